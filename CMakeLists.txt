@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(walkdown VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/toolchain.cmake)
+include(cmake/layers.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+
+# A layer may include only itself and the layers it USES. tools/check-layers reads these lines.
+walkdown_layer(base LIBRARIES absl::time)
+walkdown_layer(model USES base)
+walkdown_layer(formats USES base model LIBRARIES simdjson::simdjson PkgConfig::pcap PkgConfig::re2)
+walkdown_layer(resolve USES base model)
+walkdown_layer(diagnose USES base model)
+walkdown_layer(report USES base model LIBRARIES nlohmann_json::nlohmann_json)
+walkdown_layer(sources USES base model formats LIBRARIES LibArchive::LibArchive)
+walkdown_layer(sim USES base model)
+walkdown_layer(cli USES base model formats resolve diagnose report sources sim LIBRARIES CLI11::CLI11)
+set_source_files_properties(src/cli/command_line.cc PROPERTIES COMPILE_DEFINITIONS WALKDOWN_VERSION="${PROJECT_VERSION}")
+
+add_executable(walkdown src/main.cc)
+target_link_libraries(walkdown PRIVATE walkdown_cli)
+install(TARGETS walkdown)
+
+option(WALKDOWN_TESTS "Configure the tests, which need GoogleTest and RapidCheck" ON)
+if(WALKDOWN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,63 @@
+#include "base/byte_stream.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace walkdown {
+
+ByteStream ByteStream::Of(std::string_view bytes) {
+  return ByteStream([bytes](std::span<char> buffer) mutable -> Result<std::size_t> {
+    const std::size_t size = bytes.copy(buffer.data(), buffer.size());
+    bytes.remove_prefix(size);
+    return size;
+  });
+}
+
+bool ByteStream::Fill() {
+  constexpr std::size_t kBlockBytes = std::size_t{64} << 10U;
+  if (exhausted_) return false;
+  if (begin_ != 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= begin_;
+    begin_ = 0;
+  }
+  if (buffer_.size() < end_ + kBlockBytes) buffer_.resize(end_ + kBlockBytes);
+  const Result<std::size_t> size = reader_(std::span(buffer_).subspan(end_));
+  if (!size) failure_ = size.error();
+  end_ += size.value_or(0);
+  exhausted_ = size.value_or(0) == 0;
+  return !exhausted_;
+}
+
+std::string_view ByteStream::Peek(std::size_t size) {
+  while (end_ - begin_ < size) {
+    if (!Fill()) break;
+  }
+  return Buffered().substr(0, size);
+}
+
+std::string_view ByteStream::Take(std::size_t size) {
+  const std::string_view bytes = Peek(size);
+  begin_ += bytes.size();
+  return bytes;
+}
+
+std::optional<std::string_view> ByteStream::TakeLine() {
+  std::size_t searched = 0;
+  do {
+    if (const std::size_t newline = Buffered().find('\n', searched); newline != std::string_view::npos) {
+      return Take(newline + 1).substr(0, newline);
+    }
+    searched = end_ - begin_;
+    if (searched > kMaxLineBytes) {
+      failure_ = Error{.kind = ErrorKind::kMalformed, .message = "a line is longer than 1 GiB"};
+      exhausted_ = true;
+      begin_ = end_;
+      return std::nullopt;
+    }
+  } while (Fill());
+  if (searched == 0) return std::nullopt;
+  return Take(searched);
+}
+
+}  // namespace walkdown

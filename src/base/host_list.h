@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace walkdown {
+
+// Slurm's notation: `gpu-[003-005,011],login1`. Zero padding is kept.
+Result<std::vector<std::string>> ExpandHostList(std::string_view list);
+std::string CompressHostList(const std::vector<std::string>& hosts);
+
+}  // namespace walkdown

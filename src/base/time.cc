@@ -1,0 +1,83 @@
+#include "base/time.h"
+
+#include <absl/time/time.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace walkdown {
+
+Duration FromSeconds(double seconds) {
+  constexpr double kLimitSeconds = 2e11;
+  if (std::isnan(seconds)) return {};
+  return Duration(std::llround(std::clamp(seconds, -kLimitSeconds, kLimitSeconds) * 1e6));
+}
+
+std::optional<Time> ToTime(const CivilTime& civil) {
+  const auto within = [](double value, double low, double high) { return value >= low && value <= high; };
+  if (!within(civil.year, 1, 9999) || !within(civil.month, 1, 12) || !within(civil.day, 1, 31) ||
+      !within(civil.hour, 0, 23) || !within(civil.minute, 0, 59) || !within(civil.second, 0, 61)) {
+    return std::nullopt;
+  }
+  const std::chrono::year_month_day date = std::chrono::year(civil.year) / civil.month / civil.day;
+  if (!date.ok()) return std::nullopt;
+  return std::chrono::sys_days(date) + civil.hour * 1h + civil.minute * 1min + FromSeconds(civil.second);
+}
+
+CivilTime ToCivil(Time time) {
+  const auto midnight = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(midnight);
+  const Duration of_day = time - midnight;
+  return {.year = static_cast<int>(date.year()),
+          .month = static_cast<int>(static_cast<unsigned>(date.month())),
+          .day = static_cast<int>(static_cast<unsigned>(date.day())),
+          .hour = static_cast<int>(of_day / 1h),
+          .minute = static_cast<int>(of_day % 1h / 1min),
+          .second = Seconds(of_day % 1min)};
+}
+
+std::string Rfc3339(Time time) { return FormatTime("%E4Y-%m-%dT%H:%M:%SZ", time); }
+
+std::string FormatTime(const std::string& pattern, Time time) {
+  return absl::FormatTime(pattern, absl::FromUnixMicros(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
+}
+
+std::string FormatDuration(Duration duration) {
+  const double seconds = Seconds(duration);
+  const double size = std::abs(seconds);
+  if (size < 0.9995) return fmt::format("{:.3g} ms", seconds * 1e3);
+  if (size < 600) return fmt::format("{:.3g} s", seconds);
+  if (size < 2 * 3600) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+Result<TimeZone> TimeZone::Named(std::string_view name) {
+  if (name.size() == 6 && (name[0] == '+' || name[0] == '-') && name[3] == ':') {
+    const std::optional<int> hours = ParseInt(name.substr(1, 2));
+    const std::optional<int> minutes = ParseInt(name.substr(4, 2));
+    if (hours && minutes && *hours >= 0 && *hours <= 14 && *minutes >= 0 && *minutes < 60) {
+      return TimeZone((*hours * 1h + *minutes * 1min) * (name[0] == '-' ? -1 : 1));
+    }
+  }
+  TimeZone zone;
+  zone.name_ = name;
+  if (absl::TimeZone rules; !name.empty() && absl::LoadTimeZone(zone.name_, &rules)) return zone;
+  return Failure(
+      ErrorKind::kUsage,
+      fmt::format(R"(expected a zone such as UTC, +05:30 or Europe/Berlin, found "{}")", Excerpt(name)));
+}
+
+Time TimeZone::ToUtc(Time local) const {
+  absl::TimeZone rules;
+  if (name_.empty() || !absl::LoadTimeZone(name_, &rules)) return local - utc_offset_;
+  const absl::Time as_utc = absl::FromUnixMicros(local.time_since_epoch().count());
+  const absl::CivilSecond civil = absl::ToCivilSecond(as_utc, absl::UTCTimeZone());
+  const absl::Duration shift = absl::FromCivil(civil, rules) - absl::FromCivil(civil, absl::UTCTimeZone());
+  return local + Duration(absl::ToInt64Microseconds(shift));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,101 @@
+// Everything that diagnosis may know: joined, on one clock, and with no trace of its format.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/graph.h"
+#include "model/observations.h"
+#include "model/records.h"
+#include "model/series.h"
+
+namespace walkdown {
+
+template <typename Detail>
+struct Placed : Detail {
+  PartIndex part{};
+  std::optional<Time> time;
+  Origin origin;
+};
+
+using Event = Placed<EventDetail>;
+using Step = Placed<StepDetail>;              // Timed at its end.
+using Collective = Placed<CollectiveDetail>;  // Its part is the rank, else the host.
+using Work = Placed<WorkDetail>;
+using Recorder = Placed<RecorderDetail>;
+
+struct Transport {
+  PartIndex host{};
+  Network network = Network::kRdma;
+  std::optional<bool> gpu_direct;
+  Origin origin;
+};
+
+// One connection as sFlow saw it leave one port.
+struct Flow {
+  PacketKey packet;
+  PartIndex egress{};
+  std::optional<PartIndex> sender;  // NICs.
+  std::optional<PartIndex> receiver;
+  Interval seen;
+  Origin origin;
+};
+
+struct Drop {
+  PacketKey packet;
+  std::uint32_t reason = 0;
+  PartIndex device{};
+  std::optional<PartIndex> egress;
+  std::optional<PartIndex> sender;
+  std::optional<PartIndex> receiver;
+  std::optional<Time> time;
+  Origin origin;
+};
+
+struct Job {
+  PartIndex part{};
+  std::string state;  // The scheduler's word. Empty when unknown.
+  std::optional<Time> start;
+  std::optional<Time> end;  // Set only once it has ended.
+  std::set<PartIndex> hosts;
+  std::set<PartIndex> gpus;
+  std::size_t size = 0;  // Ranks, including those that left no trace. 0 when unknown.
+  Origin origin;
+};
+
+struct ClockOffset {
+  Duration ahead{};
+  Origin origin;
+};
+
+struct Evidence {
+  std::vector<SourceReport> sources;  // Sorted by path.
+  Counts counts;
+  std::vector<std::string> notes;  // Assumptions made in joining, for the reader of the verdict.
+
+  Graph graph;
+  std::optional<Job> job;
+  std::optional<Interval> window;  // What the metrics and the job's own records span.
+  std::map<PartIndex, ClockOffset> clocks;
+  std::set<PartIndex> hosts_with_kernel_log;
+
+  SeriesStore series;
+  std::vector<Event> events;
+  std::vector<Step> steps;
+  std::vector<Collective> collectives;
+  std::vector<Work> work;
+  std::vector<Recorder> recorders;
+  std::vector<Transport> transports;
+  std::vector<Flow> flows;
+  std::vector<Drop> drops;
+};
+
+// The time from one event to another, by their dates or else by the uptimes of one log.
+std::optional<Duration> Elapsed(const Event& from, const Event& to);
+// PATH[:LINE]
+std::string Cite(const Evidence& evidence, Origin origin);
+
+}  // namespace walkdown

@@ -1,0 +1,132 @@
+#include "model/series.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace walkdown {
+namespace {
+
+// How far a counter moved between two samples. Empty when it cannot be known.
+std::optional<double> Advance(double before, double after, CounterWidth width) {
+  const double modulus = std::ldexp(1.0, width.bits);
+  if (width.saturates && before == modulus - 1 && after == before) return std::nullopt;
+  if (after >= before) return after - before;
+  // Only a fall from the top of the range to the bottom is a wrap. Reading a reset as one would invent
+  // billions of errors.
+  if (!width.saturates && before < modulus && before > 0.9 * modulus && after < 0.1 * modulus) {
+    return modulus - before + after;
+  }
+  // A reset restarts from zero. A small step back is two replicas disagreeing, and says nothing.
+  if (after <= before / 2) return after;
+  return std::nullopt;
+}
+
+// An exporter that fails to read a counter may print zero once. Taken as a reset, the return to the old
+// total would look like a burst.
+bool IsDropout(const std::vector<double>& values, std::size_t i) {
+  return i > 0 && i + 1 < values.size() && values[i] == 0 && values[i - 1] > 0 &&
+         values[i + 1] >= values[i - 1];
+}
+
+}  // namespace
+
+Curve ToCurve(const Series& series) {
+  Curve curve;
+  if (!series.dated) return curve;
+  curve.reserve(series.values.size());
+  const bool counter = Describe(series.signal).type == SignalType::kCounter;
+  std::size_t previous = 0;
+  for (std::size_t i = 0; i < series.values.size(); ++i) {
+    Point point{.from = series.times[previous],
+                .to = series.times[i],
+                .value = series.values[i],
+                .origin = series.origins[i]};
+    if (!counter) {
+      curve.push_back(point);
+    } else if (IsDropout(series.values, i)) {
+      continue;
+    } else if (const auto advance = Advance(series.values[previous], point.value, series.width);
+               advance && i > 0) {
+      point.value = *advance / Seconds(point.to - point.from);
+      curve.push_back(point);
+    }
+    previous = i;
+  }
+  return curve;
+}
+
+void SeriesStore::Add(Series series) {
+  if (!series.values.empty()) series_[{series.signal, series.part}].push_back(std::move(series));
+}
+
+std::span<const Series> SeriesStore::Of(PartIndex part, Signal signal) const {
+  const auto found = series_.find({signal, part});
+  return found == series_.end() ? std::span<const Series>() : found->second;
+}
+
+std::vector<PartIndex> SeriesStore::PartsWith(Signal signal) const {
+  std::vector<PartIndex> parts;
+  for (auto at = series_.lower_bound({signal, PartIndex{}}); at != series_.end() && at->first.first == signal;
+       ++at) {
+    parts.push_back(at->first.second);
+  }
+  return parts;
+}
+
+Curve SeriesStore::CurveOf(PartIndex part, Signal signal) const {
+  const auto weight = [](const Curve& curve) {
+    const auto add = [](double sum, const Point& point) { return sum + std::abs(point.value); };
+    return std::tuple(curve.size() > 1, std::accumulate(curve.begin(), curve.end(), 0.0, add), curve.size());
+  };
+  Curve largest;
+  for (const Series& series : Of(part, signal)) {
+    if (Curve curve = ToCurve(series); weight(curve) > weight(largest)) largest = std::move(curve);
+  }
+  return largest;
+}
+
+std::optional<Reading> SeriesStore::Latest(PartIndex part, Signal signal) const {
+  std::optional<Reading> latest;
+  for (const Series& series : Of(part, signal)) {
+    if (latest && latest->value >= series.values.back()) continue;
+    latest = Reading{.value = series.values.back(), .origin = series.origins.back()};
+    if (series.dated) latest->time = series.times.back();
+  }
+  return latest;
+}
+
+Curve Within(Curve curve, const Interval& interval) {
+  std::erase_if(curve, [&](const Point& point) { return !interval.Contains(point.to); });
+  return curve;
+}
+
+std::vector<double> Values(const Curve& curve) {
+  std::vector<double> values(curve.size());
+  std::ranges::transform(curve, values.begin(), &Point::value);
+  return values;
+}
+
+double Total(const Curve& rates) {
+  double total = 0;
+  for (const Point& point : rates) total += point.value * Seconds(point.to - point.from);
+  return total;
+}
+
+const Point* PointAt(const Curve& curve, Time time) {
+  const auto found = std::ranges::lower_bound(curve, time, {}, &Point::to);
+  return found != curve.end() && found->from <= time ? &*found : nullptr;
+}
+
+Curve Ratio(const Curve& numerator, const Curve& denominator) {
+  Curve ratio;
+  for (Point point : numerator) {
+    const Point* const divisor = PointAt(denominator, point.to);
+    if (divisor == nullptr || divisor->value <= 0) continue;
+    point.value /= divisor->value;
+    ratio.push_back(point);
+  }
+  return ratio;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace walkdown {
+
+enum class Signal : std::uint8_t {
+  kSmClock,
+  kGpuTemperature,
+  kMemoryTemperature,
+  kGpuPower,
+  kPowerLimit,
+  kGpuUtilisation,
+  kTensorActivity,
+  kThrottleReasons,
+  kLastXid,
+  kUncorrectableEcc,
+  kUncorrectableRemaps,
+  kRemapFailure,
+  kFabricManagerStatus,
+  kPcieReplays,
+  kPcieWidth,
+  kPcieGeneration,
+  kPcieStalls,
+  kNvlinkReplays,
+  kNvlinkRecoveries,
+  kNvlinkCrcErrors,
+  kNvlinkThroughput,
+  kNvlinkSpeed,
+  kLinkUp,
+  kLinkDowns,
+  kFrameErrors,
+  kSymbolErrors,
+  kCorrectedBits,
+  kTxBytes,
+  kSampledTxRate,
+  kTxDiscards,
+  kEcnMarks,
+  kPauseSent,
+  kPauseReceived,
+  kSequenceErrors,
+  kAckTimeouts,
+  kCnpsHandled,
+  kMtu,
+  kRxPower,
+  kRxPowerFloor,
+  kTxPower,
+  kTxPowerFloor,
+  kReads,
+  kReadTime,
+  kCpuPressure,
+  kCpuSteal,
+  kIoPressure,
+  kOomKills,
+  kBootTime,
+  kWallClock,
+  kClockOffset,
+  kClockSynced,
+  kServedWork,
+  kRequests,
+  kRequestTime,
+};
+
+enum class SignalType : std::uint8_t { kGauge, kCounter };
+
+struct SignalInfo {
+  Signal signal;
+  std::string_view name;  // As it reads in a sentence.
+  std::string_view unit;  // Every source is scaled to this.
+  SignalType type;
+  std::string_view measured_on;
+};
+
+std::span<const SignalInfo> AllSignals();
+const SignalInfo& Describe(Signal signal);
+
+// The bits of Signal::kThrottleReasons, as NVML defines them.
+inline constexpr std::uint64_t kThrottleSoftwarePowerCap = 0x4;
+inline constexpr std::uint64_t kThrottleHardwareSlowdown = 0x8;
+inline constexpr std::uint64_t kThrottleSoftwareThermal = 0x20;
+inline constexpr std::uint64_t kThrottleHardwareThermal = 0x40;
+inline constexpr std::uint64_t kThrottlePowerBrake = 0x80;
+// The value of Signal::kFabricManagerStatus that DCGM reports for a failure.
+inline constexpr double kFabricManagerFailed = 4;
+
+// What a counter does when it runs out of bits.
+struct CounterWidth {
+  std::uint8_t bits = 64;
+  bool saturates = false;  // InfiniBand's port counters stick at their maximum; the others wrap.
+};
+
+// Which labels identify the part that a metric describes.
+enum class LabelScheme : std::uint8_t {
+  kDcgm,
+  kHost,
+  kRdma,
+  kNetdev,
+  kPciDevice,
+  kDisk,
+  kMount,
+  kSwitchPort
+};
+
+// One exporter's name for a signal.
+struct ExportedMetric {
+  std::string_view name;  // '#' stands for a number: an NVLink for DCGM, else a priority.
+  Signal signal;
+  LabelScheme scheme;
+  double scale = 1;
+  CounterWidth width;
+  std::optional<double> true_when;  // For a state code: the one value that means 1.
+  std::string_view only_label;      // When set, only series with this label and value count.
+  std::string_view only_value;
+};
+
+struct MetricMatch {
+  const ExportedMetric* metric = nullptr;
+  std::optional<int> number;  // What '#' stood for.
+};
+
+std::span<const ExportedMetric> AllExportedMetrics();
+std::optional<MetricMatch> FindExportedMetric(std::string_view name);
+// The value in the signal's unit. Empty for the exporter's ways of saying "no reading".
+std::optional<double> Canonical(const ExportedMetric& metric, double exported);
+
+}  // namespace walkdown
