@@ -1,0 +1,84 @@
+// `nvidia-smi --query-gpu=... --format=csv`, once or in a loop:
+//
+//     index, uuid, pci.bus_id, clocks.current.sm [MHz]
+//     0, GPU-5f8e..., 00000000:18:00.0, 1980 MHz
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/gpu/nvidia_smi_fields.h"
+#include "formats/registry.h"
+#include "formats/table.h"
+#include "formats/timestamps.h"
+
+namespace walkdown {
+namespace {
+
+bool IsSmiHeader(std::string_view text) {
+  const TableHeader header(text);
+  const auto present = [&](const SmiField& field) { return header.Column(field.column).has_value(); };
+  const bool has_reading = std::ranges::any_of(kSmiFields, present);
+  return header.Column("pci.bus_id") || (header.Column("index") && (has_reading || header.Column("uuid"))) ||
+         (header.Column("uuid") && has_reading);
+}
+
+class SmiCsvParser : public Parser {
+ public:
+  using Parser::Parser;
+
+  Result<bool> Feed(const Line& line) override {
+    if (Trim(line.text).empty() || line.text == header_text_) return true;
+    if (!header_) {
+      if (IsSmiHeader(line.text)) header_.emplace(header_text_ = line.text);
+      return true;
+    }
+    const Result<std::vector<std::string_view>> cells = header_->Cells(line);
+    if (!cells) return std::unexpected(cells.error());
+    const auto cell = [&](std::string_view name) {
+      const std::optional<std::size_t> column = header_->Column(name);
+      return column ? (*cells)[*column] : std::string_view();
+    };
+
+    const PartRef ref{.kind = RefKind::kGpu,
+                      .name = std::string(cell("uuid")),
+                      .pci = ParsePciAddress(cell("pci.bus_id")),
+                      .index = ParseInt(cell("index"))};
+    if (!ref.name.starts_with("GPU-") && !ref.pci && !ref.index)
+      return line.Malformed(line.text, "a GPU's UUID, PCI address or index");
+    const RefIndex gpu = sink().Ref(ref, line.number);
+    if (sink().out().ref_lines[static_cast<std::size_t>(gpu)] == line.number) {
+      sink().out().attributes.push_back({{Trait::kModel, std::string(cell("name"))}, gpu});
+    }
+    std::string_view when = cell("timestamp");
+    const Stamp stamp = TakeIsoTime(when).value_or(Stamp{});
+    for (const SmiField& field : kSmiFields) {
+      if (const std::optional<double> value = ParseSmiValue(cell(field.column))) {
+        sink().Sample(gpu, field.signal, *value * field.scale, line.number, std::string(field.column), stamp);
+      }
+    }
+
+    std::optional<std::uint64_t> reasons;
+    for (const std::string_view family : {"clocks_event_reasons", "clocks_throttle_reasons"}) {
+      if (const auto mask = ParseHex(cell(fmt::format("{}.active", family)))) reasons = *mask & 0xffffU;
+      for (const SmiThrottleReason& reason : kSmiThrottleReasons) {
+        const std::optional<double> active = ParseSmiValue(cell(fmt::format("{}.{}", family, reason.column)));
+        if (active) reasons = reasons.value_or(0) | (*active != 0 ? reason.bit : 0);
+      }
+    }
+    if (reasons)
+      sink().Sample(gpu, Signal::kThrottleReasons, static_cast<double>(*reasons), line.number, {}, stamp);
+    return true;
+  }
+
+ private:
+  std::string header_text_;
+  std::optional<TableHeader> header_;
+};
+
+bool ClaimsSmiCsv(std::string_view head) { return std::ranges::any_of(Split(head, '\n'), IsSmiHeader); }
+
+}  // namespace
+
+const TextFormat kNvidiaSmiCsv{"nvidia-smi-csv", ClaimsSmiCsv, MakeParser<SmiCsvParser>};
+
+}  // namespace walkdown

@@ -1,0 +1,129 @@
+// One rank's PyTorch flight-recorder dump, as a pickle or as JSON. The rank is only in the file's name.
+//
+//     {"pg_config": {"74": {"ranks": "[12, 13, 14, 15]"}},
+//      "pg_status": {"11": {"last_enqueued_collective": 20536, "last_completed_collective": 20529}},
+//      "entries": [{"pg_id": 11, "process_group": ["74", "EXPERT"], "collective_seq_id": 20536, ...}]}
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/job/pickle.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+
+namespace walkdown {
+namespace {
+
+std::vector<int> ParseRanks(Value ranks) {
+  std::vector<int> numbers;
+  for (const Value item : ranks.Items()) {
+    const std::string text = item.Text();
+    for (const std::string_view piece :
+         Split(Before(text.contains('[') ? After(text, "[") : text, "]"), ',')) {
+      if (const std::optional<int> rank = ParseInt(Trim(piece))) numbers.push_back(*rank);
+    }
+  }
+  return numbers;
+}
+
+// "nccl:send 1->2" and "nccl:recv 3<-2" end with the peer's position in the group.
+void NotePendingPeer(const std::string& name, GroupState& group) {
+  const std::optional<int> peer = ParseInt(name.contains("->") ? After(name, "->") : After(name, "<-"));
+  if (!peer || *peer < 0 || static_cast<std::size_t>(*peer) >= group.ranks.size()) return;
+  const int rank = group.ranks[static_cast<std::size_t>(*peer)];
+  if (std::ranges::find(group.pending_peers, rank) == group.pending_peers.end())
+    group.pending_peers.push_back(rank);
+}
+
+void ReadEntry(Value entry, RecorderDetail& recorder) {
+  const std::string group_name = entry["process_group"].First().Text();
+  // Gloo leaves the name of its one configured group empty.
+  if (auto unnamed = recorder.groups.extract("")) {
+    unnamed.key() = group_name;
+    recorder.groups.insert(std::move(unnamed));
+  }
+  GroupState& group = recorder.groups[group_name];
+  if (const std::optional<std::int64_t> id = entry["pg_id"].Integer()) group.local_id = static_cast<int>(*id);
+  const bool pending = entry["retired"].Integer().value_or(0) == 0 && entry["state"].Text() != "completed";
+  const std::string name = entry["profiling_name"].Text();
+  if (entry["is_p2p"].Integer().value_or(0) != 0) {
+    if (pending) NotePendingPeer(name, group);
+    return;
+  }
+  const std::optional<std::int64_t> sequence =
+      (entry["collective_seq_id"] ? entry["collective_seq_id"] : entry["seq_id"]).Integer();
+  group.enqueued = std::max(group.enqueued, sequence);
+  if (pending && sequence > group.pending) {
+    group.pending = sequence;
+    group.pending_name = name;
+  }
+}
+
+void ReadDump(Value root, Sink& sink, std::uint32_t line) {
+  static const Pattern kRankInName(R"((\d+)(?:\.[a-z]\w*)*$)");
+  if (!root["entries"] && !root["pg_config"]) {
+    sink.Report(line, "not a flight-recorder dump: it has no entries and no pg_config");
+    return;
+  }
+  const auto named = kRankInName.Find(FileName(sink.out().report.path));
+  const std::optional<int> rank = named ? ParseInt((*named)[1]) : std::nullopt;
+  if (!rank) {
+    sink.Report(line, "a flight-recorder dump needs its rank at the end of its file name, as in trace_12");
+    return;
+  }
+
+  RecorderDetail recorder{.rank = *rank};
+  for (const auto& [name, config] : root["pg_config"].Members())
+    recorder.groups[name].ranks = ParseRanks(config["ranks"]);
+  for (const auto& [id, status] : root["pg_status"].Members()) {
+    const auto counter = [&progress = status](std::string_view key) {
+      return std::clamp<std::int64_t>(progress[key].Integer().value_or(-1), -1, std::int64_t{1} << 60U);
+    };
+    recorder.progress[ParseInt(id).value_or(-1)] = {.enqueued = counter("last_enqueued_collective"),
+                                                    .completed = counter("last_completed_collective")};
+  }
+  Stamp newest;
+  for (const Value entry : root["entries"].Items()) {
+    ReadEntry(entry, recorder);
+    ++sink.out().counts.collectives;
+    if (const std::int64_t created = entry["time_created_ns"].Integer().value_or(0); created > 0) {
+      newest = {.base = ClockBase::kHostUtc,
+                .reading = std::max(newest.reading, Time(Duration(created / 1000)))};
+    }
+  }
+  sink.out().recorders.push_back(
+      {std::move(recorder), sink.Ref({.kind = RefKind::kRank, .index = rank}, line), newest, line});
+}
+
+bool ClaimsPickle(std::string_view head) {
+  return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
+}
+
+void ReadPickle(ByteStream& stream, Sink& sink) {
+  const Result<Tree> tree = ParsePickle(stream);
+  if (tree) {
+    ReadDump(tree->Root(), sink, 0);
+    return;
+  }
+  sink.Report(tree.error());
+  if (tree.error().kind == ErrorKind::kUnreadable) sink.out().report.status = SourceStatus::kRefused;
+}
+
+class RecorderJsonParser : public JsonDocumentParser {
+ public:
+  using JsonDocumentParser::JsonDocumentParser;
+
+ protected:
+  void Read(Value root) override { ReadDump(root, sink(), LineWith("pg_status")); }
+};
+
+bool ClaimsRecorderJson(std::string_view head) {
+  return Trim(head).starts_with('{') &&
+         (head.contains(R"("pg_config")") || head.contains(R"("collective_seq_id")"));
+}
+
+}  // namespace
+
+const BinaryFormat kFlightRecorderPickle{"flight-recorder", ClaimsPickle, ReadPickle};
+const TextFormat kFlightRecorderJson{"flight-recorder", ClaimsRecorderJson, MakeParser<RecorderJsonParser>};
+
+}  // namespace walkdown

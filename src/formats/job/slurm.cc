@@ -1,0 +1,111 @@
+// `scontrol show job`, with or without -d and -o, and the line that Slurm adds to a job's log:
+//
+//     JobId=4471 JobName=pretrain
+//        JobState=FAILED ... StartTime=2026-03-02T13:50:00 EndTime=2026-03-02T14:26:00
+//        NodeList=node[01-08]
+//          Nodes=node[01-08] CPU_IDs=0-111 Mem=0 GRES=gpu:8(IDX:0-7)
+//
+//     slurmstepd: error: *** STEP 4471.0 ON node01 CANCELLED AT 2026-03-02T14:26:00 DUE TO TIME LIMIT ***
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/host_list.h"
+#include "base/text.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+#include "formats/timestamps.h"
+
+namespace walkdown {
+namespace {
+
+class ScontrolJobParser : public Parser {
+ public:
+  using Parser::Parser;
+
+  Result<bool> Feed(const Line& line) override {
+    const std::string_view text = Trim(line.text);
+    if (text.starts_with("JobId=") && IsDigit(text.size() > 6 ? text[6] : ' ')) {
+      Finish();
+      job_ = {.detail = {.id = std::string(Words(text)[0].substr(6))}, .line = line.number};
+    } else if (text.empty()) {
+      Finish();
+    }
+    if (!job_ || !text.contains('=')) return false;
+    for (const std::string_view word : Words(text)) {
+      if (const Result<bool> read = ReadField(line, Before(word, "="), After(word, "="), *job_); !read)
+        return read;
+    }
+    return true;
+  }
+
+  void Finish() override {
+    if (!job_) return;
+    if (!has_node_list_)
+      sink().Report(job_->line,
+                    fmt::format("job {} has no NodeList: the output is cut short", Excerpt(job_->detail.id)));
+    job_->subject = sink().Ref({.kind = RefKind::kJob, .name = job_->detail.id}, job_->line);
+    for (const auto& [host, gpus] : gpus_by_host_) {
+      job_->detail.allocations.push_back({.host = sink().Ref({.device = host}, job_->line), .gpus = gpus});
+    }
+    sink().out().jobs.push_back(std::move(*job_));
+    job_.reset();
+    gpus_by_host_.clear();
+    detailed_hosts_.clear();
+    has_node_list_ = false;
+  }
+
+ private:
+  Result<bool> ReadField(const Line& line, std::string_view key, std::string_view value,
+                         Reported<JobDetail>& job) {
+    if (key == "JobState") job.detail.state = value;
+    if (key == "StartTime") job.stamp = TakeIsoTime(value).value_or(Stamp{});
+    if (key == "EndTime") job.detail.end = TakeIsoTime(value).value_or(Stamp{});
+    if (key == "NodeList" || key == "Nodes") {
+      has_node_list_ = true;
+      Result<std::vector<std::string>> hosts = ExpandHostList(value == "(null)" ? "" : value);
+      if (!hosts) return std::unexpected(Error{.line = line.number, .message = hosts.error().message});
+      for (const std::string& host : *hosts) gpus_by_host_[host];
+      if (key == "Nodes") detailed_hosts_ = std::move(*hosts);
+    }
+    if (key == "GRES" || key == "GRES_IDX") {
+      constexpr std::size_t kMostGpus = 64;
+      const auto indices = ExpandHostList(fmt::format("[{}]", Before(After(value, "IDX:"), ")")));
+      if (!indices || indices->size() > kMostGpus) return true;  // IDX:N/A
+      for (const std::string& host : std::exchange(detailed_hosts_, {})) {
+        for (const std::string& index : *indices) gpus_by_host_[host].push_back(ParseInt(index).value_or(0));
+      }
+    }
+    return true;
+  }
+
+  std::optional<Reported<JobDetail>> job_;
+  bool has_node_list_ = false;
+  std::map<std::string, std::vector<int>> gpus_by_host_;
+  std::vector<std::string> detailed_hosts_;
+};
+
+class SlurmLogParser : public Parser {
+ public:
+  using Parser::Parser;
+
+  Result<bool> Feed(const Line& line) override {
+    static const Pattern kCancelled(R"(\*\*\* (?:STEP|JOB) (\d+)\S* ON (\S+) CANCELLED AT (\S+).*\*\*\*)");
+    const auto match = line.text.contains("CANCELLED AT") ? kCancelled.Find(line.text) : std::nullopt;
+    if (!match) return false;
+    sink().out().job_id = (*match)[1];
+    std::string_view when = (*match)[3];
+    sink().out().events.push_back({{.kind = EventKind::kJobCancelled, .text = Excerpt((*match)[0], 200)},
+                                   sink().Ref({.device = std::string((*match)[2])}, line.number),
+                                   TakeIsoTime(when).value_or(Stamp{}),
+                                   line.number});
+    return true;
+  }
+};
+
+}  // namespace
+
+const TextFormat kScontrolJob{.name = "scontrol-job", .make = MakeParser<ScontrolJobParser>};
+const TextFormat kSlurmLog{.name = "slurm-log", .make = MakeParser<SlurmLogParser>};
+
+}  // namespace walkdown

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/parser.h"
+
+namespace walkdown {
+
+struct Labels {
+  std::vector<std::pair<std::string_view, std::string>> pairs;
+
+  // The first of `names` that has a value; else empty.
+  std::string_view Get(std::initializer_list<std::string_view> names) const;
+};
+
+// Turns an exporter's series into observations through the signal catalogue, whatever their encoding.
+class MetricSink {
+ public:
+  struct Handle {
+    std::optional<MetricMatch> match;  // Empty for a series that is only counted.
+    RefIndex subject{};
+    std::string variant;
+    std::optional<std::size_t> position;  // In Observations::series, once it has a sample.
+  };
+
+  explicit MetricSink(Sink& sink) : sink_(sink) {}
+
+  // Call once for each series.
+  Handle Open(std::string_view name, const Labels& labels, std::uint32_t line);
+  // False when the time contradicts the rest of the series, as on a line that was cut short.
+  bool Add(Handle& handle, std::optional<Time> time, double value, std::uint32_t line);
+
+ private:
+  void NoteAlias(std::string_view address, std::string_view name, bool from_device);
+
+  Sink& sink_;
+};
+
+}  // namespace walkdown

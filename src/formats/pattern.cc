@@ -1,0 +1,26 @@
+#include "formats/pattern.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace walkdown {
+
+Pattern::Pattern(const char* expression)
+    : compiled_(std::make_unique<re2::RE2>(expression, re2::RE2::Latin1)) {}
+
+Pattern::~Pattern() = default;
+
+std::optional<Pattern::Groups> Pattern::Find(std::string_view text) const {
+  std::array<re2::StringPiece, std::tuple_size_v<Groups>> pieces;
+  const int count = std::min(compiled_->NumberOfCapturingGroups() + 1, static_cast<int>(pieces.size()));
+  const re2::StringPiece whole(text.data(), text.size());
+  if (!compiled_->Match(whole, 0, text.size(), re2::RE2::UNANCHORED, pieces.data(), count))
+    return std::nullopt;
+  Groups groups;
+  std::ranges::transform(pieces, groups.begin(),
+                         [](re2::StringPiece piece) { return std::string_view(piece.data(), piece.size()); });
+  return groups;
+}
+
+}  // namespace walkdown

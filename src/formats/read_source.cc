@@ -1,0 +1,53 @@
+#include "formats/read_source.h"
+
+#include <algorithm>
+
+#include "formats/registry.h"
+#include "formats/text_reader.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::size_t kHeadBytes = 4096;
+
+// A crash can leave a run of NULs in a log, so a few do not make a file binary.
+bool LooksBinary(std::string_view head) {
+  const auto control = [](char c) { return c >= 0 && c < '\t'; };
+  return static_cast<std::size_t>(std::ranges::count_if(head.substr(0, 256), control)) > 8;
+}
+
+void Read(ByteStream& stream, Sink& sink) {
+  const std::string_view head = stream.Peek(kHeadBytes);
+  for (const BinaryFormat* const format : BinaryFormats()) {
+    if (!format->claims(head)) continue;
+    sink.Recognised(format->name);
+    format->read(stream, sink);
+    return;
+  }
+  if (head.empty()) {
+    if (!stream.failure()) sink.Report(0, "the file is empty");
+  } else if (LooksBinary(head)) {
+    sink.Report(
+        0, head.starts_with("\xff\xfe") ? "UTF-16 text: save it as UTF-8" : "binary data in no known format");
+  } else {
+    ReadText(stream, sink);
+  }
+}
+
+}  // namespace
+
+Observations ReadSource(std::string path, ByteStream& stream) {
+  Observations observations;
+  observations.location = path;
+  observations.report.path = std::move(path);
+  Sink sink(observations);
+  Read(stream, sink);
+  if (const std::optional<Error>& failure = stream.failure()) {
+    sink.Report(*failure);
+    if (observations.report.formats.empty()) observations.report.status = SourceStatus::kRefused;
+  }
+  sink.Finish();
+  return observations;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/byte_stream.h"
+#include "model/observations.h"
+
+namespace walkdown {
+
+// Recognises one decompressed file by its content and reads it. What goes wrong is in the result's report.
+Observations ReadSource(std::string path, ByteStream& stream);
+
+}  // namespace walkdown

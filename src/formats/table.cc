@@ -1,0 +1,52 @@
+#include "formats/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace walkdown {
+
+TableHeader::TableHeader(std::string_view header) {
+  if (!header.contains(',')) separator_ = header.contains(';') ? ';' : '\t';
+  for (const std::string_view name : SplitRow(header)) names_.push_back(Lower(Before(name, " [")));
+}
+
+std::optional<std::size_t> TableHeader::Column(std::string_view name) const {
+  const auto found = std::ranges::find(names_, name);
+  if (found == names_.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - names_.begin());
+}
+
+std::optional<std::size_t> TableHeader::AnyColumn(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    if (const std::optional<std::size_t> column = Column(name)) return column;
+  }
+  return std::nullopt;
+}
+
+Result<std::vector<std::string_view>> TableHeader::Cells(const Line& line) const {
+  std::vector<std::string_view> cells = SplitRow(line.text);
+  if (cells.size() != names_.size())
+    return line.Malformed(line.text, fmt::format("{} columns", names_.size()));
+  return cells;
+}
+
+std::vector<std::string_view> TableHeader::SplitRow(std::string_view row) const {
+  std::vector<std::string_view> cells;
+  bool quoted = false;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i <= row.size(); ++i) {
+    if (i < row.size() && row[i] == '"') quoted = !quoted;
+    if (i < row.size() && (quoted || row[i] != separator_)) continue;
+    std::string_view cell = Trim(row.substr(start, i - start));
+    if (cell.size() >= 2 && cell.starts_with('"') && cell.ends_with('"'))
+      cell = Trim(cell.substr(1, cell.size() - 2));
+    cells.push_back(cell);
+    start = i + 1;
+  }
+  return cells;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/parser.h"
+
+namespace walkdown {
+
+// The columns of a delimited table, found by name. The separator is a comma, a semicolon or a tab.
+class TableHeader {
+ public:
+  explicit TableHeader(std::string_view header);
+
+  // Names are compared in lower case, and without a unit such as " [MHz]".
+  std::optional<std::size_t> Column(std::string_view name) const;
+  // The first of `names` that the table has.
+  std::optional<std::size_t> AnyColumn(std::initializer_list<std::string_view> names) const;
+  // Trimmed and unquoted, one for each column.
+  Result<std::vector<std::string_view>> Cells(const Line& line) const;
+
+ private:
+  std::vector<std::string_view> SplitRow(std::string_view row) const;
+
+  char separator_ = ',';
+  std::vector<std::string> names_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,75 @@
+#include "formats/timestamps.h"
+
+#include <algorithm>
+#include <string>
+
+#include "base/text.h"
+#include "formats/pattern.h"
+
+namespace walkdown {
+namespace {
+
+int Field(std::string_view digits) { return ParseInt(digits).value_or(-1); }
+
+// `clock` is hh:mm:ss with an optional fraction.
+std::optional<Stamp> Assemble(ClockBase base, int year, int month, int day, std::string_view clock) {
+  std::string second(clock.substr(6));
+  std::ranges::replace(second, ',', '.');
+  const std::optional<Time> time = ToTime({.year = year,
+                                           .month = month,
+                                           .day = day,
+                                           .hour = Field(clock.substr(0, 2)),
+                                           .minute = Field(clock.substr(3, 2)),
+                                           .second = ParseDouble(second).value_or(-1)});
+  if (!time) return std::nullopt;
+  return Stamp{.base = base, .reading = *time};
+}
+
+}  // namespace
+
+std::optional<Stamp> TakeIsoTime(std::string_view& text) {
+  static const Pattern kIso(
+      R"(^(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d(?:[.,]\d+)?)(Z|([-+]\d\d):?(\d\d))?)");
+  const auto match = kIso.Find(text);
+  if (!match) return std::nullopt;
+  const Pattern::Groups& group = *match;
+  const ClockBase base = group[5].empty() ? ClockBase::kHostLocal : ClockBase::kHostUtc;
+  std::optional<Stamp> stamp = Assemble(base, Field(group[1]), Field(group[2]), Field(group[3]), group[4]);
+  if (!stamp) return std::nullopt;
+  if (!group[6].empty()) {
+    const Duration offset = Field(group[6].substr(1)) * 1h + Field(group[7]) * 1min;
+    stamp->reading -= group[6].starts_with('-') ? -offset : offset;
+  }
+  text.remove_prefix(group[0].size());
+  return stamp;
+}
+
+std::optional<Stamp> TakeCalendarTime(std::string_view& text) {
+  static const Pattern kCalendar(
+      R"(^([A-Z][a-z]{2} )?([A-Z][a-z]{2}) +(\d\d?) (\d\d:\d\d:\d\d(?:\.\d+)?)((?: ([A-Z]{3,5}))? (\d{4})\b)?)");
+  constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
+  const auto match = kCalendar.Find(text);
+  if (!match || !kMonths.contains((*match)[2])) return std::nullopt;
+  const Pattern::Groups& group = *match;
+  const int month = static_cast<int>(kMonths.find(group[2]) / 3) + 1;
+  // Without a weekday this is syslog, where digits after the clock are a host's name.
+  const bool has_year = !group[1].empty() && !group[7].empty();
+  const ClockBase dated = group[6] == "UTC" ? ClockBase::kHostUtc : ClockBase::kHostLocal;
+  const std::optional<Stamp> stamp =
+      has_year ? Assemble(dated, Field(group[7]), month, Field(group[3]), group[4])
+               : Assemble(ClockBase::kHostNoYear, kPlaceholderYear, month, Field(group[3]), group[4]);
+  if (stamp) text = Rest(text, has_year ? group[0] : group[4]);
+  return stamp;
+}
+
+std::optional<Stamp> TakeGlogTime(std::string_view& text) {
+  static const Pattern kGlog(R"(^(\d\d?)(\d\d) (\d\d:\d\d:\d\d(?:\.\d+)?))");
+  const auto match = kGlog.Find(text);
+  if (!match) return std::nullopt;
+  const std::optional<Stamp> stamp =
+      Assemble(ClockBase::kHostNoYear, kPlaceholderYear, Field((*match)[1]), Field((*match)[2]), (*match)[3]);
+  if (stamp) text.remove_prefix((*match)[0].size());
+  return stamp;
+}
+
+}  // namespace walkdown

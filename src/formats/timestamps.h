@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/observations.h"
+
+namespace walkdown {
+
+// Each reads a time at the front of `text`, and on success removes it.
+
+// 2026-03-02T14:03:10,123456+01:00. The fraction and the zone are optional, and `/`, ` ` and `.` also occur.
+std::optional<Stamp> TakeIsoTime(std::string_view& text);
+// `Thu Jul 18 16:03:54 2024`, `Thu Jul 18 16:03:54 UTC 2024`, or syslog's `Jul 18 16:03:54`.
+std::optional<Stamp> TakeCalendarTime(std::string_view& text);
+// glog's `401 19:00:38.234`: an unpadded month, a day, and no year.
+std::optional<Stamp> TakeGlogTime(std::string_view& text);
+
+}  // namespace walkdown
