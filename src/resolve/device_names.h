@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "resolve/source.h"
+
+namespace walkdown {
+
+// Gives every spelling of a host or switch (short name, FQDN, address, none at all) one name.
+class DeviceNames {
+ public:
+  DeviceNames(std::span<const Source> sources, const std::string& default_host,
+              std::vector<std::string>& notes);
+
+  std::string Of(const Source& source, const PartRef& ref) const;
+  // Whether the name is a stand-in for a device that nothing names.
+  bool IsStandIn(const std::string& name) const { return stand_ins_.contains(name); }
+
+ private:
+  void LearnAliases(std::span<const Source> sources);
+  void NameSources(std::span<const Source> sources, const std::string& default_host,
+                   std::vector<std::string>& notes);
+  std::string Shorten(const std::string& spelling) const;
+  std::string Canonical(const std::string& spelling) const;
+
+  std::map<std::string, std::set<std::string>> domains_;  // The qualified spellings of each short name.
+  std::map<std::string, std::string> aliases_;
+  std::vector<std::string> own_devices_;  // By source.
+  std::set<std::string> stand_ins_;
+};
+
+// Whether a reference of this kind belongs to a host or a switch.
+bool HasDevice(RefKind kind);
+// Published samples blank their UUIDs with zeros or x's, and keep at most an index.
+bool IsRealUuid(std::string_view uuid);
+
+}  // namespace walkdown

@@ -1,0 +1,44 @@
+#include "resolve/resolver.h"
+
+#include <algorithm>
+
+#include "resolve/clocks.h"
+#include "resolve/device_names.h"
+#include "resolve/identities.h"
+#include "resolve/job.h"
+#include "resolve/timeline.h"
+#include "resolve/wiring.h"
+
+namespace walkdown {
+
+void Resolver::Add(Observations observations) { sources_.push_back(std::move(observations)); }
+
+Result<Evidence> Resolver::Snapshot(const ResolveOptions& options) const {
+  std::vector<const Observations*> ordered;
+  ordered.reserve(sources_.size());
+  for (const Observations& source : sources_) ordered.push_back(&source);
+  std::ranges::stable_sort(ordered, {}, [](const Observations* source) {
+    return std::tie(source->report.path, source->report.status);
+  });
+
+  Evidence evidence;
+  std::vector<Source> sources;
+  for (const Observations* const said : ordered) {
+    sources.push_back({.number = static_cast<std::uint32_t>(sources.size()), .said = *said});
+    evidence.sources.push_back(said->report);
+    evidence.counts += said->counts;
+  }
+
+  const DeviceNames names(sources, options.host, evidence.notes);
+  PartTable parts = IdentifyParts(sources, names, evidence.graph, evidence.notes);
+  const Clocks clocks(sources, parts, options, evidence.notes);
+  evidence.clocks = clocks.offsets();
+  if (const Result<void> chosen = ResolveJob(sources, options.job, clocks, parts, evidence); !chosen) {
+    return std::unexpected(chosen.error());
+  }
+  ConnectWiring(sources, parts, clocks, evidence);
+  PlaceInTime(sources, parts, clocks, evidence);
+  return evidence;
+}
+
+}  // namespace walkdown

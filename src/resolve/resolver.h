@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/evidence.h"
+#include "model/observations.h"
+
+namespace walkdown {
+
+struct ResolveOptions {
+  std::string job;               // Which job, when the sources hold several.
+  std::string host;              // The host of files that do not name theirs.
+  std::optional<TimeZone> zone;  // The zone of times that do not name theirs.
+  Time today;                    // Supplies the year when no source has one.
+};
+
+// Joins what the sources said. The result does not depend on the order in which they were added.
+class Resolver {
+ public:
+  void Add(Observations observations);
+  // Fails only when `options.job` is not among the jobs that the sources name.
+  Result<Evidence> Snapshot(const ResolveOptions& options) const;
+
+ private:
+  std::vector<Observations> sources_;
+};
+
+}  // namespace walkdown

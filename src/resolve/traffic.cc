@@ -1,0 +1,84 @@
+// Joins sampled and dropped packets to NICs by their addresses, and sums the samples into each port's
+// traffic.
+#include <algorithm>
+
+#include "resolve/timeline.h"
+
+namespace walkdown {
+namespace {
+
+struct PortTraffic {
+  std::map<Time, double> bytes;  // By the start of the bucket.
+  Origin origin;
+};
+
+// A bucket without a sample is an idle port only if its switch sent others then. Otherwise it is a gap.
+void AddSampledRates(const std::map<PartIndex, PortTraffic>& ports, Evidence& evidence) {
+  std::map<std::optional<PartIndex>, std::set<Time>> reporting;
+  for (const auto& [port, traffic] : ports) {
+    for (const auto& [start, bytes] : traffic.bytes) reporting[evidence.graph[port].parent].insert(start);
+  }
+  for (const auto& [port, traffic] : ports) {
+    Series series{.part = port, .signal = Signal::kSampledTxRate, .reporter = evidence.graph[port].parent};
+    for (const Time start : reporting[series.reporter]) {
+      const auto found = traffic.bytes.find(start);
+      series.times.push_back(start + kFlowBucket);
+      series.values.push_back(found == traffic.bytes.end() ? 0 : found->second / Seconds(kFlowBucket));
+      series.origins.push_back(traffic.origin);
+    }
+    evidence.series.Add(std::move(series));
+  }
+}
+
+}  // namespace
+
+void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
+                  Evidence& evidence) {
+  std::map<std::string, PartIndex> nics;
+  for (const PartIndex nic : evidence.graph.OfKind(PartKind::kNic)) {
+    for (const std::string& address : evidence.graph[nic].ip_addresses) nics.emplace(address, nic);
+  }
+  const auto nic_at = [&](const std::string& address) {
+    const auto found = nics.find(address);
+    return found == nics.end() ? std::nullopt : std::optional(found->second);
+  };
+
+  std::map<std::pair<PartIndex, PacketKey>, Flow> flows;
+  std::map<PartIndex, PortTraffic> ports;
+  for (const Source& source : sources) {
+    for (const auto& [sampled, subject, stamp, line] : source.said.flows) {
+      const std::optional<PartIndex> port = parts.Get(source, subject);
+      const std::optional<Time> start = clocks.Correct(stamp, {});
+      if (!port || !start) continue;
+      const Interval seen{*start, *start + kFlowBucket};
+      const Flow fresh{sampled.packet,
+                       *port,
+                       nic_at(sampled.packet.source_ip),
+                       nic_at(sampled.packet.destination_ip),
+                       seen,
+                       source.At(line)};
+      Flow& flow = flows.try_emplace({*port, sampled.packet}, fresh).first->second;
+      flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
+      ports.try_emplace(*port, PortTraffic{.origin = flow.origin}).first->second.bytes[*start] +=
+          sampled.bytes;
+      Cover(evidence, *start);
+    }
+    for (const auto& [drop, subject, stamp, line] : source.said.drops) {
+      const std::optional<PartIndex> device = parts.Get(source, subject);
+      if (!device) continue;
+      evidence.drops.push_back({.packet = drop.packet,
+                                .reason = drop.reason,
+                                .device = *device,
+                                .egress = drop.egress ? parts.Get(source, *drop.egress) : std::nullopt,
+                                .sender = nic_at(drop.packet.source_ip),
+                                .receiver = nic_at(drop.packet.destination_ip),
+                                .time = clocks.Correct(stamp, {}),
+                                .origin = source.At(line)});
+    }
+  }
+  for (auto& [key, flow] : flows) evidence.flows.push_back(std::move(flow));
+  std::ranges::stable_sort(evidence.drops, {}, &Drop::time);
+  AddSampledRates(ports, evidence);
+}
+
+}  // namespace walkdown
