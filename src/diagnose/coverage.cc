@@ -1,0 +1,86 @@
+#include "diagnose/coverage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/host_list.h"
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+std::string Tally(const Graph& graph, const std::set<PartIndex>& parts) {
+  const std::map<PartKind, std::string_view> nouns{
+      {PartKind::kGpu, "GPU"}, {PartKind::kNic, "NIC"}, {PartKind::kNvlink, "NVLink"}};
+  std::map<PartKind, std::size_t> counts;
+  for (const PartIndex part : parts) ++counts[graph[part].kind];
+  std::vector<std::string> tallies;
+  for (const auto& [kind, count] : counts) {
+    if (kind == PartKind::kJob) return "the job's timings";
+    tallies.push_back(kind == PartKind::kSwitch && count > 1
+                          ? fmt::format("{} switches", count)
+                          : Count(count, nouns.contains(kind) ? nouns.at(kind) : ToString(kind)));
+  }
+  return Join(tallies, " and ");
+}
+
+// Empty for a cause that is not a matter of hosts.
+std::vector<std::string> UncheckedHosts(const Scene& scene, const std::set<PartIndex>& checked) {
+  std::set<PartIndex> hosts;
+  for (const PartIndex part : checked) {
+    if (const std::optional<PartIndex> host = scene.graph.HostOf(part)) hosts.insert(*host);
+  }
+  std::vector<std::string> names;
+  for (const PartIndex host : hosts.empty() ? std::vector<PartIndex>() : HostsInScope(scene.evidence)) {
+    if (!hosts.contains(host)) names.push_back(scene.graph[host].name);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<PartIndex> HostsInScope(const Evidence& evidence) {
+  if (!evidence.job || evidence.job->hosts.empty()) return evidence.graph.OfKind(PartKind::kHost);
+  return {evidence.job->hosts.begin(), evidence.job->hosts.end()};
+}
+
+std::vector<std::string> BlindHosts(const Evidence& evidence) {
+  const auto has_telemetry = [&](PartIndex gpu) {
+    constexpr std::array kVitals{Signal::kSmClock, Signal::kGpuPower, Signal::kGpuTemperature,
+                                 Signal::kGpuUtilisation, Signal::kTensorActivity};
+    return std::ranges::any_of(kVitals,
+                               [&](Signal signal) { return !evidence.series.Of(gpu, signal).empty(); });
+  };
+  std::vector<std::string> blind;
+  for (const PartIndex host : HostsInScope(evidence)) {
+    if (!evidence.graph[host].unnamed &&
+        std::ranges::none_of(evidence.graph.Children(host, PartKind::kGpu), has_telemetry))
+      blind.push_back(evidence.graph[host].name);
+  }
+  return blind;
+}
+
+void AccountForCauses(const Scene& scene, const Judgements& judgements, Verdict& verdict) {
+  for (const CauseInfo& info : AllCauses()) {
+    if (std::ranges::count(verdict.findings, info.cause, &Finding::cause) > 0) continue;
+    const auto checked = judgements.checked.find(info.cause);
+    if (const auto seen = std::ranges::find(judgements.suspects, info.cause, &Suspect::cause);
+        seen != judgements.suspects.end()) {
+      verdict.ruled_out.push_back(
+          {info.cause,
+           fmt::format("seen at {}, but it follows from another finding or does not fit the symptom",
+                       Spoken(scene.graph, seen->part))});
+    } else if (checked == judgements.checked.end()) {
+      verdict.not_checked.push_back({info.cause, std::string(info.needs)});
+    } else if (const std::vector<std::string> missing = UncheckedHosts(scene, checked->second);
+               !missing.empty()) {
+      verdict.not_checked.push_back(
+          {info.cause, fmt::format("{}, from {}", info.needs, CompressHostList(missing))});
+    } else {
+      verdict.ruled_out.push_back({info.cause, "no sign of it in " + Tally(scene.graph, checked->second)});
+    }
+  }
+}
+
+}  // namespace walkdown

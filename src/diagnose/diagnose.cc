@@ -1,0 +1,174 @@
+#include "diagnose/diagnose.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/host_list.h"
+#include "base/text.h"
+#include "diagnose/arbitrate.h"
+#include "diagnose/chain.h"
+#include "diagnose/coverage.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+std::string Capitalised(std::string text) {
+  if (!text.empty() && text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
+  return text;
+}
+
+Citation Cited(const Evidence& evidence, const Fact& fact) {
+  return {fact.layer, fact.text, Cite(evidence, fact.origin)};
+}
+
+std::vector<Fact> SymptomFacts(const Symptom& symptom, bool with_slowdown, bool with_stop) {
+  std::vector<Fact> facts;
+  if (symptom.slowdown && with_slowdown) facts.push_back(symptom.slowdown->fact);
+  if (symptom.stop && with_stop) facts.push_back(symptom.stop->fact);
+  return facts;
+}
+
+Finding MakeFinding(const Scene& scene, const Ruling& ruling) {
+  const Suspect& suspect = ruling.suspect;
+  Chain chain = WalkDown(scene, suspect);
+  std::vector<Fact> facts = suspect.facts;
+  if (ruling.root_cause) {
+    const std::vector<Fact> symptoms = SymptomFacts(scene.symptom, suspect.can_slow, suspect.can_stop);
+    facts.insert(facts.end(), symptoms.begin(), symptoms.end());
+    facts.insert(facts.end(), chain.facts.begin(), chain.facts.end());
+    std::ranges::stable_sort(facts, {}, &Fact::layer);
+  }
+  Finding finding{
+      .role = ruling.root_cause ? Role::kRootCause : Role::kWarning,
+      .cause = suspect.cause,
+      .part = scene.graph[suspect.part].Id(),
+      .headline = fmt::format("{} {}", Spoken(scene.graph, suspect.part), Describe(suspect.cause).predicate),
+      .confidence = ruling.Rate(),
+      .onset = suspect.onset,
+      .chain = std::move(chain.hops)};
+  if (suspect.suspect_end) finding.suspect_end = scene.graph[*suspect.suspect_end].Id();
+  for (const Fact& fact : facts) finding.evidence.push_back(Cited(scene.evidence, fact));
+  return finding;
+}
+
+// Victims are the job's hosts that hold no root cause.
+void AssignHosts(const Scene& scene, const std::vector<Ruling>& rulings, Verdict& verdict) {
+  std::set<PartIndex> culprits;
+  std::set<std::string> drain;
+  for (const Ruling& ruling : rulings) {
+    const std::optional<PartIndex> host = scene.graph.HostOf(ruling.suspect.part);
+    if (!ruling.root_cause || !host) continue;
+    culprits.insert(*host);
+    const Drain policy = Describe(ruling.suspect.cause).drain;
+    const bool wanted = policy == Drain::kAlways ||
+                        (policy == Drain::kUnlessOnlyPossible && ruling.Rate() != Confidence::kPossible);
+    if (wanted && !scene.graph[*host].unnamed) drain.insert(scene.graph[*host].name);
+  }
+  verdict.drain.assign(drain.begin(), drain.end());
+  if (!scene.evidence.job) return;
+  for (Finding& finding : verdict.findings) {
+    for (const PartIndex host : scene.evidence.job->hosts) {
+      if (finding.role == Role::kRootCause && !culprits.contains(host))
+        finding.victims.push_back(scene.graph[host].name);
+    }
+  }
+}
+
+// "Job 4471 is 12% slower since 14:03:10 UTC". Empty when there is no symptom.
+std::string TellSymptom(const Scene& scene, const std::string& subject) {
+  const Symptom& symptom = scene.symptom;
+  if (symptom.stop) {
+    const std::string_view verb = symptom.stop->hung ? "hung" : (scene.evidence.job ? "died" : "stopped");
+    return fmt::format("{} {}{}", subject, verb,
+                       symptom.stop->onset ? " at " + ClockTime(*symptom.stop->onset) : "");
+  }
+  if (!symptom.slowdown) return scene.lateness.Any() ? subject + " loses time waiting" : "";
+  const Slowdown& slowdown = *symptom.slowdown;
+  if (slowdown.shifts.empty()) return fmt::format("{} became {} slower", subject, Percent(slowdown.fraction));
+  if (symptom.last_progress > slowdown.span.to + kSameMoment + symptom.resolution) {
+    return fmt::format("{} was {} slower from {} to {}", subject, Percent(slowdown.fraction),
+                       ClockTime(slowdown.span.from), ClockTime(slowdown.span.to));
+  }
+  return fmt::format("{} is {} slower since {}", subject, Percent(slowdown.fraction),
+                     ClockTime(slowdown.span.from));
+}
+
+void Conclude(const Scene& scene, Verdict& verdict) {
+  constexpr std::size_t kCausesInSummary = 3;
+  const std::optional<Job>& job = scene.evidence.job;
+  const std::string subject = job ? Capitalised(Spoken(scene.graph, job->part)) : "The GPUs' work";
+  const std::string symptom = TellSymptom(scene, subject);
+  std::vector<std::string> causes;
+  for (const Finding& finding : verdict.findings) {
+    if (finding.role == Role::kRootCause) causes.push_back(finding.headline);
+  }
+  const std::string unseen = verdict.blind.empty() ? ""
+                                                   : fmt::format(" There is no GPU telemetry from {}.",
+                                                                 CompressHostList(verdict.blind));
+
+  if (!causes.empty()) {
+    const std::size_t untold = causes.size() - std::min(causes.size(), kCausesInSummary);
+    causes.resize(causes.size() - untold);
+    const std::string told =
+        Join(causes, ", and ") + (untold > 0 ? fmt::format(", and {} more", untold) : "");
+    verdict.outcome = Outcome::kFault;
+    verdict.summary = symptom.empty() ? Capitalised(told) + "." : fmt::format("{}: {}.", symptom, told);
+  } else if (!symptom.empty()) {
+    const std::vector<Late>& late = scene.lateness.hosts;
+    const std::string lead =
+        late.size() == 1 ? fmt::format(" The others wait for {}.", Spoken(scene.graph, late.front().part))
+                         : "";
+    verdict.summary = fmt::format("{}, and the evidence supports no cause.{}{}", symptom, lead, unseen);
+  } else if (!scene.symptom.pace_measured) {
+    verdict.summary =
+        "No fault shows, but nothing here measures the work over time: add the job's log or GPU metrics.";
+  } else if (!verdict.blind.empty() || HostsInScope(scene.evidence).empty()) {
+    verdict.summary =
+        fmt::format("{} kept a steady pace, but not all of its hardware can be seen.{}", subject, unseen);
+  } else {
+    verdict.outcome = Outcome::kHealthy;
+    verdict.summary = fmt::format("{} kept a steady pace{}, and no fault touches it.", subject,
+                                  scene.symptom.step_time
+                                      ? fmt::format(" of {} a step", FormatDuration(*scene.symptom.step_time))
+                                      : "");
+  }
+}
+
+// With no metrics and no job records, the dated events are all there is.
+std::optional<Interval> Window(const Evidence& evidence) {
+  const auto first =
+      std::ranges::find_if(evidence.events, [](const Event& event) { return event.time.has_value(); });
+  if (evidence.window || first == evidence.events.end()) return evidence.window;
+  return Interval{first->time.value_or(Time()), evidence.events.back().time.value_or(Time())};
+}
+
+}  // namespace
+
+Verdict Diagnose(const Evidence& evidence) {
+  const Symptom symptom = FindSymptom(evidence);
+  const Lateness lateness = Localise(evidence, symptom);
+  std::optional<Time> onset = symptom.stop ? symptom.stop->onset : std::nullopt;
+  if (symptom.slowdown && !symptom.slowdown->shifts.empty()) onset = symptom.slowdown->span.from;
+  const JobPath path(evidence, onset);
+  const Scene scene{evidence, evidence.graph, evidence.series, symptom, lateness, path};
+  Judgements judgements;
+  for (const auto rule : kRules) rule(scene, judgements);
+  const std::vector<Ruling> rulings = Arbitrate(scene, judgements.suspects);
+
+  Verdict verdict{.window = Window(evidence), .blind = BlindHosts(evidence), .notes = evidence.notes};
+  if (evidence.job) verdict.job = evidence.graph[evidence.job->part].Id();
+  for (const Ruling& ruling : rulings) verdict.findings.push_back(MakeFinding(scene, ruling));
+  for (const Fact& fact : SymptomFacts(symptom, true, true))
+    verdict.symptoms.push_back(Cited(evidence, fact));
+  for (const Late& late : lateness.hosts) verdict.symptoms.push_back(Cited(evidence, late.facts.front()));
+  std::ranges::copy_if(evidence.sources, std::back_inserter(verdict.unread),
+                       [](const SourceReport& source) { return source.status != SourceStatus::kRead; });
+  AssignHosts(scene, rulings, verdict);
+  AccountForCauses(scene, judgements, verdict);
+  Conclude(scene, verdict);
+  return verdict;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,78 @@
+#include "diagnose/episode.h"
+
+#include <algorithm>
+
+#include "base/statistics.h"
+
+namespace walkdown {
+namespace {
+
+double MeanOf(std::span<const Point> points) {
+  double sum = 0;
+  for (const Point& point : points) sum += point.value;
+  return sum / static_cast<double>(points.size());
+}
+
+}  // namespace
+
+Episode EpisodeOf(const Curve& curve, std::size_t first, std::size_t last) {
+  // One good point at the start can be the job still ramping up, and is no baseline.
+  Episode episode{.span = {curve[first].Middle(), curve[last - 1].to},
+                  .standing = first < 2,
+                  .bad_points = last - first,
+                  .level = MeanOf(std::span(curve).subspan(first, last - first)),
+                  .origin = curve[first].origin};
+  if (!episode.standing) episode.before = MeanOf(std::span(curve).first(first));
+  return episode;
+}
+
+std::optional<Episode> FindEpisode(const Curve& curve, const std::function<bool(const Point&)>& is_bad) {
+  // A maximum subarray in which a bad point counts 2 and a good one -1.
+  struct Run {
+    std::size_t first = 0;
+    std::size_t last = 0;
+    std::size_t bad_points = 0;
+    std::int64_t score = 0;
+  };
+  Run best;
+  Run current;
+  for (std::size_t i = 0; i < curve.size(); ++i) {
+    if (current.score <= 0) current = {.first = i};
+    const bool bad = is_bad(curve[i]);
+    current.last = i + 1;
+    current.score += bad ? 2 : -1;
+    current.bad_points += bad ? 1 : 0;
+    if (current.score > best.score) best = current;
+  }
+  if (best.bad_points < kSustainedPoints) return std::nullopt;
+  Episode episode = EpisodeOf(curve, best.first, best.last);
+  episode.bad_points = best.bad_points;
+  return episode;
+}
+
+std::optional<Episode> FindRise(const Curve& curve, double floor, double factor) {
+  const auto is_new = [&](const Episode& episode) {
+    return episode.before && episode.level >= factor * *episode.before;
+  };
+  std::optional<Episode> episode =
+      FindEpisode(curve, [&](const Point& point) { return point.value >= floor; });
+  if (!episode || is_new(*episode)) return episode;
+  // A part that was always a little bad can still get much worse.
+  if (const std::optional<std::size_t> split = BestSplit(Values(curve), kSustainedPoints)) {
+    if (const Episode worse = EpisodeOf(curve, *split, curve.size()); is_new(worse) && worse.level >= floor)
+      return worse;
+  }
+  episode->standing = true;
+  episode->before.reset();
+  return episode;
+}
+
+std::optional<double> MeanWithin(const Curve& curve, const Interval& interval) {
+  return Mean(Values(Within(curve, interval)));
+}
+
+std::optional<double> MedianWithin(const Curve& curve, const Interval& interval) {
+  return Median(Values(Within(curve, interval)));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,37 @@
+// Finding the stretch of a curve in which something was wrong.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "model/series.h"
+
+namespace walkdown {
+
+struct Episode {
+  Interval span;
+  bool standing = false;  // It was already under way when the curve begins.
+  std::size_t bad_points = 0;
+  double level = 0;              // The mean over the span.
+  std::optional<double> before;  // The mean before it.
+  Origin origin;                 // Of its first point.
+
+  std::optional<Time> Onset() const { return standing ? std::nullopt : std::optional(span.from); }
+};
+
+// Three samples: fewer can be one burst that straddles a scrape, or a checkpoint.
+inline constexpr std::size_t kSustainedPoints = 3;
+
+// The stretch in which bad points most outweigh good ones. It bridges short gaps.
+std::optional<Episode> FindEpisode(const Curve& curve, const std::function<bool(const Point&)>& is_bad);
+
+// An episode at or above `floor`. It has an onset only if it is `factor` times the curve's own past.
+std::optional<Episode> FindRise(const Curve& curve, double floor, double factor);
+
+// The points of `curve` from `first` to before `last`, as an episode.
+Episode EpisodeOf(const Curve& curve, std::size_t first, std::size_t last);
+
+std::optional<double> MeanWithin(const Curve& curve, const Interval& interval);
+std::optional<double> MedianWithin(const Curve& curve, const Interval& interval);
+
+}  // namespace walkdown

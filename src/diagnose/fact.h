@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "model/graph.h"
+#include "model/verdict.h"
+
+namespace walkdown {
+
+// One observation in words, with its value, what it was compared with, and where it can be read.
+struct Fact {
+  Layer layer{};
+  std::string text;
+  Origin origin;
+};
+
+// Three significant digits, with k, M, G or T from 10,000 up.
+std::string Figure(double value);
+// "12%" for 0.12.
+std::string Percent(double fraction);
+// "14:03:10 UTC"
+std::string ClockTime(Time time);
+
+}  // namespace walkdown

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "model/evidence.h"
+
+namespace walkdown {
+
+enum class OnPath : std::uint8_t { kNo, kMaybe, kYes };
+
+// Which parts carry the job. A hash picks the way between switches, so those parts are only candidates.
+class JobPath {
+ public:
+  JobPath(const Evidence& evidence, std::optional<Time> at);
+
+  OnPath Holds(PartIndex part) const;
+  // The NICs that the job uses or may use.
+  const std::set<PartIndex>& nics() const { return nics_; }
+
+ private:
+  OnPath HoldsSwitch(PartIndex device) const;
+  OnPath HoldsPort(PartIndex port) const;
+
+  const Evidence& evidence_;
+  std::optional<Time> at_;
+  std::set<PartIndex> nics_;
+  std::set<PartIndex> leaves_;
+  std::set<PartIndex> sampled_ports_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,98 @@
+#include "diagnose/rule.h"
+
+#include <fmt/format.h>
+
+#include "base/statistics.h"
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+std::string Quantity(Signal signal, double value) {
+  const SignalInfo& info = Describe(signal);
+  if (info.type == SignalType::kCounter)
+    return info.unit == "s" ? Percent(value) + " of the time"
+                            : fmt::format("{}{}/s", Figure(value), info.unit);
+  if (info.unit == "ratio") return Percent(value);
+  if (info.unit == "B/s" || info.unit.empty()) return Figure(value) + std::string(info.unit);
+  return fmt::format("{} {}", Figure(value), info.unit);
+}
+
+}  // namespace
+
+Curve Scene::Running(PartIndex part, Signal signal) const {
+  Curve curve = Within(series.CurveOf(part, signal), {symptom.running.from, symptom.running.to + 1min});
+  // A rate whose interval began before the work did is diluted by idle time.
+  if (curve.size() > kSustainedPoints && curve.front().from < symptom.running.from)
+    curve.erase(curve.begin());
+  return curve;
+}
+
+bool Scene::IsCurrent(std::optional<Time> time) const {
+  std::optional<Time> from = evidence.job ? evidence.job->start : std::nullopt;
+  if (evidence.window) from = evidence.window->from;
+  if (from && symptom.stop && symptom.stop->onset) from = std::min(from, symptom.stop->onset);
+  return !time || !from || *time >= *from - kSameMoment;
+}
+
+PartIndex Scene::LinkAt(PartIndex end, std::optional<Time> at) const {
+  const std::optional<Edge> cable = graph.CableAt(end, at);
+  return cable ? cable->to : end;
+}
+
+std::pair<double, std::size_t> Scene::Peers(PartIndex part, Signal signal, const Interval& span) const {
+  std::vector<double> levels;
+  for (const PartIndex peer : series.PartsWith(signal)) {
+    if (peer == part || graph[peer].kind != graph[part].kind || path.Holds(peer) == OnPath::kNo) continue;
+    if (const std::optional<double> level = MeanWithin(series.CurveOf(peer, signal), span))
+      levels.push_back(*level);
+  }
+  return {Median(levels).value_or(0), levels.size()};
+}
+
+Fact Scene::Compare(Layer layer, PartIndex part, Signal signal, const Episode& episode) const {
+  std::string text = fmt::format("{} on {} ", Describe(signal).name, Spoken(graph, part));
+  if (episode.before) {
+    text += fmt::format("{} from {} to ", episode.level > *episode.before ? "rose" : "fell",
+                        Before(Quantity(signal, *episode.before), " of "));
+  } else {
+    text += "stood at ";
+  }
+  text += Quantity(signal, episode.level);
+  if (const auto [level, peers] = Peers(part, signal, episode.span); peers > 0) {
+    text += fmt::format("; the median of {} is {}", Count(peers, "peer"),
+                        Before(Quantity(signal, level), " of "));
+  }
+  return {layer, text, episode.origin};
+}
+
+std::optional<std::pair<PartIndex, Episode>> Scene::RiseOnJobNics(Signal signal, double floor,
+                                                                  std::optional<Time> onset) const {
+  constexpr double kOverOwnPast = 3;
+  std::optional<std::pair<PartIndex, Episode>> most;
+  for (const PartIndex nic : path.nics()) {
+    const std::optional<Episode> rise = FindRise(Running(nic, signal), floor, kOverOwnPast);
+    if (rise && Coincide(rise->Onset(), onset) && (!most || rise->level > most->second.level))
+      most.emplace(nic, *rise);
+  }
+  return most;
+}
+
+Suspect Slowing(Cause cause, PartIndex part, const Episode& episode, Fact fact) {
+  return {.cause = cause,
+          .part = part,
+          .onset = episode.Onset(),
+          .until = episode.span.to,
+          .can_slow = true,
+          .facts = {std::move(fact)}};
+}
+
+Layer LayerOfEnd(const Graph& graph, PartIndex end) {
+  return graph[end].kind == PartKind::kPort ? Layer::kPort : Layer::kNic;
+}
+
+bool Coincide(std::optional<Time> a, std::optional<Time> b) {
+  return a && b ? std::chrono::abs(*a - *b) <= kSameMoment : !a && !b;
+}
+
+}  // namespace walkdown

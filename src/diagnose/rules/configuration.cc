@@ -1,0 +1,144 @@
+// config.transport and config.mtu. Both slow a job from its first step, so there is no change to look for.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// RoCE's largest payload is 4096 bytes, and fits in any interface MTU from here up.
+constexpr double kFullRoceMtu = 4200;
+
+struct HostTransport {
+  std::optional<Origin> socket;
+  std::optional<Origin> without_gpu_direct;
+  bool gpu_direct = false;
+  bool connected = false;
+
+  // NCCL leaves GPUDirect off on single channels by design, so only a host with none at all counts.
+  std::optional<Origin> Fallback() const {
+    return gpu_direct ? std::nullopt : (socket ? socket : without_gpu_direct);
+  }
+};
+
+void JudgeTransport(const Scene& scene, const Job& job, Judgements& out) {
+  std::map<PartIndex, HostTransport> hosts;
+  for (const Transport& transport : scene.evidence.transports) {
+    HostTransport& host = hosts[transport.host];
+    if (transport.network == Network::kSocket && !host.socket) host.socket = transport.origin;
+    if (transport.network == Network::kRdma && transport.gpu_direct == false && !host.without_gpu_direct)
+      host.without_gpu_direct = transport.origin;
+    host.gpu_direct = host.gpu_direct || transport.gpu_direct == true;
+    host.connected = host.connected || transport.gpu_direct.has_value();
+    out.checked[Cause::kConfigTransport].insert(transport.host);
+  }
+  const std::size_t heard = hosts.size();
+  // A job on one host names a network and never uses it.
+  std::erase_if(hosts, [&](const auto& host) {
+    return !host.second.Fallback() || (!host.second.connected && job.hosts.size() < 2);
+  });
+  if (hosts.empty()) return;
+
+  const auto& [host, transport] = *hosts.begin();
+  const std::string text =
+      fmt::format("NCCL {} on {} of the {} in its log",
+                  transport.socket ? "uses TCP sockets instead of RDMA" : "sends without GPUDirect RDMA",
+                  hosts.size() == 1 ? scene.graph[host].name + " alone" : std::to_string(hosts.size()),
+                  Count(heard, "host"));
+  Suspect suspect{.cause = Cause::kConfigTransport,
+                  .part = hosts.size() == 1 && heard > 1 ? host : job.part,
+                  .can_slow = true,
+                  .always_harms = true,
+                  .facts = {{Layer::kCollective, text, transport.Fallback().value_or(Origin{})}}};
+  // On a cluster with no RDMA hardware, sockets are all there is.
+  for (const PartIndex nic : scene.graph.Children(host, PartKind::kNic)) {
+    const Part& part = scene.graph[nic];
+    if (part.label == part.netdev) continue;
+    suspect.Corroborate({Layer::kNic,
+                         fmt::format("{} has an RDMA NIC, {}", scene.graph[host].name, part.label),
+                         part.origin});
+    break;
+  }
+  out.suspects.push_back(std::move(suspect));
+}
+
+// With no NCCL log, a fallback shows as RDMA NICs that idle under a busy job. So does a job that needs no
+// network, so this is only ever a warning.
+void JudgeIdleRdma(const Scene& scene, const Job& job, Judgements& out) {
+  constexpr double kIdleBytesPerSecond = 1e5;
+  if (job.hosts.size() < 2 || !scene.evidence.transports.empty() || !scene.symptom.pace_measured) return;
+  std::vector<Origin> idle;
+  for (const PartIndex nic : scene.path.nics()) {
+    const Curve sent = scene.Running(nic, Signal::kTxBytes);
+    if (MeanWithin(sent, {}) > kIdleBytesPerSecond) return;
+    if (sent.size() >= kSustainedPoints) idle.push_back(sent.back().origin);
+  }
+  if (idle.empty()) return;
+  const std::string text =
+      fmt::format("all {} of the job sent nothing while its GPUs worked", Count(idle.size(), "RDMA NIC"));
+  out.suspects.push_back({.cause = Cause::kConfigTransport,
+                          .part = job.part,
+                          .sign = Sign::kInferred,
+                          .facts = {{Layer::kNic, text, idle.front()}}});
+}
+
+void JudgeMtu(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  // A management port differs from the RDMA ports by design. Peers are the job's RDMA NICs, or share a name.
+  std::map<std::string, std::map<double, std::vector<PartIndex>>> groups;
+  for (const PartIndex nic : scene.series.PartsWith(Signal::kMtu)) {
+    const bool used = !graph.To(nic, EdgeKind::kSendsVia).empty() && scene.path.Holds(nic) == OnPath::kYes;
+    groups[used ? "" : graph[nic].netdev][scene.series.Latest(nic, Signal::kMtu).value_or(Reading{}).value]
+        .push_back(nic);
+  }
+  for (const auto& [name, by_mtu] : groups) {
+    const auto& [usual, majority] =
+        *std::ranges::max_element(by_mtu, {}, [](const auto& entry) { return entry.second.size(); });
+    for (const auto& [mtu, nics] : by_mtu) {
+      if (majority.size() < 2) continue;
+      out.checked[Cause::kConfigMtu].insert(nics.begin(), nics.end());
+      if (mtu == usual || std::min(mtu, usual) >= kFullRoceMtu || 2 * nics.size() > majority.size()) continue;
+      for (const PartIndex nic : nics) {
+        const auto failed = [&](const Event& event) {
+          return event.kind == EventKind::kCompletionError &&
+                 (event.part == nic || std::ranges::count(graph[nic].ip_addresses, event.peer) > 0);
+        };
+        const bool transfer_failed = std::ranges::any_of(scene.evidence.events, failed);
+
+        const auto changed =
+            FindEpisode(scene.series.CurveOf(nic, Signal::kMtu),
+                        [expected = usual](const Point& point) { return point.value != expected; });
+        const std::string text = fmt::format("the MTU of {} is {:.0f}; {} have {:.0f}", Spoken(graph, nic),
+                                             mtu, Count(majority.size(), "peer"), usual);
+        out.suspects.push_back(
+            {.cause = Cause::kConfigMtu,
+             .part = nic,
+             .sign = Sign::kReported,
+             .onset =
+                 changed && changed->span.from > scene.symptom.running.from ? changed->Onset() : std::nullopt,
+             .can_stop = true,
+             .can_slow = true,
+             .always_harms = name.empty(),
+             .tied_to_stop = transfer_failed,
+             .corroborated = transfer_failed,
+             .facts = {
+                 {Layer::kNic, text, scene.series.Latest(nic, Signal::kMtu).value_or(Reading{}).origin}}});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void JudgeConfiguration(const Scene& scene, Judgements& out) {
+  if (const std::optional<Job>& job = scene.evidence.job) {
+    JudgeTransport(scene, *job, out);
+    JudgeIdleRdma(scene, *job, out);
+  }
+  JudgeMtu(scene, out);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,208 @@
+// fabric.imbalance and fabric.congestion. ECN marks and CNPs are congestion control at work, so neither cause
+// is reported unless the job suffered at that moment.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "base/text.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// One more flow on a port that had two.
+constexpr double kSurgeFactor = 1.4;
+// sFlow's estimate for half a minute is off by a quarter, so a level needs several.
+constexpr std::size_t kLevelPoints = 5;
+// A busy 400G port sends ten million packets a second, and marks a few dozen of them.
+constexpr double kMarksPerSecond = 1000;
+constexpr double kNotificationsPerSecond = 200;
+constexpr double kDiscardsPerSecond = 1;
+constexpr double kOverOwnPast = 10;
+constexpr std::size_t kDropsToSuspect = 10;
+
+struct PortLoad {
+  Signal signal;
+  Curve traffic;
+  Curve share;  // Of the mean port's traffic at the time, which takes the job's own pace out.
+};
+
+std::map<PartIndex, PortLoad> ReadLoads(const Scene& scene) {
+  std::map<PartIndex, PortLoad> loads;
+  std::map<Time, std::pair<double, double>> sums;  // By minute: traffic and points.
+  const auto minute = [](const Point& point) {
+    return Time(std::chrono::floor<std::chrono::minutes>(point.Middle()));
+  };
+  for (const PartIndex port : scene.graph.OfKind(PartKind::kPort)) {
+    for (const Signal signal : {Signal::kTxBytes, Signal::kSampledTxRate}) {
+      Curve traffic = Within(scene.Running(port, signal), scene.symptom.running);
+      if (traffic.size() < 2 * kLevelPoints) continue;
+      for (const Point& point : traffic) {
+        sums[minute(point)].first += point.value;
+        ++sums[minute(point)].second;
+      }
+      loads.emplace(port, PortLoad{signal, traffic, traffic});
+      break;
+    }
+  }
+  for (auto& [port, load] : loads) {
+    for (Point& point : load.share) {
+      const auto [traffic, points] = sums[minute(point)];
+      point.value = traffic > 0 ? point.value * points / traffic : 0;
+    }
+  }
+  return loads;
+}
+
+// The ports among which a switch may spread one flow: a leaf's uplinks, or a spine's links to one leaf.
+std::set<PartIndex> Siblings(const Scene& scene, PartIndex port) {
+  const Graph& graph = scene.graph;
+  const auto far_device = [&](PartIndex end) {
+    const std::optional<PartIndex> far = graph.FarEnd(end);
+    return far ? graph[*far].parent : std::nullopt;
+  };
+  const auto faces_host = [&](PartIndex end) {
+    const std::optional<PartIndex> device = far_device(end);
+    return device && graph[*device].kind == PartKind::kHost;
+  };
+  std::set<PartIndex> siblings;
+  if (faces_host(port)) return siblings;
+  const std::vector<PartIndex> ports = graph.Children(graph[port].parent.value_or(port), PartKind::kPort);
+  const bool is_leaf = std::ranges::any_of(ports, faces_host);
+  for (const PartIndex other : ports) {
+    if (is_leaf ? !faces_host(other) : far_device(port) && far_device(other) == far_device(port))
+      siblings.insert(other);
+  }
+  // Without wiring, two ports that carried packets for one address lead to the same place.
+  std::set<std::string> destinations;
+  for (const Flow& flow : scene.evidence.flows) {
+    if (flow.egress == port) destinations.insert(flow.packet.destination_ip);
+  }
+  for (const Flow& flow : scene.evidence.flows) {
+    if (graph[flow.egress].parent == graph[port].parent && destinations.contains(flow.packet.destination_ip))
+      siblings.insert(flow.egress);
+  }
+  siblings.erase(port);
+  return siblings;
+}
+
+void AddCongestionSigns(const Scene& scene, Suspect& suspect) {
+  suspect.is_fault = false;
+  if (const auto sender = scene.RiseOnJobNics(Signal::kCnpsHandled, kNotificationsPerSecond, suspect.onset)) {
+    suspect.via = sender->first;
+    suspect.Corroborate(scene.Compare(Layer::kNic, sender->first, Signal::kCnpsHandled, sender->second));
+  }
+}
+
+// A port whose share of the traffic rose: at its siblings' expense, or with traffic from elsewhere.
+std::optional<Suspect> JudgeSurge(const Scene& scene, PartIndex port,
+                                  const std::map<PartIndex, PortLoad>& loads) {
+  const PortLoad& load = loads.at(port);
+  const std::optional<std::size_t> split = BestSplit(Values(load.share), kLevelPoints);
+  if (!split) return std::nullopt;
+  const Episode surge = EpisodeOf(load.share, *split, load.share.size());
+  const double before = surge.before.value_or(0);
+  if (surge.level < kSurgeFactor * std::max(before, 1.0)) return std::nullopt;
+
+  double shed = 0;
+  std::vector<std::string> idle;
+  for (const PartIndex sibling : Siblings(scene, port)) {
+    const auto found = loads.find(sibling);
+    if (found == loads.end()) continue;
+    const double had = MeanWithin(found->second.share, {.to = surge.span.from}).value_or(0);
+    const double has = MeanWithin(found->second.share, surge.span).value_or(had);
+    if (has > had / kSurgeFactor || had == 0) continue;
+    shed += had - has;
+    idle.push_back(fmt::format("{} to {}B/s", scene.graph[sibling].label,
+                               Figure(MeanWithin(found->second.traffic, surge.span).value_or(0))));
+  }
+  const bool moved = shed >= (surge.level - before) / 2;
+  const Episode traffic = EpisodeOf(load.traffic, *split, load.traffic.size());
+  Suspect suspect = Slowing(moved ? Cause::kFabricImbalance : Cause::kFabricCongestion, port, traffic,
+                            scene.Compare(Layer::kPort, port, load.signal, traffic));
+  if (moved)
+    suspect.facts.push_back({Layer::kPort,
+                             "its siblings fell at the same time: " + Excerpt(Join(idle, ", "), 120),
+                             surge.origin});
+  AddCongestionSigns(scene, suspect);
+  return suspect;
+}
+
+void JudgeQueueCounters(const Scene& scene, std::map<PartIndex, Suspect>& congested, Judgements& out) {
+  for (const auto& [signal, floor] :
+       {std::pair(Signal::kEcnMarks, kMarksPerSecond), std::pair(Signal::kTxDiscards, kDiscardsPerSecond)}) {
+    std::vector<std::pair<PartIndex, Episode>> rises;
+    for (const PartIndex port : scene.series.PartsWith(signal)) {
+      const Curve rates = scene.Running(port, signal);
+      if (rates.size() >= kSustainedPoints) out.checked[Cause::kFabricCongestion].insert(port);
+      if (const std::optional<Episode> rise = FindRise(rates, floor, kOverOwnPast))
+        rises.emplace_back(port, *rise);
+    }
+    for (const auto& [port, rise] : rises) {
+      // Back-pressure makes the ports upstream of a bottleneck mark a little too.
+      const auto dwarfs = [&, &own = rise](const auto& other) {
+        return Coincide(other.second.Onset(), own.Onset()) && own.level < other.second.level / 4;
+      };
+      if (std::ranges::any_of(rises, dwarfs)) continue;
+      const Fact fact = scene.Compare(Layer::kPort, port, signal, rise);
+      const auto [entry, added] =
+          congested.try_emplace(port, Slowing(Cause::kFabricCongestion, port, rise, fact));
+      if (!added) entry->second.Corroborate(fact);
+    }
+  }
+}
+
+void JudgeQueueDrops(const Scene& scene, std::map<PartIndex, Suspect>& congested) {
+  // sFlow's no_buffer_space, red, traffic_shaping and unknown_buffer.
+  constexpr auto kQueueReasons = std::to_array<std::uint32_t>({259, 260, 261, 287});
+  std::map<PartIndex, std::vector<const Drop*>> by_port;
+  for (const Drop& drop : scene.evidence.drops) {
+    if (drop.egress && std::ranges::binary_search(kQueueReasons, drop.reason))
+      by_port[*drop.egress].push_back(&drop);
+  }
+  for (const auto& [port, drops] : by_port) {
+    if (drops.size() < kDropsToSuspect) continue;
+    const Fact fact{Layer::kPort,
+                    fmt::format("{} reported {} packets dropped from a full or shaped queue",
+                                Spoken(scene.graph, port), drops.size()),
+                    drops.front()->origin};
+    const auto [entry, added] = congested.try_emplace(port, Suspect{.cause = Cause::kFabricCongestion,
+                                                                    .part = port,
+                                                                    .onset = drops.front()->time,
+                                                                    .until = drops.back()->time,
+                                                                    .can_slow = true,
+                                                                    .facts = {fact}});
+    if (!added) entry->second.Corroborate(fact);
+  }
+}
+
+}  // namespace
+
+void JudgeFabricLoad(const Scene& scene, Judgements& out) {
+  std::map<PartIndex, Suspect> congested;
+  JudgeQueueCounters(scene, congested, out);
+  JudgeQueueDrops(scene, congested);
+  for (auto& [port, suspect] : congested) AddCongestionSigns(scene, suspect);
+
+  const std::map<PartIndex, PortLoad> loads = ReadLoads(scene);
+  std::vector<Suspect> crowded;
+  for (const auto& [port, load] : loads) {
+    if (scene.graph.FarEnd(port) || load.signal == Signal::kSampledTxRate)
+      out.checked[Cause::kFabricImbalance].insert(port);
+    std::optional<Suspect> surge = JudgeSurge(scene, port, loads);
+    if (!surge) continue;
+    if (surge->cause == Cause::kFabricImbalance) {
+      out.suspects.push_back(std::move(*surge));
+    } else if (const auto known = congested.find(port); known != congested.end()) {
+      known->second.Corroborate(surge->facts.front());
+    } else if (surge->corroborated) {
+      crowded.push_back(std::move(*surge));
+    }
+  }
+  // Extra traffic crosses several ports, and without queue counters only a lone one can be named.
+  if (congested.empty() && crowded.size() == 1) out.suspects.push_back(std::move(crowded.front()));
+  for (auto& [port, suspect] : congested) out.suspects.push_back(std::move(suspect));
+}
+
+}  // namespace walkdown

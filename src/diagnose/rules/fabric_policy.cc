@@ -1,0 +1,89 @@
+// fabric.acl and fabric.miscabled: the fabric does what it was told, and was told wrong.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// A connection retries seven times before it fails, so a filter in its way reports several drops.
+constexpr std::size_t kDropsToSuspect = 3;
+
+// Filters drop stray broadcasts and scans all day. Only the job's own packets count.
+bool IsJobPacket(const Scene& scene, const Drop& drop) {
+  const auto ours = [&](std::optional<PartIndex> nic) { return nic && scene.path.nics().contains(*nic); };
+  if (drop.sender || drop.receiver)
+    return drop.packet.queue_pair ? ours(drop.sender) || ours(drop.receiver)
+                                  : ours(drop.sender) && ours(drop.receiver);
+  return drop.packet.queue_pair.has_value();
+}
+
+}  // namespace
+
+void JudgeFilters(const Scene& scene, Judgements& out) {
+  // ICMP's three "administratively prohibited" codes, and sFlow's acl.
+  constexpr auto kFilterReasons = std::to_array<std::uint32_t>({9, 10, 13, 258});
+  std::map<PartIndex, std::vector<const Drop*>> by_switch;
+  for (const Drop& drop : scene.evidence.drops) {
+    out.checked[Cause::kFabricAcl].insert(drop.device);
+    if (std::ranges::binary_search(kFilterReasons, drop.reason) && IsJobPacket(scene, drop))
+      by_switch[drop.device].push_back(&drop);
+  }
+  for (const auto& [device, drops] : by_switch) {
+    if (drops.size() < kDropsToSuspect) continue;
+    const Drop& first = *drops.front();
+    const std::string text = fmt::format(
+        "{} reported {} packets dropped by a filter, the first from {} to {} port {}{}",
+        Spoken(scene.graph, device), drops.size(), first.packet.source_ip, first.packet.destination_ip,
+        first.packet.destination_port, first.time ? " at " + ClockTime(*first.time) : "");
+    Suspect suspect{.cause = Cause::kFabricAcl,
+                    .part = device,
+                    .sign = Sign::kReported,
+                    .onset = first.time,
+                    .until = drops.back()->time,
+                    .can_stop = true,
+                    .can_slow = true,
+                    .always_harms = first.sender && first.receiver,
+                    .facts = {{Layer::kPort, text, first.origin}},
+                    .via = first.sender};
+    for (const Event& event : scene.evidence.events) {
+      const auto blocked = [&](const Drop* drop) { return drop->packet.destination_ip == event.peer; };
+      if (event.kind != EventKind::kCompletionError || std::ranges::none_of(drops, blocked)) continue;
+      suspect.tied_to_stop = true;
+      suspect.Corroborate({Layer::kCollective,
+                           fmt::format("a transfer from {} to {} ran out of retries",
+                                       Spoken(scene.graph, event.part), event.peer),
+                           event.origin});
+      break;
+    }
+    out.suspects.push_back(std::move(suspect));
+  }
+}
+
+void JudgeCabling(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  for (const PartIndex link : graph.OfKind(PartKind::kLink)) {
+    const std::vector<Edge> found = graph.To(link, EdgeKind::kCabled);
+    const bool as_planned = !graph.To(link, EdgeKind::kPlanned).empty();
+    for (const Edge& end : found) {
+      const std::vector<Edge> plans = graph.From(end.from, EdgeKind::kPlanned);
+      if (plans.empty()) continue;
+      out.checked[Cause::kFabricMiscabled].insert(link);
+      if (as_planned) break;
+      const Layer layer = LayerOfEnd(graph, end.from);
+      out.suspects.push_back(
+          {.cause = Cause::kFabricMiscabled,
+           .part = link,
+           .sign = Sign::kReported,
+           .facts = {{layer, fmt::format("{} was found in {}", Spoken(graph, end.from), Spoken(graph, link)),
+                      end.origin},
+                     {layer, "the plan has " + Spoken(graph, plans.front().to), plans.front().origin}}});
+      break;
+    }
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,189 @@
+// gpu.thermal and gpu.power. An idle GPU lowers its clock and a busy one meets its power cap, so a clock is
+// judged only under load and against a reference.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "base/text.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// GPUs of one model under one load differ by about 3% in clock.
+constexpr double kLowClockShare = 0.93;
+// With a throttle reason set, the GPU itself says that a smaller drop is no noise.
+constexpr double kLowClockShareWhenFlagged = 0.97;
+// At the same power cap, poorer silicon runs this much slower and is still healthy.
+constexpr double kSiliconSpreadShare = 0.85;
+// Data-centre GPUs start to slow down between 83 and 87 C, and their memory at 95 C.
+constexpr double kHotGpuCelsius = 83;
+constexpr double kHotMemoryCelsius = 95;
+constexpr double kLoadedUtilisation = 0.5;
+constexpr std::uint64_t kThermalReasons = kThrottleSoftwareThermal | kThrottleHardwareThermal;
+constexpr std::uint64_t kFaultReasons = kThermalReasons | kThrottlePowerBrake | kThrottleHardwareSlowdown;
+
+std::uint64_t Bits(double reasons) { return static_cast<std::uint64_t>(std::clamp(reasons, 0.0, 65535.0)); }
+
+std::string NameReasons(std::uint64_t reasons) {
+  if ((reasons & kThermalReasons) != 0) return "a thermal slowdown";
+  return (reasons & kThrottlePowerBrake) != 0 ? "the hardware power brake" : "a hardware slowdown";
+}
+
+Curve LoadedClocks(const Scene& scene, PartIndex gpu) {
+  Curve clocks = Within(scene.series.CurveOf(gpu, Signal::kSmClock), scene.symptom.running);
+  const Curve utilisation = scene.series.CurveOf(gpu, Signal::kGpuUtilisation);
+  std::erase_if(clocks, [&](const Point& clock) {
+    const Point* const load = PointAt(utilisation, clock.to);
+    return load == nullptr || load->value < kLoadedUtilisation;
+  });
+  return clocks;
+}
+
+// Lower clocks at the same power are the cap at work on a heavier load. Lower clocks and lower power are not.
+bool DrawsLess(const Scene& scene, PartIndex gpu, const Episode& low, bool than_own_past) {
+  const Curve power = scene.Running(gpu, Signal::kGpuPower);
+  const std::optional<double> now = MedianWithin(power, low.span);
+  const std::optional<double> reference = than_own_past ? MedianWithin(power, {.to = low.span.from})
+                                                        : scene.Peers(gpu, Signal::kGpuPower, low.span).first;
+  return now && reference && *now < 0.95 * *reference;
+}
+
+std::optional<Suspect> JudgeOverTime(const Scene& scene, PartIndex gpu, const Curve& clocks,
+                                     double peers_mhz) {
+  const Curve reasons = scene.series.CurveOf(gpu, Signal::kThrottleReasons);
+  const auto reasons_at = [&](Time time) {
+    const Point* const point = PointAt(reasons, time);
+    return point == nullptr ? 0 : Bits(point->value) & kFaultReasons;
+  };
+  const double own_past_mhz =
+      MedianWithin(clocks, {.to = clocks[std::min<std::size_t>(clocks.size() - 1, 6)].to}).value_or(0);
+  const double reference = std::max(peers_mhz, own_past_mhz);
+  std::optional<Episode> low = FindEpisode(clocks, [&](const Point& clock) {
+    return clock.value < reference * (reasons_at(clock.to) != 0 ? kLowClockShareWhenFlagged : kLowClockShare);
+  });
+  // When every GPU is throttled from the start, only their own word shows it.
+  if (!low) low = FindEpisode(clocks, [&](const Point& clock) { return reasons_at(clock.to) != 0; });
+  if (!low) return std::nullopt;
+
+  const Curve during = Within(reasons, low->span);
+  const auto flag = std::ranges::find_if(
+      during, [](const Point& point) { return (Bits(point.value) & kFaultReasons) != 0; });
+  const std::uint64_t flags = flag == during.end() ? 0 : Bits(flag->value);
+  const Curve temperatures = scene.Running(gpu, Signal::kGpuTemperature);
+  const std::optional<double> celsius = MedianWithin(temperatures, low->span);
+  const bool hot = celsius >= kHotGpuCelsius || MedianWithin(scene.Running(gpu, Signal::kMemoryTemperature),
+                                                             low->span) >= kHotMemoryCelsius;
+  if (flags == 0 && !hot) {
+    const bool below_peers =
+        low->level < peers_mhz * kLowClockShare &&
+        (low->level < peers_mhz * kSiliconSpreadShare || DrawsLess(scene, gpu, *low, false));
+    if (!celsius || !(below_peers || DrawsLess(scene, gpu, *low, true))) return std::nullopt;
+  }
+
+  const bool thermal = (flags & kThermalReasons) != 0 || (hot && (flags & kThrottlePowerBrake) == 0);
+  Suspect suspect = Slowing(thermal ? Cause::kGpuThermal : Cause::kGpuPower, gpu, *low,
+                            scene.Compare(Layer::kGpu, gpu, Signal::kSmClock, *low));
+  suspect.always_harms = true;
+  if (celsius) {
+    const Episode heat{
+        .span = low->span, .level = *celsius, .origin = Within(temperatures, low->span).back().origin};
+    suspect.facts.push_back(scene.Compare(Layer::kGpu, gpu, Signal::kGpuTemperature, heat));
+    suspect.corroborated = hot;
+  }
+  if (flags != 0) {
+    suspect.sign = Sign::kReported;
+    suspect.Corroborate({Layer::kGpu, "its throttle reasons show " + NameReasons(flags), flag->origin});
+  }
+  if (const std::optional<Reading> limit = scene.series.Latest(gpu, Signal::kPowerLimit); limit && !thermal) {
+    const Fact fact = scene.Compare(Layer::kGpu, gpu, Signal::kPowerLimit,
+                                    {.span = low->span, .level = limit->value, .origin = limit->origin});
+    if (limit->value < scene.Peers(gpu, Signal::kPowerLimit, low->span).first) suspect.Corroborate(fact);
+  }
+  return suspect;
+}
+
+// One reading cannot be compared with anything, so only the GPU's own word counts.
+std::optional<Suspect> JudgeSnapshot(const Scene& scene, PartIndex gpu) {
+  const std::optional<Reading> reasons = scene.series.Latest(gpu, Signal::kThrottleReasons);
+  const std::uint64_t flags = reasons ? Bits(reasons->value) & kFaultReasons : 0;
+  if (!reasons || flags == 0) return std::nullopt;
+  const std::optional<Reading> clock = scene.series.Latest(gpu, Signal::kSmClock);
+  const std::optional<Reading> celsius = scene.series.Latest(gpu, Signal::kGpuTemperature);
+  const bool hot = celsius && celsius->value >= kHotGpuCelsius;
+  // Drivers set the software thermal bit on some cool, idle cards.
+  if (flags == kThrottleSoftwareThermal && celsius && celsius->value < kHotGpuCelsius - 15 &&
+      scene.series.Latest(gpu, Signal::kMemoryTemperature).value_or(Reading{}).value <
+          kHotMemoryCelsius - 15) {
+    return std::nullopt;
+  }
+  const std::string text = fmt::format("{} reports {}{}{}", Spoken(scene.graph, gpu), NameReasons(flags),
+                                       clock ? fmt::format(", at {:.0f} MHz", clock->value) : "",
+                                       celsius ? fmt::format(" and {:.0f} C", celsius->value) : "");
+  const bool thermal = (flags & kThermalReasons) != 0 || (hot && (flags & kThrottlePowerBrake) == 0);
+  return Suspect{.cause = thermal ? Cause::kGpuThermal : Cause::kGpuPower,
+                 .part = gpu,
+                 .sign = Sign::kReported,
+                 .can_slow = true,
+                 .always_harms = true,
+                 .facts = {{Layer::kGpu, text, reasons->origin}}};
+}
+
+// A power brake on every GPU is the chassis's.
+void AddForHost(const Scene& scene, PartIndex host, std::vector<Suspect> suspects, std::size_t judged,
+                Judgements& out) {
+  const auto braked =
+      static_cast<std::size_t>(std::ranges::count(suspects, Cause::kGpuPower, &Suspect::cause));
+  if (braked > 1 && braked == judged) {
+    suspects.resize(1);
+    suspects[0].part = host;
+    const Fact all{
+        Layer::kHost,
+        fmt::format("all {} of {} are held down alike", Count(braked, "GPU"), scene.graph[host].name),
+        suspects[0].facts[0].origin};
+    suspects[0].facts.insert(suspects[0].facts.begin(), all);
+  }
+  out.suspects.insert(out.suspects.end(), suspects.begin(), suspects.end());
+}
+
+}  // namespace
+
+void JudgeGpuClocks(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  std::map<PartIndex, Curve> clocks;
+  std::map<std::pair<std::string, bool>, std::vector<double>> levels;  // By model, and whether in the job.
+  const auto group_of = [&](PartIndex gpu) {
+    return std::pair(graph[gpu].model, scene.path.Holds(gpu) != OnPath::kNo);
+  };
+  for (const PartIndex gpu : scene.series.PartsWith(Signal::kSmClock)) {
+    Curve loaded = LoadedClocks(scene, gpu);
+    if (loaded.size() < kSustainedPoints) continue;
+    levels[group_of(gpu)].push_back(Median(Values(loaded)).value_or(0));
+    clocks.emplace(gpu, std::move(loaded));
+  }
+  // The upper quartile, since the slow GPUs may be half of a small job.
+  std::map<std::pair<std::string, bool>, double> peers_mhz;
+  for (const auto& [group, values] : levels) peers_mhz[group] = Quantile(values, 0.75).value_or(0);
+
+  for (const PartIndex host : graph.OfKind(PartKind::kHost)) {
+    std::vector<Suspect> suspects;
+    std::size_t judged = 0;
+    for (const PartIndex gpu : graph.Children(host, PartKind::kGpu)) {
+      const auto loaded = clocks.find(gpu);
+      if (loaded == clocks.end() && scene.series.Of(gpu, Signal::kThrottleReasons).empty()) continue;
+      // Without a job, GPUs run different work, and a lower clock than a neighbour's means nothing.
+      const double peers = scene.evidence.job ? peers_mhz[group_of(gpu)] : 0;
+      std::optional<Suspect> suspect = loaded == clocks.end()
+                                           ? JudgeSnapshot(scene, gpu)
+                                           : JudgeOverTime(scene, gpu, loaded->second, peers);
+      if (suspect) suspects.push_back(std::move(*suspect));
+      ++judged;
+      out.checked[Cause::kGpuThermal].insert(gpu);
+      out.checked[Cause::kGpuPower].insert(gpu);
+    }
+    AddForHost(scene, host, std::move(suspects), judged, out);
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,150 @@
+// gpu.memory, gpu.lost, gpu.driver and job.gpu_error: mostly from Xids.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+std::optional<Cause> CauseOf(FaultClass fault) {
+  switch (fault) {
+    case FaultClass::kMemory: return Cause::kGpuMemory;
+    case FaultClass::kBus: return Cause::kGpuLost;
+    case FaultClass::kFirmware: return Cause::kGpuDriver;
+    case FaultClass::kPower: return Cause::kGpuPower;
+    case FaultClass::kApplication: return Cause::kJobGpuError;
+    default: return std::nullopt;
+  }
+}
+
+// A GPU that fell off the bus long ago is still lost, unless it has been heard from since.
+bool StillLost(const Scene& scene, const Event& event) {
+  if (event.fault != FaultClass::kBus || event.before_reboot) return false;
+  const bool used = !scene.graph.To(event.part, EdgeKind::kRunsOn).empty();
+  return !used && !scene.series.Latest(event.part, Signal::kGpuPower);
+}
+
+void JudgeEvents(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  std::map<std::pair<Cause, PartIndex>, std::vector<const Event*>> by_part;
+  for (const Event& event : scene.evidence.events) {
+    const bool from_gpu = event.kind == EventKind::kXid || event.kind == EventKind::kGpuUnreachable;
+    const std::optional<Cause> cause =
+        from_gpu || event.kind == EventKind::kCudaError ? CauseOf(event.fault) : std::nullopt;
+    if (!cause || !(StillMatters(scene, event) || StillLost(scene, event))) continue;
+    // An application's fault belongs to the rank, and the hardware's to the GPU.
+    PartIndex part = event.part;
+    if (*cause == Cause::kJobGpuError && from_gpu) {
+      for (const Edge& edge : graph.To(part, EdgeKind::kRunsOn, event.time)) part = edge.from;
+    } else if (*cause != Cause::kJobGpuError && !from_gpu) {
+      for (const Edge& edge : graph.From(part, EdgeKind::kRunsOn)) part = edge.to;
+    }
+    const PartKind kind = graph[part].kind;
+    if (kind == PartKind::kGpu || (kind == PartKind::kRank && *cause == Cause::kJobGpuError))
+      by_part[{*cause, part}].push_back(&event);
+  }
+  for (auto& [key, events] : by_part) {
+    // The kernel's line has a time, and the job's has none.
+    std::ranges::stable_partition(events,
+                                  [](const Event* event) { return event->kind != EventKind::kCudaError; });
+    AddStopping(scene, key.first, key.second, events, out);
+  }
+}
+
+void Merge(Suspect suspect, Judgements& out) {
+  const auto known = std::ranges::find_if(out.suspects, [&](const Suspect& other) {
+    return other.cause == suspect.cause && other.part == suspect.part;
+  });
+  if (known == out.suspects.end()) {
+    out.suspects.push_back(std::move(suspect));
+    return;
+  }
+  known->Corroborate(suspect.facts.front());
+  if (!known->onset) known->onset = suspect.onset;
+}
+
+void JudgeMemoryCounters(const Scene& scene, PartIndex gpu, Judgements& out) {
+  for (const Signal signal : {Signal::kUncorrectableEcc, Signal::kUncorrectableRemaps}) {
+    if (!scene.series.Of(gpu, signal).empty()) out.checked[Cause::kGpuMemory].insert(gpu);
+    if (const std::optional<Point> rise = FirstIncrease(scene, gpu, signal)) {
+      const std::string text =
+          fmt::format("{} on {} rose by {} at {}", Describe(signal).name, Spoken(scene.graph, gpu),
+                      Figure(Total({*rise})), ClockTime(rise->Middle()));
+      Merge({.cause = Cause::kGpuMemory,
+             .part = gpu,
+             .sign = Sign::kReported,
+             .onset = rise->Middle(),
+             .can_stop = true,
+             .always_harms = true,
+             .facts = {{Layer::kGpu, text, rise->origin}}},
+            out);
+    }
+  }
+  if (const std::optional<Reading> failed = scene.series.Latest(gpu, Signal::kRemapFailure);
+      failed && failed->value > 0) {
+    const Curve flags = scene.series.CurveOf(gpu, Signal::kRemapFailure);
+    const auto raised = std::ranges::find_if(flags, [](const Point& point) { return point.value > 0; });
+    Merge({.cause = Cause::kGpuMemory,
+           .part = gpu,
+           .sign = Sign::kReported,
+           .onset = raised == flags.begin() || raised == flags.end() ? std::nullopt
+                                                                     : std::optional(raised->Middle()),
+           .can_stop = true,
+           .facts = {{Layer::kGpu, Spoken(scene.graph, gpu) + " could not remap a faulty memory row",
+                      failed->origin}}},
+          out);
+  }
+}
+
+// One GPU's readings end while its neighbours' go on. When a whole host's end, that is its exporter.
+void JudgeVanishedGpus(const Scene& scene, PartIndex host, Judgements& out) {
+  std::map<PartIndex, Point> last_readings;
+  Time newest;
+  for (const PartIndex gpu : scene.graph.Children(host, PartKind::kGpu)) {
+    const Curve power = scene.series.CurveOf(gpu, Signal::kGpuPower);
+    if (power.size() < 2) continue;
+    out.checked[Cause::kGpuLost].insert(gpu);
+    last_readings.emplace(gpu, power.back());
+    newest = std::max(newest, power.back().to);
+  }
+  for (const auto& [gpu, last] : last_readings) {
+    const auto replaced = [&, old = gpu](const auto& other) {
+      return other.first != old && scene.graph[old].pci &&
+             scene.graph[other.first].pci == scene.graph[old].pci;
+    };
+    if (newest - last.to < std::max<Duration>(kSameMoment, 3 * (last.to - last.from)) ||
+        std::ranges::any_of(last_readings, replaced))
+      continue;
+    const std::string text = fmt::format("the readings of {} end at {}; its neighbours' go on to {}",
+                                         Spoken(scene.graph, gpu), ClockTime(last.to), ClockTime(newest));
+    // A hung driver silences a GPU too, and its Xid says more.
+    const auto hung = [&, lost = gpu](const Suspect& other) {
+      return other.cause == Cause::kGpuDriver && other.part == lost;
+    };
+    Merge({.cause = std::ranges::any_of(out.suspects, hung) ? Cause::kGpuDriver : Cause::kGpuLost,
+           .part = gpu,
+           .sign = Sign::kInferred,
+           .onset = last.to,
+           .can_stop = true,
+           .is_fault = false,
+           .facts = {{Layer::kGpu, text, last.origin}}},
+          out);
+  }
+}
+
+}  // namespace
+
+void JudgeGpuFaults(const Scene& scene, Judgements& out) {
+  for (const Cause cause : {Cause::kGpuMemory, Cause::kGpuLost, Cause::kGpuDriver, Cause::kJobGpuError}) {
+    CheckedInKernelLogs(scene, cause, out);
+    for (const PartIndex gpu : scene.series.PartsWith(Signal::kLastXid)) out.checked[cause].insert(gpu);
+  }
+  JudgeEvents(scene, out);
+  for (const PartIndex gpu : scene.graph.OfKind(PartKind::kGpu)) JudgeMemoryCounters(scene, gpu, out);
+  for (const PartIndex host : scene.graph.OfKind(PartKind::kHost)) JudgeVanishedGpus(scene, host, out);
+}
+
+}  // namespace walkdown

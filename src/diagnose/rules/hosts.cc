@@ -1,0 +1,112 @@
+// host.cpu, host.oom and host.clock.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// A training host waits for a CPU about 1% of the time.
+constexpr double kStarvedShare = 0.1;
+constexpr double kOverUsual = 4;
+// The scrape's own delay hides smaller offsets, and they cannot reorder an incident's events.
+constexpr Duration kWrongClock = 2s;
+// The kernel's own estimate has no such delay. NTP normally holds a few milliseconds.
+constexpr double kLargeOffsetSeconds = 0.1;
+
+void JudgeCpu(const Scene& scene, PartIndex host, Judgements& out) {
+  std::optional<Suspect> suspect;
+  for (const Signal signal : {Signal::kCpuPressure, Signal::kCpuSteal}) {
+    const Curve waiting = scene.Running(host, signal);
+    if (waiting.size() >= kSustainedPoints) out.checked[Cause::kHostCpu].insert(host);
+    const std::optional<Episode> starved = FindRise(waiting, kStarvedShare, kOverUsual);
+    if (!starved) continue;
+    // What every host does, or a lone one always did, is the job's own load.
+    const auto [usual, peers] = scene.Peers(host, signal, starved->span);
+    if (peers == 0 ? starved->standing : starved->level < kOverUsual * usual) continue;
+    const Fact fact = scene.Compare(Layer::kHost, host, signal, *starved);
+    if (suspect) {
+      suspect->Corroborate(fact);
+    } else {
+      suspect = Slowing(Cause::kHostCpu, host, *starved, fact);
+    }
+  }
+  if (suspect) out.suspects.push_back(std::move(*suspect));
+}
+
+void JudgeMemory(const Scene& scene, PartIndex host, const std::vector<const Event*>& kills,
+                 Judgements& out) {
+  if (scene.series.CurveOf(host, Signal::kOomKills).size() > 1) out.checked[Cause::kHostOom].insert(host);
+  const std::optional<Point> counted = FirstIncrease(scene, host, Signal::kOomKills);
+  if (kills.empty() && !counted) return;
+  if (kills.empty()) {
+    out.suspects.push_back({.cause = Cause::kHostOom, .part = host, .can_stop = true});
+  } else {
+    AddStopping(scene, Cause::kHostOom, host, kills, out);
+  }
+  // The victim may be any process, so the kill matters only if it fits the job's end.
+  Suspect& suspect = out.suspects.back();
+  suspect.always_harms = suspect.tied_to_stop;
+  suspect.is_fault = !scene.evidence.job;
+  if (!counted) return;
+  suspect.corroborated = suspect.corroborated || !kills.empty();
+  suspect.facts.push_back(
+      {Layer::kHost,
+       fmt::format("the out-of-memory kills of {} rose by {} at {}", scene.graph[host].name,
+                   Figure(Total({*counted})), ClockTime(counted->Middle())),
+       counted->origin});
+  if (!suspect.onset) suspect.onset = counted->Middle();
+}
+
+void JudgeClock(const Scene& scene, PartIndex host, Judgements& out) {
+  const std::string& name = scene.graph[host].name;
+  const auto measured = scene.evidence.clocks.find(host);
+  const std::optional<Reading> synced = scene.series.Latest(host, Signal::kClockSynced);
+  const std::optional<Reading> offset = scene.series.Latest(host, Signal::kClockOffset);
+  if (measured != scene.evidence.clocks.end() || synced) out.checked[Cause::kHostClock].insert(host);
+  std::vector<Fact> facts;
+  if (measured != scene.evidence.clocks.end() && std::chrono::abs(measured->second.ahead) > kWrongClock) {
+    const Duration ahead = measured->second.ahead;
+    facts.push_back(
+        {Layer::kHost,
+         fmt::format("the clock of {} is {} {} the scraper's; its logs were corrected by that much", name,
+                     FormatDuration(std::chrono::abs(ahead)), ahead > 0s ? "ahead of" : "behind"),
+         measured->second.origin});
+  }
+  if (synced && synced->value == 0)
+    facts.push_back({Layer::kHost, fmt::format("the kernel of {} reports no time synchronisation", name),
+                     synced->origin});
+  if (offset && std::abs(offset->value) > kLargeOffsetSeconds) {
+    facts.push_back({Layer::kHost,
+                     fmt::format("{} is {} off its time source", name,
+                                 FormatDuration(FromSeconds(std::abs(offset->value)))),
+                     offset->origin});
+  }
+  if (!facts.empty())
+    out.suspects.push_back({.cause = Cause::kHostClock,
+                            .part = host,
+                            .sign = Sign::kReported,
+                            .corroborated = facts.size() > 1,
+                            .facts = facts});
+}
+
+}  // namespace
+
+void JudgeHosts(const Scene& scene, Judgements& out) {
+  CheckedInKernelLogs(scene, Cause::kHostOom, out);
+  std::map<PartIndex, std::vector<const Event*>> kills;
+  for (const Event& event : scene.evidence.events) {
+    if (event.kind == EventKind::kOomKill && StillMatters(scene, event)) kills[event.part].push_back(&event);
+  }
+  for (const PartIndex host : scene.graph.OfKind(PartKind::kHost)) {
+    JudgeCpu(scene, host, out);
+    JudgeMemory(scene, host, kills[host], out);
+    JudgeClock(scene, host, out);
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,76 @@
+// rank.slow, job.pauses and job.imbalance: what the lateness means when no part explains it.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// Waiting for a twentieth of each step is harm, even when it was so from the first step.
+constexpr double kHarmfulShare = 0.05;
+
+Suspect FromLateness(Cause cause, PartIndex part, const Late& late) {
+  return {.cause = cause,
+          .part = part,
+          .sign = Sign::kInferred,
+          .onset = late.onset,
+          .can_slow = true,
+          .always_harms = late.share >= kHarmfulShare,
+          .is_fault = false,
+          .corroborated = late.facts.size() > 1,
+          .facts = late.facts};
+}
+
+// Hardware fails one part at a time. Whole hosts that hold one run of ranks, late together, are a stage.
+bool LateHostsFormBlock(const Scene& scene) {
+  const std::vector<Late>& hosts = scene.lateness.hosts;
+  std::set<int> ranks;
+  for (const Late& late : hosts) {
+    if (!Coincide(late.onset, hosts.front().onset)) return false;
+    for (const PartIndex rank : scene.graph.Children(late.part, PartKind::kRank))
+      ranks.insert(scene.graph[rank].number.value_or(0));
+  }
+  return hosts.size() > 1 && scene.lateness.ranks.empty() && !ranks.empty() &&
+         std::cmp_equal(*ranks.rbegin() - *ranks.begin() + 1, ranks.size());
+}
+
+}  // namespace
+
+void JudgeLateRanks(const Scene& scene, Judgements& out) {
+  const Lateness& lateness = scene.lateness;
+  if (!scene.evidence.job || !lateness.measured) return;
+  const Job& job = *scene.evidence.job;
+  out.checked[Cause::kRankSlow].insert(job.part);
+  if (!scene.evidence.collectives.empty() || !scene.evidence.work.empty()) {
+    out.checked[Cause::kJobPauses].insert(job.part);
+    out.checked[Cause::kJobImbalance].insert(job.part);
+  }
+
+  constexpr std::size_t kMostSlowDevices = 2;
+  const bool many_ranks = lateness.ranks.size() > std::max(kMostSlowDevices, job.size / 16);
+  if (!many_ranks) {
+    for (const Late& late : lateness.ranks)
+      out.suspects.push_back(FromLateness(Cause::kRankSlow, late.part, late));
+  }
+  if (lateness.rotating)
+    out.suspects.push_back(FromLateness(Cause::kJobPauses, job.part, *lateness.rotating));
+  if (lateness.uneven) {
+    out.suspects.push_back(FromLateness(Cause::kJobImbalance, job.part, *lateness.uneven));
+  } else if (many_ranks || LateHostsFormBlock(scene)) {
+    const std::vector<Late>& late = many_ranks ? lateness.ranks : lateness.hosts;
+    std::set<std::optional<PartIndex>> hosts;
+    for (const Late& one : late) hosts.insert(scene.graph.HostOf(one.part));
+    // Many late ranks on one known host point at the host, about which nothing more is known.
+    if (hosts.size() == 1 && hosts.begin()->has_value()) return;
+    Suspect suspect = FromLateness(Cause::kJobImbalance, job.part, late.front());
+    suspect.facts.push_back({Layer::kRank,
+                             fmt::format("{} {} are late together", late.size(),
+                                         many_ranks ? "ranks" : "hosts with adjacent ranks"),
+                             late.back().facts.front().origin});
+    out.suspects.push_back(std::move(suspect));
+  }
+}
+
+}  // namespace walkdown

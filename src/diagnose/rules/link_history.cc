@@ -1,0 +1,119 @@
+#include "diagnose/rules/link_history.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "diagnose/rules/fatal_event.h"
+
+namespace walkdown {
+namespace {
+
+// Ports bounce while a host boots and configures them, and unused ones log "Link down" once.
+constexpr Duration kSettlingTime = 10min;
+
+struct View {
+  std::size_t drops = 0;
+  std::optional<Time> first_drop;
+  std::optional<Time> last_drop;
+  std::optional<bool> ends_down;
+  Origin origin;
+
+  void Drop(std::size_t count, std::optional<Time> time, Origin where) {
+    if (drops == 0) {
+      first_drop = time;
+      origin = where;
+    }
+    drops += count;
+    last_drop = time;
+  }
+};
+
+View FromCounter(const Curve& rates) {
+  View view;
+  for (const Point& point : rates) {
+    if (point.value > 0)
+      view.Drop(static_cast<std::size_t>(std::clamp(std::round(Total({point})), 1.0, 1e6)), point.Middle(),
+                point.origin);
+  }
+  return view;
+}
+
+// A port that was down all along is unused, and has no drop.
+View FromStates(const Curve& states) {
+  View view;
+  for (std::size_t i = 1; i < states.size(); ++i) {
+    if (states[i - 1].value > 0 && states[i].value == 0) view.Drop(1, states[i].Middle(), states[i].origin);
+  }
+  view.ends_down = states.back().value == 0;
+  return view;
+}
+
+View FromKernel(const Scene& scene, const std::vector<const Event*>& events, const Event* boot) {
+  View view;
+  const Event& start = boot == nullptr ? *events.front() : *boot;
+  const Event* previous = nullptr;
+  for (const Event* const event : events) {
+    // Several logs, or several daemons, tell of the same change.
+    if (previous != nullptr && previous->kind == event->kind) continue;
+    previous = event;
+    const std::optional<Duration> since_boot = event->uptime ? event->uptime : Elapsed(start, *event);
+    // An excerpt with no boot in it can still be placed by the job.
+    const bool during_job = boot == nullptr && scene.evidence.job && event->time &&
+                            scene.symptom.running.Widened(kSameMoment).Contains(*event->time);
+    const bool settled = during_job || since_boot.value_or(0s) > kSettlingTime;
+    if (event->kind == EventKind::kLinkDown && settled && StillMatters(scene, *event))
+      view.Drop(1, event->time, event->origin);
+    view.ends_down = event->kind == EventKind::kLinkDown;
+  }
+  return view;
+}
+
+void Combine(const Scene& scene, PartIndex end, std::string_view witness, const View& view,
+             std::map<PartIndex, LinkHistory>& histories) {
+  LinkHistory& history = histories[scene.LinkAt(end, view.first_drop)];
+  if (view.drops == 0) return;
+  const std::string text =
+      fmt::format("{} of {} shows {}{}{}", witness, Spoken(scene.graph, end), Count(view.drops, "drop"),
+                  view.first_drop ? ", from " + ClockTime(*view.first_drop) : "",
+                  view.ends_down == true ? ", and it is still down" : "");
+  history.facts.push_back({LayerOfEnd(scene.graph, end), text, view.origin});
+  // Sampled states miss short drops, so the view that saw the most is nearest the truth.
+  if (view.drops > history.drops || (view.drops == history.drops && !history.first_drop)) {
+    history.first_drop = view.first_drop ? view.first_drop : history.first_drop;
+    history.last_drop = view.last_drop ? view.last_drop : history.last_drop;
+    history.drops = view.drops;
+  }
+  history.ends_down = history.ends_down || view.ends_down == true;
+}
+
+}  // namespace
+
+std::map<PartIndex, LinkHistory> ReadLinkHistories(const Scene& scene) {
+  std::map<PartIndex, LinkHistory> histories;
+  std::map<PartIndex, std::vector<const Event*>> changes;
+  std::map<std::optional<PartIndex>, const Event*> boots;
+  for (const Event& event : scene.evidence.events) {
+    if (event.kind == EventKind::kBoot && !event.before_reboot) boots[event.part] = &event;
+    if (event.kind == EventKind::kLinkDown || event.kind == EventKind::kLinkUp)
+      changes[event.part].push_back(&event);
+  }
+  for (const auto& [nic, events] : changes)
+    Combine(scene, nic, "the kernel log", FromKernel(scene, events, boots[scene.graph.HostOf(nic)]),
+            histories);
+  for (const PartIndex end : scene.series.PartsWith(Signal::kLinkDowns)) {
+    const Curve rates = scene.series.CurveOf(end, Signal::kLinkDowns);
+    if (!rates.empty()) Combine(scene, end, "the drop counter", FromCounter(rates), histories);
+  }
+  for (const PartIndex end : scene.series.PartsWith(Signal::kLinkUp)) {
+    const Curve states = scene.series.CurveOf(end, Signal::kLinkUp);
+    const auto up = [](const Point& state) { return state.value > 0; };
+    if (states.size() > 1 && std::ranges::any_of(states, up))
+      Combine(scene, end, "the state", FromStates(states), histories);
+  }
+  return histories;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,187 @@
+// link.flap, link.down and switch.down.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/link_history.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+using Histories = std::map<PartIndex, LinkHistory>;
+
+// One drop may be a technician reseating a cable, and two a reboot of the far end.
+constexpr std::size_t kDropsToSuspect = 3;
+// Cables do not fail in threes at the same moment.
+constexpr std::size_t kLinksForSharedCause = 3;
+
+// The job's transfers that ran out of retries to or from these NICs.
+std::optional<Fact> FailedTransfer(const Scene& scene, const std::vector<PartIndex>& ends) {
+  for (const Event& event : scene.evidence.events) {
+    const auto involved = [&](PartIndex end) {
+      const std::vector<std::string>& addresses = scene.graph[end].ip_addresses;
+      return event.part == end || std::ranges::find(addresses, event.peer) != addresses.end();
+    };
+    if (event.kind != EventKind::kCompletionError || std::ranges::none_of(ends, involved)) continue;
+    return Fact{Layer::kCollective,
+                fmt::format("a transfer from {}{} failed with status {}", Spoken(scene.graph, event.part),
+                            event.peer.empty() ? "" : " to " + event.peer, event.code.value_or(0)),
+                event.origin};
+  }
+  return std::nullopt;
+}
+
+Suspect FromHistory(const Scene& scene, Cause cause, PartIndex part, const LinkHistory& history,
+                    const std::vector<PartIndex>& ends) {
+  Suspect suspect{.cause = cause,
+                  .part = part,
+                  .sign = Sign::kReported,
+                  .onset = history.first_drop,
+                  .until = history.last_drop,
+                  .can_stop = true,
+                  .can_slow = true,
+                  .corroborated = history.facts.size() > 1,
+                  .facts = history.facts};
+  if (std::optional<Fact> failure = FailedTransfer(scene, ends)) {
+    suspect.tied_to_stop =
+        history.ends_down ||
+        Coincide(history.last_drop, scene.symptom.stop ? scene.symptom.stop->onset : std::nullopt);
+    suspect.Corroborate(std::move(*failure));
+  }
+  return suspect;
+}
+
+// The largest group among `links` that went down together.
+std::vector<PartIndex> FellTogether(const Histories& histories, const std::vector<PartIndex>& links) {
+  std::vector<PartIndex> fallen = links;
+  std::erase_if(fallen, [&](PartIndex link) { return histories.at(link).drops == 0; });
+  std::vector<PartIndex> largest;
+  for (const PartIndex link : fallen) {
+    std::vector<PartIndex> group = fallen;
+    std::erase_if(group, [&](PartIndex other) {
+      return !Coincide(histories.at(other).last_drop, histories.at(link).last_drop);
+    });
+    if (group.size() > largest.size()) largest = std::move(group);
+    if (largest.size() == fallen.size()) break;
+  }
+  return largest;
+}
+
+void JudgeSwitch(const Scene& scene, PartIndex device, const std::vector<PartIndex>& links,
+                 const Histories& histories, std::set<PartIndex>& explained, Judgements& out) {
+  const Graph& graph = scene.graph;
+  out.checked[Cause::kSwitchDown].insert(device);
+  const std::vector<PartIndex> fallen = FellTogether(histories, links);
+  std::vector<PartIndex> ends;
+  std::set<std::optional<PartIndex>> neighbours;
+  for (const PartIndex link : fallen) {
+    for (const PartIndex end : graph.Ends(link)) {
+      ends.push_back(end);
+      if (graph[end].parent != device) neighbours.insert(graph[end].parent);
+    }
+  }
+  // Links to a single neighbour fall with that neighbour.
+  if (fallen.size() < kLinksForSharedCause || neighbours.size() == 1 || 2 * fallen.size() <= links.size())
+    return;
+  Suspect suspect = FromHistory(scene, Cause::kSwitchDown, device, histories.at(fallen.front()), ends);
+  suspect.sign = Sign::kMeasured;
+  suspect.onset = suspect.until;
+  suspect.always_harms = scene.path.Holds(device) == OnPath::kYes;
+  suspect.Corroborate({Layer::kPort,
+                       fmt::format("{} of the {} watched links of {} went down together", fallen.size(),
+                                   links.size(), Spoken(graph, device)),
+                       suspect.facts.front().origin});
+  explained.insert(fallen.begin(), fallen.end());
+  out.suspects.push_back(std::move(suspect));
+}
+
+// Without wiring, a port that drops exactly when a NIC does is that NIC's far end, and the NIC stands for the
+// link.
+bool MirrorsNic(const Scene& scene, const Histories& histories, PartIndex port) {
+  const LinkHistory& own = histories.at(port);
+  return scene.graph[port].kind == PartKind::kPort && std::ranges::any_of(histories, [&](const auto& other) {
+           return scene.graph[other.first].kind == PartKind::kNic && other.second.drops > 0 &&
+                  Coincide(other.second.first_drop, own.first_drop) &&
+                  Coincide(other.second.last_drop, own.last_drop);
+         });
+}
+
+// Without wiring, the switch that many links fell with is the one that stopped answering at that moment.
+void JudgeSilentSwitch(const Scene& scene, const std::vector<PartIndex>& fallen, const Histories& histories,
+                       Judgements& out) {
+  const LinkHistory& history = histories.at(fallen.front());
+  for (const PartIndex device :
+       history.last_drop ? scene.graph.OfKind(PartKind::kSwitch) : std::vector<PartIndex>()) {
+    std::optional<Point> last;
+    const Interval outage{history.last_drop.value_or(Time()) + 45s,
+                          history.last_drop.value_or(Time()) + kSameMoment};
+    bool answered = false;
+    for (const PartIndex port : scene.graph.Children(device, PartKind::kPort)) {
+      const Curve states = scene.series.CurveOf(port, Signal::kLinkUp);
+      answered = answered || !Within(states, outage).empty();
+      if (const Curve before = Within(states, {outage.from - 2 * kSameMoment, outage.from}); !before.empty())
+        last = before.back();
+    }
+    if (answered || !last) continue;
+    Suspect suspect = FromHistory(scene, Cause::kSwitchDown, device, history, fallen);
+    suspect.sign = Sign::kInferred;
+    suspect.is_fault = false;
+    suspect.facts.push_back(
+        {Layer::kPort,
+         fmt::format("{} stopped reporting at {}, as {} went down", Spoken(scene.graph, device),
+                     ClockTime(last->to), Count(fallen.size(), "link")),
+         last->origin});
+    out.suspects.push_back(std::move(suspect));
+  }
+}
+
+}  // namespace
+
+void JudgeLinkState(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  const Histories histories = ReadLinkHistories(scene);
+  std::map<PartIndex, std::vector<PartIndex>> by_device;
+  std::vector<PartIndex> unwired;
+  for (const auto& [link, history] : histories) {
+    for (const PartIndex end : graph.Ends(link)) by_device[graph[end].parent.value_or(end)].push_back(link);
+    if (graph[link].kind != PartKind::kLink) unwired.push_back(link);
+    out.checked[Cause::kLinkFlap].insert(link);
+    out.checked[Cause::kLinkDown].insert(link);
+  }
+
+  // Links that fell together are no suspects, even when what they share is unknown: a host that restarted,
+  // or a switch that the evidence does not show.
+  std::set<PartIndex> explained;
+  for (const auto& [device, links] : by_device) {
+    if (graph[device].kind == PartKind::kSwitch) JudgeSwitch(scene, device, links, histories, explained, out);
+    const std::vector<PartIndex> fallen = FellTogether(histories, links);
+    if (fallen.size() >= kLinksForSharedCause) explained.insert(fallen.begin(), fallen.end());
+  }
+  if (const std::vector<PartIndex> fallen = FellTogether(histories, unwired);
+      fallen.size() >= kLinksForSharedCause) {
+    std::set<std::optional<PartIndex>> hosts;
+    for (const PartIndex end : fallen) hosts.insert(graph.HostOf(end));
+    if (hosts.size() > 2) JudgeSilentSwitch(scene, fallen, histories, out);
+    explained.insert(fallen.begin(), fallen.end());
+  }
+
+  for (const auto& [link, history] : histories) {
+    if (history.drops == 0 || explained.contains(link) || MirrorsNic(scene, histories, link)) continue;
+    // A flapping link may be caught between a drop and its return.
+    const bool down_for_good = !history.last_drop || !scene.evidence.window ||
+                               scene.evidence.window->to - *history.last_drop > kSameMoment;
+    const bool down = history.ends_down && (history.drops < kDropsToSuspect || down_for_good);
+    Suspect suspect =
+        FromHistory(scene, down ? Cause::kLinkDown : Cause::kLinkFlap, link, history, graph.Ends(link));
+    if (down) suspect.onset = history.last_drop;
+    suspect.is_fault = down || history.drops >= kDropsToSuspect;
+    // Traffic between switches has other ways to go. A NIC has none.
+    suspect.always_harms = suspect.is_fault && suspect.onset && graph.HostOf(link);
+    out.suspects.push_back(std::move(suspect));
+  }
+}
+
+}  // namespace walkdown

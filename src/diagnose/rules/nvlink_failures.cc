@@ -1,0 +1,172 @@
+// nvlink.down and nvswitch.error. One failed link makes every GPU of its domain log an error, on every host.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+using Events = std::vector<const Event*>;
+
+PartIndex GpuOf(const Graph& graph, PartIndex part) {
+  return graph[part].kind == PartKind::kNvlink ? graph[part].parent.value_or(part) : part;
+}
+
+bool Together(const Event& a, const Event& b) {
+  return std::chrono::abs(Elapsed(a, b).value_or(0s)) <= kSameMoment;
+}
+
+// Where one line gives a reason for its link's failure, the lines that give none are its echoes.
+void DropEchoes(Events& failures) {
+  Events explained = failures;
+  std::erase_if(explained, [](const Event* event) { return event->fault != FaultClass::kNvlinkFatal; });
+  std::erase_if(failures, [&](const Event* event) {
+    return event->fault == FaultClass::kNvlinkUnexplained &&
+           std::ranges::any_of(explained, [&](const Event* other) { return Together(*other, *event); });
+  });
+}
+
+// The switch is the cause when it failed whole, failed first, or took several GPUs' links with it.
+void DropLinksOfFailedSwitch(const Graph& graph, PartIndex host, const Events& sxids, Events& failures) {
+  const Event& first = *sxids.front();
+  const auto beside = [&](const Event* event) {
+    return graph.HostOf(event->part) == host && Together(first, *event);
+  };
+  std::set<PartIndex> gpus;
+  bool switch_first = true;
+  for (const Event* const event : failures) {
+    if (!beside(event)) continue;
+    gpus.insert(GpuOf(graph, event->part));
+    switch_first = switch_first && Elapsed(first, *event).value_or(0s) > 1s;
+  }
+  const bool whole =
+      std::ranges::any_of(sxids, [](const Event* event) { return event->fault == FaultClass::kSwitchWhole; });
+  if (whole || switch_first || gpus.size() > 1) std::erase_if(failures, beside);
+}
+
+// Links do not fail on several hosts in the same moment by themselves. In a rack-scale domain, the same link
+// number of every GPU goes to the same switch.
+bool JudgeDomain(const Scene& scene, const Events& failures, Judgements& out) {
+  constexpr std::size_t kHostsForSharedCause = 3;
+  const Graph& graph = scene.graph;
+  std::set<std::optional<PartIndex>> hosts;
+  std::set<std::optional<int>> links;
+  for (const Event* const event : failures) {
+    if (!event->time || !Together(*failures.back(), *event)) continue;
+    hosts.insert(graph.HostOf(event->part));
+    links.insert(event->link);
+  }
+  if (hosts.size() < kHostsForSharedCause) return false;
+  const Event& event = *failures.back();
+  const std::vector<Edge> domains = graph.From(GpuOf(graph, event.part), EdgeKind::kInDomain);
+  if (domains.empty()) return true;  // No part to name, and no host to blame.
+  PartIndex part = domains.front().to;
+  if (links.size() == 1 && event.link)
+    part = graph.Find(fmt::format("nvswitch/{}/{}", graph[part].name, *event.link)).value_or(part);
+  Suspect suspect = Stopping(scene, Cause::kNvswitchError, part, event);
+  suspect.sign = Sign::kInferred;
+  suspect.facts.push_back(
+      {Layer::kNvlink, fmt::format("links failed on {} of the domain together", Count(hosts.size(), "host")),
+       event.origin});
+  out.suspects.push_back(std::move(suspect));
+  return true;
+}
+
+// A lone card, and a board with unused links, also show inactive ones. Its neighbours tell.
+void JudgeInactiveLinks(const Scene& scene, PartIndex host, const std::set<PartIndex>& already_down,
+                        Judgements& out) {
+  const Graph& graph = scene.graph;
+  std::map<std::optional<int>, std::array<int, 2>> states;  // By link number: inactive, active.
+  std::vector<std::pair<PartIndex, Origin>> inactive;
+  for (const PartIndex gpu : graph.Children(host, PartKind::kGpu)) {
+    for (const PartIndex link : graph.Children(gpu, PartKind::kNvlink)) {
+      const std::optional<Reading> speed = scene.series.Latest(link, Signal::kNvlinkSpeed);
+      if (!speed) continue;
+      out.checked[Cause::kNvlinkDown].insert(gpu);
+      ++states[graph[link].number][speed->value > 0 ? 1 : 0];
+      if (speed->value == 0 && !already_down.contains(link)) inactive.emplace_back(link, speed->origin);
+    }
+  }
+  for (const auto& [link, origin] : inactive) {
+    const auto [down, up] = states[graph[link].number];
+    if (up <= down) continue;
+    const std::string text =
+        fmt::format("{} is inactive; the same link is up on {} of its neighbours", Spoken(graph, link), up);
+    const auto nvlink_error = [](const Event& event) {
+      return event.kind == EventKind::kCudaError && event.fault == FaultClass::kNvlinkFatal;
+    };
+    out.suspects.push_back({.cause = Cause::kNvlinkDown,
+                            .part = link,
+                            .sign = Sign::kReported,
+                            .can_stop = true,
+                            .can_slow = true,
+                            .tied_to_stop = std::ranges::any_of(scene.evidence.events, nvlink_error),
+                            .facts = {{Layer::kNvlink, text, origin}}});
+  }
+}
+
+void JudgeFabricManager(const Scene& scene, PartIndex host, Judgements& out) {
+  for (const PartIndex gpu : scene.graph.Children(host, PartKind::kGpu)) {
+    const std::optional<Reading> status = scene.series.Latest(gpu, Signal::kFabricManagerStatus);
+    if (!status) continue;
+    out.checked[Cause::kNvswitchError].insert(host);
+    if (status->value != kFabricManagerFailed) continue;
+    const auto failed = FindEpisode(scene.series.CurveOf(gpu, Signal::kFabricManagerStatus),
+                                    [](const Point& point) { return point.value == kFabricManagerFailed; });
+    const std::optional<Time> onset = failed ? failed->Onset() : std::nullopt;
+    out.suspects.push_back(
+        {.cause = Cause::kNvswitchError,
+         .part = host,
+         .sign = Sign::kReported,
+         .onset = onset,
+         .can_stop = true,
+         .tied_to_stop = !onset,
+         .facts = {{Layer::kNvlink, "Fabric Manager reports a failure for " + Spoken(scene.graph, gpu),
+                    status->origin}}});
+    return;
+  }
+}
+
+}  // namespace
+
+void JudgeNvlinkFailures(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  CheckedInKernelLogs(scene, Cause::kNvlinkDown, out);
+  CheckedInKernelLogs(scene, Cause::kNvswitchError, out);
+  Events failures;
+  std::map<PartIndex, Events> sxids;
+  for (const Event& event : scene.evidence.events) {
+    const std::optional<PartIndex> host = graph.HostOf(event.part);
+    if (!host || !StillMatters(scene, event)) continue;
+    if (event.fault == FaultClass::kSwitchPort || event.fault == FaultClass::kSwitchWhole)
+      sxids[*host].push_back(&event);
+    if (event.kind == EventKind::kXid &&
+        (event.fault == FaultClass::kNvlinkFatal || event.fault == FaultClass::kNvlinkUnexplained))
+      failures.push_back(&event);
+  }
+  DropEchoes(failures);
+  for (const auto& [host, events] : sxids) {
+    DropLinksOfFailedSwitch(graph, host, events, failures);
+    AddStopping(scene, Cause::kNvswitchError, host, events, out);
+  }
+
+  std::map<PartIndex, Events> by_link;
+  std::set<PartIndex> down;
+  const bool shared_cause = JudgeDomain(scene, failures, out);
+  for (const Event* const event : failures) {
+    down.insert(event->part);
+    if (!shared_cause || !Together(*failures.back(), *event)) by_link[event->part].push_back(event);
+  }
+  for (const auto& [link, events] : by_link) AddStopping(scene, Cause::kNvlinkDown, link, events, out);
+  for (const PartIndex host : graph.OfKind(PartKind::kHost)) {
+    if (sxids.contains(host)) continue;
+    if (!shared_cause) JudgeInactiveLinks(scene, host, down, out);
+    JudgeFabricManager(scene, host, out);
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,161 @@
+// nvlink.degraded and nvlink.saturated.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/statistics.h"
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+struct ErrorCounter {
+  Signal signal;
+  double floor_per_second;
+};
+
+// A healthy link replays a few times a day. A recovery retrains the link, so far fewer of those matter.
+constexpr std::array kErrorCounters{ErrorCounter{Signal::kNvlinkReplays, 0.1},
+                                    ErrorCounter{Signal::kNvlinkCrcErrors, 0.1},
+                                    ErrorCounter{Signal::kNvlinkRecoveries, 0.005}};
+constexpr double kOverOwnPast = 5;
+// The far end of a bad link, and links that share its traffic, count a small echo of its errors.
+constexpr double kEchoShare = 0.1;
+
+// DCGM sums a GPU's links. In `nvidia-smi nvlink -e`, the link at fault holds at least the rise that DCGM
+// saw; another may hold a larger count from long ago.
+std::optional<std::pair<PartIndex, Reading>> LinkThatRose(const Scene& scene, PartIndex gpu, Signal signal) {
+  const double rise = Total(scene.series.CurveOf(gpu, signal));
+  std::optional<std::pair<PartIndex, Reading>> nearest;
+  const auto distance = [&](const Reading& count) { return std::abs(std::log(count.value / rise)); };
+  for (const PartIndex link : scene.graph.Children(gpu, PartKind::kNvlink)) {
+    const std::optional<Reading> count = scene.series.Latest(link, signal);
+    if (!count || count->value <= 0 || count->value < rise / 4) continue;
+    if (!nearest || distance(*count) < distance(nearest->second)) nearest.emplace(link, *count);
+  }
+  return nearest;
+}
+
+void JudgeErrorRates(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu, Judgements& out) {
+  for (const auto& [signal, floor] : kErrorCounters) {
+    std::vector<std::pair<PartIndex, Episode>> rises;
+    for (const PartIndex part : scene.series.PartsWith(signal)) {
+      const Curve rates = scene.Running(part, signal);
+      if (rates.size() >= kSustainedPoints) out.checked[Cause::kNvlinkDegraded].insert(part);
+      if (const std::optional<Episode> rise = FindRise(rates, floor, kOverOwnPast))
+        rises.emplace_back(part, *rise);
+    }
+    // Links before GPUs, and the worst first.
+    std::ranges::stable_sort(rises, std::greater(), [&](const auto& rise) {
+      return std::pair(scene.graph[rise.first].kind, rise.second.level);
+    });
+    for (const auto& [part, rise] : rises) {
+      const auto dwarfs = [&, &own = rise](const auto& other) {
+        return Coincide(other.second.Onset(), own.Onset()) && own.level < kEchoShare * other.second.level;
+      };
+      if (std::ranges::any_of(rises, dwarfs)) continue;
+      const PartIndex gpu =
+          scene.graph[part].kind == PartKind::kGpu ? part : scene.graph[part].parent.value_or(part);
+      const Fact fact = scene.Compare(Layer::kNvlink, part, signal, rise);
+      const auto [entry, added] = by_gpu.try_emplace(gpu, Slowing(Cause::kNvlinkDegraded, part, rise, fact));
+      Suspect& suspect = entry->second;
+      if (!added) suspect.Corroborate(fact);
+      if (const auto link = suspect.part == gpu ? LinkThatRose(scene, gpu, signal) : std::nullopt) {
+        suspect.part = link->first;
+        suspect.Corroborate({Layer::kNvlink,
+                             fmt::format("{} of them are on link {}", Figure(link->second.value),
+                                         scene.graph[link->first].label),
+                             link->second.origin});
+      }
+    }
+  }
+}
+
+void JudgeSpeeds(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu) {
+  for (const PartIndex gpu : scene.graph.OfKind(PartKind::kGpu)) {
+    std::map<PartIndex, Reading> speeds;
+    std::vector<double> values;
+    for (const PartIndex link : scene.graph.Children(gpu, PartKind::kNvlink)) {
+      const std::optional<Reading> speed = scene.series.Latest(link, Signal::kNvlinkSpeed);
+      if (!speed || speed->value <= 0) continue;
+      speeds.emplace(link, *speed);
+      values.push_back(speed->value);
+    }
+    const double usual = Median(values).value_or(0);
+    for (const auto& [link, speed] : speeds) {
+      // A link that lost lanes runs at half its speed or less.
+      if (speed.value > 0.75 * usual) continue;
+      const std::string text = fmt::format("{} runs at {}B/s; the GPU's other links at {}B/s",
+                                           Spoken(scene.graph, link), Figure(speed.value), Figure(usual));
+      by_gpu.try_emplace(gpu, Suspect{.cause = Cause::kNvlinkDegraded,
+                                      .part = link,
+                                      .sign = Sign::kReported,
+                                      .can_slow = true,
+                                      .facts = {{Layer::kNvlink, text, speed.origin}}});
+    }
+  }
+}
+
+void JudgeSignalQuality(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu) {
+  for (const Event& event : scene.evidence.events) {
+    if (event.fault != FaultClass::kNvlinkMarginal || !StillMatters(scene, event)) continue;
+    const Fact fact{Layer::kNvlink, Spoken(scene.graph, event.part) + " logged a high bit error rate",
+                    event.origin};
+    const PartIndex gpu = event.link ? scene.graph[event.part].parent.value_or(event.part) : event.part;
+    by_gpu.try_emplace(gpu, Suspect{.cause = Cause::kNvlinkDegraded,
+                                    .part = event.part,
+                                    .onset = event.time,
+                                    .can_slow = true,
+                                    .is_fault = false,
+                                    .facts = {fact}});
+  }
+}
+
+// A job that slows moves less data. Traffic that rises at that moment, on one host, is somebody else's.
+void JudgeSaturation(const Scene& scene, Judgements& out) {
+  constexpr double kSurgeFactor = 1.5;
+  // Under a tenth of one NVLink's capacity cannot crowd anything out.
+  constexpr double kLeastBytesPerSecond = 2e9;
+  std::map<std::optional<PartIndex>, std::vector<Suspect>> by_host;
+  for (const PartIndex part : scene.series.PartsWith(Signal::kNvlinkThroughput)) {
+    const Curve traffic = scene.Running(part, Signal::kNvlinkThroughput);
+    if (traffic.size() < 2 * kSustainedPoints) continue;
+    out.checked[Cause::kNvlinkSaturated].insert(part);
+    const double usual = MedianWithin(traffic, {.to = traffic[2 * kSustainedPoints - 1].to}).value_or(0);
+    const auto surge = FindEpisode(traffic, [&](const Point& point) {
+      return point.value >= std::max(kLeastBytesPerSecond, kSurgeFactor * usual);
+    });
+    if (!surge || surge->standing) continue;
+    Suspect suspect = Slowing(Cause::kNvlinkSaturated, part, *surge,
+                              scene.Compare(Layer::kNvlink, part, Signal::kNvlinkThroughput, *surge));
+    suspect.is_fault = false;
+    by_host[scene.graph.HostOf(part)].push_back(std::move(suspect));
+  }
+  // On most hosts at once, it is the job that changed what it does.
+  if (by_host.size() > 1 && scene.evidence.job && 2 * by_host.size() > scene.evidence.job->hosts.size())
+    return;
+  for (auto& [host, suspects] : by_host) {
+    const auto is_link = [&](const Suspect& suspect) {
+      return scene.graph[suspect.part].kind == PartKind::kNvlink;
+    };
+    const bool one_link = std::ranges::count_if(suspects, is_link) == 1;
+    Suspect& suspect = one_link ? *std::ranges::find_if(suspects, is_link) : suspects.front();
+    if (!one_link) suspect.part = host.value_or(suspect.part);
+    out.suspects.push_back(std::move(suspect));
+  }
+}
+
+}  // namespace
+
+void JudgeNvlinkHealth(const Scene& scene, Judgements& out) {
+  std::map<PartIndex, Suspect> by_gpu;
+  JudgeErrorRates(scene, by_gpu, out);
+  JudgeSpeeds(scene, by_gpu);
+  JudgeSignalQuality(scene, by_gpu);
+  for (auto& [gpu, suspect] : by_gpu) out.suspects.push_back(std::move(suspect));
+  JudgeSaturation(scene, out);
+}
+
+}  // namespace walkdown

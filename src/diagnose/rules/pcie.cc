@@ -1,0 +1,123 @@
+// pcie.degraded. Some cards are x8 by design and idle GPUs drop to generation 1, so a link is compared with
+// its own past and its peers, and a GPU's only under load.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// A healthy link collects a few dozen replays between reboots.
+constexpr double kReplaysPerSecond = 1;
+// The NIC counts each second in which PCIe held up its writes for over 30% of the time.
+constexpr double kStalledShareOfSeconds = 0.1;
+constexpr std::size_t kBusErrorsToSuspect = 10;
+
+// A snapshot becomes a curve of one point.
+Curve ReadingsUnderLoad(const Scene& scene, PartIndex part, Signal signal) {
+  const bool is_gpu = scene.graph[part].kind == PartKind::kGpu;
+  if (scene.series.CurveOf(part, signal).size() < 2) {
+    const std::optional<Reading> reading = scene.series.Latest(part, signal);
+    const bool loaded =
+        !is_gpu || scene.series.Latest(part, Signal::kGpuUtilisation).value_or(Reading{}).value >= 0.5;
+    return reading && loaded ? Curve{{.value = reading->value, .origin = reading->origin}} : Curve{};
+  }
+  Curve curve = Within(scene.series.CurveOf(part, signal), scene.symptom.running);
+  const Curve utilisation = scene.series.CurveOf(part, Signal::kGpuUtilisation);
+  std::erase_if(curve, [&](const Point& point) {
+    const Point* const load = PointAt(utilisation, point.to);
+    return is_gpu && (load == nullptr || load->value < 0.5);
+  });
+  return curve;
+}
+
+void JudgeTraining(const Scene& scene, Signal signal, std::map<PartIndex, Suspect>& suspects,
+                   Judgements& out) {
+  // A storage NIC may be narrower than a compute NIC, so peers share a model, or a slot on other hosts.
+  const auto group_of = [&](PartIndex part) {
+    const Part& known = scene.graph[part];
+    return std::tuple(known.kind, known.model, known.kind == PartKind::kNic ? known.pci : std::nullopt);
+  };
+  std::map<PartIndex, Curve> curves;
+  std::map<decltype(group_of({})), std::vector<double>> levels;
+  for (const PartIndex part : scene.series.PartsWith(signal)) {
+    if (Curve curve = ReadingsUnderLoad(scene, part, signal); !curve.empty()) {
+      levels[group_of(part)].push_back(curve.front().value);
+      curves.emplace(part, std::move(curve));
+    }
+  }
+  for (const auto& [part, curve] : curves) {
+    const std::vector<double>& peers = levels[group_of(part)];
+    if (curve.size() > 1 || peers.size() > 2) out.checked[Cause::kPcieDegraded].insert(part);
+    const double usual =
+        std::max(peers.size() > 2 ? std::floor(Median(peers).value_or(0)) : 0, curve.front().value);
+    std::optional<Episode> narrow =
+        FindEpisode(curve, [&](const Point& point) { return point.value < usual; });
+    if (curve.size() == 1 && curve[0].value < usual) narrow = EpisodeOf(curve, 0, 1);
+    if (!narrow) continue;
+    Fact fact = scene.Compare(Layer::kPcie, part, signal, *narrow);
+    if (curve.size() == 1) fact.text += fmt::format("; its peers are at {}", Figure(usual));
+    Suspect suspect = Slowing(Cause::kPcieDegraded, part, *narrow, std::move(fact));
+    suspect.sign = Sign::kReported;
+    // All of a job's traffic between hosts crosses both the GPU's link and the NIC's.
+    suspect.always_harms = true;
+    suspects.try_emplace(part, std::move(suspect));
+  }
+}
+
+void JudgeCounter(const Scene& scene, Signal signal, double floor, std::map<PartIndex, Suspect>& suspects,
+                  Judgements& out) {
+  for (const PartIndex part : scene.series.PartsWith(signal)) {
+    const Curve rates = scene.Running(part, signal);
+    if (rates.size() >= kSustainedPoints) out.checked[Cause::kPcieDegraded].insert(part);
+    const std::optional<Episode> rise = FindRise(rates, floor, 5);
+    if (!rise) continue;
+    const Fact fact = scene.Compare(Layer::kPcie, part, signal, *rise);
+    if (const auto known = suspects.find(part); known != suspects.end()) {
+      known->second.Corroborate(fact);
+    } else if (signal != Signal::kPcieStalls || scene.series.Of(part, Signal::kPcieWidth).empty()) {
+      // Stalls behind a link that was seen at full width come from the host, not from the link.
+      suspects.emplace(part, Slowing(Cause::kPcieDegraded, part, *rise, fact));
+    }
+  }
+}
+
+void JudgeBusErrors(const Scene& scene, std::map<PartIndex, Suspect>& suspects) {
+  std::map<PartIndex, std::vector<const Event*>> by_part;
+  for (const Event& event : scene.evidence.events) {
+    if (event.kind == EventKind::kPcieError && StillMatters(scene, event))
+      by_part[event.part].push_back(&event);
+  }
+  for (const auto& [part, events] : by_part) {
+    if (events.size() < kBusErrorsToSuspect) continue;
+    const Fact fact{
+        Layer::kPcie,
+        fmt::format("the kernel logged {} PCIe bus errors for {}", events.size(), Spoken(scene.graph, part)),
+        events.front()->origin};
+    const auto [entry, added] = suspects.try_emplace(part, Suspect{.cause = Cause::kPcieDegraded,
+                                                                   .part = part,
+                                                                   .onset = events.front()->time,
+                                                                   .until = events.back()->time,
+                                                                   .can_slow = true,
+                                                                   .facts = {fact}});
+    if (!added) entry->second.Corroborate(fact);
+  }
+}
+
+}  // namespace
+
+void JudgePcie(const Scene& scene, Judgements& out) {
+  std::map<PartIndex, Suspect> suspects;
+  JudgeTraining(scene, Signal::kPcieWidth, suspects, out);
+  JudgeTraining(scene, Signal::kPcieGeneration, suspects, out);
+  JudgeCounter(scene, Signal::kPcieReplays, kReplaysPerSecond, suspects, out);
+  JudgeCounter(scene, Signal::kPcieStalls, kStalledShareOfSeconds, suspects, out);
+  JudgeBusErrors(scene, suspects);
+  for (auto& [part, suspect] : suspects) out.suspects.push_back(std::move(suspect));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,130 @@
+// storage.slow. Only reads are judged: a checkpoint makes writes slow on a healthy system.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "base/text.h"
+#include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/registry.h"
+
+namespace walkdown {
+namespace {
+
+// Latency moves by a factor of two with load alone.
+constexpr double kOverUsual = 3;
+// Reads that together take less than this share of the time cannot hold a job up, however slow each is.
+constexpr double kBusyShare = 0.1;
+constexpr double kIoPressureShare = 0.03;
+
+// One disk, or one host's view of a mount.
+struct Client {
+  PartIndex part;
+  std::optional<PartIndex> host;
+  Curve busy;
+  Curve latency;
+};
+
+std::vector<Client> ReadClients(const Scene& scene) {
+  std::vector<Client> clients;
+  for (const PartIndex part : scene.series.PartsWith(Signal::kReadTime)) {
+    const std::span<const Series> counts = scene.series.Of(part, Signal::kReads);
+    for (const Series& time : scene.series.Of(part, Signal::kReadTime)) {
+      const auto reads = std::ranges::find_if(counts, [&](const Series& series) {
+        return series.reporter == time.reporter && After(series.variant, ",") == After(time.variant, ",");
+      });
+      if (reads == counts.end()) continue;
+      Client client{part,
+                    time.reporter,
+                    Within(ToCurve(time), {scene.symptom.running.from, scene.symptom.running.to + 1min}),
+                    {}};
+      client.latency = Ratio(client.busy, ToCurve(*reads));
+      if (client.busy.size() >= kSustainedPoints) clients.push_back(std::move(client));
+    }
+  }
+  return clients;
+}
+
+std::optional<Suspect> JudgeClient(const Scene& scene, const Client& client,
+                                   const std::vector<double>& peer_latencies) {
+  const double peers = Median(peer_latencies).value_or(0);
+  const double usual = std::min(Quantile(Values(client.latency), 0.1).value_or(0), peers);
+  const std::optional<Episode> slow = FindEpisode(client.latency, [&](const Point& point) {
+    const Point* const busy = PointAt(client.busy, point.to);
+    return point.value > kOverUsual * usual && busy != nullptr && busy->value >= kBusyShare;
+  });
+  if (!slow) return std::nullopt;
+  const bool is_disk = scene.graph[client.part].kind == PartKind::kDisk;
+  std::string text = fmt::format("a read from {} takes {}", Spoken(scene.graph, client.part),
+                                 FormatDuration(FromSeconds(slow->level)));
+  if (slow->before) text += ", up from " + FormatDuration(FromSeconds(*slow->before));
+  if (is_disk && peer_latencies.size() > 2)
+    text += fmt::format("; the median of {} such disks is {}", peer_latencies.size(),
+                        FormatDuration(FromSeconds(peers)));
+  Suspect suspect = Slowing(Cause::kStorageSlow, client.part, *slow, {Layer::kStorage, text, slow->origin});
+  if (!client.host) return suspect;
+  const std::optional<Episode> pressure =
+      FindRise(scene.Running(*client.host, Signal::kIoPressure), kIoPressureShare, 2);
+  if (pressure && pressure->span.Overlaps(slow->span))
+    suspect.Corroborate(scene.Compare(Layer::kHost, *client.host, Signal::kIoPressure, *pressure));
+  return suspect;
+}
+
+void JudgeDiskErrors(const Scene& scene, std::map<PartIndex, std::vector<Suspect>>& by_part) {
+  for (const Event& event : scene.evidence.events) {
+    if (event.kind != EventKind::kDiskError || !StillMatters(scene, event)) continue;
+    Suspect suspect = Stopping(scene, Cause::kStorageSlow, event.part, event);
+    suspect.can_slow = true;
+    suspect.always_harms = false;
+    std::vector<Suspect>& known = by_part[event.part];
+    if (known.empty()) {
+      known.push_back(std::move(suspect));
+    } else if (known.front().sign != Sign::kReported) {
+      known.front().sign = Sign::kReported;
+      known.front().Corroborate(suspect.facts.front());
+    }
+  }
+}
+
+}  // namespace
+
+void JudgeStorage(const Scene& scene, Judgements& out) {
+  const Graph& graph = scene.graph;
+  const std::vector<Client> clients = ReadClients(scene);
+  // The disks of one name on all hosts are peers, and so are the clients of one mount.
+  const auto group_of = [&](const Client& client) {
+    return graph[client.part].kind == PartKind::kDisk ? graph[client.part].label : graph[client.part].name;
+  };
+  std::map<std::string, std::vector<double>> latencies;
+  for (const Client& client : clients) {
+    if (const std::optional<double> latency = Median(Values(client.latency)))
+      latencies[group_of(client)].push_back(*latency);
+  }
+
+  std::map<PartIndex, std::vector<Suspect>> by_part;
+  std::map<PartIndex, std::size_t> users;
+  for (const Client& client : clients) {
+    out.checked[Cause::kStorageSlow].insert(
+        graph[client.part].kind == PartKind::kDisk ? client.part : client.host.value_or(client.part));
+    if (graph[client.part].kind == PartKind::kMount && client.host &&
+        scene.path.Holds(*client.host) == OnPath::kNo)
+      continue;
+    ++users[client.part];
+    if (std::optional<Suspect> suspect = JudgeClient(scene, client, latencies[group_of(client)]))
+      by_part[client.part].push_back(std::move(*suspect));
+  }
+  JudgeDiskErrors(scene, by_part);
+  for (auto& [part, views] : by_part) {
+    // A mount that is slow for a few of its clients only is their network's or their own problem.
+    if (2 * views.size() < users[part]) continue;
+    std::ranges::stable_sort(views, {}, &Suspect::onset);
+    Suspect suspect = views[views.size() / 2];
+    if (views.size() > 1)
+      suspect.Corroborate({Layer::kStorage,
+                           fmt::format("{} of its {} clients see the same", views.size(), users[part]),
+                           views.front().facts.front().origin});
+    out.suspects.push_back(std::move(suspect));
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,97 @@
+// rank.stuck. The ranks that report a timeout are the ones that waited. The stuck one is silent.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diagnose/rules/registry.h"
+#include "diagnose/rules/wait_graph.h"
+
+namespace walkdown {
+namespace {
+
+// The launcher kills ranks before they print, so silence singles a rank out only when nearly all others
+// spoke.
+bool FewEnough(std::size_t ranks, std::size_t of) {
+  return ranks > 0 && 3 * ranks <= of && ranks <= std::max<std::size_t>(2, of / 64);
+}
+
+std::map<PartIndex, Fact> SilentRanks(const Scene& scene, const Job& job) {
+  std::set<PartIndex> reporters;
+  std::optional<Origin> origin;
+  for (const Event& event : scene.evidence.events) {
+    if (event.kind != EventKind::kWatchdogTimeout || scene.graph[event.part].kind != PartKind::kRank)
+      continue;
+    reporters.insert(event.part);
+    if (!origin) origin = event.origin;
+  }
+  std::map<PartIndex, Fact> silent;
+  if (!origin || !FewEnough(job.size - reporters.size(), job.size)) return silent;
+  for (const PartIndex rank : scene.graph.OfKind(PartKind::kRank)) {
+    if (reporters.contains(rank)) continue;
+    const std::string text = fmt::format("{} logged no timeout; {} of the {} ranks did",
+                                         Spoken(scene.graph, rank), reporters.size(), job.size);
+    silent.emplace(rank, Fact{Layer::kRank, text, *origin});
+  }
+  return silent;
+}
+
+// A GPU that waits in a collective reads 100% busy. One whose rank is stuck on the CPU reads 0%.
+std::map<PartIndex, Fact> IdleRanks(const Scene& scene, Time onset) {
+  const Interval hang{onset + 1min, onset + 5min};
+  std::map<PartIndex, Origin> idle;
+  std::size_t spinning = 0;
+  for (const PartIndex rank : scene.graph.OfKind(PartKind::kRank)) {
+    for (const Edge& edge : scene.graph.From(rank, EdgeKind::kRunsOn)) {
+      const Curve utilisation = Within(scene.series.CurveOf(edge.to, Signal::kGpuUtilisation), hang);
+      const std::optional<double> level = MedianWithin(utilisation, hang);
+      if (level && *level < 0.1) idle.emplace(rank, utilisation.front().origin);
+      if (level > 0.9) ++spinning;
+    }
+  }
+  std::map<PartIndex, Fact> ranks;
+  if (!FewEnough(idle.size(), idle.size() + spinning)) return ranks;
+  for (const auto& [rank, origin] : idle) {
+    ranks.emplace(rank, Fact{Layer::kGpu,
+                             fmt::format("the GPU of {} is idle in the hang; {} others spin at 100%",
+                                         Spoken(scene.graph, rank), spinning),
+                             origin});
+  }
+  return ranks;
+}
+
+}  // namespace
+
+void JudgeStuckRanks(const Scene& scene, Judgements& out) {
+  if (!scene.evidence.job) return;
+  const Job& job = *scene.evidence.job;
+  const std::optional<Stop>& stop = scene.symptom.stop;
+  // A job that makes progress, or that failed without waiting, has no stuck rank.
+  if (stop ? !stop->hung : scene.symptom.pace_measured) out.checked[Cause::kRankStuck].insert(job.part);
+  if (!stop || (!stop->hung && scene.evidence.recorders.empty())) return;
+
+  std::map<PartIndex, Suspect> suspects;
+  const std::array views{FindAwaitedRanks(scene.evidence.recorders), SilentRanks(scene, job),
+                         stop->onset ? IdleRanks(scene, *stop->onset) : std::map<PartIndex, Fact>()};
+  for (const std::map<PartIndex, Fact>& view : views) {
+    // The best view that names any rank decides, and the others can only agree.
+    const bool decides = suspects.empty();
+    for (const auto& [rank, fact] : view) {
+      if (decides) {
+        const Sign sign = &view == &views.front() ? Sign::kReported : Sign::kInferred;
+        suspects.emplace(rank, Suspect{.cause = Cause::kRankStuck,
+                                       .part = rank,
+                                       .sign = sign,
+                                       .onset = stop->onset,
+                                       .can_stop = true,
+                                       .tied_to_stop = true,
+                                       .is_fault = false,
+                                       .facts = {fact}});
+      } else if (const auto known = suspects.find(rank); known != suspects.end()) {
+        known->second.Corroborate(fact);
+      }
+    }
+  }
+  for (auto& [rank, suspect] : suspects) out.suspects.push_back(std::move(suspect));
+}
+
+}  // namespace walkdown
