@@ -1,0 +1,20 @@
+#include "cli/console.h"
+
+#include <ostream>
+
+#include "base/text.h"
+
+namespace walkdown {
+
+ExitStatus Console::Fail(const Error& error) const {
+  err << "walkdown: " << Printable(ToString(error)) << '\n';
+  return ExitStatus::kCouldNotRun;
+}
+
+ExitStatus Console::Answer(std::string_view text, ExitStatus status) const {
+  if (out << text << std::flush) return status;
+  return Fail(
+      {.kind = ErrorKind::kUnreadable, .message = "the answer could not be written to standard output"});
+}
+
+}  // namespace walkdown

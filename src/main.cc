@@ -1,0 +1,20 @@
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "cli/command_line.h"
+
+int main(int count, char** arguments) {
+  const char* const no_colour = std::getenv("NO_COLOR");
+  const walkdown::Console console{
+      .out = std::cout,
+      .err = std::cerr,
+      .colour = isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0'),
+      .show_progress = isatty(STDERR_FILENO) != 0,
+      .input_is_terminal = isatty(STDIN_FILENO) != 0,
+      .now = [] { return std::chrono::floor<walkdown::Duration>(std::chrono::system_clock::now()); }};
+  return static_cast<int>(walkdown::RunCommandLine({arguments + 1, arguments + count}, console));
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/records.h"
+
+namespace walkdown {
+
+enum class Tone : std::uint8_t { kPlain, kStrong, kFaint, kBad, kGood, kDoubtful };
+
+// Text for a terminal. Everything passes through here and is made printable, so only a Tone can emit an
+// escape.
+class Page {
+ public:
+  explicit Page(bool colour) : colour_(colour) {}
+
+  Page& Write(std::string_view text, Tone tone = Tone::kPlain);
+  void Line(std::string_view text = {}, Tone tone = Tone::kPlain);
+  // After an empty line.
+  void Heading(std::string_view text);
+  // Breaks between words, and indents every line.
+  void Paragraph(std::string_view text, std::size_t indent);
+  // "  path:line: message", for each problem.
+  void Problems(const SourceReport& source);
+
+  const std::string& text() const { return text_; }
+
+ private:
+  bool colour_;
+  std::string text_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,90 @@
+#include "report/reference.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "model/cause.h"
+#include "model/signal.h"
+#include "model/xid.h"
+
+namespace walkdown {
+namespace {
+
+std::string CauseTable() {
+  constexpr auto kDrains = std::to_array<std::string_view>({"no", "unless only `possible`", "yes"});
+  std::string table = "| Cause | The part | Owner | Drains its host | Needs |\n|---|---|---|---|---|\n";
+  for (const CauseInfo& cause : AllCauses()) {
+    table += fmt::format("| `{}` | {} | {} | {} | {} |\n", cause.name, cause.predicate, cause.owner,
+                         kDrains.at(static_cast<std::size_t>(cause.drain)), cause.needs);
+  }
+  return table;
+}
+
+std::string SignalTable() {
+  std::string table = "| Signal | Of | Type | Unit | Metric names |\n|---|---|---|---|---|\n";
+  for (const SignalInfo& signal : AllSignals()) {
+    std::vector<std::string> names;
+    for (const ExportedMetric& metric : AllExportedMetrics()) {
+      if (metric.signal == signal.signal) names.push_back(fmt::format("`{}`", metric.name));
+    }
+    table += fmt::format("| {} | {} | {} | {} | {} |\n", signal.name, signal.measured_on,
+                         signal.type == SignalType::kCounter ? "counter" : "gauge", signal.unit,
+                         Join(names, ", "));
+  }
+  return table;
+}
+
+std::string XidTable(std::span<const XidInfo> catalogue) {
+  constexpr auto kCounts = std::to_array<std::string_view>(
+      {"nothing", "routine", "a consequence", "`job.gpu_error`", "`gpu.memory`", "`gpu.lost`", "`gpu.driver`",
+       "`gpu.power`", "`nvlink.down`", "`nvlink.down`", "`nvlink.degraded`", "`nvswitch.error`",
+       "`nvswitch.error`"});
+  static_assert(kCounts.size() == static_cast<std::size_t>(FaultClass::kSwitchWhole) + 1);
+  std::map<std::pair<FaultClass, std::string_view>, std::vector<std::string>> codes;
+  for (const XidInfo& xid : catalogue) {
+    codes[{xid.fault, xid.meaning}].push_back(xid.first_code == xid.last_code
+                                                  ? std::to_string(xid.first_code)
+                                                  : fmt::format("{}-{}", xid.first_code, xid.last_code));
+  }
+  std::string table = "| Counts as | Codes | Meaning |\n|---|---|---|\n";
+  for (const auto& [key, list] : codes)
+    table += fmt::format("| {} | {} | {} |\n", kCounts.at(static_cast<std::size_t>(key.first)),
+                         Join(list, ", "), key.second);
+  return table;
+}
+
+}  // namespace
+
+std::string ReferenceMarkdown() {
+  return fmt::format(R"(# Reference
+
+`walkdown reference` prints this page from the tables in the binary.
+
+## Causes
+
+A part that is in no host, such as a link between switches or a mount, drains nothing.
+
+{}
+## Signals
+
+`#` in a metric name stands for a number. A signal with no metric name comes from command output or sFlow.
+
+{}
+## Xids
+
+The codes are facts from NVIDIA's catalogue. The wording and the classes are model-labelled. A code that is not
+listed is shown by `inspect` and accuses nothing. For Xids 144 to 150 the line overrules this table:
+see [how a verdict is reached](diagnosis.md#nvlink-xids).
+
+{}
+## SXids
+
+A line's own `Fatal` or `Non-fatal` overrules this table.
+
+{})",
+                     CauseTable(), SignalTable(), XidTable(AllXids()), XidTable(AllSxids()));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/host_list.h"
+#include "base/text.h"
+#include "report/page.h"
+#include "report/terminal.h"
+
+namespace walkdown {
+namespace {
+
+// Host names come from logs, and this gets pasted into a shell. Even Slurm's brackets are a glob there.
+std::string ShellQuoted(const std::string& text) {
+  const auto plain = [](char c) { return IsAlphanumeric(c) || std::string_view("._-,").contains(c); };
+  if (std::ranges::all_of(text, plain)) return text;
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return quoted + "'";
+}
+
+void Field(Page& page, std::string_view name, std::string_view value) {
+  page.Write(fmt::format("{:<8}", name), Tone::kStrong).Line(value);
+}
+
+std::string Since(const Finding& finding) {
+  return finding.onset ? "since " + Rfc3339(*finding.onset) : "onset unknown";
+}
+
+void WriteAnswer(Page& page, const Verdict& verdict, const std::vector<Finding>& causes) {
+  constexpr std::size_t kNamedAtTop = 3;
+  if (causes.empty()) {
+    const bool healthy = verdict.outcome == Outcome::kHealthy;
+    page.Write(healthy ? "HEALTHY" : "INCONCLUSIVE", healthy ? Tone::kGood : Tone::kDoubtful)
+        .Line(" " + verdict.summary);
+    Field(page, "Drain", "nothing");
+    Field(page, "Checked",
+          fmt::format("{} ruled out, {} not checked, {}", Count(verdict.ruled_out.size(), "cause"),
+                      verdict.not_checked.size(), Count(verdict.findings.size(), "warning")));
+    return;
+  }
+  std::vector<std::string> parts;
+  std::vector<std::string> names;
+  for (const Finding& cause : std::span(causes).first(std::min(causes.size(), kNamedAtTop))) {
+    parts.push_back(cause.part);
+    names.push_back(fmt::format("{} ({}, {}, owner: {})", Describe(cause.cause).name,
+                                ToString(cause.confidence), Since(cause), Describe(cause.cause).owner));
+  }
+  if (causes.size() > kNamedAtTop) parts.push_back(fmt::format("and {} more", causes.size() - kNamedAtTop));
+  page.Write("FAULT   ", Tone::kBad).Line(verdict.summary);
+  Field(page, "Part", Join(parts, "; "));
+  Field(page, "Cause", Join(names, "; "));
+  Field(page, "Drain", verdict.drain.empty() ? "nothing" : CompressHostList(verdict.drain));
+  Field(page, "Do", Describe(causes.front().cause).action);
+}
+
+void WriteCitations(Page& page, const std::vector<Citation>& citations) {
+  for (const Citation& citation : citations) {
+    page.Line(fmt::format("  {:<12}{}", ToString(citation.layer), citation.text));
+    page.Line(fmt::format("  {:<12}{}", "", citation.source), Tone::kFaint);
+  }
+}
+
+void WriteWalkDown(Page& page, const Finding& finding) {
+  page.Heading("Walk-down: " + finding.headline);
+  WriteCitations(page, finding.evidence);
+  std::vector<std::string> hops;
+  for (const Hop& hop : finding.chain)
+    hops.push_back(hop.basis == Basis::kObserved ? hop.part
+                                                 : fmt::format("{} ({})", hop.part, ToString(hop.basis)));
+  if (hops.size() > 1) page.Line(fmt::format("  {:<12}{}", "chain", Join(hops, " > ")));
+  if (finding.suspect_end)
+    page.Line(fmt::format("  {:<12}the optic in {}", "swap first", *finding.suspect_end));
+}
+
+void WriteNextSteps(Page& page, const Verdict& verdict, const std::vector<Finding>& causes) {
+  if (!causes.front().victims.empty()) {
+    page.Heading("Victims: do not drain");
+    page.Line("  " + CompressHostList(causes.front().victims));
+  }
+  if (!verdict.drain.empty()) {
+    page.Heading("Restart the job with");
+    page.Line("  --exclude=" + ShellQuoted(CompressHostList(verdict.drain)));
+  }
+  std::set<Cause> told;
+  for (const Finding& cause : causes) {
+    if (!told.insert(cause.cause).second) continue;
+    const CauseInfo& info = Describe(cause.cause);
+    page.Heading(fmt::format("To confirm {}", info.name));
+    page.Paragraph(info.confirm, 2);
+    if (told.size() > 1) page.Paragraph(fmt::format("Then: {}", info.action), 2);
+  }
+}
+
+void WriteLimits(Page& page, const Verdict& verdict) {
+  if (!verdict.ruled_out.empty()) {
+    std::vector<std::string> names;
+    for (const CauseNote& note : verdict.ruled_out) names.emplace_back(Describe(note.cause).name);
+    page.Heading("Ruled out");
+    page.Paragraph(Join(names, ", "), 2);
+  }
+  if (!verdict.not_checked.empty() || !verdict.blind.empty()) page.Heading("Not checked");
+  if (!verdict.blind.empty()) page.Line("  No GPU telemetry from " + CompressHostList(verdict.blind));
+  for (const CauseNote& note : verdict.not_checked)
+    page.Line(fmt::format("  {:<18}needs {}", Describe(note.cause).name, note.text));
+  if (!verdict.unread.empty()) page.Heading("Not read in full");
+  for (const SourceReport& source : verdict.unread) page.Problems(source);
+  if (!verdict.notes.empty()) page.Heading("Notes");
+  for (const std::string& note : verdict.notes) page.Paragraph(note, 2);
+}
+
+}  // namespace
+
+std::string VerdictText(const Verdict& verdict, bool colour) {
+  Page page(colour);
+  std::vector<Finding> causes;
+  std::vector<Finding> warnings;
+  for (const Finding& finding : verdict.findings)
+    (finding.role == Role::kRootCause ? causes : warnings).push_back(finding);
+  WriteAnswer(page, verdict, causes);
+  for (const Finding& cause : causes) WriteWalkDown(page, cause);
+  if (!causes.empty()) WriteNextSteps(page, verdict, causes);
+  if (causes.empty() && !verdict.symptoms.empty()) {
+    page.Heading("Symptom");
+    WriteCitations(page, verdict.symptoms);
+  }
+  for (const Finding& warning : warnings) {
+    page.Heading(fmt::format("Warning, not the cause: {} ({}, {})", warning.headline,
+                             Describe(warning.cause).name, Since(warning)));
+    WriteCitations(page, warning.evidence);
+  }
+  WriteLimits(page, verdict);
+  return page.text();
+}
+
+}  // namespace walkdown

@@ -1,0 +1,174 @@
+// NCCL Inspector's records of every sixth step, and flight-recorder dumps after a hang. A step has layers
+// that each end in a collective inside the host, and then one collective on each ring between hosts.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sim/random.h"
+#include "sim/writers.h"
+
+namespace walkdown {
+namespace {
+
+using enum Cause;
+
+constexpr int kLayers = 200;
+constexpr double kInsideTransferSeconds = 0.0018;
+constexpr double kRingTransferSeconds = 0.02;
+constexpr int kRingCollectives = 40;  // In a step.
+
+// Seconds that faults add to one step, by where they add them.
+struct Delays {
+  double start = 0;    // Before the first layer.
+  double compute = 0;  // Spread over the layers.
+  double nvlink = 0;   // Spread over the collectives inside the host.
+  double ring = 0;     // Spread over the collectives of this slot's ring.
+};
+
+Delays DelaysOf(const Incident& incident, const SimStep& step, Slot slot, Slot pausing) {
+  const Fleet& fleet = incident.fleet();
+  Delays delays;
+  for (const Fault& fault : incident.faults()) {
+    const double seconds = fault.onset <= step.start ? fault.slowdown * incident.healthy_step_seconds() : 0;
+    const auto add = [&](double& delay, bool applies) { delay = std::max(delay, applies ? seconds : 0); };
+    const bool same_host = slot.host == fault.slot.host;
+    switch (fault.cause) {
+      case kGpuThermal:
+      case kRankSlow: add(delays.compute, slot == fault.slot); break;
+      case kGpuPower: add(delays.compute, same_host); break;
+      case kJobImbalance:
+        add(delays.compute, slot.host >= fleet.job_hosts() - std::max(2, fleet.job_hosts() / 4));
+        break;
+      case kHostCpu:
+      case kStorageSlow: add(delays.start, same_host); break;
+      case kJobPauses: add(delays.start, slot == pausing); break;
+      case kNvlinkDegraded:
+      case kNvlinkSaturated: add(delays.nvlink, same_host); break;
+      case kConfigTransport: add(delays.ring, true); break;
+      case kFabricImbalance:
+        add(delays.ring,
+            incident.UplinkOf(fleet.LeafOf(fault.slot.host), slot.gpu, step.start) == fault.slot.gpu);
+        break;
+      default: add(delays.ring, slot.gpu == fault.slot.gpu);
+    }
+  }
+  return delays;
+}
+
+struct Member {
+  Slot slot;
+  double arrival = 0;
+};
+
+class InspectorLog {
+ public:
+  InspectorLog(const Incident& incident, const AppendToFile& append)
+      : incident_(incident), append_(append), random_(incident.scenario().seed, 3) {}
+
+  void AddStep(const SimStep& step) {
+    const Fleet& fleet = incident_.fleet();
+    const int pausing_host = random_.Below(fleet.job_hosts());
+    const Slot pausing{pausing_host, random_.Below(fleet.gpus())};
+    std::vector<std::vector<Member>> rings(static_cast<std::size_t>(fleet.gpus()));
+    for (int host = 0; host < fleet.job_hosts(); ++host) {
+      std::vector<Member> first;
+      std::vector<Member> later;
+      double behind = 0;
+      double nvlink = 0;
+      for (const Slot slot : fleet.Slots(host)) {
+        const Delays delays = DelaysOf(incident_, step, slot, pausing);
+        first.push_back(
+            {slot, random_.Between(0, 0.05) + delays.start * random_.Between(0.8, 1) + delays.ring});
+        later.push_back({slot, random_.Between(0, 1e-4) + delays.compute / kLayers});
+        behind = std::max(behind, delays.start + delays.compute + delays.nvlink);
+        nvlink = delays.nvlink;
+      }
+      const double transfer = kInsideTransferSeconds + nvlink / kLayers;
+      Record(step, 0x1000000 + host, step.number * kLayers, first, transfer);
+      Record(step, 0x1000000 + host, step.number * kLayers + kLayers / 2, later, transfer);
+      behind += random_.Between(0, 0.06);
+      for (const Slot slot : fleet.Slots(host))
+        rings[static_cast<std::size_t>(slot.gpu)].push_back({slot, behind});
+    }
+    for (const std::vector<Member>& ring : rings) {
+      Record(step, ring[0].slot.gpu, step.number * kRingCollectives, ring,
+             kRingTransferSeconds + DelaysOf(incident_, step, ring[0].slot, pausing).ring / kRingCollectives);
+    }
+  }
+
+  void Save() const {
+    const Fleet& fleet = incident_.fleet();
+    for (const auto& [slot, text] : files_)
+      append_(fmt::format("inspector/{}-pid{}.log", fleet.Host(slot.host), fleet.Pid(slot)), text);
+  }
+
+ private:
+  // All members finish together, one transfer after the last has arrived.
+  void Record(const SimStep& step, int communicator, int sequence, const std::vector<Member>& members,
+              double transfer) {
+    const Fleet& fleet = incident_.fleet();
+    const double finish =
+        std::ranges::max(members, {}, &Member::arrival).arrival + transfer * random_.Noise(0.06);
+    const std::size_t hosts = members.front().slot.host == members.back().slot.host ? 1 : members.size();
+    int rank = 0;
+    for (const auto& [slot, arrival] : members) {
+      files_[slot] += fmt::format(
+          R"({{"header":{{"id":"0x{:x}","rank":{},"n_ranks":{},"nnodes":{}}},"metadata":{{"inspector_output_format_version":"v4.0","dump_timestamp_us":{},)"
+          R"("hostname":"{}","pid":{}}},"coll_perf":{{"coll":"AllReduce","coll_sn":{},"coll_msg_size_bytes":340787200,"coll_exec_time_us":{:.0f},"coll_timing_source":"kernel_gpu"}}}})"
+          "\n",
+          communicator, rank++, members.size(), hosts,
+          incident_.HostTime(slot.host, step.end).time_since_epoch().count(), fleet.Host(slot.host),
+          fleet.Pid(slot), sequence, (finish - arrival) * 1e6);
+    }
+  }
+
+  const Incident& incident_;
+  const AppendToFile& append_;
+  Random random_;
+  std::map<Slot, std::string> files_;
+};
+
+// The rank at fault never enters its host's collective, so that host never enters the rings'.
+void WriteFlightRecorders(const Incident& incident, const Fault& fault, const AppendToFile& append) {
+  const Fleet& fleet = incident.fleet();
+  const auto ranks = [](int first, int count, int stride) {
+    std::vector<int> members(static_cast<std::size_t>(count));
+    std::ranges::generate(members, [next = first - stride, stride]() mutable { return next += stride; });
+    return fmt::format("[{}]", fmt::join(members, ", "));
+  };
+  for (const Slot slot : fleet.JobSlots()) {
+    const bool held_inside = slot.host == fault.slot.host;
+    const int inside = slot == fault.slot ? 900 : 901;
+    const int ring = held_inside ? 3072 : 3073;
+    const auto entry = [&](int id, const std::string& group, int sequence, bool done) {
+      return fmt::format(
+          R"({{"pg_id":{},"process_group":["{}","undefined"],"collective_seq_id":{},"profiling_name":"nccl:all_reduce","state":"{}","retired":{},"is_p2p":false,"time_created_ns":{}000}})",
+          id, group, sequence, done ? "completed" : "scheduled", done,
+          incident.HostTime(slot.host, fault.onset).time_since_epoch().count());
+    };
+    const std::string host_group = std::to_string(100 + slot.host);
+    const std::string ring_group = std::to_string(1 + slot.gpu);
+    append(
+        fmt::format("flight-recorder/trace_{}.json", fleet.Rank(slot)),
+        fmt::format(
+            R"({{"pg_config":{{"{}":{{"ranks":"{}"}},"{}":{{"ranks":"{}"}}}},"entries":[{},{}],"version":"2.10"}})",
+            host_group, ranks(slot.host * fleet.gpus(), fleet.gpus(), 1), ring_group,
+            ranks(slot.gpu, fleet.job_hosts(), fleet.gpus()),
+            entry(1, host_group, inside, !held_inside || slot == fault.slot),
+            entry(2, ring_group, ring, held_inside)));
+  }
+}
+
+}  // namespace
+
+void WriteCollectives(const Incident& incident, const AppendToFile& append) {
+  InspectorLog log(incident, append);
+  for (const SimStep& step : incident.steps()) {
+    if (step.number % 6 == 0) log.AddStep(step);
+  }
+  log.Save();
+  if (const Fault* const fault = incident.fatal(); fault != nullptr && incident.ending() == Ending::kHangs)
+    WriteFlightRecorders(incident, *fault, append);
+}
+
+}  // namespace walkdown

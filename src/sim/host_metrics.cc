@@ -1,0 +1,179 @@
+// dcgm-exporter's and node_exporter's view of a host.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "sim/exporters.h"
+#include "sim/writers.h"
+
+namespace walkdown {
+namespace {
+
+using enum Cause;
+
+constexpr double kBoostMhz = 1965;
+constexpr double kIdleMhz = 345;
+
+struct GpuState {
+  double mhz = kIdleMhz;
+  double utilisation = 0;
+  double tensor = 0;
+  double watts = 70;
+  double celsius = 31;
+  double reasons = 0x1;
+  double nvlink_megabytes = 0;
+};
+
+GpuState StateOf(const Incident& incident, Slot slot, SimSeconds time) {
+  const Fleet& fleet = incident.fleet();
+  if (slot.host == fleet.job_hosts() || time < Incident::kJobStart || time > incident.exit()) return {};
+  const double pace = incident.Pace(time);
+  if (pace == 0) {
+    const Fault* const fatal = incident.fatal();
+    const bool spins = fatal == nullptr || fatal->slot != slot;
+    return {.mhz = 1980,
+            .utilisation = spins ? 100.0 : 0.0,
+            .watts = spins ? 135.0 : 110.0,
+            .celsius = 38,
+            .reasons = 0};
+  }
+  // A slowed GPU needs longer for the same work, and so is busy for more of each step than those that wait.
+  const Fault* const hot = incident.Active(kGpuThermal, time, slot);
+  const Fault* const braked = incident.ActiveOnHost(kGpuPower, time, slot.host);
+  const Fault* const throttled = hot != nullptr ? hot : braked;
+  const Fault* const slow = throttled != nullptr ? throttled : incident.Active(kRankSlow, time, slot);
+  const double clock_share = throttled == nullptr ? 1 : 1 / (1 + 1.25 * throttled->slowdown);
+  GpuState state{.mhz = kBoostMhz * clock_share,
+                 .utilisation = 100,
+                 .tensor = 0.46 * pace * (slow == nullptr ? 1 : 1 + 1.25 * slow->slowdown),
+                 .reasons = 0};
+  state.watts = 130 + 1000 * state.tensor * clock_share * clock_share;
+  state.celsius =
+      hot != nullptr ? 88 : 30 + state.watts / 19 + (slot == incident.look_alikes().warm_gpu ? 17 : 0);
+  if (throttled != nullptr) state.reasons = hot != nullptr ? 0x20 : 0x88;
+  if (incident.ActiveOnHost(kHostCpu, time, slot.host) != nullptr ||
+      incident.ActiveOnHost(kStorageSlow, time, slot.host) != nullptr)
+    state.utilisation *= pace;
+  state.nvlink_megabytes =
+      70000 * pace + (incident.ActiveOnHost(kNvlinkSaturated, time, slot.host) != nullptr ? 330000 : 0);
+  return state;
+}
+
+double LastXid(const Incident& incident, Slot slot, SimSeconds time) {
+  const std::map<Cause, double> codes{
+      {kGpuMemory, 94}, {kGpuDriver, 119}, {kJobGpuError, 31}, {kNvlinkDown, 149}};
+  for (const auto& [cause, code] : codes) {
+    if (incident.Active(cause, time, slot) != nullptr) return code;
+  }
+  if (slot == incident.look_alikes().routine_remap && time > incident.length() / 3) return 63;
+  return slot == incident.look_alikes().old_xid ? 13 : 0;
+}
+
+void ExportNode(const Incident& incident, int host, const Target& node, Random& random, Scraper& scraper) {
+  const auto pace = [&](SimSeconds time) {
+    return host < incident.fleet().job_hosts() ? incident.Pace(time) : 0;
+  };
+  const auto has = [&](Cause cause, SimSeconds time) {
+    return incident.ActiveOnHost(cause, time, host) != nullptr;
+  };
+  const auto wall = [&](SimSeconds time) {
+    return Seconds(incident.HostTime(host, time).time_since_epoch());
+  };
+  scraper.Gauge("node_uname_info", node.With({{"nodename", incident.fleet().Host(host)}}),
+                [](SimSeconds) { return 1; });
+  scraper.Gauge("node_time_seconds", node,
+                [&](SimSeconds time) { return wall(time) + random.Between(0, 0.04); });
+  scraper.Gauge("node_boot_time_seconds", node, [&](SimSeconds) { return wall(-Incident::kUptimeAtStart); });
+  scraper.Gauge("node_timex_sync_status", node,
+                [&](SimSeconds time) { return has(kHostClock, time) ? 0 : 1; });
+  scraper.Gauge("node_vmstat_oom_kill", node, [&](SimSeconds time) { return has(kHostOom, time) ? 1 : 0; });
+  scraper.Counter("node_pressure_cpu_waiting_seconds_total", node, 9000, [&](SimSeconds time) {
+    return pace(time) * (has(kHostCpu, time) ? 0.7 : 0.01) * random.Noise(0.3);
+  });
+  scraper.Counter("node_pressure_io_waiting_seconds_total", node, 4000, [&](SimSeconds time) {
+    return pace(time) * (has(kStorageSlow, time) ? 0.3 : 0.004) * random.Noise(0.3);
+  });
+  const Target disk = node.With({{"device", "nvme1n1"}});
+  scraper.Counter("node_disk_reads_completed_total", disk, 5e7,
+                  [&](SimSeconds time) { return 1 + 140 * pace(time); });
+  scraper.Counter("node_disk_read_time_seconds_total", disk, 1e4, [&](SimSeconds time) {
+    return (1 + 140 * pace(time)) * (has(kStorageSlow, time) ? 0.02 : 2e-4) * random.Noise(0.2);
+  });
+  const Target mount = node.With({{"export", "filer:/data"}, {"operation", "READ"}});
+  scraper.Counter("node_mountstats_nfs_operations_requests_total", mount, 4e7,
+                  [&](SimSeconds time) { return 1 + 60 * pace(time); });
+  scraper.Counter("node_mountstats_nfs_operations_request_time_seconds_total", mount, 7e4,
+                  [&](SimSeconds time) { return (1 + 60 * pace(time)) * 0.0017 * random.Noise(0.2); });
+}
+
+}  // namespace
+
+double NvlinkReplaysPerSecond(const Incident& incident, Slot slot, SimSeconds time) {
+  const Fault* const fault = incident.Active(kNvlinkDegraded, time, slot);
+  return fault != nullptr && time < incident.stop() ? 700 * fault->slowdown : 0;
+}
+
+void ExportGpu(const Incident& incident, Slot slot, Target target, Random& random, Scraper& scraper) {
+  constexpr double kBlank = 140737488355328.0;
+  const LookAlikes& odd = incident.look_alikes();
+  target.answers = [&, answers = target.answers](SimSeconds time) {
+    return answers(time) && incident.Active(kGpuLost, time, slot) == nullptr;
+  };
+  const auto gauge = [&](std::string_view name, double GpuState::* field, double noise) {
+    scraper.Gauge(name, target, [&](SimSeconds time) {
+      if (field == &GpuState::tensor && slot == odd.profiling_dropout && time > incident.length() / 2)
+        return 0.0;
+      if (field == &GpuState::watts && slot == odd.blank_readings && static_cast<int>(time / 30) % 11 == 5)
+        return kBlank;
+      const double value = StateOf(incident, slot, time).*field * random.Noise(noise);
+      return value > 2 ? std::round(value) : value;
+    });
+  };
+  gauge("DCGM_FI_DEV_SM_CLOCK", &GpuState::mhz, 0.02);
+  gauge("DCGM_FI_DEV_GPU_UTIL", &GpuState::utilisation, 0);
+  gauge("DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", &GpuState::tensor, 0.03);
+  gauge("DCGM_FI_DEV_POWER_USAGE", &GpuState::watts, 0.03);
+  gauge("DCGM_FI_DEV_GPU_TEMP", &GpuState::celsius, 0.015);
+  gauge("DCGM_FI_DEV_CLOCKS_EVENT_REASONS", &GpuState::reasons, 0);
+  gauge("DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", &GpuState::nvlink_megabytes, 0.05);
+  scraper.Gauge("DCGM_FI_DEV_XID_ERRORS", target,
+                [&](SimSeconds time) { return LastXid(incident, slot, time); });
+  scraper.Gauge("DCGM_FI_DEV_ECC_DBE_VOL_TOTAL", target,
+                [&](SimSeconds time) { return incident.Active(kGpuMemory, time, slot) != nullptr ? 1 : 0; });
+  scraper.Gauge("DCGM_FI_DEV_PCIE_LINK_GEN", target,
+                [&](SimSeconds time) { return StateOf(incident, slot, time).mhz > kIdleMhz ? 5 : 1; });
+  scraper.Counter("DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL", target,
+                  slot == odd.old_counts ? kOldReplays : 0,
+                  [&](SimSeconds time) { return NvlinkReplaysPerSecond(incident, slot, time); });
+}
+
+void WriteMetrics(const Incident& incident, const AppendToFile& append) {
+  const Fleet& fleet = incident.fleet();
+  const LookAlikes& odd = incident.look_alikes();
+  Random random(incident.scenario().seed, 4);
+  Scraper scraper(incident, append);
+  for (int host = 0; host < fleet.hosts(); ++host) {
+    const Target machine{.answers = [&](SimSeconds time) {
+      return host != odd.missed_scrapes_host || std::abs(time - incident.length() / 4) > 35;
+    }};
+    Target node = machine.With({{"job", "node"}, {"instance", Fleet::HostAddress(host) + ":9100"}});
+    ExportNode(incident, host, node, random, scraper);
+    if (host == odd.cleared_counters_host) node.counters_cleared = incident.length() / 5;
+    for (const Slot slot : fleet.Slots(host)) {
+      ExportNic(incident, slot, node, random, scraper);
+      ExportGpu(incident, slot,
+                machine.With({{"job", "dcgm"},
+                              {"instance", Fleet::HostAddress(host) + ":9400"},
+                              {"gpu", std::to_string(slot.gpu)},
+                              {"UUID", fleet.Uuid(slot)},
+                              {"pci_bus_id", fmt::format("00000000:{:02X}:00.0", Fleet::GpuBus(slot))},
+                              {"modelName", "NVIDIA H100 80GB HBM3"},
+                              {"Hostname", fleet.Host(host)}}),
+                random, scraper);
+    }
+  }
+  ExportSwitches(incident, random, scraper);
+  scraper.Finish();
+}
+
+}  // namespace walkdown

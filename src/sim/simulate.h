@@ -1,0 +1,38 @@
+// A seeded GPU fleet that runs one job, breaks as told, and writes the files that its tools would.
+// Its numbers describe hardware. It cannot see the rules, and shares no threshold with them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "model/cause.h"
+#include "model/injected.h"
+
+namespace walkdown {
+
+enum class MetricsEncoding : std::uint8_t { kOpenMetrics, kQuery, kExport };
+
+struct Scenario {
+  std::uint64_t seed = 1;
+  int hosts = 8;  // In the job. One idle spare is added.
+  int gpus_per_host = 8;
+  int minutes = 36;
+  std::vector<Cause> faults;
+  std::optional<double> slowdown;
+  MetricsEncoding encoding = MetricsEncoding::kExport;
+  bool transcripts = false;
+  bool look_alikes = true;
+};
+
+// Called with each piece of each file, in order.
+using AppendToFile = std::function<void(const std::string& path, std::string_view bytes)>;
+
+// Fails, before writing anything, on a scenario that cannot be built.
+Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToFile& append);
+
+}  // namespace walkdown
