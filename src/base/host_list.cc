@@ -66,7 +66,7 @@ std::string FormatRanges(const std::set<int>& numbers, std::size_t width) {
   for (auto next = numbers.begin(); next != numbers.end();) {
     const int first = *next;
     int last = first;
-    while (++next != numbers.end() && *next == last + 1) ++last;
+    for (++next; next != numbers.end() && *next == last + 1; ++next) ++last;
     ranges.push_back(first == last ? fmt::format("{:0{}}", first, width)
                                    : fmt::format("{:0{}}-{:0{}}", first, width, last, width));
   }

@@ -11,10 +11,7 @@ namespace walkdown {
 
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::sys_time<Duration>;
-using std::chrono_literals::operator""h;
-using std::chrono_literals::operator""min;
-using std::chrono_literals::operator""s;
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 
 // Includes both ends. The default covers all time, with room left to widen it without overflow.
 struct Interval {

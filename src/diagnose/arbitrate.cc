@@ -122,7 +122,7 @@ void PromoteHidden(const Scene& scene, std::vector<Ruling>& rulings) {
     const bool already_slow =
         suspect.onset &&
         (slow_from_start || (symptom_explained && slowdown && slowdown->span.Contains(*suspect.onset)));
-    const bool masked = already_slow && suspect.corroborated &&
+    const bool masked = already_slow && (suspect.corroborated || Localised(scene, suspect) != nullptr) &&
                         scene.symptom.running.Contains(suspect.onset.value_or(Time()));
     // Once the job's death has its cause, what slowed it all along cannot be mistaken for that.
     const bool all_along = symptom_explained && suspect.always_harms && !suspect.onset;

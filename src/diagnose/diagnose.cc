@@ -80,7 +80,8 @@ void AssignHosts(const Scene& scene, const std::vector<Ruling>& rulings, Verdict
 std::string TellSymptom(const Scene& scene, const std::string& subject) {
   const Symptom& symptom = scene.symptom;
   if (symptom.stop) {
-    const std::string_view verb = symptom.stop->hung ? "hung" : (scene.evidence.job ? "died" : "stopped");
+    const std::string_view ended = scene.evidence.job ? "died" : "stopped";
+    const std::string_view verb = symptom.stop->hung ? "hung" : ended;
     return fmt::format("{} {}{}", subject, verb,
                        symptom.stop->onset ? " at " + ClockTime(*symptom.stop->onset) : "");
   }

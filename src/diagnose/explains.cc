@@ -33,6 +33,8 @@ const std::vector<Explanation>& Table() {
       {{kGpuLost, kGpuMemory, kGpuDriver, kNvlinkDown}, {kNvswitchError}, Reach::kDevice},
       {{kGpuLost, kNvlinkDown, kNvswitchError}, {kNvlinkDegraded}, Reach::kDevice},
       {{kGpuLost, kGpuMemory, kGpuDriver, kNvlinkDown, kNvswitchError}, {kJobGpuError}, Reach::kWholeJob},
+      // The same bug faults on many ranks, and the first stands for them all.
+      {{kJobGpuError}, {kJobGpuError}, Reach::kWholeJob},
       // A NIC that cannot empty its buffers into the host pauses the fabric, and the queues behind it fill.
       {{kPcieDegraded}, {kNicPauseStorm}, Reach::kDevice},
       {{kPcieDegraded, kNicPauseStorm, kSwitchDown}, {kFabricCongestion}, Reach::kWholeJob},
@@ -116,6 +118,9 @@ bool Explains(const Scene& scene, const Ruling& deeper, const Ruling& shallower)
   const Suspect& cause = deeper.suspect;
   const Suspect& effect = shallower.suspect;
   if (&deeper == &shallower || (shallower.root_cause && !deeper.root_cause)) return false;
+  if (cause.cause == kJobGpuError && effect.cause == kJobGpuError && effect.onset &&
+      (!cause.onset || cause.onset > effect.onset))
+    return false;
   // A cause does not come after its effect. Lateness is dated too roughly to tell.
   if (effect.cause != Cause::kRankSlow && cause.onset && effect.onset &&
       *cause.onset > *effect.onset + kSameMoment)

@@ -1,6 +1,7 @@
 #include "diagnose/job_path.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace walkdown {
 

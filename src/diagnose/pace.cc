@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/statistics.h"
 #include "base/text.h"
@@ -50,7 +51,7 @@ std::vector<Level> FindLevels(const std::vector<double>& costs, double smallest)
   const std::vector<double> smooth = Smoothed(costs);
   std::vector<double> differences;
   for (std::size_t i = 1; i < costs.size(); ++i) differences.push_back((costs[i] - costs[i - 1]) / smooth[i]);
-  const double noise = RobustDeviation(differences).value_or(0) / std::sqrt(2);
+  const double noise = RobustDeviation(differences).value_or(0) / std::numbers::sqrt2;
   const auto level = [&](std::size_t first, std::size_t last) {
     return Level{first, last, Median(Slice(costs, first, last)).value_or(0)};
   };

@@ -84,7 +84,7 @@ class Section {
     if (head_.empty()) return;
     if (parsers_.empty()) Choose();
     for (const auto& [format, parser] : parsers_) parser->Finish();
-    if (recognised_) return;
+    if (recognised_ != nullptr) return;
     std::string_view first = Before(head_, "\n");
     if (Words(sink_.command()) == std::vector<std::string_view>{"date"}) {
       if (const std::optional<Stamp> now = TakeCalendarTime(first)) {

@@ -73,7 +73,7 @@ constexpr auto kCauses = std::to_array<CauseInfo>({
      "It does not disturb the job.",
      "Take the link out of service. Clean and reseat both ends, then swap one optic at a time, then the "
      "cable."},
-    {kLinkFlap, "link.flap", "network", Drain::kAlways, "keeps going down and coming back",
+    {kLinkFlap, "link.flap", "network", Drain::kAlways, "goes down and comes back",
      "link-down counters over time, or the kernel log",
      "The switch's log shows the same drops on its port, with no configuration change beside them. It does "
      "not disturb the job.",

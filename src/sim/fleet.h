@@ -1,6 +1,7 @@
 // The hardware: hosts with one NIC for each GPU, under leaves that each reach two spines.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>

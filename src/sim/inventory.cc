@@ -1,6 +1,7 @@
 // The output of the commands that an operator runs on each host and switch, the cabling plan, and scontrol.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 

@@ -79,7 +79,7 @@ void AddFatalFault(const Incident& incident, const Fault& fault, int host, Messa
 // Operators save the log in whichever form comes to hand.
 std::string Prefix(const Incident& incident, int host, SimSeconds time) {
   const Time wall = incident.HostTime(host, time);
-  const std::string uptime = fmt::format("[{:12.6f}] ", time + Incident::kUptimeAtStart);
+  std::string uptime = fmt::format("[{:12.6f}] ", time + Incident::kUptimeAtStart);
   switch ((incident.scenario().seed + static_cast<std::uint64_t>(host)) % 4) {
     case 0: return FormatTime("[%a %b %e %H:%M:%S %Y] ", wall);
     case 1:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "sim/writers.h"
@@ -20,7 +21,8 @@ Result<void> Check(const Scenario& scenario) {
     return refuse("--gpus-per-host", "2, 4 or 8");
   if (scenario.minutes < 30 || scenario.minutes > 10080)
     return refuse("--minutes", "30 to 10080, since a hang alone takes 10");
-  if (scenario.slowdown && !(*scenario.slowdown > 0 && *scenario.slowdown <= 3))
+  if (scenario.slowdown &&
+      (std::isnan(*scenario.slowdown) || *scenario.slowdown <= 0 || *scenario.slowdown > 3))
     return refuse("--slowdown", "a share above 0 and at most 3");
   if (std::ranges::count_if(scenario.faults, ends_job) > 1)
     return refuse("--fault", "at most one cause that ends the job");

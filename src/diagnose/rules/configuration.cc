@@ -20,7 +20,8 @@ struct HostTransport {
 
   // NCCL leaves GPUDirect off on single channels by design, so only a host with none at all counts.
   std::optional<Origin> Fallback() const {
-    return gpu_direct ? std::nullopt : (socket ? socket : without_gpu_direct);
+    if (gpu_direct) return std::nullopt;
+    return socket ? socket : without_gpu_direct;
   }
 };
 

@@ -50,8 +50,23 @@ bool DrawsLess(const Scene& scene, PartIndex gpu, const Episode& low, bool than_
   return now && reference && *now < 0.95 * *reference;
 }
 
+// The GPUs of one model that share their work.
+struct PeerGroup {
+  std::vector<const Curve*> clocks;
+  double usual_mhz = 0;
+
+  // The upper quartile, since the slow GPUs may be half of a small job.
+  double MhzWithin(const Interval& span) const {
+    std::vector<double> levels;
+    for (const Curve* const curve : clocks) {
+      if (const std::optional<double> level = MedianWithin(*curve, span)) levels.push_back(*level);
+    }
+    return Quantile(std::move(levels), 0.75).value_or(0);
+  }
+};
+
 std::optional<Suspect> JudgeOverTime(const Scene& scene, PartIndex gpu, const Curve& clocks,
-                                     double peers_mhz) {
+                                     const PeerGroup& peers) {
   const Curve reasons = scene.series.CurveOf(gpu, Signal::kThrottleReasons);
   const auto reasons_at = [&](Time time) {
     const Point* const point = PointAt(reasons, time);
@@ -59,7 +74,7 @@ std::optional<Suspect> JudgeOverTime(const Scene& scene, PartIndex gpu, const Cu
   };
   const double own_past_mhz =
       MedianWithin(clocks, {.to = clocks[std::min<std::size_t>(clocks.size() - 1, 6)].to}).value_or(0);
-  const double reference = std::max(peers_mhz, own_past_mhz);
+  const double reference = std::max(peers.usual_mhz, own_past_mhz);
   std::optional<Episode> low = FindEpisode(clocks, [&](const Point& clock) {
     return clock.value < reference * (reasons_at(clock.to) != 0 ? kLowClockShareWhenFlagged : kLowClockShare);
   });
@@ -76,6 +91,7 @@ std::optional<Suspect> JudgeOverTime(const Scene& scene, PartIndex gpu, const Cu
   const bool hot = celsius >= kHotGpuCelsius || MedianWithin(scene.Running(gpu, Signal::kMemoryTemperature),
                                                              low->span) >= kHotMemoryCelsius;
   if (flags == 0 && !hot) {
+    const double peers_mhz = peers.MhzWithin(low->span);
     const bool below_peers =
         low->level < peers_mhz * kLowClockShare &&
         (low->level < peers_mhz * kSiliconSpreadShare || DrawsLess(scene, gpu, *low, false));
@@ -152,19 +168,17 @@ void AddForHost(const Scene& scene, PartIndex host, std::vector<Suspect> suspect
 void JudgeGpuClocks(const Scene& scene, Judgements& out) {
   const Graph& graph = scene.graph;
   std::map<PartIndex, Curve> clocks;
-  std::map<std::pair<std::string, bool>, std::vector<double>> levels;  // By model, and whether in the job.
-  const auto group_of = [&](PartIndex gpu) {
-    return std::pair(graph[gpu].model, scene.path.Holds(gpu) != OnPath::kNo);
-  };
+  std::map<std::string, PeerGroup> groups;  // By model.
   for (const PartIndex gpu : scene.series.PartsWith(Signal::kSmClock)) {
     Curve loaded = LoadedClocks(scene, gpu);
     if (loaded.size() < kSustainedPoints) continue;
-    levels[group_of(gpu)].push_back(Median(Values(loaded)).value_or(0));
-    clocks.emplace(gpu, std::move(loaded));
+    const Curve& kept = clocks[gpu] = std::move(loaded);
+    // Outside a job, GPUs run different work, and a lower clock than a neighbour's means nothing.
+    if (scene.evidence.job && scene.path.Holds(gpu) != OnPath::kNo)
+      groups[graph[gpu].model].clocks.push_back(&kept);
   }
-  // The upper quartile, since the slow GPUs may be half of a small job.
-  std::map<std::pair<std::string, bool>, double> peers_mhz;
-  for (const auto& [group, values] : levels) peers_mhz[group] = Quantile(values, 0.75).value_or(0);
+  for (auto& [model, group] : groups) group.usual_mhz = group.MhzWithin({});
+  const PeerGroup alone;
 
   for (const PartIndex host : graph.OfKind(PartKind::kHost)) {
     std::vector<Suspect> suspects;
@@ -172,8 +186,7 @@ void JudgeGpuClocks(const Scene& scene, Judgements& out) {
     for (const PartIndex gpu : graph.Children(host, PartKind::kGpu)) {
       const auto loaded = clocks.find(gpu);
       if (loaded == clocks.end() && scene.series.Of(gpu, Signal::kThrottleReasons).empty()) continue;
-      // Without a job, GPUs run different work, and a lower clock than a neighbour's means nothing.
-      const double peers = scene.evidence.job ? peers_mhz[group_of(gpu)] : 0;
+      const PeerGroup& peers = scene.path.Holds(gpu) == OnPath::kNo ? alone : groups[graph[gpu].model];
       std::optional<Suspect> suspect = loaded == clocks.end()
                                            ? JudgeSnapshot(scene, gpu)
                                            : JudgeOverTime(scene, gpu, loaded->second, peers);

@@ -158,7 +158,8 @@ void JudgeLinkState(const Scene& scene, Judgements& out) {
   for (const auto& [device, links] : by_device) {
     if (graph[device].kind == PartKind::kSwitch) JudgeSwitch(scene, device, links, histories, explained, out);
     const std::vector<PartIndex> fallen = FellTogether(histories, links);
-    if (fallen.size() >= kLinksForSharedCause) explained.insert(fallen.begin(), fallen.end());
+    if (fallen.size() >= kLinksForSharedCause || (fallen.size() > 1 && fallen.size() == links.size()))
+      explained.insert(fallen.begin(), fallen.end());
   }
   if (const std::vector<PartIndex> fallen = FellTogether(histories, unwired);
       fallen.size() >= kLinksForSharedCause) {

@@ -31,7 +31,7 @@ class WaitGraph {
       const auto holds_it_up = [&](int other) {
         return other != rank && Reaches(rank, other) && !Reaches(other, rank);
       };
-      if (std::ranges::none_of(candidates, holds_it_up))
+      if (std::ranges::none_of(candidates, holds_it_up) && std::ranges::none_of(missing_, holds_it_up))
         culprits.emplace(by_rank_.at(rank)->part, awaited_.at(rank));
     }
     return awaited_.empty() ? Laggards() : culprits;
@@ -66,6 +66,7 @@ class WaitGraph {
       // Without a member's dump, this rank may be waiting for it. A missing dump accuses nobody.
       if (other == by_rank_.end()) {
         collective_waits_[waiter.rank].insert(member);
+        missing_.insert(member);
         continue;
       }
       const std::optional<std::int64_t> enqueued = Enqueued(*other->second, name, group);
@@ -81,7 +82,11 @@ class WaitGraph {
 
   void AddTransferWait(const Recorder& waiter, const std::string& name, int peer) {
     const auto other = by_rank_.find(peer);
-    if (other == by_rank_.end()) return;
+    if (other == by_rank_.end()) {
+      transfer_waits_[waiter.rank].insert(peer);
+      missing_.insert(peer);
+      return;
+    }
     const auto& groups = other->second->groups;
     const auto own = groups.find(name);
     if (own != groups.end() && std::ranges::count(own->second.pending_peers, waiter.rank) > 0) return;
@@ -142,6 +147,7 @@ class WaitGraph {
   std::map<int, std::set<int>> collective_waits_;
   std::map<int, std::set<int>> transfer_waits_;
   std::map<int, Fact> awaited_;
+  std::set<int> missing_;  // Ranks that may be waited for, and left no dump.
 };
 
 }  // namespace

@@ -63,9 +63,9 @@ class SeriesReader {
       return whole;
     }
     auto stamp = stamps.begin();
-    for (element value : values) {
+    for (const element value : values) {
       if (stamp == stamps.end()) return false;
-      whole &= Add(Number(*stamp), 1e-3, Number(std::move(value)), line);
+      whole &= Add(Number(*stamp), 1e-3, Number(element(value)), line);
       ++stamp;
     }
     return whole && stamp == stamps.end();
