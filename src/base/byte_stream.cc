@@ -42,10 +42,11 @@ std::string_view ByteStream::Take(std::size_t size) {
   return bytes;
 }
 
-std::optional<std::string_view> ByteStream::TakeLine() {
+std::optional<std::string_view> ByteStream::TakeLine(char terminator) {
   std::size_t searched = 0;
   do {
-    if (const std::size_t newline = Buffered().find('\n', searched); newline != std::string_view::npos) {
+    if (const std::size_t newline = Buffered().find(terminator, searched);
+        newline != std::string_view::npos) {
       return Take(newline + 1).substr(0, newline);
     }
     searched = end_ - begin_;

@@ -27,8 +27,8 @@ class ByteStream {
   // Up to `size` bytes, left in the stream. Fewer only at the end.
   std::string_view Peek(std::size_t size);
   std::string_view Take(std::size_t size);
-  // The next line without its '\n'.
-  std::optional<std::string_view> TakeLine();
+  // The next line without its terminator.
+  std::optional<std::string_view> TakeLine(char terminator = '\n');
 
   // Why the stream ended early, if it did.
   const std::optional<Error>& failure() const { return failure_; }

@@ -9,10 +9,11 @@ namespace {
 using enum Cause;
 
 enum class Reach : std::uint8_t {
-  kPart,      // The same part, its link, or the rank on it.
-  kDevice,    // The same host or switch.
-  kNextHop,   // The same port, or the switch that the port feeds.
-  kWholeJob,  // Anywhere in the job, if the deeper cause is a root cause. With no job, the same host.
+  kPart,          // The same part, its link, or the rank on it.
+  kDevice,        // The same host or switch.
+  kDeviceAtOnce,  // The same, and starting at the same moment.
+  kNextHop,       // The same port, or the switch that the port feeds.
+  kWholeJob,      // Anywhere in the job, if the deeper cause is a root cause. With no job, the same host.
 };
 
 struct Explanation {
@@ -40,7 +41,8 @@ const std::vector<Explanation>& Table() {
       {{kPcieDegraded, kNicPauseStorm, kSwitchDown}, {kFabricCongestion}, Reach::kWholeJob},
       // A link counts errors as it goes down, and its flows crowd onto its siblings.
       {{kLinkDown, kLinkFlap}, {kLinkErrors}, Reach::kPart},
-      {{kSwitchDown}, {kLinkErrors, kLinkFlap, kLinkDown}, Reach::kDevice},
+      {{kSwitchDown}, {kLinkErrors, kLinkDown}, Reach::kDevice},
+      {{kSwitchDown}, {kLinkFlap}, Reach::kDeviceAtOnce},
       {{kLinkDown, kLinkFlap}, {kFabricImbalance, kFabricCongestion}, Reach::kDevice},
       {{kSwitchDown}, {kFabricImbalance}, Reach::kWholeJob},
       {{kFabricImbalance}, {kFabricImbalance, kFabricCongestion}, Reach::kNextHop},
@@ -101,6 +103,9 @@ bool Reaches(const Scene& scene, Reach reach, const Ruling& deeper, const Ruling
   switch (reach) {
     case Reach::kPart: return SharePlace(graph, from, to);
     case Reach::kDevice: return ShareDevice(graph, from, to);
+    case Reach::kDeviceAtOnce:
+      return ShareDevice(graph, from, to) &&
+             (!shallower.suspect.is_fault || Coincide(deeper.suspect.onset, shallower.suspect.onset));
     case Reach::kNextHop: {
       const std::optional<PartIndex> far = graph.FarEnd(from);
       // Where the wiring is unknown, a second crowded port at the same moment is taken to be downstream.

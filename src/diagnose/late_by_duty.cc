@@ -102,7 +102,13 @@ bool LocaliseWithin(const Evidence& evidence, const Symptom& symptom, const Slow
       Note(lateness.hosts, late(host, work, gpus.front(), name), lateness.measured);
     } else {
       for (const PartIndex gpu : gpus) {
-        if (!overworked(gpu)) continue;
+        // Hosts are sampled at different moments, so it must also stand out from its own host's other GPUs.
+        const auto well_below = [&](PartIndex other) {
+          return work.Departure(gpu) - work.Departure(other) >= smallest;
+        };
+        if (!overworked(gpu) ||
+            2 * static_cast<std::size_t>(std::ranges::count_if(gpus, well_below)) < gpus.size() - 1)
+          continue;
         for (const Edge& edge : graph.To(gpu, EdgeKind::kRunsOn))
           Note(lateness.ranks, late(edge.from, work, gpu, name), lateness.measured);
       }

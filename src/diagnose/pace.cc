@@ -148,17 +148,17 @@ void FindStalls(const std::vector<const Step*>& steps, const Curve& costs, const
       lost_seconds += costs[i].value - usual;
     }
   }
+  for (const std::size_t i : stalls) {
+    if (steps[i]->time) symptom.stalls.push_back({costs[i].from, costs[i].to});
+  }
   // Stalls at a fixed count of steps are checkpoints or evaluation that the log does not mention.
   std::set<std::int64_t> periods;
   for (std::size_t i = 1; i < stalls.size(); ++i)
     periods.insert(steps[stalls[i]]->number - steps[stalls[i - 1]]->number);
-  if (stalls.empty() || (stalls.size() >= 3 && periods.size() == 1)) return;
-  for (const std::size_t i : stalls) {
-    if (steps[i]->time) symptom.stalls.push_back({costs[i].from, costs[i].to});
-  }
+  if (periods.size() < 2) return;
 
   const double share = lost_seconds / (Mean(Values(costs)).value_or(1) * static_cast<double>(costs.size()));
-  if (symptom.slowdown || stalls.size() < 3 || share < kSmallestStepSlowdown / 3) return;
+  if (symptom.slowdown || share < kSmallestStepSlowdown / 3) return;
   symptom.slowdown =
       Slowdown{.shifts = {costs[stalls.front()].from},
                .span = {costs[stalls.front()].from, costs[stalls.back()].to},

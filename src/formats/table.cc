@@ -49,4 +49,16 @@ std::vector<std::string_view> TableHeader::SplitRow(std::string_view row) const 
   return cells;
 }
 
+std::optional<int> ParseIntCell(std::string_view cell) {
+  const bool whole = After(cell, ".").find_first_not_of('0') == std::string_view::npos;
+  return whole ? ParseInt(Before(cell, ".")) : std::nullopt;
+}
+
+std::optional<double> ParseNumberCell(std::string_view cell) {
+  if (!cell.contains(',')) return ParseDouble(cell);
+  // "1,500" may be either, and is refused. "0,500" and "1,5" cannot be thousands.
+  if (After(cell, ",").size() == 3 && !cell.starts_with("0,")) return std::nullopt;
+  return ParseDouble(fmt::format("{}.{}", Before(cell, ","), After(cell, ",")));
+}
+
 }  // namespace walkdown

@@ -28,4 +28,8 @@ class TableHeader {
   std::vector<std::string> names_;
 };
 
+// A spreadsheet may write 3 as "3.0", and 1.5 as "1,5".
+std::optional<int> ParseIntCell(std::string_view cell);
+std::optional<double> ParseNumberCell(std::string_view cell);
+
 }  // namespace walkdown

@@ -50,6 +50,15 @@ std::string WithoutColours(std::string_view text) {
   return plain += text;
 }
 
+// Text copied from a web page or a chat has no-break spaces.
+std::string WithPlainSpaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  std::string plain;
+  for (; text.contains(kNoBreakSpace); text = After(text, kNoBreakSpace))
+    plain.append(Before(text, kNoBreakSpace)).push_back(' ');
+  return plain += text;
+}
+
 Line WithoutLauncherPrefix(Line line) {
   static const Pattern kLabel(R"(^(?: *(\d+): |\[\d+,(\d+)\]<std(?:out|err)>: ?))");
   if (const auto match = kLabel.Find(line.text)) {
@@ -140,18 +149,24 @@ void ReadText(ByteStream& stream, Sink& sink) {
   auto section = std::make_unique<Section>(sink);
   std::string plain;
   std::uint32_t number = 0;
-  while (const std::optional<std::string_view> raw = stream.TakeLine()) {
+  // A label may hold a carriage return, so one ends a line only in a file with no line feeds.
+  const std::string_view head = Trim(stream.Peek(kHeadBytes));
+  const char terminator = head.contains('\r') && !head.contains('\n') ? '\r' : '\n';
+  while (const std::optional<std::string_view> raw = stream.TakeLine(terminator)) {
     std::string_view text = *raw;
     ++number;
     while (text.ends_with('\r')) text.remove_suffix(1);
-    if (text.contains('\x1b')) {
-      plain = WithoutColours(text);
+    if (text.contains('\x1b') || text.contains('\xa0')) {
+      plain = WithPlainSpaces(WithoutColours(text));
       text = plain;
     }
     if (const std::optional<Prompt> prompt = ParsePrompt(text)) {
       section->Finish();
       section = std::make_unique<Section>(sink);
       sink.BeginCommand(prompt->device, prompt->command);
+    } else if (text.starts_with("```")) {
+      section->Finish();
+      section = std::make_unique<Section>(sink);
     } else {
       section->Add({.number = number, .text = text});
     }

@@ -101,6 +101,32 @@ TEST_F(NetworkRules, LinksThatFallTogetherAreTheirSwitchs) {
   EXPECT_THAT(Explain().findings, IsEmpty());
 }
 
+TEST_F(NetworkRules, ASwitchsRebootDoesNotHideALinkThatFlappedBefore) {
+  Die();
+  for (const auto& [host, gpu] : {std::pair(3, 0), {3, 1}, {4, 0}, {4, 1}, {5, 0}}) LinkDown(host, gpu);
+  Gauge("node_infiniband_link_downed_total", Nic(5, 0),
+        [](int seconds) { return (seconds > 300 ? 4 : 0) + (seconds > kOnset ? 1 : 0); });
+  EXPECT_THAT(RootCauses(Explain()), ElementsAre("switch.down switch/leaf2"));
+  EXPECT_THAT(Warnings(Explain()), ElementsAre("link.flap link/leaf2:swp5~n5:mlx5_0"));
+}
+
+TEST_F(NetworkRules, WithoutWiringTheSwitchIsTheOneThatWentSilent) {
+  Die();
+  ForgetWiring();
+  for (const int host : {1, 2, 3}) LinkDown(host, 0);
+  Gauge("nvswitch_interface_oper_state", Port("leaf1", 1), Always(1), kOnset);
+  Gauge("nvswitch_interface_oper_state", Port("leaf2", 1), Always(1));
+  EXPECT_THAT(RootCauses(Explain()), ElementsAre("switch.down switch/leaf1"));
+}
+
+TEST_F(NetworkRules, ErrorsFromTheStartAreTheCauseWhenTheyTimeTheJobOut) {
+  Counter(kFcs, Port("leaf1", 1), Always(9));
+  Counter(kSequence, Nic(1, 0), Always(7));
+  EXPECT_THAT(RootCauses(Explain()), IsEmpty());
+  Counter("node_infiniband_local_ack_timeout_errors_total", Nic(1, 0), Always(0.2));
+  EXPECT_THAT(RootCauses(Explain()), ElementsAre("link.errors link/leaf1:swp1~n1:mlx5_0"));
+}
+
 TEST_F(NetworkRules, WithoutWiringASparesPortIsKnownByItsDrops) {
   Die();
   ForgetWiring();

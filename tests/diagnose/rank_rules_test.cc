@@ -31,6 +31,24 @@ TEST_F(RankRules, HostsThatTakeTurnsArePauses) {
   EXPECT_THAT(RootCauses(Explain()), ElementsAre("job.pauses job/7"));
 }
 
+TEST_F(RankRules, TurnsAtComputingLongerAreImbalance) {
+  Slow();
+  Collectives([](int host, int seconds) { return seconds > kOnset && host == seconds / 60 % 4 + 1 ? 1 : 0; });
+  // Inside the late host one rank is a little late, and three others agree.
+  for (int seconds = kOnset + 30; seconds < 1800; seconds += 60) {
+    const int host = seconds / 60 % 4 + 1;
+    for (int member = 0; member < 4; ++member) {
+      extra["inside.log"] += fmt::format(
+          R"({{"header":{{"id":"0xa{0}","rank":{1},"n_ranks":4,"nnodes":1}},"metadata":{{"dump_timestamp_us":{2},"hostname":"n{0}","pid":{0}0{1}}},)"
+          R"("coll_perf":{{"coll":"AllReduce","coll_sn":{3},"coll_msg_size_bytes":64,"coll_exec_time_us":{4}}}}})"
+          "\n",
+          host, member, ClusterTime(seconds).time_since_epoch().count(), seconds,
+          member == seconds / 240 % 2 ? 2000 : 7000);
+    }
+  }
+  EXPECT_THAT(RootCauses(Explain()), ElementsAre("job.imbalance job/7"));
+}
+
 TEST_F(RankRules, JitterIsNoPause) {
   Slow();
   Collectives([](int host, int seconds) { return host == seconds / 60 % 4 + 1 ? 0.05 : 0; });

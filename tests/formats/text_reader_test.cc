@@ -19,6 +19,23 @@ TEST(Text, ToleratesAByteOrderMarkAndCrlf) {
   EXPECT_THAT(Ids(Read("\xef\xbb\xbfindex, uuid\r\n0, GPU-a\r\n"), PartKind::kGpu), ElementsAre("gpu/GPU-a"));
 }
 
+TEST(Text, ToleratesWhatPastingDoes) {
+  for (const std::string text : {"[1.0] ok\r[2.0] NVRM: Xid (PCI:0000:91:00): 79, gone\r",
+                                 "[2.0]\u00a0NVRM:\u00a0Xid\u00a0(PCI:0000:91:00):\u00a079, gone\n",
+                                 "```text\n[2.0] NVRM: Xid (PCI:0000:91:00): 79, gone\n```\n"}) {
+    EXPECT_THAT(Events(Read(text)), ElementsAre("xid 79 gpu/n1/0000:91:00.0"));
+    EXPECT_THAT(Problems(Read(text)), IsEmpty());
+  }
+}
+
+TEST(Tables, ReadASpreadsheetsNumbersAndRefuseAmbiguousOnes) {
+  const Evidence evidence = Read("Rank;Step;Duration\n4.0;1;1,5\n4;2;1,500\n");
+  EXPECT_EQ(evidence.work.at(0).compute, 1500ms);
+  EXPECT_THAT(Problems(evidence), ElementsAre(StartsWith(R"(3: expected a duration, found "1,500")")));
+  EXPECT_THAT(Problems(Read("rank,step,optype,duration\n0,1,all-reduce,1\n")),
+              ElementsAre(HasSubstr("no row times computation")));
+}
+
 TEST(Text, FindsStepsFarIntoALog) {
   std::string log;
   for (int i = 0; i < 5000; ++i) log += "loading shard\n";

@@ -11,6 +11,7 @@ namespace {
 
 // RoCE's largest payload is 4096 bytes, and fits in any interface MTU from here up.
 constexpr double kFullRoceMtu = 4200;
+constexpr std::uint32_t kPacketTooBig = 262;  // sFlow's drop reason.
 
 struct HostTransport {
   std::optional<Origin> socket;
@@ -107,7 +108,11 @@ void JudgeMtu(const Scene& scene, Judgements& out) {
           return event.kind == EventKind::kCompletionError &&
                  (event.part == nic || std::ranges::count(graph[nic].ip_addresses, event.peer) > 0);
         };
-        const bool transfer_failed = std::ranges::any_of(scene.evidence.events, failed);
+        const auto too_big = [&](const Drop& drop) {
+          return drop.reason == kPacketTooBig && (drop.sender == nic || drop.receiver == nic);
+        };
+        const bool transfer_failed = std::ranges::any_of(scene.evidence.events, failed) ||
+                                     std::ranges::any_of(scene.evidence.drops, too_big);
 
         const auto changed =
             FindEpisode(scene.series.CurveOf(nic, Signal::kMtu),

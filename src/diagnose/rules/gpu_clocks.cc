@@ -13,7 +13,7 @@ namespace {
 
 // GPUs of one model under one load differ by about 3% in clock.
 constexpr double kLowClockShare = 0.93;
-// With a throttle reason set, the GPU itself says that a smaller drop is no noise.
+// With a throttle reason set, or at the slowdown temperature, a smaller drop is no noise.
 constexpr double kLowClockShareWhenFlagged = 0.97;
 // At the same power cap, poorer silicon runs this much slower and is still healthy.
 constexpr double kSiliconSpreadShare = 0.85;
@@ -72,11 +72,16 @@ std::optional<Suspect> JudgeOverTime(const Scene& scene, PartIndex gpu, const Cu
     const Point* const point = PointAt(reasons, time);
     return point == nullptr ? 0 : Bits(point->value) & kFaultReasons;
   };
+  const Curve temperatures = scene.Running(gpu, Signal::kGpuTemperature);
+  const auto has_reason_at = [&](Time time) {
+    const Point* const celsius = PointAt(temperatures, time);
+    return reasons_at(time) != 0 || (celsius != nullptr && celsius->value >= kHotGpuCelsius);
+  };
   const double own_past_mhz =
       MedianWithin(clocks, {.to = clocks[std::min<std::size_t>(clocks.size() - 1, 6)].to}).value_or(0);
   const double reference = std::max(peers.usual_mhz, own_past_mhz);
   std::optional<Episode> low = FindEpisode(clocks, [&](const Point& clock) {
-    return clock.value < reference * (reasons_at(clock.to) != 0 ? kLowClockShareWhenFlagged : kLowClockShare);
+    return clock.value < reference * (has_reason_at(clock.to) ? kLowClockShareWhenFlagged : kLowClockShare);
   });
   // When every GPU is throttled from the start, only their own word shows it.
   if (!low) low = FindEpisode(clocks, [&](const Point& clock) { return reasons_at(clock.to) != 0; });
@@ -86,7 +91,7 @@ std::optional<Suspect> JudgeOverTime(const Scene& scene, PartIndex gpu, const Cu
   const auto flag = std::ranges::find_if(
       during, [](const Point& point) { return (Bits(point.value) & kFaultReasons) != 0; });
   const std::uint64_t flags = flag == during.end() ? 0 : Bits(flag->value);
-  const Curve temperatures = scene.Running(gpu, Signal::kGpuTemperature);
+
   const std::optional<double> celsius = MedianWithin(temperatures, low->span);
   const bool hot = celsius >= kHotGpuCelsius || MedianWithin(scene.Running(gpu, Signal::kMemoryTemperature),
                                                              low->span) >= kHotMemoryCelsius;

@@ -11,7 +11,7 @@ namespace walkdown {
 namespace {
 
 // A training host waits for a CPU about 1% of the time.
-constexpr double kStarvedShare = 0.1;
+constexpr double kStarvedShare = 0.05;
 constexpr double kOverUsual = 4;
 // The scrape's own delay hides smaller offsets, and they cannot reorder an incident's events.
 constexpr Duration kWrongClock = 2s;

@@ -170,11 +170,10 @@ void JudgeLinkState(const Scene& scene, Judgements& out) {
   }
 
   for (const auto& [link, history] : histories) {
-    if (history.drops == 0 || explained.contains(link) || MirrorsNic(scene, histories, link)) continue;
-    // A flapping link may be caught between a drop and its return.
-    const bool down_for_good = !history.last_drop || !scene.evidence.window ||
-                               scene.evidence.window->to - *history.last_drop > kSameMoment;
-    const bool down = history.ends_down && (history.drops < kDropsToSuspect || down_for_good);
+    const std::size_t shared_drops = explained.contains(link) ? kDropsToSuspect - 1 : 0;
+    if (history.drops <= shared_drops || MirrorsNic(scene, histories, link)) continue;
+    // A link that flapped and then died began to fail with its first drop.
+    const bool down = history.ends_down && history.drops < kDropsToSuspect;
     Suspect suspect =
         FromHistory(scene, down ? Cause::kLinkDown : Cause::kLinkFlap, link, history, graph.Ends(link));
     if (down) suspect.onset = history.last_drop;

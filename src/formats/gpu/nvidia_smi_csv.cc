@@ -42,9 +42,10 @@ class SmiCsvParser : public Parser {
     const PartRef ref{.kind = RefKind::kGpu,
                       .name = std::string(cell("uuid")),
                       .pci = ParsePciAddress(cell("pci.bus_id")),
-                      .index = ParseInt(cell("index"))};
+                      .index = ParseIntCell(cell("index"))};
     if (!ref.name.starts_with("GPU-") && !ref.pci && !ref.index)
       return line.Malformed(line.text, "a GPU's UUID, PCI address or index");
+    has_rows_ = true;
     const RefIndex gpu = sink().Ref(ref, line.number);
     if (sink().out().ref_lines[static_cast<std::size_t>(gpu)] == line.number) {
       sink().out().attributes.push_back({{Trait::kModel, std::string(cell("name"))}, gpu});
@@ -70,7 +71,12 @@ class SmiCsvParser : public Parser {
     return true;
   }
 
+  void Finish() override {
+    if (!has_rows_) sink().Report(0, "the table has a header and no GPU");
+  }
+
  private:
+  bool has_rows_ = false;
   std::string header_text_;
   std::optional<TableHeader> header_;
 };

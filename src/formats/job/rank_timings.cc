@@ -49,10 +49,10 @@ class RankTimingsParser : public Parser {
     const Result<std::vector<std::string_view>> row = columns_->header.Cells(line);
     if (!row) return std::unexpected(row.error());
     const std::vector<std::string_view>& cells = *row;
-    const std::optional<int> rank = ParseInt(cells[columns_->rank]);
-    const std::optional<int> step = ParseInt(cells[columns_->step]);
-    const std::optional<int> stage = columns_->stage ? ParseInt(cells[*columns_->stage]) : 0;
-    const std::optional<double> duration = ParseDouble(cells[columns_->duration]);
+    const std::optional<int> rank = ParseIntCell(cells[columns_->rank]);
+    const std::optional<int> step = ParseIntCell(cells[columns_->step]);
+    const std::optional<int> stage = columns_->stage ? ParseIntCell(cells[*columns_->stage]) : 0;
+    const std::optional<double> duration = ParseNumberCell(cells[columns_->duration]);
     if (!rank || *rank < 0) return line.Malformed(cells[columns_->rank], "a rank");
     if (!step) return line.Malformed(cells[columns_->step], "a step number");
     if (!stage) return line.Malformed(cells[columns_->stage.value_or(0)], "a stage number");
@@ -70,6 +70,9 @@ class RankTimingsParser : public Parser {
   }
 
   void Finish() override {
+    if (std::ranges::none_of(totals_, [](const auto& entry) { return entry.second.compute_seconds > 0; })) {
+      sink().Report(0, "no row times computation: expected an optype of compute, forward or backward");
+    }
     for (const auto& [key, totals] : totals_) {
       const WorkDetail work{.step = key.second,
                             .stage = totals.stage,
