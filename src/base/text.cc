@@ -102,6 +102,19 @@ std::string Join(const std::vector<std::string>& items, std::string_view separat
   return fmt::format("{}", fmt::join(items, separator));
 }
 
+bool ContainsAny(std::string_view text, std::initializer_list<std::string_view> pieces) {
+  return std::ranges::any_of(pieces, [&](std::string_view piece) { return text.contains(piece); });
+}
+
+std::string ShellQuoted(std::string_view text) {
+  // Even Slurm's brackets are a glob to a shell.
+  const auto plain = [](char c) { return IsAlphanumeric(c) || std::string_view("._-,:/").contains(c); };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return quoted + "'";
+}
+
 std::string Count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

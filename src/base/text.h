@@ -26,6 +26,10 @@ std::string_view FileName(std::string_view path);
 
 std::string Lower(std::string_view text);
 std::string Join(const std::vector<std::string>& items, std::string_view separator);
+// Whether the text holds any of `pieces`.
+bool ContainsAny(std::string_view text, std::initializer_list<std::string_view> pieces);
+// One word for a POSIX shell, quoted unless it is plain.
+std::string ShellQuoted(std::string_view text);
 // "1 host", "3 hosts".
 std::string Count(std::size_t count, std::string_view noun);
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/text.h"
@@ -78,6 +79,22 @@ Time TimeZone::ToUtc(Time local) const {
   const absl::CivilSecond civil = absl::ToCivilSecond(as_utc, absl::UTCTimeZone());
   const absl::Duration shift = absl::FromCivil(civil, rules) - absl::FromCivil(civil, absl::UTCTimeZone());
   return local + Duration(absl::ToInt64Microseconds(shift));
+}
+
+std::optional<Duration> ParseDuration(std::string_view text) {
+  constexpr std::string_view kUnits = "smhdw";
+  constexpr std::array kSeconds{1.0, 60.0, 3600.0, 86400.0, 604800.0};
+  if (text.empty()) return std::nullopt;
+  double seconds = 0;
+  while (!text.empty()) {
+    const std::size_t digits = text.find_first_not_of("0123456789.");
+    if (digits == std::string_view::npos || !kUnits.contains(text[digits])) return std::nullopt;
+    const std::optional<double> count = ParseDouble(text.substr(0, digits));
+    if (!count) return std::nullopt;
+    seconds += *count * kSeconds.at(kUnits.find(text[digits]));
+    text.remove_prefix(digits + 1);
+  }
+  return FromSeconds(seconds);
 }
 
 }  // namespace walkdown

@@ -16,7 +16,41 @@ struct SimArguments {
   Scenario scenario;
 };
 
-ExitStatus RunExplain(const SourceArguments& arguments, bool json, const Console& console);
+struct ExplainArguments {
+  std::vector<std::string> baseline;
+  std::string html;
+  std::string ticket;
+  std::string bundle;
+};
+
+struct DoctorArguments {
+  std::string expect;
+  bool slurm = false;
+  bool kubernetes = false;
+};
+
+struct TopoArguments {
+  std::string part;
+  std::string flow;
+  std::string export_as;
+  std::string at;
+};
+
+struct CollectArguments {
+  std::string out;
+  std::string interval = "10s";
+  std::string deadline = "30s";
+  std::string host;
+  std::string root = "/";
+};
+
+ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& arguments, bool json,
+                      const Console& console);
+ExitStatus RunDoctor(const SourceArguments& sources, const DoctorArguments& arguments, bool json,
+                     const Console& console);
+ExitStatus RunTopo(const SourceArguments& sources, const TopoArguments& arguments, bool json,
+                   const Console& console);
+ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Console& console);
 ExitStatus RunInspect(const SourceArguments& arguments, bool json, const Console& console);
 ExitStatus RunSim(SimArguments arguments, bool json, const Console& console);
 ExitStatus RunDemo(bool json, const Console& console);

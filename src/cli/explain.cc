@@ -1,28 +1,60 @@
-#include <ostream>
+#include <filesystem>
 
 #include "cli/commands.h"
+#include "diagnose/charts.h"
 #include "diagnose/diagnose.h"
+#include "report/html.h"
 #include "report/json.h"
-#include "report/page.h"
 #include "report/terminal.h"
+#include "report/ticket.h"
+#include "sources/files.h"
 
 namespace walkdown {
+namespace {
 
-ExitStatus RunExplain(const SourceArguments& arguments, bool json, const Console& console) {
-  const Result<Evidence> evidence = ReadEvidence(arguments, console);
-  if (!evidence) return console.Fail(evidence.error());
-  if (!AnythingRead(*evidence)) {
-    Page problems(false);
-    for (const SourceReport& source : evidence->sources) problems.Problems(source);
-    const ExitStatus status = console.Fail(
-        {.message = evidence->sources.empty() ? "there are no files to read" : "no file could be read"});
-    console.err << problems.text();
-    return status;
+// A forgotten file name would make the next input the output.
+Result<void> CheckOutputs(const SourceArguments& sources, const ExplainArguments& arguments) {
+  std::vector<std::string> taken = sources.paths;
+  taken.insert(taken.end(), arguments.baseline.begin(), arguments.baseline.end());
+  for (const std::string& output : {arguments.html, arguments.ticket, arguments.bundle}) {
+    if (output.empty()) continue;
+    for (const std::string& other : taken) {
+      std::error_code ignored;
+      if ((other == output && other != "-") || std::filesystem::equivalent(other, output, ignored))
+        return Failure(ErrorKind::kUsage, "this is also an input or another report, and would be overwritten",
+                       output);
+    }
+    taken.push_back(output);
   }
-  const Verdict verdict = Diagnose(*evidence);
+  if (arguments.html == "-" || arguments.bundle == "-")
+    return Failure(ErrorKind::kUsage, "only --ticket can go to standard output");
+  return {};
+}
+
+}  // namespace
+
+ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& arguments, bool json,
+                      const Console& console) {
+  if (const Result<void> safe = CheckOutputs(sources, arguments); !safe) return console.Fail(safe.error());
+  if (json && arguments.ticket == "-")
+    return console.Fail({.message = "--json and --ticket - both want standard output"});
+  const std::optional<Inputs> inputs =
+      ReadEvidence(sources, {.baseline = arguments.baseline, .bundle_name = arguments.bundle}, console);
+  if (!inputs) return ExitStatus::kCouldNotRun;
+  const Evidence& evidence = inputs->evidence;
+  const Verdict verdict = Diagnose(evidence, inputs->baseline ? &*inputs->baseline : nullptr);
   ExitStatus status = ExitStatus::kInconclusive;
   if (verdict.outcome == Outcome::kFault) status = ExitStatus::kFault;
   if (verdict.outcome == Outcome::kHealthy) status = ExitStatus::kOk;
+
+  // A report that cannot be written must not cost the answer, or the other reports.
+  const auto write = [&](const std::string& path, std::string_view bytes) {
+    if (const Result<void> written = WriteFile(path, bytes); !written) status = console.Fail(written.error());
+  };
+  if (!arguments.html.empty()) write(arguments.html, ReportHtml(verdict, ChartsFor(evidence, verdict)));
+  if (!arguments.bundle.empty()) write(arguments.bundle, inputs->bundle);
+  if (arguments.ticket == "-") return console.Answer(TicketMarkdown(verdict, evidence), status);
+  if (!arguments.ticket.empty()) write(arguments.ticket, TicketMarkdown(verdict, evidence));
   return console.Answer(json ? VerdictJson(verdict) : VerdictText(verdict, console.colour), status);
 }
 

@@ -5,10 +5,11 @@
 namespace walkdown {
 
 ExitStatus RunInspect(const SourceArguments& arguments, bool json, const Console& console) {
-  const Result<Evidence> evidence = ReadEvidence(arguments, console);
-  if (!evidence) return console.Fail(evidence.error());
-  return console.Answer(json ? InventoryJson(*evidence) : InventoryText(*evidence, console.colour),
-                        AnythingRead(*evidence) ? ExitStatus::kOk : ExitStatus::kCouldNotRun);
+  const std::optional<Inputs> inputs = ReadEvidence(arguments, {.may_be_empty = true}, console);
+  if (!inputs) return ExitStatus::kCouldNotRun;
+  return console.Answer(
+      json ? InventoryJson(inputs->evidence) : InventoryText(inputs->evidence, console.colour),
+      AnythingRead(inputs->evidence) ? ExitStatus::kOk : ExitStatus::kCouldNotRun);
 }
 
 }  // namespace walkdown

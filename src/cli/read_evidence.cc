@@ -3,66 +3,183 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ostream>
 
-#include "base/text.h"
+#include "cli/progress.h"
+#include "cli/read_server.h"
+#include "collect/command.h"
+#include "formats/fabric/ipfix.h"
+#include "report/page.h"
 #include "resolve/resolver.h"
+#include "sources/archive.h"
 #include "sources/files.h"
 
 namespace walkdown {
 namespace {
 
-// One line that rewrites itself, and that a short read never shows.
-class Progress {
- public:
-  explicit Progress(const Console& console) : console_(console), next_(console.now() + 500ms) {}
+std::string WithoutKind(const std::string& id, std::string_view kind) {
+  return id.starts_with(kind) ? id.substr(kind.size()) : id;
+}
 
-  void Show(std::string_view path, std::uint64_t bytes) {
-    const Time now = console_.now();
-    if (now < next_) return;
-    next_ = now + 100ms;
-    shown_ = true;
-    console_.err << fmt::format("\r\x1b[KReading {:.0f} MB: {}", static_cast<double>(bytes) / 1e6,
-                                Excerpt(path, 50))
-                 << std::flush;
+Question QuestionOf(const SourceArguments& arguments, const ReadOptions& options, Time now) {
+  Question question{
+      .job = arguments.pod.empty() ? WithoutKind(arguments.job, "job/") : OwnerOfPod(FileName(arguments.pod)),
+      .host = WithoutKind(arguments.host, "host/"),
+      .timezone = arguments.timezone,
+      .today = now};
+  if (!arguments.server.url.empty() && !question.host.empty() && !options.whole_fleet)
+    question.focus = "host/" + question.host;
+  if (!arguments.gpu.empty()) question.focus = "gpu/" + WithoutKind(arguments.gpu, "gpu/");
+  if (!arguments.port.empty()) question.focus = arguments.port;
+  return question;
+}
+
+Result<Evidence> Resolve(Case read) {
+  const Question& question = read.question;
+  ResolveOptions options{.job = question.job,
+                         .host = question.host,
+                         .focus = question.focus,
+                         .asked = question.asked,
+                         .today = question.today};
+  if (!question.timezone.empty()) {
+    const Result<TimeZone> zone = TimeZone::Named(question.timezone);
+    if (!zone) return Failure(ErrorKind::kUsage, zone.error().message, "--timezone");
+    options.zone = *zone;
+  }
+  DecodeFlowExports(read.sources);
+  Resolver resolver;
+  for (Observations& source : read.sources) resolver.Add(std::move(source));
+  Result<Evidence> evidence = resolver.Snapshot(options);
+  if (evidence) std::ranges::copy(question.notes, std::back_inserter(evidence->notes));
+  return evidence;
+}
+
+class Reader {
+ public:
+  Reader(const SourceArguments& arguments, const ReadOptions& options, const Console& console,
+         Progress& progress)
+      : arguments_(arguments), options_(options), console_(console), progress_(progress) {
+    main_.question = QuestionOf(arguments, options, console.now());
+    if (!options.bundle_name.empty()) bundle_.emplace(options.bundle_name, main_.question.today);
   }
 
-  void Clear() const {
-    if (shown_) console_.err << "\r\x1b[K" << std::flush;
+  Result<Inputs> Read() {
+    Result<void> read = ReadFiles();
+    if (read) read = RunCommands();
+    if (read && !arguments_.server.url.empty()) read = AskServer();
+    if (read && !options_.baseline.empty()) {
+      baseline_.clear();
+      read = ReadPaths(options_.baseline, Callbacks(baseline_, true));
+    }
+    if (!read) return std::unexpected(read.error());
+    Inputs inputs;
+    Result<std::string> bundle = bundle_ ? bundle_->Finish(main_.question) : std::string();
+    if (!bundle) return std::unexpected(bundle.error());
+    inputs.bundle = std::move(*bundle);
+    if (!baseline_.empty() || !options_.baseline.empty()) {
+      Result<Evidence> baseline = ResolveBaseline();
+      if (!baseline) return std::unexpected(baseline.error());
+      inputs.baseline = std::move(*baseline);
+    }
+    Result<Evidence> evidence = Resolve(std::move(main_));
+    if (!evidence) return std::unexpected(evidence.error());
+    inputs.evidence = std::move(*evidence);
+    return inputs;
   }
 
  private:
+  ReadCallbacks Callbacks(std::vector<Observations>& into, bool of_baseline) {
+    ReadCallbacks callbacks{.source = [&into](Observations source) { into.push_back(std::move(source)); }};
+    if (bundle_)
+      callbacks.keep = [this, of_baseline](const Observations& source, std::string_view bytes) {
+        bundle_->Add(source, bytes, of_baseline);
+      };
+    if (console_.show_progress)
+      callbacks.progress = [this](std::string_view path, std::uint64_t bytes) {
+        progress_.Show(path, bytes);
+      };
+    return callbacks;
+  }
+
+  Result<void> ReadFiles() {
+    // With another source, standard input may be a script's own, and is read only when named.
+    const bool piped = arguments_.paths.empty() && arguments_.server.url.empty() && options_.commands.empty();
+    if (piped && console_.input_is_terminal)
+      return Failure(ErrorKind::kUsage,
+                     "give a file, a folder, an archive or --prometheus, or pipe a file in");
+    if (const Result<void> read = ReadPaths(piped ? std::vector<std::string>{"-"} : arguments_.paths,
+                                            Callbacks(main_.sources, false));
+        !read)
+      return read;
+    Result<std::vector<Observations>> baseline = OpenBundles(main_);
+    if (!baseline) return std::unexpected(baseline.error());
+    baseline_ = std::move(*baseline);
+    return {};
+  }
+
+  Result<void> RunCommands() {
+    constexpr Duration kDeadline = 2min;
+    for (const std::vector<std::string>& command : options_.commands) {
+      const CommandResult result = RunCommand(command, kDeadline);
+      if (result.probe.status != ProbeStatus::kOk)
+        return Failure(ErrorKind::kUnreadable,
+                       fmt::format("`{}` {}", result.probe.command, result.probe.detail));
+      ByteStream stream = ByteStream::Of(result.output);
+      ReadUnpacking(stream, {.path = command.front()}, Callbacks(main_.sources, false));
+    }
+    return {};
+  }
+
+  Result<void> AskServer() {
+    // The files alone need not know the job or the part that is asked about.
+    Case files = main_;
+    files.question.focus.clear();
+    Evidence known = Resolve(std::move(files)).value_or(Evidence{});
+    if (known.job && known.job->hosts.empty() && !known.window && known.events.empty()) known.job.reset();
+    return ReadServer(arguments_.server, known, options_.whole_fleet, main_.question,
+                      Callbacks(main_.sources, false));
+  }
+
+  Result<Evidence> ResolveBaseline() {
+    Case good{
+        .sources = std::move(baseline_),
+        .question = {
+            .host = main_.question.host, .timezone = main_.question.timezone, .today = main_.question.today}};
+    if (const Result<std::vector<Observations>> opened = OpenBundles(good); !opened)
+      return std::unexpected(opened.error());
+    Result<Evidence> evidence = Resolve(std::move(good));
+    if (evidence && !AnythingRead(*evidence))
+      return Failure(ErrorKind::kUsage, "none of its files could be read; `walkdown inspect` says why",
+                     "--baseline");
+    return evidence;
+  }
+
+  const SourceArguments& arguments_;
+  const ReadOptions& options_;
   const Console& console_;
-  Time next_;
-  bool shown_ = false;
+  Progress& progress_;
+  Case main_;
+  std::vector<Observations> baseline_;
+  std::optional<BundleWriter> bundle_;
 };
 
 }  // namespace
 
-Result<Evidence> ReadEvidence(const SourceArguments& arguments, const Console& console) {
-  ResolveOptions options{
-      .job = arguments.job.starts_with("job/") ? arguments.job.substr(4) : arguments.job,
-      .host = arguments.host.starts_with("host/") ? arguments.host.substr(5) : arguments.host,
-      .today = console.now()};
-  if (!arguments.timezone.empty()) {
-    const Result<TimeZone> zone = TimeZone::Named(arguments.timezone);
-    if (!zone) return Failure(ErrorKind::kUsage, zone.error().message, "--timezone");
-    options.zone = *zone;
-  }
-  if (arguments.paths.empty() && console.input_is_terminal)
-    return Failure(ErrorKind::kUsage, "give a file, a folder or an archive, or pipe one in");
-
-  Resolver resolver;
+std::optional<Inputs> ReadEvidence(const SourceArguments& arguments, const ReadOptions& options,
+                                   const Console& console) {
   Progress progress(console);
-  ReadCallbacks callbacks{
-      .source = [&](Observations observations) { resolver.Add(std::move(observations)); }};
-  if (console.show_progress)
-    callbacks.progress = [&](std::string_view path, std::uint64_t bytes) { progress.Show(path, bytes); };
-  const Result<void> read =
-      ReadPaths(arguments.paths.empty() ? std::vector<std::string>{"-"} : arguments.paths, callbacks);
-  Result<Evidence> evidence = read ? resolver.Snapshot(options) : std::unexpected(read.error());
+  Result<Inputs> inputs = Reader(arguments, options, console, progress).Read();
   progress.Clear();
-  return evidence;
+  if (!inputs) {
+    console.Fail(inputs.error());
+    return std::nullopt;
+  }
+  if (options.may_be_empty || AnythingRead(inputs->evidence)) return std::move(*inputs);
+  Page problems(false);
+  for (const SourceReport& source : inputs->evidence.sources) problems.Problems(source);
+  console.Fail(
+      {.message = inputs->evidence.sources.empty() ? "there are no files to read" : "no file could be read"});
+  console.err << problems.text();
+  return std::nullopt;
 }
 
 bool AnythingRead(const Evidence& evidence) {

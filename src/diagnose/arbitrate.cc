@@ -95,7 +95,8 @@ Ruling Weigh(const Scene& scene, Suspect suspect) {
   const std::optional<Time> shift = eligible ? FittingShift(scene, suspect) : std::nullopt;
   const bool timed = shift || (eligible && FitsStop(scene, suspect));
   const bool root_cause =
-      timed || (scene.evidence.job ? eligible && HarmUnrefuted(scene, suspect) : suspect.is_fault);
+      timed || (scene.evidence.job ? eligible && HarmUnrefuted(scene, suspect)
+                                   : suspect.is_fault && scene.path.Holds(suspect.part) != OnPath::kNo);
   // Timings are sampled, and the step log is not.
   if (shift && suspect.sign == Sign::kInferred) suspect.onset = shift;
   if (timed && !shift && !suspect.onset && suspect.sign == Sign::kReported && !suspect.can_slow &&

@@ -16,7 +16,8 @@ std::string InBrackets(std::vector<std::string> details) {
 
 class Walker {
  public:
-  Walker(const Scene& scene, std::optional<Time> at) : scene_(scene), graph_(scene.graph), at_(at) {}
+  Walker(const Evidence& evidence, const JobPath& path, std::optional<Time> at, bool with_ranks)
+      : evidence_(evidence), path_(path), graph_(evidence.graph), at_(at), with_ranks_(with_ranks) {}
 
   Chain Take() { return std::move(chain_); }
 
@@ -26,7 +27,7 @@ class Walker {
   }
 
   void ToGpu(PartIndex gpu) {
-    for (const Edge& edge : graph_.To(gpu, EdgeKind::kRunsOn)) {
+    for (const Edge& edge : with_ranks_ ? graph_.To(gpu, EdgeKind::kRunsOn) : std::vector<Edge>()) {
       const Part& rank = graph_[edge.from];
       const Part& device = graph_[gpu];
       Add(edge.from);
@@ -40,8 +41,9 @@ class Walker {
     Add(gpu);
   }
 
-  void ToNic(PartIndex nic) {
+  void ToNic(PartIndex nic, std::optional<PartIndex> gpu = {}) {
     std::vector<Edge> senders = graph_.To(nic, EdgeKind::kSendsVia);
+    std::erase_if(senders, [&](const Edge& edge) { return gpu && edge.from != *gpu; });
     // What the job chose comes first, then a GPU with a rank, then the lowest index.
     std::ranges::stable_sort(senders, {}, [&](const Edge& edge) {
       return std::tuple(edge.basis, graph_.To(edge.from, EdgeKind::kRunsOn).empty(),
@@ -64,8 +66,8 @@ class Walker {
                          address == part.ip_addresses.end() ? "" : *address})),
          edge.origin);
     const auto flow = std::ranges::find_if(
-        scene_.evidence.flows, [&](const Flow& f) { return f.sender == nic && f.packet.queue_pair; });
-    if (flow != scene_.evidence.flows.end()) {
+        evidence_.flows, [&](const Flow& f) { return f.sender == nic && f.packet.queue_pair; });
+    if (flow != evidence_.flows.end()) {
       Tell(fmt::format("it sends to queue pair {:#x} at {}, with DSCP {}",
                        flow->packet.queue_pair.value_or(0), flow->packet.destination_ip, flow->packet.dscp),
            flow->origin);
@@ -73,8 +75,8 @@ class Walker {
   }
 
   // From a NIC across its cable.
-  void ToLeafPort(PartIndex nic) {
-    ToNic(nic);
+  void ToLeafPort(PartIndex nic, std::optional<PartIndex> gpu = {}) {
+    ToNic(nic, gpu);
     const std::optional<Edge> cable = graph_.CableAt(nic, at_);
     const std::optional<PartIndex> port = graph_.FarEnd(nic, at_);
     if (!cable || !port) return;
@@ -89,24 +91,40 @@ class Walker {
   void ToFabric(PartIndex part, std::optional<PartIndex> via) {
     const std::vector<PartIndex> ends = graph_.Ends(part);
     const auto crosses = [&](const Flow& flow) {
-      return flow.sender && (via ? flow.sender == via : scene_.path.nics().contains(*flow.sender)) &&
+      return flow.sender && (via ? flow.sender == via : path_.nics().contains(*flow.sender)) &&
              std::ranges::count(ends, flow.egress) > 0;
     };
-    const auto flow = std::ranges::find_if(scene_.evidence.flows, crosses);
-    const bool observed = flow != scene_.evidence.flows.end();
+    const auto flow = std::ranges::find_if(evidence_.flows, crosses);
+    const bool observed = flow != evidence_.flows.end();
     if (const std::optional<PartIndex> nic = observed ? flow->sender : via) ToLeafPort(*nic);
     if (observed) Add(flow->egress);
     Add(part, observed || chain_.hops.empty() ? Basis::kObserved : Basis::kInferred);
   }
 
- private:
-  void Tell(std::string text, Origin origin) {
-    chain_.facts.push_back({Layer::kIdentity, std::move(text), origin});
+  // From a GPU through each of its NICs. Several are the candidates, unless the job said that it uses them
+  // all.
+  void ToLeaves(PartIndex gpu) {
+    const std::vector<Edge> nics = graph_.From(gpu, EdgeKind::kSendsVia);
+    if (nics.empty()) ToGpu(gpu);
+    for (const Edge& sends : nics) ToCable(sends.to, gpu);
   }
 
-  const Scene& scene_;
+  void ToCable(PartIndex nic, std::optional<PartIndex> gpu = {}) {
+    ToLeafPort(nic, gpu);
+    if (const std::optional<Edge> cable = graph_.CableAt(nic, at_)) Add(cable->to, cable->basis);
+  }
+
+ private:
+  void Tell(std::string text, Origin origin) {
+    if (std::ranges::count(chain_.facts, text, &Fact::text) == 0)
+      chain_.facts.push_back({Layer::kIdentity, std::move(text), origin});
+  }
+
+  const Evidence& evidence_;
+  const JobPath& path_;
   const Graph& graph_;
   std::optional<Time> at_;
+  bool with_ranks_;
   Chain chain_;
 };
 
@@ -116,7 +134,7 @@ Chain WalkDown(const Scene& scene, const Suspect& suspect) {
   const Graph& graph = scene.graph;
   const PartIndex part = suspect.part;
   const PartIndex first_end = graph.Ends(part).front();
-  Walker walker(scene, suspect.onset);
+  Walker walker(scene.evidence, scene.path, suspect.onset, true);
   Basis basis = Basis::kObserved;
   switch (graph[first_end].kind) {
     case PartKind::kRank:
@@ -140,6 +158,44 @@ Chain WalkDown(const Scene& scene, const Suspect& suspect) {
       if (const std::optional<PartIndex> host = graph.HostOf(part)) walker.Add(*host);
   }
   walker.Add(part, basis);
+  return walker.Take();
+}
+
+Chain WholeChain(const Evidence& evidence, PartIndex part, std::optional<Time> at, bool with_ranks) {
+  const Graph& graph = evidence.graph;
+  const JobPath path(evidence, at);
+  Walker walker(evidence, path, at, with_ranks);
+  const PartIndex end = graph.Ends(part).front();
+  const std::optional<Edge> cable = graph.CableAt(end, at);
+  const PartIndex far = graph.FarEnd(end, at).value_or(end);
+  const PartKind kind = graph[part].kind;
+  if (kind == PartKind::kRank) {
+    walker.Add(part);
+    for (const Edge& edge : with_ranks ? graph.From(part, EdgeKind::kRunsOn) : std::vector<Edge>())
+      walker.ToLeaves(edge.to);
+  } else if (kind == PartKind::kGpu) {
+    walker.ToLeaves(part);
+  } else if (kind == PartKind::kNvlink) {
+    walker.ToGpu(graph[part].parent.value_or(part));
+  } else if (kind == PartKind::kLink && (!cable || cable->to != part)) {
+    // It was not plugged in then, so nothing leads to it.
+  } else if (graph[end].kind == PartKind::kNic || graph[far].kind == PartKind::kNic) {
+    walker.ToCable(graph[end].kind == PartKind::kNic ? end : far);
+  } else if (graph[end].kind == PartKind::kPort) {
+    walker.ToFabric(end, {});
+    if (cable) walker.Add(far, cable->basis);
+    if (cable) walker.Add(cable->to, cable->basis);
+  } else if (const std::optional<PartIndex> parent = graph[part].parent) {
+    walker.Add(*parent);
+  }
+  walker.Add(part);
+  // The scheduler's tree may hold a cycle.
+  constexpr int kDeepestTree = 8;
+  PartIndex below = part;
+  for (int level = 0; level < kDeepestTree && !graph.From(below, EdgeKind::kUnder).empty(); ++level) {
+    below = graph.From(below, EdgeKind::kUnder).front().to;
+    walker.Add(below, Basis::kDeclared);
+  }
   return walker.Take();
 }
 

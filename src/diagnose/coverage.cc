@@ -41,21 +41,24 @@ std::vector<std::string> UncheckedHosts(const Scene& scene, const std::set<PartI
 }  // namespace
 
 std::vector<PartIndex> HostsInScope(const Evidence& evidence) {
+  if (const std::optional<PartIndex> host = evidence.job ? std::nullopt : FocusHost(evidence)) return {*host};
   if (!evidence.job || evidence.job->hosts.empty()) return evidence.graph.OfKind(PartKind::kHost);
   return {evidence.job->hosts.begin(), evidence.job->hosts.end()};
 }
 
-std::vector<std::string> BlindHosts(const Evidence& evidence) {
-  const auto has_telemetry = [&](PartIndex gpu) {
-    constexpr std::array kVitals{Signal::kSmClock, Signal::kGpuPower, Signal::kGpuTemperature,
-                                 Signal::kGpuUtilisation, Signal::kTensorActivity};
+bool HasGpuTelemetry(const Evidence& evidence, PartIndex host) {
+  constexpr std::array kVitals{Signal::kSmClock, Signal::kGpuPower, Signal::kGpuTemperature,
+                               Signal::kGpuUtilisation, Signal::kTensorActivity};
+  return std::ranges::any_of(evidence.graph.Children(host, PartKind::kGpu), [&](PartIndex gpu) {
     return std::ranges::any_of(kVitals,
                                [&](Signal signal) { return !evidence.series.Of(gpu, signal).empty(); });
-  };
+  });
+}
+
+std::vector<std::string> BlindHosts(const Evidence& evidence) {
   std::vector<std::string> blind;
   for (const PartIndex host : HostsInScope(evidence)) {
-    if (!evidence.graph[host].unnamed &&
-        std::ranges::none_of(evidence.graph.Children(host, PartKind::kGpu), has_telemetry))
+    if (!evidence.graph[host].unnamed && !HasGpuTelemetry(evidence, host))
       blind.push_back(evidence.graph[host].name);
   }
   return blind;

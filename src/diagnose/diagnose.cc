@@ -7,6 +7,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "diagnose/arbitrate.h"
+#include "diagnose/baseline.h"
 #include "diagnose/chain.h"
 #include "diagnose/coverage.h"
 #include "diagnose/rules/registry.h"
@@ -26,6 +27,7 @@ Citation Cited(const Evidence& evidence, const Fact& fact) {
 std::vector<Fact> SymptomFacts(const Symptom& symptom, bool with_slowdown, bool with_stop) {
   std::vector<Fact> facts;
   if (symptom.slowdown && with_slowdown) facts.push_back(symptom.slowdown->fact);
+  if (symptom.behind_baseline && with_slowdown) facts.push_back(symptom.behind_baseline->fact);
   if (symptom.stop && with_stop) facts.push_back(symptom.stop->fact);
   return facts;
 }
@@ -85,6 +87,9 @@ std::string TellSymptom(const Scene& scene, const std::string& subject) {
     return fmt::format("{} {}{}", subject, verb,
                        symptom.stop->onset ? " at " + ClockTime(*symptom.stop->onset) : "");
   }
+  if (!symptom.slowdown && symptom.behind_baseline)
+    return fmt::format("{} is {} slower than the baseline", subject,
+                       Percent(symptom.behind_baseline->fraction));
   if (!symptom.slowdown) return scene.lateness.Any() ? subject + " loses time waiting" : "";
   const Slowdown& slowdown = *symptom.slowdown;
   if (slowdown.shifts.empty()) return fmt::format("{} became {} slower", subject, Percent(slowdown.fraction));
@@ -128,6 +133,9 @@ void Conclude(const Scene& scene, Verdict& verdict) {
   } else if (!verdict.blind.empty() || HostsInScope(scene.evidence).empty()) {
     verdict.summary =
         fmt::format("{} kept a steady pace, but not all of its hardware can be seen.{}", subject, unseen);
+  } else if (std::ranges::any_of(verdict.unread, &SourceReport::queried)) {
+    verdict.summary =
+        fmt::format("{} kept a steady pace, but some of the metrics could not be fetched.", subject);
   } else {
     verdict.outcome = Outcome::kHealthy;
     verdict.summary = fmt::format("{} kept a steady pace{}, and no fault touches it.", subject,
@@ -147,8 +155,9 @@ std::optional<Interval> Window(const Evidence& evidence) {
 
 }  // namespace
 
-Verdict Diagnose(const Evidence& evidence) {
-  const Symptom symptom = FindSymptom(evidence);
+Verdict Diagnose(const Evidence& evidence, const Evidence* baseline) {
+  Symptom symptom = FindSymptom(evidence);
+  if (baseline != nullptr) symptom.behind_baseline = BehindBaseline(evidence, *baseline);
   const Lateness lateness = Localise(evidence, symptom);
   std::optional<Time> onset = symptom.stop ? symptom.stop->onset : std::nullopt;
   if (symptom.slowdown && !symptom.slowdown->shifts.empty()) onset = symptom.slowdown->span.from;
@@ -156,9 +165,12 @@ Verdict Diagnose(const Evidence& evidence) {
   const Scene scene{evidence, evidence.graph, evidence.series, symptom, lateness, path};
   Judgements judgements;
   for (const auto rule : kRules) rule(scene, judgements);
+  if (baseline != nullptr) JudgeSharedFaults(scene, *baseline, judgements);
   const std::vector<Ruling> rulings = Arbitrate(scene, judgements.suspects);
 
   Verdict verdict{.window = Window(evidence), .blind = BlindHosts(evidence), .notes = evidence.notes};
+  if (baseline != nullptr) verdict.changes = ChangesSince(*baseline, evidence);
+  std::ranges::copy(judgements.notes, std::back_inserter(verdict.notes));
   if (evidence.job) verdict.job = evidence.graph[evidence.job->part].Id();
   for (const Ruling& ruling : rulings) verdict.findings.push_back(MakeFinding(scene, ruling));
   for (const Fact& fact : SymptomFacts(symptom, true, true))

@@ -6,6 +6,7 @@
 namespace walkdown {
 
 // Pure and deterministic: symptom, localise, rules, arbitrate.
-Verdict Diagnose(const Evidence& evidence);
+// `baseline` is a good run of the same work, or null.
+Verdict Diagnose(const Evidence& evidence, const Evidence* baseline = nullptr);
 
 }  // namespace walkdown

@@ -22,6 +22,7 @@ JobPath::JobPath(const Evidence& evidence, std::optional<Time> at) : evidence_(e
     if (std::ranges::any_of(nics, chosen) && std::ranges::all_of(graph.Children(host, PartKind::kGpu), heard))
       std::erase_if(nics, std::not_fn(chosen));
     nics_.insert(nics.begin(), nics.end());
+    for (const Edge& declared : graph.From(host, EdgeKind::kUnder)) leaves_.insert(declared.to);
   }
   for (const PartIndex nic : nics_) {
     const std::optional<PartIndex> port = graph.FarEnd(nic, at_);
@@ -54,9 +55,24 @@ OnPath JobPath::HoldsPort(PartIndex port) const {
   return device ? std::min(HoldsSwitch(*device), OnPath::kMaybe) : OnPath::kMaybe;
 }
 
+bool JobPath::Concerns(PartIndex focus, PartIndex part) const {
+  const Graph& graph = evidence_.graph;
+  const PartIndex gpu = graph[part].kind == PartKind::kNvlink ? graph[part].parent.value_or(part) : part;
+  if (graph[focus].kind == PartKind::kGpu && graph[gpu].kind == PartKind::kGpu) return gpu == focus;
+  const std::optional<PartIndex> host = graph.HostOf(focus);
+  const auto near = [&](PartIndex end) { return end == focus || (host && graph.HostOf(end) == host); };
+  const std::vector<PartIndex> ends =
+      graph[part].kind == PartKind::kSwitch ? graph.Children(part, PartKind::kPort) : graph.Ends(part);
+  return std::ranges::any_of(
+             ends, [&](PartIndex end) { return near(end) || near(graph.FarEnd(end, at_).value_or(end)); }) ||
+         std::ranges::any_of(evidence_.series.Of(part, Signal::kReads),
+                             [&](const Series& reads) { return host && reads.reporter == host; });
+}
+
 OnPath JobPath::Holds(PartIndex part) const {
   const Graph& graph = evidence_.graph;
   const Part& known = graph[part];
+  if (!evidence_.job && evidence_.focus) return Concerns(*evidence_.focus, part) ? OnPath::kYes : OnPath::kNo;
   if (!evidence_.job || known.kind == PartKind::kJob || known.kind == PartKind::kRank) return OnPath::kYes;
   const Job& job = *evidence_.job;
   // A file from a host that nothing names was given as evidence about this job.

@@ -19,6 +19,8 @@ class JobPath {
   const std::set<PartIndex>& nics() const { return nics_; }
 
  private:
+  // With no job: whether a fault of the part is one of the host, GPU or port that was asked about.
+  bool Concerns(PartIndex focus, PartIndex part) const;
   OnPath HoldsSwitch(PartIndex device) const;
   OnPath HoldsPort(PartIndex port) const;
 

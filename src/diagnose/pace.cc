@@ -81,15 +81,15 @@ std::vector<Level> FindLevels(const std::vector<double>& costs, double smallest)
   return levels;
 }
 
-struct Change {
+struct Shift {
   double baseline = 0;
   double worst = 0;
   Slowdown slowdown;
 };
 
 // `costs` rise when the work slows. The baseline is the best level so far, since warm-up can be long.
-std::optional<Change> FindSlowdown(const Curve& costs, const std::vector<Level>& levels, double smallest) {
-  std::optional<Change> change;
+std::optional<Shift> FindSlowdown(const Curve& costs, const std::vector<Level>& levels, double smallest) {
+  std::optional<Shift> change;
   double best = levels.front().value;
   for (std::size_t i = 1; i < levels.size(); ++i) {
     const Level& level = levels[i];
@@ -97,7 +97,7 @@ std::optional<Change> FindSlowdown(const Curve& costs, const std::vector<Level>&
     if (level.value < best * (1 + smallest)) continue;
     const Point& first = costs[level.first];
     if (!change)
-      change = Change{.baseline = best,
+      change = Shift{.baseline = best,
                       .slowdown = {.span = {.from = first.from}, .fact = {.origin = first.origin}}};
     if (level.value > levels[i - 1].value) change->slowdown.shifts.push_back(first.from);
     change->slowdown.span.to = costs[level.last - 1].to;
@@ -207,7 +207,7 @@ void MeasureCurve(Curve curve, bool rises_with_speed, double smallest, std::stri
   for (Point& point : curve) point.value = cost(point.value);
   symptom.pace_measured = true;
   symptom.resolution = (curve.back().to - curve.front().to) / static_cast<std::int64_t>(curve.size());
-  if (std::optional<Change> change = FindSlowdown(curve, FindLevels(Values(curve), smallest), smallest)) {
+  if (std::optional<Shift> change = FindSlowdown(curve, FindLevels(Values(curve), smallest), smallest)) {
     change->slowdown.fact.text = fmt::format("{} went from {} to {}", name, Figure(cost(change->baseline)),
                                              Figure(cost(change->worst)));
     symptom.slowdown = std::move(change->slowdown);
@@ -266,7 +266,7 @@ void MeasureSteps(const Evidence& evidence, Symptom& symptom) {
   if (steps.size() < 2 * kLevelPoints) return;
   symptom.pace_measured = true;
   symptom.pace_from_steps = true;
-  if (std::optional<Change> change = FindSlowdown(costs, levels, kSmallestStepSlowdown)) {
+  if (std::optional<Shift> change = FindSlowdown(costs, levels, kSmallestStepSlowdown)) {
     change->slowdown.fact.text =
         fmt::format("step time rose from {} to {}", FormatDuration(FromSeconds(change->baseline)),
                     FormatDuration(FromSeconds(change->worst)));

@@ -28,6 +28,16 @@ Curve Scene::Running(PartIndex part, Signal signal) const {
   return curve;
 }
 
+std::optional<Episode> Scene::Rise(PartIndex part, Signal signal, double floor, double factor) const {
+  const auto few = [](const Series& one) { return one.values.size() <= kMostSnapshots; };
+  if (!std::ranges::all_of(series.Of(part, signal), few))
+    return FindRise(Running(part, signal), floor, factor);
+  // Snapshots are often taken after the job has ended, and a part that fails then failed before.
+  const Curve rates = series.CurveOf(part, signal);
+  if (rates.empty() || std::ranges::min(Values(rates)) < floor) return std::nullopt;
+  return EpisodeOf(rates, 0, rates.size());
+}
+
 bool Scene::IsCurrent(std::optional<Time> time) const {
   std::optional<Time> from = evidence.job ? evidence.job->start : std::nullopt;
   if (evidence.window) from = evidence.window->from;
@@ -71,7 +81,7 @@ std::optional<std::pair<PartIndex, Episode>> Scene::RiseOnJobNics(Signal signal,
   constexpr double kOverOwnPast = 3;
   std::optional<std::pair<PartIndex, Episode>> most;
   for (const PartIndex nic : path.nics()) {
-    const std::optional<Episode> rise = FindRise(Running(nic, signal), floor, kOverOwnPast);
+    const std::optional<Episode> rise = Rise(nic, signal, floor, kOverOwnPast);
     if (rise && Coincide(rise->Onset(), onset) && (!most || rise->level > most->second.level))
       most.emplace(nic, *rise);
   }
@@ -85,6 +95,12 @@ Suspect Slowing(Cause cause, PartIndex part, const Episode& episode, Fact fact) 
           .until = episode.span.to,
           .can_slow = true,
           .facts = {std::move(fact)}};
+}
+
+std::size_t PacketsIn(const std::vector<const Drop*>& drops) {
+  std::size_t packets = 0;
+  for (const Drop* const drop : drops) packets += drop->packets;
+  return packets;
 }
 
 Layer LayerOfEnd(const Graph& graph, PartIndex end) {

@@ -54,6 +54,7 @@ struct Suspect {
 struct Judgements {
   std::vector<Suspect> suspects;
   std::map<Cause, std::set<PartIndex>> checked;
+  std::vector<std::string> notes;  // Signs of trouble that lead to no part.
 };
 
 struct Scene {
@@ -66,6 +67,9 @@ struct Scene {
 
   // The part's curve while the work ran, and a little past its stop.
   Curve Running(PartIndex part, Signal signal) const;
+  // Where the counter ran at `floor` or more: FindRise while the work ran, or the rate between a few
+  // snapshots.
+  std::optional<Episode> Rise(PartIndex part, Signal signal, double floor, double factor) const;
   // Whether a time is recent enough to matter. An unknown one may be.
   bool IsCurrent(std::optional<Time> time) const;
   // The link in a NIC or port at that time; the NIC or port itself when its far end is unknown.
@@ -80,6 +84,7 @@ struct Scene {
 };
 
 Suspect Slowing(Cause cause, PartIndex part, const Episode& episode, Fact fact);
+std::size_t PacketsIn(const std::vector<const Drop*>& drops);
 Layer LayerOfEnd(const Graph& graph, PartIndex end);
 // Whether both times are known and close, or neither is known.
 bool Coincide(std::optional<Time> a, std::optional<Time> b);

@@ -50,6 +50,23 @@ std::optional<Stop> HangFromRecorders(const Evidence& evidence) {
   return stop;
 }
 
+// Ranks differ by an operation all the time. The same difference in a later report is a hang.
+std::optional<Stop> HangFromRas(const Evidence& evidence) {
+  constexpr Duration kLongestOperation = 30s;
+  std::map<std::pair<PartIndex, std::string>, Time> first_seen;
+  for (const Event& event : evidence.events) {
+    if (event.kind != EventKind::kRankBehind || !event.time) continue;
+    const Duration apart =
+        *event.time - first_seen.try_emplace({event.part, event.text}, *event.time).first->second;
+    if (apart < kLongestOperation) continue;
+    return Stop{.hung = true,
+                .fact = {Layer::kSymptom,
+                         fmt::format("two RAS reports {} apart show no progress", FormatDuration(apart)),
+                         event.origin}};
+  }
+  return std::nullopt;
+}
+
 std::optional<Stop> DeathFromErrors(const Evidence& evidence) {
   std::optional<Stop> stop;
   for (const Event& event : evidence.events) {
@@ -89,6 +106,7 @@ std::optional<Stop> FindStop(const Evidence& evidence, const std::optional<Activ
   std::optional<Stop> stop = HangFromWatchdog(evidence);
   if (!stop) stop = DeathFromErrors(evidence);
   if (!stop) stop = HangFromRecorders(evidence);
+  if (!stop) stop = HangFromRas(evidence);
   if (!stop && quiet && (quiet->hung || !EndedOnPurpose(evidence))) stop = quiet;
   if (!stop) stop = DeathFromScheduler(evidence);
   if (!stop) return std::nullopt;
@@ -110,6 +128,8 @@ std::optional<Stop> FindStop(const Evidence& evidence, const std::optional<Activ
 }  // namespace
 
 std::vector<PartIndex> WorkingGpus(const Evidence& evidence) {
+  if (const std::optional<PartIndex> host = evidence.job ? std::nullopt : FocusHost(evidence))
+    return evidence.graph.Children(*host, PartKind::kGpu);
   if (!evidence.job || evidence.job->hosts.empty()) return evidence.graph.OfKind(PartKind::kGpu);
   return {evidence.job->gpus.begin(), evidence.job->gpus.end()};
 }
@@ -117,9 +137,7 @@ std::vector<PartIndex> WorkingGpus(const Evidence& evidence) {
 Symptom FindSymptom(const Evidence& evidence) {
   Symptom symptom;
   const std::optional<Activity> activity = FindActivity(evidence);
-  if (evidence.job)
-    symptom.running = {evidence.job->start.value_or(Interval{}.from),
-                       evidence.job->end.value_or(Interval{}.to)};
+  if (evidence.job) symptom.running = evidence.job->Lifetime();
   if (activity) {
     symptom.running.from = std::max(symptom.running.from, activity->busy.from + 1s);
     symptom.last_progress = std::min(activity->busy.to, symptom.running.to);

@@ -27,7 +27,8 @@ struct Stop {
 struct Symptom {
   std::optional<Slowdown> slowdown;
   std::optional<Stop> stop;
-  std::vector<Interval> stalls;  // Single slow steps that no checkpoint accounts for.
+  std::optional<Slowdown> behind_baseline;  // Against a good run, and so with no onset.
+  std::vector<Interval> stalls;             // Single slow steps that no checkpoint accounts for.
 
   bool pace_measured = false;         // Whether a slowdown would have shown.
   bool pace_from_steps = false;       // Whether even a short or slight one would have.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
+#include "model/graph.h"
 
 namespace walkdown {
 namespace {
@@ -24,13 +26,10 @@ std::unexpected<Error> Line::Malformed(std::string_view found, std::string_view 
                                      : fmt::format(R"(expected {}, found "{}")", expected, Excerpt(found))});
 }
 
-void Sink::BeginCommand(std::string_view device, std::string_view command) {
-  if (!device.empty()) device_ = device;
-  command_ = command;
-}
-
 RefIndex Sink::Ref(PartRef ref, std::uint32_t line) {
   if (ref.device.empty()) ref.device = device_;
+  const bool is_gpu = ref.kind == RefKind::kGpu || ref.kind == RefKind::kNvlink;
+  if (is_gpu && Lower(ref.name).starts_with("gpu-")) ref.name = "GPU-" + Lower(ref.name.substr(4));
   const auto [entry, added] = refs_.try_emplace(ref, static_cast<RefIndex>(out_.refs.size()));
   if (added) {
     out_.refs.push_back(std::move(ref));
@@ -47,6 +46,19 @@ void Sink::Sample(RefIndex subject, Signal signal, double value, std::uint32_t l
         {.subject = subject, .signal = signal, .variant = variant, .width = width, .base = stamp.base});
   }
   out_.series[entry->second].Append(stamp.reading, value, line);
+}
+
+void Sink::Snapshot(RefIndex subject, Signal signal, std::optional<double> value, std::uint32_t line,
+                    std::string_view variant, CounterWidth width) {
+  if (value && std::isfinite(*value))
+    Sample(subject, signal, *value, line, std::string(variant), now_, width);
+}
+
+void Sink::Property(RefIndex subject, std::string_view name, std::string_view value, std::uint32_t line) {
+  value = Trim(value);
+  const bool masked = name == kSerialNumber && value.find_first_not_of('0') == std::string_view::npos;
+  if (value.empty() || value == "N/A" || value == "[N/A]" || masked) return;
+  out_.attributes.push_back({{Trait::kProperty, std::string(value), std::string(name)}, subject, {}, line});
 }
 
 void Sink::Recognised(std::string_view format) {

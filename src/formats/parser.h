@@ -28,8 +28,9 @@ class Sink {
   explicit Sink(Observations& out) : out_(out) {}
 
   Observations& out() { return out_; }
-  // Starts the output of one command in a transcript. `device` is empty when the prompt names none.
-  void BeginCommand(std::string_view device, std::string_view command);
+  // The command whose output is being read, and where it ran. Each is empty when the file does not say.
+  void SetCommand(std::string_view command) { command_ = command; }
+  void SetDevice(std::string_view device) { device_ = device; }
   const std::string& command() const { return command_; }
   // When the commands that follow were run, if the transcript says.
   void SetClock(Stamp now) { now_ = now; }
@@ -41,6 +42,11 @@ class Sink {
   void Sample(RefIndex subject, Signal signal, double value, std::uint32_t line,
               const std::string& variant = {}, Stamp stamp = {}, CounterWidth width = {});
 
+  // Adds a sample of a command's output, dated by the last `date` above it. An absent value adds nothing.
+  void Snapshot(RefIndex subject, Signal signal, std::optional<double> value, std::uint32_t line,
+                std::string_view variant = {}, CounterWidth width = {});
+  // Adds a version, a setting or a serial number, unless the value is blank.
+  void Property(RefIndex subject, std::string_view name, std::string_view value, std::uint32_t line);
   void Recognised(std::string_view format);
   void Report(const Error& error);
   void Report(std::uint32_t line, std::string message);

@@ -4,6 +4,7 @@
 
 #include "formats/registry.h"
 #include "formats/text_reader.h"
+#include "formats/utf16.h"
 
 namespace walkdown {
 namespace {
@@ -26,9 +27,12 @@ void Read(ByteStream& stream, Sink& sink) {
   }
   if (head.empty()) {
     if (!stream.failure()) sink.Report(0, "the file is empty");
+  } else if (const std::optional<std::endian> order = Utf16Order(head)) {
+    ByteStream text = DecodeUtf16(stream, *order);
+    ReadText(text, sink);
+    if (text.failure()) sink.Report(*text.failure());
   } else if (LooksBinary(head)) {
-    sink.Report(
-        0, head.starts_with("\xff\xfe") ? "UTF-16 text: save it as UTF-8" : "binary data in no known format");
+    sink.Report(0, "binary data in no known format");
   } else {
     ReadText(stream, sink);
   }

@@ -5,18 +5,25 @@
 namespace walkdown {
 
 std::span<const BinaryFormat* const> BinaryFormats() {
-  static constexpr std::array kFormats{&kPacketCapture, &kSflowDatagram, &kFlightRecorderPickle};
+  static constexpr std::array kFormats{&kPacketCapture, &kSflowDatagram, &kFlowExportDatagram,
+                                       &kFlightRecorderPickle};
   return kFormats;
 }
 
 std::span<const TextFormat* const> TextFormats() {
   static constexpr std::array kFormats{
       // Documents.
-      &kVictoriaMetricsExport, &kPrometheusQuery, &kLldpJson, &kFlightRecorderJson, &kNvidiaSmiQuery,
-      &kNvidiaSmiCsv, &kRankTimings, &kIbnetdiscover, &kCablingDot, &kPrometheusText,
+      &kVictoriaMetricsExport, &kPrometheusQuery, &kLldpJson, &kFlightRecorderJson, &kGnmi, &kAristaJson,
+      &kSonicQueueJson, &kRdmaJson, &kRocmSmi, &kAmdSmi, &kSlurmRest, &kKubectl, &kCollectManifest,
+      &kCollectRanks, &kBundleManifest, &kNvidiaSmiXml, &kNcclTopology, &kContainerlab, &kCablingCsv,
+      &kSlurmTable, &kNvidiaSmiQuery, &kNvidiaSmiCsv, &kRankTimings, &kIbnetdiscover, &kCablingDot,
+      &kPrometheusText,
       // Formats that can share a file.
-      &kNcclInspector, &kNcclLog, &kMegatronLog, &kPytorchLog, &kSlurmLog, &kKernelLog, &kNvidiaSmiList,
-      &kNvidiaSmiTopology, &kIbdev2netdev, &kShowGids, &kEthtoolModule, &kScontrolJob};
+      &kNcclInspector, &kNcclLog, &kMegatronLog, &kPytorchLog, &kSlurmLog, &kTorchtitanLog, &kClockTools,
+      &kFabricManagerLog, &kKernelLog, &kNvidiaSmiList, &kNvidiaSmiTopology, &kIbdev2netdev, &kShowGids,
+      &kEthtoolModule, &kScontrolJob, &kNcclTests, &kNcclRas, &kPySpy, &kNvidiaSmiTable, &kHlSmi, &kLspci,
+      &kIbstat, &kRdmaText, &kEthtoolStatistics, &kMlxlink, &kLldpText, &kSwitchTables, &kWhatJustHappened,
+      &kSonicTransceiver, &kAristaInterfaces, &kSlurmTopology};
   return kFormats;
 }
 

@@ -17,6 +17,7 @@ struct BinaryFormat {
 
 extern const BinaryFormat kPacketCapture;
 extern const BinaryFormat kSflowDatagram;
+extern const BinaryFormat kFlowExportDatagram;
 extern const BinaryFormat kFlightRecorderPickle;
 
 extern const TextFormat kPrometheusText;
@@ -41,6 +42,41 @@ extern const TextFormat kMegatronLog;
 extern const TextFormat kRankTimings;
 extern const TextFormat kScontrolJob;
 extern const TextFormat kSlurmLog;
+extern const TextFormat kGnmi;
+extern const TextFormat kAristaJson;
+extern const TextFormat kSonicQueueJson;
+extern const TextFormat kRdmaJson;
+extern const TextFormat kRocmSmi;
+extern const TextFormat kAmdSmi;
+extern const TextFormat kSlurmRest;
+extern const TextFormat kKubectl;
+extern const TextFormat kCollectManifest;
+extern const TextFormat kCollectRanks;
+extern const TextFormat kBundleManifest;
+extern const TextFormat kNvidiaSmiXml;
+extern const TextFormat kNcclTopology;
+extern const TextFormat kContainerlab;
+extern const TextFormat kCablingCsv;
+extern const TextFormat kSlurmTable;
+extern const TextFormat kNcclTests;
+extern const TextFormat kNcclRas;
+extern const TextFormat kTorchtitanLog;
+extern const TextFormat kPySpy;
+extern const TextFormat kClockTools;
+extern const TextFormat kFabricManagerLog;
+extern const TextFormat kNvidiaSmiTable;
+extern const TextFormat kHlSmi;
+extern const TextFormat kLspci;
+extern const TextFormat kIbstat;
+extern const TextFormat kRdmaText;
+extern const TextFormat kEthtoolStatistics;
+extern const TextFormat kMlxlink;
+extern const TextFormat kLldpText;
+extern const TextFormat kSwitchTables;
+extern const TextFormat kWhatJustHappened;
+extern const TextFormat kSonicTransceiver;
+extern const TextFormat kAristaInterfaces;
+extern const TextFormat kSlurmTopology;
 
 // In the order in which they are tried.
 std::span<const BinaryFormat* const> BinaryFormats();

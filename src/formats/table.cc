@@ -9,7 +9,9 @@
 namespace walkdown {
 
 TableHeader::TableHeader(std::string_view header) {
-  if (!header.contains(',')) separator_ = header.contains(';') ? ';' : '\t';
+  constexpr std::string_view kSeparators = "|,;\t";
+  const auto* const used = std::ranges::find_if(kSeparators, [&](char c) { return header.contains(c); });
+  separator_ = used == kSeparators.end() ? ' ' : *used;
   for (const std::string_view name : SplitRow(header)) names_.push_back(Lower(Before(name, " [")));
 }
 
@@ -34,6 +36,7 @@ Result<std::vector<std::string_view>> TableHeader::Cells(const Line& line) const
 }
 
 std::vector<std::string_view> TableHeader::SplitRow(std::string_view row) const {
+  if (separator_ == ' ') return Words(row);
   std::vector<std::string_view> cells;
   bool quoted = false;
   std::size_t start = 0;
@@ -59,6 +62,12 @@ std::optional<double> ParseNumberCell(std::string_view cell) {
   // "1,500" may be either, and is refused. "0,500" and "1,5" cannot be thousands.
   if (After(cell, ",").size() == 3 && !cell.starts_with("0,")) return std::nullopt;
   return ParseDouble(fmt::format("{}.{}", Before(cell, ","), After(cell, ",")));
+}
+
+std::optional<double> ParseGroupedCount(std::string_view cell) {
+  std::string digits(cell);
+  std::erase(digits, ',');
+  return ParseDouble(digits);
 }
 
 }  // namespace walkdown

@@ -9,7 +9,8 @@
 
 namespace walkdown {
 
-// The columns of a delimited table, found by name. The separator is a comma, a semicolon or a tab.
+// The columns of a delimited table, found by name. The separator is a bar, a comma, a semicolon or a
+// tab, or the spaces that a tab became.
 class TableHeader {
  public:
   explicit TableHeader(std::string_view header);
@@ -31,5 +32,7 @@ class TableHeader {
 // A spreadsheet may write 3 as "3.0", and 1.5 as "1,5".
 std::optional<int> ParseIntCell(std::string_view cell);
 std::optional<double> ParseNumberCell(std::string_view cell);
+// A count from a program that writes thousands with commas: "130,402".
+std::optional<double> ParseGroupedCount(std::string_view cell);
 
 }  // namespace walkdown

@@ -1,152 +1,147 @@
-// A plain file is a transcript of one command with no prompt:
+// A plain file is a transcript of one command with no prompt. The output of a command that ran on many hosts
+// is sorted by its labels:
 //
 //     root@node06:~# nvidia-smi -L
 //     GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-5f8e...)
-//     [ml@node07 ~]$ dmesg -T
+//     [ml@login1 ~]$ pdsh -w node[07-08] dmesg -T
+//     node08: [Mon Mar  2 14:03:10 2026] NVRM: Xid ...
 #include "formats/text_reader.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <vector>
+#include <map>
 
 #include "base/text.h"
-#include "formats/pattern.h"
-#include "formats/registry.h"
-#include "formats/timestamps.h"
+#include "formats/line_prefix.h"
+#include "formats/section.h"
 
 namespace walkdown {
 namespace {
 
-constexpr std::size_t kHeadLines = 24;
-constexpr std::size_t kHeadBytes = 16384;
-
-struct Prompt {
-  std::string_view device;
-  std::string_view command;
-};
-
-std::optional<Prompt> ParsePrompt(std::string_view text) {
-  static const Pattern kNamed(
-      R"(^(?:\(\S+\) )?\[?[\w.-]+@([\w.-]+)(?::[^\s$#]*| [^\]$#]*\]|\]) ?[$#%](?: (.*))?$)");
-  // A bare '#' also starts a comment, so it is a prompt only before a command that we know.
-  static const Pattern kBare(
-      R"(^(?:\$ |# (?:sudo )?(nvidia-smi|dmesg|journalctl|ethtool|lldpctl|ibdev2netdev|show_gids|scontrol)\b))");
-  if (text.starts_with("$ ") || text.starts_with("# ")) {
-    if (kBare.Find(text)) return Prompt{.command = text.substr(2)};
-  } else if (text.substr(0, 64).contains('@')) {
-    if (const auto match = kNamed.Find(text)) return Prompt{.device = (*match)[1], .command = (*match)[2]};
-  }
-  return std::nullopt;
-}
-
-std::string WithoutColours(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = text.find("\x1b["); at != std::string_view::npos; at = text.find("\x1b[")) {
-    plain += text.substr(0, at);
-    const std::size_t final_byte = text.find_first_not_of("0123456789;?", at + 2);
-    text.remove_prefix(final_byte == std::string_view::npos ? text.size() : final_byte + 1);
-  }
-  return plain += text;
-}
-
-// Text copied from a web page or a chat has no-break spaces.
-std::string WithPlainSpaces(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
-  std::string plain;
-  for (; text.contains(kNoBreakSpace); text = After(text, kNoBreakSpace))
-    plain.append(Before(text, kNoBreakSpace)).push_back(' ');
-  return plain += text;
-}
-
-Line WithoutLauncherPrefix(Line line) {
-  static const Pattern kLabel(R"(^(?: *(\d+): |\[\d+,(\d+)\]<std(?:out|err)>: ?))");
-  if (const auto match = kLabel.Find(line.text)) {
-    line.task = ParseInt((*match)[1].empty() ? (*match)[2] : (*match)[1]);
-    line.text.remove_prefix((*match)[0].size());
-  }
-  return line;
-}
-
-// The output of one command. Its first lines are held back until its format is known.
-class Section {
+class CommandOutput {
  public:
-  explicit Section(Sink& sink) : sink_(sink) {}
+  CommandOutput(Sink& sink, std::string device)
+      : sink_(sink),
+        device_(std::move(device)),
+        started_(sink.now()),
+        first_ref_(sink.out().refs.size()),
+        first_event_(sink.out().events.size()),
+        fans_out_(ContainsAny(sink.command(), {"pdsh ", "clush "})) {}
 
   void Add(const Line& line) {
-    if (!parsers_.empty()) {
-      Dispatch(line);
-      return;
+    if (!labels_) {
+      if (held_.size() < kHeadLines && line.text.size() < kHeadBytes) {
+        held_.push_back({.number = line.number, .text = std::string(line.text)});
+        return;
+      }
+      ChooseLabels();
     }
-    if (held_.empty() && Trim(line.text).empty()) return;
-    if (held_.empty()) first_line_ = line.number;
-    head_.append(line.text.substr(0, kHeadBytes)).push_back('\n');
-    if (held_.size() < kHeadLines && head_.size() < kHeadBytes) {
-      held_.emplace_back(line.text);
-      return;
-    }
-    Choose();
-    Dispatch(line);
+    Route(line);
   }
 
   void Finish() {
-    if (head_.empty()) return;
-    if (parsers_.empty()) Choose();
-    for (const auto& [format, parser] : parsers_) parser->Finish();
-    if (recognised_ != nullptr) return;
-    std::string_view first = Before(head_, "\n");
-    if (Words(sink_.command()) == std::vector<std::string_view>{"date"}) {
-      if (const std::optional<Stamp> now = TakeCalendarTime(first)) {
-        sink_.SetClock(*now);
-        return;
-      }
+    if (!labels_) ChooseLabels();
+    Stamp latest = started_;
+    bool recognised = false;
+    std::optional<HeldLine> unknown;
+    for (auto& [label, strand] : strands_) {
+      Enter(label).Finish();
+      if (sink_.now().reading > latest.reading || label.empty()) latest = sink_.now();
+      recognised = recognised || strand.section.recognised();
+      if (!unknown) unknown = strand.section.unknown();
     }
-    sink_.Report(first_line_,
+    sink_.SetClock(latest);
+    if (strands_.size() > 1)
+      std::ranges::stable_sort(std::span(sink_.out().events).subspan(first_event_), {},
+                               &Reported<EventDetail>::line);
+    if (labels_ == Labels::kTasks) NameLoneTask();
+    if (recognised || !unknown) return;
+    sink_.Report(unknown->number,
                  sink_.command().empty()
-                     ? fmt::format(R"(no known format starts with "{}")", Excerpt(first))
+                     ? fmt::format(R"(no known format starts with "{}")", Excerpt(unknown->text))
                      : fmt::format("the output of `{}` is in no known format", Excerpt(sink_.command())));
   }
 
  private:
-  void Choose() {
-    const auto formats = TextFormats();
-    const auto document =
-        std::ranges::find_if(formats, [&](const TextFormat* f) { return f->claims && f->claims(head_); });
-    is_document_ = document != formats.end();
-    for (const TextFormat* const format : formats) {
-      if (is_document_ ? format == *document : format->claims == nullptr)
-        parsers_.emplace_back(format, format->make(sink_));
+  enum class Labels : std::uint8_t { kNone, kHosts, kTasks };
+
+  struct Strand {
+    Section section;
+    Stamp now;
+  };
+
+  // A title or a launcher's own message may stand among the labelled lines.
+  void ChooseLabels() {
+    std::erase_if(held_, [first = true](const HeldLine& line) mutable {
+      first = first && Trim(line.text).empty();
+      return first;
+    });
+    const auto share = [&](auto is_labelled) {
+      const auto labelled = std::ranges::count_if(held_, is_labelled);
+      const auto filled =
+          std::ranges::count_if(held_, [](const HeldLine& line) { return !Trim(line.text).empty(); });
+      return labelled > 0 && 3 * labelled >= 2 * filled;
+    };
+    labels_ = Labels::kNone;
+    if (share([](const HeldLine& line) { return WithoutTaskLabel(line.view()).task.has_value(); })) {
+      labels_ = Labels::kTasks;
+    } else if (share([&](const HeldLine& line) { return HostLabel(line.text, fans_out_).has_value(); })) {
+      labels_ = Labels::kHosts;
     }
-    std::uint32_t number = first_line_;
-    for (const std::string& text : held_) Dispatch({.number = number++, .text = text});
+    for (const HeldLine& line : held_) Route(line.view());
   }
 
-  void Dispatch(const Line& whole) {
-    const Line line = is_document_ ? whole : WithoutLauncherPrefix(whole);
-    for (const auto& [format, parser] : parsers_) {
-      const Result<bool> taken = parser->Feed(line);
-      if (taken && !*taken && !is_document_) continue;
-      if (!taken) sink_.Report(taken.error());
-      if (format != recognised_) sink_.Recognised(format->name);
-      recognised_ = format;
-      return;
+  void Route(Line line) {
+    std::string label;
+    if (labels_ == Labels::kTasks) {
+      line = WithoutTaskLabel(line);
+      if (line.task) label = fmt::format("unknown-task{}", *line.task);
+    } else if (const auto host = labels_ == Labels::kHosts ? HostLabel(line.text, fans_out_) : std::nullopt) {
+      label = *host;
+      line.text.remove_prefix(std::min(label.size() + 2, line.text.size()));
+    }
+    Enter(label).Add(line);
+  }
+
+  Section& Enter(const std::string& label) {
+    if (active_ != nullptr && label == active_label_) return active_->section;
+    if (active_ != nullptr) active_->now = sink_.now();
+    active_label_ = label;
+    active_ = &strands_.try_emplace(label, Strand{Section(sink_), started_}).first->second;
+    sink_.SetDevice(label.empty() ? device_ : label);
+    sink_.SetClock(active_->now);
+    return active_->section;
+  }
+
+  // A task's number does not say which host it ran on. With one task, that is the host of the file.
+  void NameLoneTask() {
+    if (strands_.size() - strands_.count("") != 1) return;
+    for (PartRef& ref : std::span(sink_.out().refs).subspan(first_ref_)) {
+      if (ref.device == strands_.rbegin()->first) ref.device = device_;
     }
   }
 
   Sink& sink_;
-  std::string head_;
-  std::vector<std::string> held_;
-  std::uint32_t first_line_ = 0;
-  std::vector<std::pair<const TextFormat*, std::unique_ptr<Parser>>> parsers_;
-  bool is_document_ = false;
-  const TextFormat* recognised_ = nullptr;
+  std::string device_;
+  Stamp started_;
+  std::size_t first_ref_;
+  std::size_t first_event_;
+  bool fans_out_;
+  std::vector<HeldLine> held_;
+  std::optional<Labels> labels_;
+  std::map<std::string, Strand> strands_;
+  Strand* active_ = nullptr;
+  std::string active_label_;
 };
 
 }  // namespace
 
 void ReadText(ByteStream& stream, Sink& sink) {
   if (stream.Peek(3) == "\xef\xbb\xbf") stream.Take(3);
-  auto section = std::make_unique<Section>(sink);
+  std::string prompt_device;
+  std::string device;
+  auto output = std::make_unique<CommandOutput>(sink, device);
   std::string plain;
   std::uint32_t number = 0;
   // A label may hold a carriage return, so one ends a line only in a file with no line feeds.
@@ -157,21 +152,24 @@ void ReadText(ByteStream& stream, Sink& sink) {
     ++number;
     while (text.ends_with('\r')) text.remove_suffix(1);
     if (text.contains('\x1b') || text.contains('\xa0')) {
-      plain = WithPlainSpaces(WithoutColours(text));
+      plain = PlainText(text);
       text = plain;
     }
-    if (const std::optional<Prompt> prompt = ParsePrompt(text)) {
-      section->Finish();
-      section = std::make_unique<Section>(sink);
-      sink.BeginCommand(prompt->device, prompt->command);
-    } else if (text.starts_with("```")) {
-      section->Finish();
-      section = std::make_unique<Section>(sink);
-    } else {
-      section->Add({.number = number, .text = text});
+    const std::optional<Prompt> prompt = ParsePrompt(text);
+    if (!prompt && !text.starts_with("```") && !text.starts_with("~~~")) {
+      output->Add({.number = number, .text = text});
+      continue;
     }
+    output->Finish();
+    if (prompt) {
+      if (!prompt->device.empty()) prompt_device = prompt->device;
+      sink.SetCommand(prompt->command);
+      device = RemoteDevice(prompt->command);
+      if (device.empty()) device = prompt_device;
+    }
+    output = std::make_unique<CommandOutput>(sink, device);
   }
-  section->Finish();
+  output->Finish();
   if (stream.failure()) sink.Report(number, "the file ends early here");
   if (sink.out().report.formats.empty() && sink.out().report.problems.empty())
     sink.Report(0, "the file holds no output");

@@ -72,4 +72,11 @@ std::optional<Stamp> TakeGlogTime(std::string_view& text) {
   return stamp;
 }
 
+std::optional<Stamp> ParseDateOutput(std::string_view line) {
+  line = Trim(line);
+  if (line.size() < 19 || line.size() > 40 || !line.contains(':')) return std::nullopt;
+  const std::optional<Stamp> stamp = IsDigit(line.front()) ? TakeIsoTime(line) : TakeCalendarTime(line);
+  return stamp && line.empty() && stamp->base != ClockBase::kHostNoYear ? stamp : std::nullopt;
+}
+
 }  // namespace walkdown

@@ -16,4 +16,7 @@ std::optional<Stamp> TakeCalendarTime(std::string_view& text);
 // glog's `401 19:00:38.234`: an unpadded month, a day, and no year.
 std::optional<Stamp> TakeGlogTime(std::string_view& text);
 
+// A line that is the output of `date`, plain or with -Iseconds or -Ins, and nothing else.
+std::optional<Stamp> ParseDateOutput(std::string_view line);
+
 }  // namespace walkdown

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/timestamps.h"
 
 namespace walkdown {
 namespace {
@@ -35,6 +36,8 @@ std::size_t Copy(simdjson::dom::element element, std::vector<TreeNode>& nodes) {
     node = {.type = Type::kInteger, .integer = flag ? 1 : 0};
   } else if (element.get(node.integer) == simdjson::SUCCESS) {
     node.type = Type::kInteger;
+  } else if (element.get(node.real) == simdjson::SUCCESS) {
+    node.type = Type::kReal;
   }
   nodes.push_back(std::move(node));
   return nodes.size() - 1;
@@ -83,6 +86,12 @@ std::optional<std::int64_t> Value::Integer() const {
   return Is(Type::kText) ? ParseInt64(node_->text) : std::nullopt;
 }
 
+std::optional<double> Value::Number() const {
+  if (Is(Type::kInteger)) return static_cast<double>(node_->integer);
+  if (Is(Type::kReal)) return node_->real;
+  return Is(Type::kText) ? ParseQuantity(node_->text) : std::nullopt;
+}
+
 Result<Tree> ParseJson(const std::string& text) {
   simdjson::dom::parser parser;
   simdjson::dom::element root;
@@ -96,23 +105,56 @@ Result<Tree> ParseJson(const std::string& text) {
 }
 
 Result<bool> JsonDocumentParser::Feed(const Line& line) {
+  const std::string_view text = Trim(line.text);
+  if (text_.empty() && !text.starts_with('{') && !text.starts_with('[')) {
+    const std::optional<Stamp> now = ParseDateOutput(text);
+    if (now) sink().SetClock(*now);
+    return now || text.empty() ? Result<bool>(true) : line.Malformed(text, "another JSON document");
+  }
   if (text_.empty()) first_line_ = line.number;
   last_line_ = line.number;
   text_.append(line.text).push_back('\n');
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string) {
+      depth_ += static_cast<int>(text[i] == '{' || text[i] == '[') -
+                static_cast<int>(text[i] == '}' || text[i] == ']');
+    }
+  }
+  if (depth_ <= 0) ReadGathered();
   return true;
 }
 
 void JsonDocumentParser::Finish() {
+  if (!text_.empty()) ReadGathered();
+}
+
+void JsonDocumentParser::ReadGathered() {
   if (const Result<Tree> tree = ParseJson(text_)) {
     Read(tree->Root());
   } else {
     sink().Report(last_line_, tree.error().message);
   }
+  text_.clear();
+  depth_ = 0;
+  found_at_ = lines_before_found_ = 0;
 }
 
 std::uint32_t JsonDocumentParser::LineWith(std::string_view text) const {
-  if (!std::string_view(text_).contains(text)) return first_line_;
-  return first_line_ + static_cast<std::uint32_t>(std::ranges::count(Before(text_, text), '\n'));
+  std::size_t at = text_.find(text, found_at_);
+  if (at == std::string::npos) {
+    at = text_.find(text);
+    found_at_ = lines_before_found_ = 0;
+  }
+  if (at == std::string::npos) return first_line_;
+  const std::string_view skipped = std::string_view(text_).substr(found_at_, at - found_at_);
+  lines_before_found_ += static_cast<std::uint32_t>(std::ranges::count(skipped, '\n'));
+  found_at_ = at;
+  return first_line_ + lines_before_found_;
 }
 
 }  // namespace walkdown

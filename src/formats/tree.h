@@ -14,10 +14,11 @@ namespace walkdown {
 
 // Nodes refer to each other by position, so neither depth nor a cycle can overflow the stack.
 struct TreeNode {
-  enum class Type : std::uint8_t { kNothing, kInteger, kText, kList, kMap };
+  enum class Type : std::uint8_t { kNothing, kInteger, kReal, kText, kList, kMap };
 
   Type type = Type::kNothing;
   std::int64_t integer = 0;  // Booleans too.
+  double real = 0;
   std::string text;
   std::vector<std::size_t> children;  // A map alternates keys and values.
 };
@@ -40,6 +41,8 @@ class Value {
   // These convert between integers and their digits.
   std::string Text() const;
   std::optional<std::int64_t> Integer() const;
+  // A number, or the one in front of a text such as "31.0 C".
+  std::optional<double> Number() const;
 
  private:
   const std::vector<TreeNode>* nodes_ = nullptr;
@@ -55,20 +58,27 @@ struct Tree {
 
 Result<Tree> ParseJson(const std::string& text);
 
-// Gathers the lines of a small JSON document, and reads it whole.
+// Gathers the lines of a small JSON document, and reads it whole. Several may follow one another.
 class JsonDocumentParser : public Parser {
  public:
   using Parser::Parser;
   Result<bool> Feed(const Line& line) final;
-  void Finish() final;
+  void Finish() override;
 
  protected:
   virtual void Read(Value root) = 0;
-  // The first line that holds `text`, else the document's first.
+  // The next line that holds `text`, else the first that does, else the document's first.
   std::uint32_t LineWith(std::string_view text) const;
+  std::uint32_t first_line() const { return first_line_; }
 
  private:
+  void ReadGathered();
+
   std::string text_;
+  int depth_ = 0;
+  // Where the last search ended. Lookups mostly go down the document, so the next one starts there.
+  mutable std::size_t found_at_ = 0;
+  mutable std::uint32_t lines_before_found_ = 0;
   std::uint32_t first_line_ = 0;
   std::uint32_t last_line_ = 0;
 };

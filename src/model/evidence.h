@@ -26,6 +26,7 @@ using Step = Placed<StepDetail>;              // Timed at its end.
 using Collective = Placed<CollectiveDetail>;  // Its part is the rank, else the host.
 using Work = Placed<WorkDetail>;
 using Recorder = Placed<RecorderDetail>;
+using Benchmark = Placed<BenchmarkDetail>;
 
 struct Transport {
   PartIndex host{};
@@ -53,6 +54,16 @@ struct Drop {
   std::optional<PartIndex> receiver;
   std::optional<Time> time;
   Origin origin;
+  std::uint32_t packets = 1;
+};
+
+// Any job's hold on a GPU or a whole host, as the scheduler or a metric's labels have it.
+struct Tenancy {
+  std::string job;
+  std::string pod;
+  PartIndex part{};
+  Interval held;
+  Origin origin;
 };
 
 struct Job {
@@ -64,6 +75,8 @@ struct Job {
   std::set<PartIndex> gpus;
   std::size_t size = 0;  // Ranks, including those that left no trace. 0 when unknown.
   Origin origin;
+
+  Interval Lifetime() const { return {start.value_or(Interval{}.from), end.value_or(Interval{}.to)}; }
 };
 
 struct ClockOffset {
@@ -78,6 +91,11 @@ struct Evidence {
 
   Graph graph;
   std::optional<Job> job;
+  std::optional<PartIndex> focus;  // The host, GPU or port that was asked about.
+  std::vector<Tenancy> tenancies;
+  std::vector<Placed<NodeDetail>> nodes;
+  std::vector<Placed<DaemonPod>> daemon_pods;
+  std::vector<DaemonSet> daemon_sets;
   std::optional<Interval> window;  // What the metrics and the job's own records span.
   std::map<PartIndex, ClockOffset> clocks;
   std::set<PartIndex> hosts_with_kernel_log;
@@ -91,11 +109,15 @@ struct Evidence {
   std::vector<Transport> transports;
   std::vector<Flow> flows;
   std::vector<Drop> drops;
+  std::vector<Benchmark> benchmarks;
 };
+
+// The host that holds the focus, or that the port in focus leads to.
+std::optional<PartIndex> FocusHost(const Evidence& evidence);
 
 // The time from one event to another, by their dates or else by the uptimes of one log.
 std::optional<Duration> Elapsed(const Event& from, const Event& to);
-// PATH[:LINE]
+// PATH[:LINE], or a query for the series.
 std::string Cite(const Evidence& evidence, Origin origin);
 
 }  // namespace walkdown

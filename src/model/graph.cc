@@ -131,6 +131,28 @@ std::vector<PartIndex> Graph::Ends(PartIndex link) const {
   return ends;
 }
 
+Result<PartIndex> FindPart(const Graph& graph, const std::string& typed, const std::string& flag) {
+  const std::string end = fmt::format("{}/{}", Before(typed, ":"), After(typed, ":"));
+  for (const std::string& id :
+       {typed, "host/" + typed, "switch/" + typed, "gpu/" + typed, "port/" + typed, "port/" + end,
+        "nic/" + end,
+        fmt::format("host/{}", Before(typed.starts_with("host/") ? typed.substr(5) : typed, "."))}) {
+    if (const std::optional<PartIndex> part = graph.Find(id)) return *part;
+  }
+  std::vector<std::string> ids;
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    const Part& part = graph[static_cast<PartIndex>(i)];
+    if (std::ranges::count(part.ip_addresses, typed) > 0) return static_cast<PartIndex>(i);
+    const std::string spoken = typed.contains(':') ? Spoken(graph, static_cast<PartIndex>(i)) : part.name;
+    ids.push_back(typed.contains('/') ? part.Id() : spoken);
+  }
+  const std::optional<std::string> meant = ClosestMatch(typed, ids);
+  return Failure(ErrorKind::kUsage,
+                 fmt::format("no source names {}; {}", Excerpt(typed),
+                             meant ? fmt::format("did you mean {}?", *meant) : "`inspect` lists the parts"),
+                 flag);
+}
+
 std::string Spoken(const Graph& graph, PartIndex index) {
   const Part& part = graph[index];
   const std::string parent = part.parent ? graph[*part.parent].name : "an unknown host";

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "base/result.h"
 #include "base/time.h"
 #include "model/pci_address.h"
 #include "model/records.h"
@@ -41,6 +43,15 @@ struct Origin {
   auto operator<=>(const Origin&) const = default;
 };
 
+// A version, a setting or a serial number.
+struct Property {
+  std::string value;
+  Origin origin;
+};
+
+// It names one piece of hardware, so it goes on a ticket and is never compared between runs.
+inline constexpr std::string_view kSerialNumber = "serial number";
+
 struct Part {
   PartKind kind = PartKind::kHost;
   std::string name;                 // The id without its kind: "node06/mlx5_6".
@@ -54,6 +65,7 @@ struct Part {
   std::optional<int> number;  // GPU index, NVLink, NVSwitch or global rank.
   std::optional<int> pid;
   std::vector<std::string> ip_addresses;
+  std::map<std::string, Property, std::less<>> properties;
   std::vector<std::string> aliases;  // The ids it would have had with less evidence.
   bool unnamed = false;              // A stand-in for a host that no source names.
 
@@ -65,7 +77,8 @@ enum class EdgeKind : std::uint8_t {
   kSendsVia,  // GPU -> NIC
   kCabled,    // NIC or port -> link, as found
   kPlanned,   // NIC or port -> link, as the cabling plan has it
-  kInDomain,  // GPU -> NVLink domain
+  kInDomain,  // GPU or host -> NVLink domain
+  kUnder,     // host or switch -> the switch above it in the scheduler's tree
 };
 
 struct Edge {
@@ -119,6 +132,10 @@ class Graph {
   std::unordered_map<std::string, PartIndex> by_alias_;
   std::unordered_map<PartKind, std::vector<PartIndex>> by_kind_;
 };
+
+// The part that a user means: by its id, or by a host's name, a UUID or "leaf12:swp33". `flag` names the
+// argument.
+Result<PartIndex> FindPart(const Graph& graph, const std::string& typed, const std::string& flag);
 
 // How an operator would say it: "GPU 3 of node06", "the link leaf12:swp33 - node06:mlx5_6".
 std::string Spoken(const Graph& graph, PartIndex index);

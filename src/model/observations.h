@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/flow_export.h"
 #include "model/pci_address.h"
 #include "model/records.h"
+#include "model/scheduling.h"
 #include "model/signal.h"
 
 namespace walkdown {
@@ -126,11 +128,24 @@ struct Channel {
   std::vector<RefIndex> nics;
 };
 
-enum class Trait : std::uint8_t { kModel, kIpAddress, kNvlinkDomain };
+enum class Trait : std::uint8_t { kModel, kIpAddress, kNvlinkDomain, kProperty };
 
 struct Attribute {
   Trait trait{};
   std::string value;
+  std::string name;  // Of a property.
+};
+
+// The switch above the subject in a scheduler's tree, which knows no ports.
+struct Uplink {
+  RefIndex device{};
+};
+
+// The workload that a metric's labels place on the subject GPU.
+struct Workload {
+  std::string job;
+  std::string pod;
+  std::optional<Interval> seen;
 };
 
 struct Allocation {
@@ -156,12 +171,15 @@ struct DropDetail {
   PacketKey packet;
   std::uint32_t reason = 0;
   std::optional<RefIndex> egress;
+  std::uint32_t packets = 1;
 };
 
 struct Observations {
   SourceReport report;
-  std::string location;  // The path with the folder it was given in, which may name the host.
-  std::string job_id;    // The job that this source is a log of, where it says.
+  std::string location;    // The path with the folder it was given in, which may name the host.
+  std::string job_id;      // The job that this source is a log of, where it says.
+  bool bystander = false;  // It only saw that job running, so any other job with a log is preferred.
+  std::string bundle;      // The text of a bundle's manifest, if this source is one.
   Counts counts;
 
   std::vector<PartRef> refs;
@@ -169,10 +187,15 @@ struct Observations {
   std::vector<DeviceAlias> aliases;
   std::vector<Reported<Attribute>> attributes;
   std::vector<Reported<Cable>> cables;
+  std::vector<Reported<Uplink>> uplinks;
   std::vector<Reported<Affinity>> affinities;
   std::vector<Reported<Membership>> memberships;
   std::vector<Reported<Channel>> channels;
   std::vector<Reported<JobDetail>> jobs;  // Stamped with the job's start.
+  std::vector<Reported<Workload>> workloads;
+  std::vector<Reported<NodeDetail>> nodes;
+  std::vector<Reported<DaemonPod>> daemon_pods;
+  std::vector<DaemonSet> daemon_sets;
 
   std::vector<RawSeries> series;
   std::vector<Reported<EventDetail>> events;
@@ -182,6 +205,8 @@ struct Observations {
   std::vector<Reported<RecorderDetail>> recorders;
   std::vector<Reported<FlowDetail>> flows;
   std::vector<Reported<DropDetail>> drops;
+  std::vector<Reported<BenchmarkDetail>> benchmarks;
+  std::vector<FlowExport> flow_exports;
 
   const PartRef& ref(RefIndex index) const { return refs[static_cast<std::size_t>(index)]; }
 };

@@ -31,6 +31,12 @@ enum class EventKind : std::uint8_t {
   kPeerClosed,
   kWatchdogTimeout,
   kJobCancelled,
+  kFabricError,   // Fabric Manager, or a GPU's own view of the NVLink fabric.
+  kProbeHung,     // The GPU vendor's tool did not answer.
+  kRankBehind,    // It has launched fewer collectives than the rest of its communicator.
+  kRankMissing,   // It does not answer NCCL's own health check.
+  kStackWaiting,  // Its Python stack ends in a collective or a wait for the GPU.
+  kStackElsewhere,
 };
 std::string_view ToString(EventKind kind);
 
@@ -93,6 +99,14 @@ struct RecorderDetail {
   std::map<int, GroupProgress> progress;  // By local id.
 };
 
+// One row of nccl-tests.
+struct BenchmarkDetail {
+  std::int64_t message_bytes = 0;
+  double bus_bytes_per_second = 0;
+};
+
+inline constexpr std::uint16_t kRocePort = 4791;
+
 // The headers of a sampled or dropped packet.
 struct PacketKey {
   std::string source_ip;
@@ -130,6 +144,9 @@ struct SourceReport {
   std::vector<std::string> formats;
   SourceStatus status = SourceStatus::kUnrecognised;
   std::vector<Problem> problems;
+  bool queried = false;  // It is a server's answer, and its path is the query.
+  // For a server's answer, a line is one series, and this is a query for each.
+  std::vector<std::string> queries;
 };
 
 }  // namespace walkdown

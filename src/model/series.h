@@ -37,6 +37,10 @@ struct Series {
   std::vector<Origin> origins;
 };
 
+// A series with no more samples than this is a command that was run two or three times. It gives a rate, and
+// no history.
+inline constexpr std::size_t kMostSnapshots = 3;
+
 // A gauge's readings, or a counter's rates. Resets, wraps, saturation and missed scrapes are dealt with
 // here, so that no rule sees them. A single sample of a counter gives no point.
 Curve ToCurve(const Series& series);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -41,6 +40,8 @@ enum class Signal : std::uint8_t {
   kEcnMarks,
   kPauseSent,
   kPauseReceived,
+  kPauseFramesReceived,
+  kPauseStorm,
   kSequenceErrors,
   kAckTimeouts,
   kCnpsHandled,
@@ -91,39 +92,5 @@ struct CounterWidth {
   std::uint8_t bits = 64;
   bool saturates = false;  // InfiniBand's port counters stick at their maximum; the others wrap.
 };
-
-// Which labels identify the part that a metric describes.
-enum class LabelScheme : std::uint8_t {
-  kDcgm,
-  kHost,
-  kRdma,
-  kNetdev,
-  kPciDevice,
-  kDisk,
-  kMount,
-  kSwitchPort
-};
-
-// One exporter's name for a signal.
-struct ExportedMetric {
-  std::string_view name;  // '#' stands for a number: an NVLink for DCGM, else a priority.
-  Signal signal;
-  LabelScheme scheme;
-  double scale = 1;
-  CounterWidth width;
-  std::optional<double> true_when;  // For a state code: the one value that means 1.
-  std::string_view only_label;      // When set, only series with this label and value count.
-  std::string_view only_value;
-};
-
-struct MetricMatch {
-  const ExportedMetric* metric = nullptr;
-  std::optional<int> number;  // What '#' stood for.
-};
-
-std::span<const ExportedMetric> AllExportedMetrics();
-std::optional<MetricMatch> FindExportedMetric(std::string_view name);
-// The value in the signal's unit. Empty for the exporter's ways of saying "no reading".
-std::optional<double> Canonical(const ExportedMetric& metric, double exported);
 
 }  // namespace walkdown

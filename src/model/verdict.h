@@ -38,7 +38,7 @@ std::string_view ToString(Layer layer);
 struct Citation {
   Layer layer{};
   std::string text;
-  std::string source;  // PATH[:LINE]
+  std::string source;  // PATH[:LINE], or a query.
 };
 
 struct Hop {
@@ -64,6 +64,15 @@ struct CauseNote {
   std::string text;
 };
 
+// One difference from a good run.
+struct Change {
+  std::string kind;  // version, setting, transport, topology or bandwidth.
+  std::string what;
+  std::string before;
+  std::string after;
+  std::string source;
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kInconclusive;
   std::optional<std::string> job;
@@ -75,6 +84,7 @@ struct Verdict {
   std::vector<std::string> blind;
   std::vector<CauseNote> ruled_out;
   std::vector<CauseNote> not_checked;
+  std::optional<std::vector<Change>> changes;  // Set when there is a baseline.
   std::vector<std::string> notes;
   std::vector<SourceReport> unread;  // The sources that were not read in full.
 };

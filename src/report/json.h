@@ -2,8 +2,11 @@
 
 #include <string>
 
+#include "model/checkup.h"
 #include "model/evidence.h"
 #include "model/injected.h"
+#include "model/probe.h"
+#include "model/topology.h"
 #include "model/verdict.h"
 
 namespace walkdown {
@@ -11,6 +14,11 @@ namespace walkdown {
 // Each is one document in ASCII, so that no character from a log can act on a terminal.
 std::string VerdictJson(const Verdict& verdict);
 std::string InventoryJson(const Evidence& evidence);
+std::string CheckupJson(const Checkup& checkup);
+std::string TraceJson(const PartTrace& trace);
+std::string FlowPathJson(const FlowPath& path);
+std::string SurveyJson(const FabricSurvey& survey);
+std::string CollectedJson(const std::string& path, const std::vector<Probe>& probes);
 std::string InjectedJson(const std::vector<Injected>& faults);
 
 }  // namespace walkdown

@@ -43,4 +43,11 @@ void Page::Problems(const SourceReport& source) {
     Line("  " + ToString(Error{.source = source.path, .line = problem.line, .message = problem.message}));
 }
 
+void Page::Footnotes(const std::vector<SourceReport>& unread, const std::vector<std::string>& notes) {
+  if (!unread.empty()) Heading("Not read in full");
+  for (const SourceReport& source : unread) Problems(source);
+  if (!notes.empty()) Heading("Notes");
+  for (const std::string& note : notes) Paragraph(note, 2);
+}
+
 }  // namespace walkdown

@@ -25,6 +25,9 @@ class Page {
   // "  path:line: message", for each problem.
   void Problems(const SourceReport& source);
 
+  // What was not read in full, and the notes, under their headings.
+  void Footnotes(const std::vector<SourceReport>& unread, const std::vector<std::string>& notes);
+
   const std::string& text() const { return text_; }
 
  private:

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/cause.h"
+#include "model/exported_metric.h"
 #include "model/signal.h"
 #include "model/xid.h"
 

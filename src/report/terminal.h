@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include "model/checkup.h"
 #include "model/evidence.h"
+#include "model/topology.h"
 #include "model/verdict.h"
 
 namespace walkdown {
@@ -10,5 +12,9 @@ namespace walkdown {
 // The answer is in the first five lines.
 std::string VerdictText(const Verdict& verdict, bool colour);
 std::string InventoryText(const Evidence& evidence, bool colour);
+std::string CheckupText(const Checkup& checkup, bool colour);
+std::string TraceText(const PartTrace& trace, bool colour);
+std::string FlowPathText(const FlowPath& path, bool colour);
+std::string SurveyText(const FabricSurvey& survey, bool colour);
 
 }  // namespace walkdown

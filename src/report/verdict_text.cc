@@ -10,15 +10,6 @@
 namespace walkdown {
 namespace {
 
-// Host names come from logs, and this gets pasted into a shell. Even Slurm's brackets are a glob there.
-std::string ShellQuoted(const std::string& text) {
-  const auto plain = [](char c) { return IsAlphanumeric(c) || std::string_view("._-,").contains(c); };
-  if (std::ranges::all_of(text, plain)) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return quoted + "'";
-}
-
 void Field(Page& page, std::string_view name, std::string_view value) {
   page.Write(fmt::format("{:<8}", name), Tone::kStrong).Line(value);
 }
@@ -92,6 +83,15 @@ void WriteNextSteps(Page& page, const Verdict& verdict, const std::vector<Findin
   }
 }
 
+void WriteChanges(Page& page, const std::vector<Change>& changes) {
+  page.Heading("Changed since the baseline");
+  if (changes.empty()) page.Line("  Nothing that both runs show.");
+  for (const Change& change : changes) {
+    page.Line(fmt::format("  {:<12}{}: {} -> {}", change.kind, change.what, change.before, change.after));
+    page.Line(fmt::format("  {:<12}{}", "", change.source), Tone::kFaint);
+  }
+}
+
 void WriteLimits(Page& page, const Verdict& verdict) {
   if (!verdict.ruled_out.empty()) {
     std::vector<std::string> names;
@@ -103,10 +103,7 @@ void WriteLimits(Page& page, const Verdict& verdict) {
   if (!verdict.blind.empty()) page.Line("  No GPU telemetry from " + CompressHostList(verdict.blind));
   for (const CauseNote& note : verdict.not_checked)
     page.Line(fmt::format("  {:<18}needs {}", Describe(note.cause).name, note.text));
-  if (!verdict.unread.empty()) page.Heading("Not read in full");
-  for (const SourceReport& source : verdict.unread) page.Problems(source);
-  if (!verdict.notes.empty()) page.Heading("Notes");
-  for (const std::string& note : verdict.notes) page.Paragraph(note, 2);
+  page.Footnotes(verdict.unread, verdict.notes);
 }
 
 }  // namespace
@@ -129,6 +126,7 @@ std::string VerdictText(const Verdict& verdict, bool colour) {
                              Describe(warning.cause).name, Since(warning)));
     WriteCitations(page, warning.evidence);
   }
+  if (verdict.changes) WriteChanges(page, *verdict.changes);
   WriteLimits(page, verdict);
   return page.text();
 }

@@ -12,9 +12,11 @@ namespace {
 struct DatesSeen {
   std::optional<Time> newest;
   bool any_without_year = false;
+  bool any_without_zone = false;
 
   void Add(const Stamp& stamp) {
     any_without_year = any_without_year || stamp.base == ClockBase::kHostNoYear;
+    any_without_zone = any_without_zone || any_without_year || stamp.base == ClockBase::kHostLocal;
     if (stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc ||
         stamp.base == ClockBase::kHostLocal) {
       newest = std::max(newest, std::optional(stamp.reading));
@@ -50,13 +52,16 @@ Clocks::Clocks(std::span<const Source> sources, const PartTable& parts, const Re
   for (const Source& source : sources) MeasureHosts(source, parts);
   if (options.zone) {
     zone_ = *options.zone;
-  } else if (const std::optional<Duration> offset = InferUtcOffset(sources, parts)) {
+  } else if (const std::optional<Duration> offset = InferUtcOffset(sources, parts); offset && *offset != 0s) {
     zone_ = TimeZone(*offset);
     const Duration size = std::chrono::abs(*offset);
     notes.push_back(
         fmt::format("Times without a zone are read as UTC{}{:02}:{:02}, which the hosts' boot times imply. "
                     "Give --timezone to override.",
                     *offset < 0s ? '-' : '+', size / 1h, size % 1h / 1min));
+  } else if (dates.any_without_zone && !offset) {
+    notes.emplace_back(
+        "Some times name no zone, and are read as UTC. Give --timezone if the hosts keep another.");
   }
 }
 
@@ -93,7 +98,7 @@ std::optional<Duration> Clocks::InferUtcOffset(std::span<const Source> sources,
   }
   const Duration difference = FromSeconds(Median(differences).value_or(0));
   const Duration offset = std::chrono::round<QuarterHours>(difference);
-  if (offset == 0s || std::chrono::abs(offset) > 14h || std::chrono::abs(difference - offset) > 2min)
+  if (differences.empty() || std::chrono::abs(offset) > 14h || std::chrono::abs(difference - offset) > 2min)
     return std::nullopt;
   return offset;
 }

@@ -68,26 +68,46 @@ bool HasDevice(RefKind kind) {
 }
 
 bool IsRealUuid(std::string_view uuid) {
-  if (!uuid.starts_with("GPU-") || uuid.size() == 4) return false;
+  // AMD's and Intel's have no prefix.
+  constexpr std::size_t kShortestWithoutPrefix = 24;
+  const bool bare =
+      uuid.size() >= kShortestWithoutPrefix && uuid.contains('-') && !ContainsAny(uuid, {" ", "/", "MIG-"});
+  if (!uuid.starts_with("GPU-") && !bare) return false;
   const std::string_view middle = uuid.size() == 40 ? uuid.substr(13, 14) : uuid.substr(4);
   return middle.find_first_not_of("0xX-") != std::string_view::npos;
 }
 
 DeviceNames::DeviceNames(std::span<const Source> sources, const std::string& default_host,
                          std::vector<std::string>& notes) {
-  const auto learn = [&](const std::string& spelling) {
+  const auto each_spelling = [&](const auto& visit) {
+    for (const Source& source : sources) {
+      for (const PartRef& ref : source.said.refs) visit(ref.device);
+      for (const DeviceAlias& alias : source.said.aliases) visit(alias.name);
+    }
+  };
+  // Names ignore case. Of several spellings, lower case sorts last and wins.
+  each_spelling([&](const std::string& spelling) {
+    std::string& preferred = cases_[Lower(Before(spelling, "."))];
+    preferred = std::max(preferred, std::string(Before(spelling, ".")));
+  });
+  const auto learn = [&](const std::string& written) {
+    const std::string spelling = InUsualCase(written);
     if (spelling.contains('.') && !IsAddress(spelling))
       domains_[std::string(Before(spelling, "."))].insert(spelling);
   };
-  for (const Source& source : sources) {
-    for (const PartRef& ref : source.said.refs) learn(ref.device);
-    for (const DeviceAlias& alias : source.said.aliases) learn(alias.name);
-  }
+  each_spelling(learn);
   LearnAliases(sources);
   NameSources(sources, default_host, notes);
 }
 
-std::string DeviceNames::Shorten(const std::string& spelling) const {
+std::string DeviceNames::InUsualCase(const std::string& spelling) const {
+  const std::string_view label = Before(spelling, ".");
+  const auto usual = cases_.find(Lower(label));
+  return usual == cases_.end() ? spelling : usual->second + Lower(spelling.substr(label.size()));
+}
+
+std::string DeviceNames::Shorten(const std::string& written) const {
+  const std::string spelling = InUsualCase(written);
   const auto found = domains_.find(std::string(Before(spelling, ".")));
   if (found == domains_.end() || found->first.empty() || IsAddress(spelling)) return spelling;
   // node06.ib and node06.ib.example.org are one host; node06.east and node06.west are two.
@@ -133,12 +153,13 @@ void DeviceNames::NameSources(std::span<const Source> sources, const std::string
   for (const Source& source : sources) {
     for (const DeviceAlias& alias : source.said.aliases) known.insert(Canonical(alias.name));
     for (const PartRef& ref : source.said.refs) {
-      if (ref.device.empty() || !HasDevice(ref.kind)) continue;
+      if (ref.device.empty() || !HasDevice(ref.kind) || IsStandIn(ref.device)) continue;
       const std::string& name = *known.insert(Canonical(ref.device)).first;
       if (IsRealUuid(ref.name)) hosts_by_uuid.try_emplace(ref.name, name);
     }
   }
 
+  PlaceStandIns(sources, hosts_by_uuid, notes);
   std::set<std::string, std::less<>> shapes;
   for (const std::string& name : known) {
     if (!IsAddress(name)) shapes.insert(Shape(name));
@@ -163,7 +184,7 @@ void DeviceNames::NameSources(std::span<const Source> sources, const std::string
     if (own.empty()) unnamed.push_back(&source);
   }
   for (const Source* const source : unnamed) {
-    stand_ins_.insert(own_devices_[source->number] = StandInName(source->said, unnamed.size() == 1));
+    own_devices_[source->number] = StandInName(source->said, unnamed.size() == 1);
   }
   if (!unnamed.empty()) {
     notes.push_back(
@@ -174,7 +195,32 @@ void DeviceNames::NameSources(std::span<const Source> sources, const std::string
 }
 
 std::string DeviceNames::Of(const Source& source, const PartRef& ref) const {
-  return ref.device.empty() ? own_devices_[source.number] : Canonical(ref.device);
+  if (ref.device.empty()) return own_devices_[source.number];
+  return IsStandIn(ref.device) ? remote_devices_.at({source.number, ref.device}) : Canonical(ref.device);
+}
+
+// A launcher's task is on another host in each file. Only a GPU's UUID can say which.
+void DeviceNames::PlaceStandIns(std::span<const Source> sources,
+                                const std::map<std::string, std::string>& hosts_by_uuid,
+                                std::vector<std::string>& notes) {
+  for (const Source& source : sources) {
+    for (const PartRef& ref : source.said.refs) {
+      if (!HasDevice(ref.kind) || !IsStandIn(ref.device)) continue;
+      std::string& name =
+          remote_devices_
+              .try_emplace({source.number, ref.device}, fmt::format("{}-{}", ref.device, source.number))
+              .first->second;
+      if (const auto placed = hosts_by_uuid.find(ref.name); placed != hosts_by_uuid.end())
+        name = placed->second;
+    }
+  }
+  const auto lost =
+      std::ranges::find_if(remote_devices_, [](const auto& entry) { return IsStandIn(entry.second); });
+  if (lost == remote_devices_.end()) return;
+  notes.push_back(
+      fmt::format("{} holds the output of a launcher, which does not say on which host it ran. Use pdsh, or "
+                  "`walkdown collect`.",
+                  sources[lost->first.first].said.report.path));
 }
 
 }  // namespace walkdown

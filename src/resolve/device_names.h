@@ -18,19 +18,23 @@ class DeviceNames {
 
   std::string Of(const Source& source, const PartRef& ref) const;
   // Whether the name is a stand-in for a device that nothing names.
-  bool IsStandIn(const std::string& name) const { return stand_ins_.contains(name); }
+  static bool IsStandIn(std::string_view name) { return name == "unknown" || name.starts_with("unknown-"); }
 
  private:
   void LearnAliases(std::span<const Source> sources);
   void NameSources(std::span<const Source> sources, const std::string& default_host,
                    std::vector<std::string>& notes);
-  std::string Shorten(const std::string& spelling) const;
+  void PlaceStandIns(std::span<const Source> sources, const std::map<std::string, std::string>& hosts_by_uuid,
+                     std::vector<std::string>& notes);
+  std::string InUsualCase(const std::string& spelling) const;
+  std::string Shorten(const std::string& written) const;
   std::string Canonical(const std::string& spelling) const;
 
   std::map<std::string, std::set<std::string>> domains_;  // The qualified spellings of each short name.
   std::map<std::string, std::string> aliases_;
-  std::vector<std::string> own_devices_;  // By source.
-  std::set<std::string> stand_ins_;
+  std::vector<std::string> own_devices_;                                         // By source.
+  std::map<std::pair<std::uint32_t, std::string>, std::string> remote_devices_;  // By source and stand-in.
+  std::map<std::string, std::string> cases_;  // By the first label, in lower case.
 };
 
 // Whether a reference of this kind belongs to a host or a switch.

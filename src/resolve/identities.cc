@@ -231,45 +231,6 @@ class NicNaming {
   std::map<std::string, Convention> by_netdev_;
 };
 
-void ApplyAttributes(const Source& source, const PartTable& parts, Graph& graph) {
-  for (const auto& [attribute, subject, stamp, line] : source.said.attributes) {
-    const std::optional<PartIndex> part = parts.Get(source, subject);
-    if (!part || attribute.value.empty()) continue;
-    if (attribute.trait == Trait::kModel) {
-      graph.Edit(*part).model = attribute.value;
-    } else if (attribute.trait == Trait::kIpAddress) {
-      std::vector<std::string>& addresses = graph.Edit(*part).ip_addresses;
-      if (std::ranges::find(addresses, attribute.value) == addresses.end())
-        addresses.push_back(attribute.value);
-    } else {
-      const PartIndex domain =
-          graph.Add({.kind = PartKind::kNvdomain, .name = attribute.value, .origin = source.At(line)});
-      graph.Connect({.kind = EdgeKind::kInDomain, .from = *part, .to = domain, .origin = source.At(line)});
-    }
-  }
-}
-
-// In a domain that spans hosts, the links of one number all lead to one switch, which takes that number.
-void AddDomainSwitches(Graph& graph) {
-  for (const PartIndex domain : std::vector(graph.OfKind(PartKind::kNvdomain))) {
-    std::set<std::optional<PartIndex>> hosts;
-    std::map<std::string, Origin> numbers;
-    for (const Edge& member : graph.To(domain, EdgeKind::kInDomain)) {
-      hosts.insert(graph.HostOf(member.from));
-      for (const PartIndex link : graph.Children(member.from, PartKind::kNvlink))
-        numbers.emplace(graph[link].label, graph[link].origin);
-    }
-    if (hosts.size() < 2) continue;
-    for (const auto& [number, origin] : numbers) {
-      graph.Add({.kind = PartKind::kNvswitch,
-                 .name = fmt::format("{}/{}", graph[domain].name, number),
-                 .parent = domain,
-                 .origin = origin,
-                 .label = number});
-    }
-  }
-}
-
 }  // namespace
 
 PartTable IdentifyParts(std::span<const Source> sources, const DeviceNames& names, Graph& graph,
@@ -284,15 +245,13 @@ PartTable IdentifyParts(std::span<const Source> sources, const DeviceNames& name
     const PartIndex device = graph.Add({.kind = KindOfDevice(sightings),
                                         .name = name,
                                         .origin = sightings.front().set.origin,
-                                        .unnamed = names.IsStandIn(name)});
+                                        .unnamed = DeviceNames::IsStandIn(name)});
     DeviceParts inside(graph, device, sightings, std::move(assumed));
     for (const Sighting& sighting : sightings) {
       parts.Set(*sighting.source, sighting.ref, inside.Identify(sighting.set));
       parts.SetReporter(*sighting.source, sighting.ref, device);
     }
   }
-  for (const Source& source : sources) ApplyAttributes(source, parts, graph);
-  AddDomainSwitches(graph);
   if (!assumed_on.empty()) {
     notes.push_back(fmt::format(
         "There is no ibdev2netdev from {}, so its NICs are taken to be named like those of the other hosts.",

@@ -6,63 +6,11 @@
 
 #include "base/text.h"
 #include "resolve/device_names.h"
+#include "resolve/job_choice.h"
+#include "resolve/tenancy.h"
 
 namespace walkdown {
 namespace {
-
-// From what the log says, or from Slurm's default name for it.
-std::string JobOfLog(const Observations& source) {
-  if (!source.job_id.empty()) return source.job_id;
-  const std::string_view name = FileName(source.report.path);
-  const std::string_view digits = Before(After(name, "slurm-"), ".");
-  const bool is_log = !source.memberships.empty() || !source.steps.empty() || !source.events.empty();
-  return is_log && name.starts_with("slurm-") && ParseInt64(digits) ? std::string(digits) : "";
-}
-
-struct Candidate {
-  bool has_log = false;
-  const Source* source = nullptr;
-  const Reported<JobDetail>* record = nullptr;
-
-  // Ids get reused, so the newest start wins; of two views of one run, the one that saw it end.
-  auto Preference() const {
-    return std::tuple(has_log, record == nullptr ? Time() : record->stamp.reading,
-                      record != nullptr && record->detail.state != "RUNNING");
-  }
-};
-
-std::map<std::string, Candidate> FindJobs(std::span<const Source> sources, Graph& graph) {
-  std::map<std::string, Candidate> jobs;
-  for (const Source& source : sources) {
-    if (const std::string id = JobOfLog(source.said); !id.empty()) jobs[id].has_log = true;
-    for (const Reported<JobDetail>& record : source.said.jobs) {
-      Candidate& known = jobs[record.detail.id];
-      const Candidate found{.has_log = known.has_log, .source = &source, .record = &record};
-      if (known.record == nullptr || found.Preference() > known.Preference()) known = found;
-      graph.Add({.kind = PartKind::kJob, .name = record.detail.id, .origin = source.At(record.line)});
-    }
-  }
-  return jobs;
-}
-
-Result<std::string> ChooseJob(const std::map<std::string, Candidate>& jobs, const std::string& wanted,
-                              std::vector<std::string>& notes) {
-  if (jobs.empty() || jobs.contains(wanted)) return wanted;
-  std::vector<std::string> ids;
-  ids.reserve(jobs.size());
-  for (const auto& [id, job] : jobs) ids.push_back(id);
-  const std::string listed = Excerpt(Join(ids, ", "), 200);
-  if (!wanted.empty())
-    return Failure(ErrorKind::kUsage,
-                   fmt::format("no source names job {}; they name {}", Excerpt(wanted), listed), "--job");
-  const std::string& chosen = std::ranges::max_element(jobs, {}, [](const auto& job) {
-                                return std::pair(job.second.Preference(), ParseInt64(job.first));
-                              })->first;
-  if (jobs.size() > 1)
-    notes.push_back(
-        fmt::format("The sources name jobs {}. This is about {}; give --job for another.", listed, chosen));
-  return chosen;
-}
 
 class RankMap {
  public:
@@ -164,7 +112,7 @@ class RankMap {
     const PartIndex rank = Rank(number, origin);
     graph_.SetParent(rank, host);
     if (graph_[rank].parent != host) return std::nullopt;
-    graph_.Edit(rank).pid = process.pid;
+    if (!graph_[rank].pid || process.index) graph_.Edit(rank).pid = process.pid;
     ranks_by_process_[{host, process.pid}].emplace(process.index, rank);
     return rank;
   }
@@ -188,12 +136,12 @@ class RankMap {
 
 bool ShowsJob(const Source& source) {
   return std::ranges::any_of(source.said.refs, [](const PartRef& ref) {
-    return !HasDevice(ref.kind) || ref.kind == RefKind::kProcess;
+    return (!HasDevice(ref.kind) && ref.name.empty()) || ref.kind == RefKind::kProcess;
   });
 }
 
 // Returns the GPU indices that the scheduler gave on each host.
-std::map<PartIndex, std::vector<int>> ApplyRecord(const Candidate& candidate, const Clocks& clocks,
+std::map<PartIndex, std::vector<int>> ApplyRecord(const JobCandidate& candidate, const Clocks& clocks,
                                                   const PartTable& parts, Job& job) {
   std::map<PartIndex, std::vector<int>> allocated;
   if (candidate.record == nullptr) return allocated;
@@ -215,11 +163,11 @@ std::map<PartIndex, std::vector<int>> ApplyRecord(const Candidate& candidate, co
 
 }  // namespace
 
-Result<void> ResolveJob(std::span<Source> sources, const std::string& wanted, const Clocks& clocks,
+Result<void> ResolveJob(std::span<Source> sources, const ResolveOptions& options, const Clocks& clocks,
                         PartTable& parts, Evidence& evidence) {
   Graph& graph = evidence.graph;
-  std::map<std::string, Candidate> jobs = FindJobs(sources, graph);
-  const Result<std::string> id = ChooseJob(jobs, wanted, evidence.notes);
+  JobCandidates jobs = FindJobs(sources, graph);
+  const Result<std::string> id = ChooseJob(jobs, options, evidence);
   if (!id) return std::unexpected(id.error());
   if (id->empty() && std::ranges::none_of(sources, ShowsJob)) return {};
   for (Source& source : sources) {
@@ -230,6 +178,8 @@ Result<void> ResolveJob(std::span<Source> sources, const std::string& wanted, co
   Job& job = evidence.job.emplace(
       Job{.part = graph.Add({.kind = PartKind::kJob, .name = id->empty() ? "unknown" : *id})});
   std::map<PartIndex, std::vector<int>> allocated = ApplyRecord(jobs[*id], clocks, parts, job);
+  if (allocated.empty()) allocated = ApplyLabels(sources, *id, evidence);
+
   RankMap ranks(job, graph, parts);
   ranks.ReadMemberships(sources);
   ranks.ReadCollectives(sources);

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "resolve/attributes.h"
 #include "resolve/clocks.h"
 #include "resolve/device_names.h"
 #include "resolve/identities.h"
 #include "resolve/job.h"
+#include "resolve/tenancy.h"
 #include "resolve/timeline.h"
 #include "resolve/wiring.h"
 
@@ -31,12 +33,20 @@ Result<Evidence> Resolver::Snapshot(const ResolveOptions& options) const {
 
   const DeviceNames names(sources, options.host, evidence.notes);
   PartTable parts = IdentifyParts(sources, names, evidence.graph, evidence.notes);
+  ApplyAttributes(sources, parts, evidence.graph);
   const Clocks clocks(sources, parts, options, evidence.notes);
   evidence.clocks = clocks.offsets();
-  if (const Result<void> chosen = ResolveJob(sources, options.job, clocks, parts, evidence); !chosen) {
+  ConnectCables(sources, parts, clocks, evidence.graph);
+  PlaceTenancies(sources, parts, clocks, evidence);
+  if (!options.focus.empty()) {
+    const Result<PartIndex> focus = FindPart(evidence.graph, options.focus, {});
+    if (!focus) return std::unexpected(focus.error());
+    evidence.focus = *focus;
+  }
+  if (const Result<void> chosen = ResolveJob(sources, options, clocks, parts, evidence); !chosen) {
     return std::unexpected(chosen.error());
   }
-  ConnectWiring(sources, parts, clocks, evidence);
+  ConnectNics(sources, parts, evidence);
   PlaceInTime(sources, parts, clocks, evidence);
   return evidence;
 }

@@ -14,6 +14,8 @@ struct ResolveOptions {
   std::string job;               // Which job, when the sources hold several.
   std::string host;              // The host of files that do not name theirs.
   std::optional<TimeZone> zone;  // The zone of times that do not name theirs.
+  std::string focus;             // A host, GPU or port to ask about, and with it the job that ran there.
+  Interval asked;                // When that job ran.
   Time today;                    // Supplies the year when no source has one.
 };
 
@@ -21,7 +23,7 @@ struct ResolveOptions {
 class Resolver {
  public:
   void Add(Observations observations);
-  // Fails only when `options.job` is not among the jobs that the sources name.
+  // Fails only when no source names `options.job` or `options.focus`.
   Result<Evidence> Snapshot(const ResolveOptions& options) const;
 
  private:

@@ -1,61 +1,88 @@
-// Merges the pieces of each series: from several files, from replicas, and from before and after a label
-// changed.
+// Merges the pieces of each series: from several files or queries, from replicas, and from before and after a
+// label changed.
 #include <algorithm>
-#include <numeric>
+#include <map>
 
+#include "base/statistics.h"
 #include "resolve/timeline.h"
 
 namespace walkdown {
 namespace {
 
-void SortByTime(Series& series) {
-  if (!series.dated || std::ranges::adjacent_find(series.times, std::greater_equal()) == series.times.end())
-    return;
-  std::vector<std::size_t> order(series.times.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return series.times[i]; });
-  const std::vector<Time> times = std::exchange(series.times, {});
-  const std::vector<double> values = std::exchange(series.values, {});
-  const std::vector<Origin> origins = std::exchange(series.origins, {});
-  for (const std::size_t i : order) {
-    if (!series.times.empty() && series.times.back() == times[i]) continue;
-    series.times.push_back(times[i]);
-    series.values.push_back(values[i]);
-    series.origins.push_back(origins[i]);
+struct Sample {
+  Time time;
+  double value = 0;
+  Origin origin;
+};
+
+using Piece = std::vector<Sample>;
+
+void SortByTime(Piece& piece) {
+  if (!std::ranges::is_sorted(piece, {}, &Sample::time)) std::ranges::stable_sort(piece, {}, &Sample::time);
+  piece.erase(std::ranges::unique(piece, {}, &Sample::time).begin(), piece.end());
+}
+
+// Two replicas scrape at different moments. Interleaved, a counter that moves once in each interval would
+// seem to stop and leap by turns, so the longest piece is kept whole and the others only fill its gaps.
+Piece Merge(std::vector<Piece> pieces) {
+  for (Piece& piece : pieces) SortByTime(piece);
+  std::ranges::stable_sort(pieces, std::greater(), &Piece::size);
+  Piece merged = std::move(pieces.front());
+  for (Piece& piece : std::span(pieces).subspan(1)) {
+    std::vector<double> intervals;
+    for (std::size_t i = 1; i < piece.size(); ++i)
+      intervals.push_back(Seconds(piece[i].time - piece[i - 1].time));
+    const Duration near = FromSeconds(0.6 * Median(intervals).value_or(0));
+    std::erase_if(piece, [&](const Sample& sample) {
+      const auto next = std::ranges::lower_bound(merged, sample.time - near, {}, &Sample::time);
+      return next != merged.end() && next->time <= sample.time + near;
+    });
+    const auto middle = merged.insert(merged.end(), piece.begin(), piece.end());
+    std::ranges::inplace_merge(merged, middle, {}, &Sample::time);
   }
+  return merged;
 }
 
 }  // namespace
 
 void PlaceSeries(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
                  Evidence& evidence) {
-  std::map<std::tuple<PartIndex, Signal, std::string, std::optional<PartIndex>, bool>, Series> merged;
+  using Key = std::tuple<PartIndex, Signal, std::string_view, std::optional<PartIndex>, bool>;
+  std::map<Key, std::vector<std::pair<const Source*, const RawSeries*>>> by_series;
   for (const Source& source : sources) {
     for (const RawSeries& raw : source.said.series) {
-      const std::optional<PartIndex> part = parts.Get(source, raw.subject, raw.times.front());
-      if (!part) continue;
-      const std::optional<PartIndex> reporter = parts.Reporter(source, raw.subject);
-      const bool dated = raw.base != ClockBase::kNone;
-      Series& series =
-          merged
-              .try_emplace({*part, raw.signal, raw.variant, reporter, dated}, Series{.part = *part,
-                                                                                     .signal = raw.signal,
-                                                                                     .variant = raw.variant,
-                                                                                     .reporter = reporter,
-                                                                                     .width = raw.width,
-                                                                                     .dated = dated})
-              .first->second;
-      series.values.insert(series.values.end(), raw.values.begin(), raw.values.end());
-      for (std::size_t i = 0; i < raw.values.size(); ++i) {
-        series.times.push_back(
-            clocks.Correct({.base = raw.base, .reading = raw.times[i]}, reporter).value_or(Time()));
-        series.origins.push_back(source.At(LineOf(raw.lines, i)));
-      }
+      if (const std::optional<PartIndex> part = parts.Get(source, raw.subject, raw.times.front()))
+        by_series[{*part, raw.signal, raw.variant, parts.Reporter(source, raw.subject),
+                   raw.base != ClockBase::kNone}]
+            .emplace_back(&source, &raw);
     }
   }
-  for (auto& [key, series] : merged) {
-    SortByTime(series);
-    if (series.dated && series.times.size() > 1) {
+  for (const auto& [key, raws] : by_series) {
+    const auto& [part, signal, variant, reporter, dated] = key;
+    std::vector<Piece> pieces;
+    for (const auto& [source, raw] : raws) {
+      Piece& piece = dated || pieces.empty() ? pieces.emplace_back() : pieces.back();
+      for (std::size_t i = 0; i < raw->values.size(); ++i) {
+        piece.push_back(
+            {clocks.Correct({.base = raw->base, .reading = raw->times[i]}, reporter).value_or(Time()),
+             raw->values[i], source->At(LineOf(raw->lines, i))});
+      }
+    }
+    const Piece samples = dated ? Merge(std::move(pieces)) : std::move(pieces.front());
+    Series series{.part = part,
+                  .signal = signal,
+                  .variant = std::string(variant),
+                  .reporter = reporter,
+                  .width = raws.front().second->width,
+                  .dated = dated};
+    series.times.resize(samples.size());
+    series.values.resize(samples.size());
+    series.origins.resize(samples.size());
+    std::ranges::transform(samples, series.times.begin(), &Sample::time);
+    std::ranges::transform(samples, series.values.begin(), &Sample::value);
+    std::ranges::transform(samples, series.origins.begin(), &Sample::origin);
+    // A few snapshots taken afterwards must not make the incident itself look old.
+    if (dated && samples.size() > kMostSnapshots) {
       Cover(evidence, series.times.front());
       Cover(evidence, series.times.back());
     }

@@ -94,11 +94,15 @@ void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const 
   PlaceTraffic(sources, parts, clocks, evidence);
   const Placer placer(parts, clocks, evidence);
   for (const Source& source : sources) {
+    placer.Place(source, source.said.nodes, evidence.nodes);
+    placer.Place(source, source.said.daemon_pods, evidence.daemon_pods);
+    std::ranges::copy(source.said.daemon_sets, std::back_inserter(evidence.daemon_sets));
     if (source.of_another_job) continue;
     placer.Place(source, source.said.events, evidence.events);
     placer.Place(source, source.said.steps, evidence.steps);
     placer.Place(source, source.said.collectives, evidence.collectives);
     placer.Place(source, source.said.work, evidence.work);
+    placer.Place(source, source.said.benchmarks, evidence.benchmarks);
     placer.Place(source, source.said.recorders, evidence.recorders);
 
     const std::vector<std::string>& formats = source.said.report.formats;

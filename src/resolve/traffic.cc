@@ -73,7 +73,8 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
                                 .sender = nic_at(drop.packet.source_ip),
                                 .receiver = nic_at(drop.packet.destination_ip),
                                 .time = clocks.Correct(stamp, {}),
-                                .origin = source.At(line)});
+                                .origin = source.At(line),
+                                .packets = drop.packets});
     }
   }
   for (auto& [key, flow] : flows) evidence.flows.push_back(std::move(flow));

@@ -53,32 +53,6 @@ void ConnectFoundCables(std::vector<CableSighting> sightings, Graph& graph) {
   }
 }
 
-void ConnectCables(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
-                   Graph& graph) {
-  std::vector<CableSighting> found;
-  for (const Source& source : sources) {
-    for (const auto& [cable, subject, stamp, line] : source.said.cables) {
-      const std::optional<PartIndex> near = parts.Get(source, subject);
-      const std::optional<PartIndex> far = parts.Get(source, cable.far_end);
-      if (!near || !far || *near == *far) continue;
-      const std::array ends{*near, *far};
-      const PartIndex link = AddLink(ends, source.At(line), graph);
-      if (cable.basis == Basis::kObserved) {
-        found.push_back({ends, link, clocks.Correct(stamp, graph.HostOf(*near)), source.At(line)});
-        continue;
-      }
-      for (const PartIndex end : ends) {
-        graph.Connect({.kind = EdgeKind::kPlanned,
-                       .from = end,
-                       .to = link,
-                       .basis = cable.basis,
-                       .origin = source.At(line)});
-      }
-    }
-  }
-  ConnectFoundCables(std::move(found), graph);
-}
-
 void ConnectChannels(const Source& source, const PartTable& parts, Evidence& evidence) {
   Graph& graph = evidence.graph;
   for (const auto& [channel, subject, stamp, line] : source.said.channels) {
@@ -127,9 +101,33 @@ void ConnectNearestNics(const Source& source, const PartTable& parts, Graph& gra
 
 }  // namespace
 
-void ConnectWiring(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
-                   Evidence& evidence) {
-  ConnectCables(sources, parts, clocks, evidence.graph);
+void ConnectCables(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
+                   Graph& graph) {
+  std::vector<CableSighting> found;
+  for (const Source& source : sources) {
+    for (const auto& [cable, subject, stamp, line] : source.said.cables) {
+      const std::optional<PartIndex> near = parts.Get(source, subject);
+      const std::optional<PartIndex> far = parts.Get(source, cable.far_end);
+      if (!near || !far || *near == *far) continue;
+      const std::array ends{*near, *far};
+      const PartIndex link = AddLink(ends, source.At(line), graph);
+      if (cable.basis == Basis::kObserved) {
+        found.push_back({ends, link, clocks.Correct(stamp, graph.HostOf(*near)), source.At(line)});
+        continue;
+      }
+      for (const PartIndex end : ends) {
+        graph.Connect({.kind = EdgeKind::kPlanned,
+                       .from = end,
+                       .to = link,
+                       .basis = cable.basis,
+                       .origin = source.At(line)});
+      }
+    }
+  }
+  ConnectFoundCables(std::move(found), graph);
+}
+
+void ConnectNics(std::span<const Source> sources, const PartTable& parts, Evidence& evidence) {
   for (const Source& source : sources) {
     if (!source.of_another_job) ConnectChannels(source, parts, evidence);
   }

@@ -8,8 +8,10 @@
 
 namespace walkdown {
 
-// Connects each GPU to the NIC it sends through, and each NIC and port to its cable.
-void ConnectWiring(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
-                   Evidence& evidence);
+// Adds the cables, as found and as planned.
+void ConnectCables(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
+                   Graph& graph);
+// Joins each GPU to the NICs that the job chose for it, else to the nearest.
+void ConnectNics(std::span<const Source> sources, const PartTable& parts, Evidence& evidence);
 
 }  // namespace walkdown

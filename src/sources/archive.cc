@@ -90,16 +90,28 @@ class Archive {
   std::string_view block_;
 };
 
-void Unpack(ByteStream& stream, const SourceName& name, const std::function<void(Observations)>& deliver,
-            int depth) {
+void ReadPlain(ByteStream& stream, const SourceName& name, const ReadCallbacks& callbacks) {
+  std::string kept;
+  ByteStream keeping([&](std::span<char> buffer) -> Result<std::size_t> {
+    const std::string_view bytes = stream.Take(buffer.size());
+    if (const std::optional<Error>& failure = stream.failure(); failure && bytes.empty())
+      return std::unexpected(*failure);
+    kept += bytes;
+    return bytes.copy(buffer.data(), buffer.size());
+  });
+  Observations observations = ReadSource(name.path, callbacks.keep ? keeping : stream);
+  observations.location = name.location;
+  callbacks.Deliver(std::move(observations), kept);
+}
+
+void Unpack(ByteStream& stream, const SourceName& name, const ReadCallbacks& callbacks, int depth) {
   if (!IsPacked(stream)) {
-    Observations observations = ReadSource(name.path, stream);
-    observations.location = name.location;
-    deliver(std::move(observations));
+    ReadPlain(stream, name, callbacks);
     return;
   }
   if (depth == kDeepestNesting) {
-    deliver(Refused(name.path, fmt::format("archives are nested more than {} deep", kDeepestNesting)));
+    callbacks.Deliver(
+        Refused(name.path, fmt::format("archives are nested more than {} deep", kDeepestNesting)));
     return;
   }
   Archive archive(stream);
@@ -113,21 +125,20 @@ void Unpack(ByteStream& stream, const SourceName& name, const std::function<void
     ++members;
     ByteStream content = archive.Member();
     Unpack(content, archive.IsRaw() ? name : SourceName{path, name.location + "/" + member, path + "/"},
-           deliver, depth + 1);
+           callbacks, depth + 1);
     archive.EndMember();
     if (archive.IsRaw()) return;
   }
   if (entry && members > 0) return;
   Observations damaged = Refused(name.path, entry ? "the archive holds no files" : entry.error().message);
   if (members > 0) damaged.report.status = SourceStatus::kPartial;
-  deliver(std::move(damaged));
+  callbacks.Deliver(std::move(damaged));
 }
 
 }  // namespace
 
-void ReadUnpacking(ByteStream& stream, const SourceName& name,
-                   const std::function<void(Observations)>& deliver) {
-  Unpack(stream, name, deliver, 0);
+void ReadUnpacking(ByteStream& stream, const SourceName& name, const ReadCallbacks& callbacks) {
+  Unpack(stream, name, callbacks, 0);
 }
 
 Observations Refused(std::string path, std::string reason) {

@@ -5,6 +5,7 @@
 
 #include "base/byte_stream.h"
 #include "model/observations.h"
+#include "sources/read_callbacks.h"
 
 namespace walkdown {
 
@@ -15,8 +16,7 @@ struct SourceName {
 };
 
 // Reads one file, or each file inside it if it is a tar or zip, through any compression.
-void ReadUnpacking(ByteStream& stream, const SourceName& name,
-                   const std::function<void(Observations)>& deliver);
+void ReadUnpacking(ByteStream& stream, const SourceName& name, const ReadCallbacks& callbacks);
 
 // The report of a file that could not be opened.
 Observations Refused(std::string path, std::string reason);

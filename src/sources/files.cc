@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "base/byte_stream.h"
@@ -47,7 +48,7 @@ class PathReader {
          at.increment(failure)) {
       entries.push_back(*at);
     }
-    if (failure) callbacks_.source(Refused(prefix.empty() ? folder.string() : prefix, failure.message()));
+    if (failure) callbacks_.Deliver(Refused(prefix.empty() ? folder.string() : prefix, failure.message()));
     std::ranges::sort(entries);
     for (const fs::directory_entry& entry : entries) {
       const std::string name = entry.path().filename().string();
@@ -55,10 +56,10 @@ class PathReader {
       if (entry.is_regular_file(failure)) {
         ReadFile(entry.path(), {.path = path, .location = location + name, .member_prefix = path + "/"});
       } else if (!entry.is_directory(failure)) {
-        callbacks_.source(Refused(
+        callbacks_.Deliver(Refused(
             path, failure ? failure.message() : "a pipe, socket or device, which could block for ever"));
       } else if (entry.is_symlink(failure)) {
-        callbacks_.source(Refused(path, "a link to a folder is not followed: name it on the command line"));
+        callbacks_.Deliver(Refused(path, "a link to a folder is not followed: name it on the command line"));
       } else {
         ReadFolder(entry.path(), path + "/", location + name + "/");
       }
@@ -68,7 +69,7 @@ class PathReader {
   void ReadFile(const fs::path& file, const SourceName& name) {
     const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
-      callbacks_.source(Refused(name.path, LastSystemError()));
+      callbacks_.Deliver(Refused(name.path, LastSystemError()));
       return;
     }
     ReadDescriptor(descriptor, name);
@@ -84,7 +85,7 @@ class PathReader {
       if (callbacks_.progress) callbacks_.progress(name.path, bytes_);
       return static_cast<std::size_t>(size);
     });
-    ReadUnpacking(stream, name, callbacks_.source);
+    ReadUnpacking(stream, name, callbacks_);
   }
 
   const ReadCallbacks& callbacks_;
@@ -101,6 +102,25 @@ Result<void> ReadPaths(std::span<const std::string> paths, const ReadCallbacks& 
   }
   PathReader reader(callbacks, paths.size() > 1);
   for (const std::string& path : paths) reader.Read(path);
+  return {};
+}
+
+Result<std::string> ReadSmallFile(const std::string& path) {
+  constexpr std::size_t kMostBytes = std::size_t{1} << 20U;
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes(kMostBytes, '\0');
+  file.read(bytes.data(), std::ssize(bytes));
+  if (!file.eof())
+    return Failure(ErrorKind::kUnreadable, file ? "the file is larger than 1 MiB" : LastSystemError(), path);
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
+}
+
+Result<void> WriteFile(const std::string& path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  file << bytes;
+  file.close();
+  if (!file) return Failure(ErrorKind::kUnreadable, "cannot be written: " + LastSystemError(), path);
   return {};
 }
 

@@ -1,3 +1,4 @@
+#include "model/exported_metric.h"
 #include "model/pci_address.h"
 #include "model/xid.h"
 #include "support/files.h"

@@ -62,7 +62,7 @@ Cluster::Cluster() {
   }
 }
 
-void Cluster::ForEachGpu(const std::function<void(int, int)>& add) const {
+void Cluster::ForEachGpu(const std::function<void(int, int)>& add) {
   for (int rank = 0; rank < 8; ++rank) add(rank / 2 + 1, rank % 2);
 }
 

@@ -34,7 +34,7 @@ class Cluster {
   // Each replaces the series if it is there. Samples come every 30 s, up to `until`.
   void Gauge(const std::string& name, const std::string& labels, const OverTime& value, int until = 1800);
   void Counter(const std::string& name, const std::string& labels, const OverTime& rate, double initial = 0);
-  void ForEachGpu(const std::function<void(int host, int gpu)>& add) const;
+  static void ForEachGpu(const std::function<void(int host, int gpu)>& add);
 
   void StepSeconds(const OverTime& seconds) { step_seconds_ = seconds; }
   void Slow() { StepSeconds(Changes(5, 6)); }

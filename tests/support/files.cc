@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diagnose/diagnose.h"
+#include "formats/fabric/ipfix.h"
 #include "formats/read_source.h"
 #include "formats/timestamps.h"
 
@@ -30,7 +31,10 @@ Observations Observe(const std::string& path, const std::string& content) {
 Evidence Resolve(const Files& files, ResolveOptions options) {
   if (options.today == Time()) options.today = At("2026-06-01T00:00:00Z");
   Resolver resolver;
-  for (const auto& [path, content] : files) resolver.Add(Observe(path, content));
+  std::vector<Observations> sources;
+  for (const auto& [path, content] : files) sources.push_back(Observe(path, content));
+  DecodeFlowExports(sources);
+  for (Observations& source : sources) resolver.Add(std::move(source));
   return resolver.Snapshot(options).value();
 }
 

@@ -136,7 +136,7 @@ void JudgeQueueCounters(const Scene& scene, std::map<PartIndex, Suspect>& conges
     for (const PartIndex port : scene.series.PartsWith(signal)) {
       const Curve rates = scene.Running(port, signal);
       if (rates.size() >= kSustainedPoints) out.checked[Cause::kFabricCongestion].insert(port);
-      if (const std::optional<Episode> rise = FindRise(rates, floor, kOverOwnPast))
+      if (const std::optional<Episode> rise = scene.Rise(port, signal, floor, kOverOwnPast))
         rises.emplace_back(port, *rise);
     }
     for (const auto& [port, rise] : rises) {
@@ -162,10 +162,10 @@ void JudgeQueueDrops(const Scene& scene, std::map<PartIndex, Suspect>& congested
       by_port[*drop.egress].push_back(&drop);
   }
   for (const auto& [port, drops] : by_port) {
-    if (drops.size() < kDropsToSuspect) continue;
+    if (PacketsIn(drops) < kDropsToSuspect) continue;
     const Fact fact{Layer::kPort,
                     fmt::format("{} reported {} packets dropped from a full or shaped queue",
-                                Spoken(scene.graph, port), drops.size()),
+                                Spoken(scene.graph, port), PacketsIn(drops)),
                     drops.front()->origin};
     const auto [entry, added] = congested.try_emplace(port, Suspect{.cause = Cause::kFabricCongestion,
                                                                     .part = port,

@@ -15,10 +15,10 @@ constexpr std::size_t kDropsToSuspect = 3;
 // Filters drop stray broadcasts and scans all day. Only the job's own packets count.
 bool IsJobPacket(const Scene& scene, const Drop& drop) {
   const auto ours = [&](std::optional<PartIndex> nic) { return nic && scene.path.nics().contains(*nic); };
+  const bool roce = drop.packet.destination_port == kRocePort;
   if (drop.sender || drop.receiver)
-    return drop.packet.queue_pair ? ours(drop.sender) || ours(drop.receiver)
-                                  : ours(drop.sender) && ours(drop.receiver);
-  return drop.packet.queue_pair.has_value();
+    return roce ? ours(drop.sender) || ours(drop.receiver) : ours(drop.sender) && ours(drop.receiver);
+  return roce;
 }
 
 }  // namespace
@@ -33,11 +33,11 @@ void JudgeFilters(const Scene& scene, Judgements& out) {
       by_switch[drop.device].push_back(&drop);
   }
   for (const auto& [device, drops] : by_switch) {
-    if (drops.size() < kDropsToSuspect) continue;
+    if (PacketsIn(drops) < kDropsToSuspect) continue;
     const Drop& first = *drops.front();
     const std::string text = fmt::format(
         "{} reported {} packets dropped by a filter, the first from {} to {} port {}{}",
-        Spoken(scene.graph, device), drops.size(), first.packet.source_ip, first.packet.destination_ip,
+        Spoken(scene.graph, device), PacketsIn(drops), first.packet.source_ip, first.packet.destination_ip,
         first.packet.destination_port, first.time ? " at " + ClockTime(*first.time) : "");
     Suspect suspect{.cause = Cause::kFabricAcl,
                     .part = device,

@@ -135,6 +135,29 @@ void JudgeVanishedGpus(const Scene& scene, PartIndex host, Judgements& out) {
   }
 }
 
+// One lost or wedged GPU hangs the tool for all of them. Without a line that names it, the suspect is the
+// host.
+void JudgeHungProbes(const Scene& scene, Judgements& out) {
+  for (const Event& event : scene.evidence.events) {
+    if (event.kind != EventKind::kProbeHung) continue;
+    const Fact fact{Layer::kGpu, fmt::format("on {}, {}", Spoken(scene.graph, event.part), event.text),
+                    event.origin};
+    const auto known = std::ranges::find_if(out.suspects, [&](const Suspect& other) {
+      return other.cause != Cause::kJobGpuError && other.is_fault &&
+             scene.graph.HostOf(other.part) == event.part;
+    });
+    if (known != out.suspects.end()) {
+      known->Corroborate(fact);
+    } else {
+      out.suspects.push_back({.cause = Cause::kGpuDriver,
+                              .part = event.part,
+                              .can_stop = true,
+                              .tied_to_stop = true,
+                              .facts = {fact}});
+    }
+  }
+}
+
 }  // namespace
 
 void JudgeGpuFaults(const Scene& scene, Judgements& out) {
@@ -145,6 +168,7 @@ void JudgeGpuFaults(const Scene& scene, Judgements& out) {
   JudgeEvents(scene, out);
   for (const PartIndex gpu : scene.graph.OfKind(PartKind::kGpu)) JudgeMemoryCounters(scene, gpu, out);
   for (const PartIndex host : scene.graph.OfKind(PartKind::kHost)) JudgeVanishedGpus(scene, host, out);
+  JudgeHungProbes(scene, out);
 }
 
 }  // namespace walkdown

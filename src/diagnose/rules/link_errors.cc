@@ -89,8 +89,8 @@ void JudgeLinkErrors(const Scene& scene, Judgements& out) {
     for (const PartIndex end : scene.series.PartsWith(signal)) {
       const Curve rates = scene.Running(end, signal);
       if (rates.size() >= kSustainedPoints) out.checked[Cause::kLinkErrors].insert(end);
-      const std::optional<Episode> rise = FindRise(rates, kErrorsPerSecond, kOverOwnPast);
-      if (!rise || Total(Within(rates, rise->span)) < kErrorsToSuspect) continue;
+      const std::optional<Episode> rise = scene.Rise(end, signal, kErrorsPerSecond, kOverOwnPast);
+      if (!rise || Total(Within(scene.series.CurveOf(end, signal), rise->span)) < kErrorsToSuspect) continue;
 
       const PartIndex link = scene.LinkAt(end, rise->span.from);
       Suspect suspect = Slowing(Cause::kLinkErrors, link, *rise,

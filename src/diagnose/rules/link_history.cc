@@ -19,6 +19,7 @@ struct View {
   std::optional<Time> first_drop;
   std::optional<Time> last_drop;
   std::optional<bool> ends_down;
+  bool brief = false;  // A few snapshots can show a drop, and cannot rule one out.
   Origin origin;
 
   void Drop(std::size_t count, std::optional<Time> time, Origin where) {
@@ -32,7 +33,7 @@ struct View {
 };
 
 View FromCounter(const Curve& rates) {
-  View view;
+  View view{.brief = rates.size() < kMostSnapshots};
   for (const Point& point : rates) {
     if (point.value > 0)
       view.Drop(static_cast<std::size_t>(std::clamp(std::round(Total({point})), 1.0, 1e6)), point.Middle(),
@@ -43,7 +44,7 @@ View FromCounter(const Curve& rates) {
 
 // A port that was down all along is unused, and has no drop.
 View FromStates(const Curve& states) {
-  View view;
+  View view{.brief = states.size() <= kMostSnapshots};
   for (std::size_t i = 1; i < states.size(); ++i) {
     if (states[i - 1].value > 0 && states[i].value == 0) view.Drop(1, states[i].Middle(), states[i].origin);
   }
@@ -73,6 +74,7 @@ View FromKernel(const Scene& scene, const std::vector<const Event*>& events, con
 
 void Combine(const Scene& scene, PartIndex end, std::string_view witness, const View& view,
              std::map<PartIndex, LinkHistory>& histories) {
+  if (view.drops == 0 && view.brief) return;
   LinkHistory& history = histories[scene.LinkAt(end, view.first_drop)];
   if (view.drops == 0) return;
   const std::string text =
@@ -112,6 +114,12 @@ std::map<PartIndex, LinkHistory> ReadLinkHistories(const Scene& scene) {
     const auto up = [](const Point& state) { return state.value > 0; };
     if (states.size() > 1 && std::ranges::any_of(states, up))
       Combine(scene, end, "the state", FromStates(states), histories);
+    // NCCL picks only ports that are up, so one that it picked and that is down now has dropped since.
+    const std::vector<Edge> senders = scene.graph.To(end, EdgeKind::kSendsVia);
+    const std::optional<Reading> now = scene.series.Latest(end, Signal::kLinkUp);
+    if (states.size() <= kMostSnapshots && now && now->value == 0 &&
+        std::ranges::count(senders, Basis::kObserved, &Edge::basis) > 0)
+      Combine(scene, end, "the state", {.drops = 1, .ends_down = true, .origin = now->origin}, histories);
   }
   return histories;
 }

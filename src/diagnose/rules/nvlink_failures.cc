@@ -16,6 +16,27 @@ PartIndex GpuOf(const Graph& graph, PartIndex part) {
   return graph[part].kind == PartKind::kNvlink ? graph[part].parent.value_or(part) : part;
 }
 
+// As the GPU reports it, else as the scheduler's blocks declare it.
+std::optional<PartIndex> DomainOf(const Graph& graph, PartIndex part) {
+  for (const PartIndex member : {GpuOf(graph, part), graph.HostOf(part).value_or(part)}) {
+    if (const std::vector<Edge> domains = graph.From(member, EdgeKind::kInDomain); !domains.empty())
+      return domains.front().to;
+  }
+  return std::nullopt;
+}
+
+// A GPU's unhealthy route may break anywhere in its domain, so its own host is not blamed.
+void JudgeFabricHealth(const Scene& scene, Judgements& out) {
+  std::set<PartIndex> named;
+  for (const Event& event : scene.evidence.events) {
+    const bool from_gpu =
+        event.kind == EventKind::kFabricError && scene.graph[event.part].kind == PartKind::kGpu;
+    const std::optional<PartIndex> domain = from_gpu ? DomainOf(scene.graph, event.part) : std::nullopt;
+    if (domain && named.insert(*domain).second)
+      out.suspects.push_back(Stopping(scene, Cause::kNvswitchError, *domain, event));
+  }
+}
+
 bool Together(const Event& a, const Event& b) {
   return std::chrono::abs(Elapsed(a, b).value_or(0s)) <= kSameMoment;
 }
@@ -62,9 +83,9 @@ bool JudgeDomain(const Scene& scene, const Events& failures, Judgements& out) {
   }
   if (hosts.size() < kHostsForSharedCause) return false;
   const Event& event = *failures.back();
-  const std::vector<Edge> domains = graph.From(GpuOf(graph, event.part), EdgeKind::kInDomain);
-  if (domains.empty()) return true;  // No part to name, and no host to blame.
-  PartIndex part = domains.front().to;
+  const std::optional<PartIndex> domain = DomainOf(graph, event.part);
+  if (!domain) return true;  // No part to name, and no host to blame.
+  PartIndex part = *domain;
   if (links.size() == 1 && event.link)
     part = graph.Find(fmt::format("nvswitch/{}/{}", graph[part].name, *event.link)).value_or(part);
   Suspect suspect = Stopping(scene, Cause::kNvswitchError, part, event);
@@ -162,6 +183,7 @@ void JudgeNvlinkFailures(const Scene& scene, Judgements& out) {
     if (!shared_cause || !Together(*failures.back(), *event)) by_link[event->part].push_back(event);
   }
   for (const auto& [link, events] : by_link) AddStopping(scene, Cause::kNvlinkDown, link, events, out);
+  if (failures.empty() && sxids.empty()) JudgeFabricHealth(scene, out);
   for (const PartIndex host : graph.OfKind(PartKind::kHost)) {
     if (sxids.contains(host)) continue;
     if (!shared_cause) JudgeInactiveLinks(scene, host, down, out);

@@ -44,7 +44,7 @@ void JudgeErrorRates(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu, J
     for (const PartIndex part : scene.series.PartsWith(signal)) {
       const Curve rates = scene.Running(part, signal);
       if (rates.size() >= kSustainedPoints) out.checked[Cause::kNvlinkDegraded].insert(part);
-      if (const std::optional<Episode> rise = FindRise(rates, floor, kOverOwnPast))
+      if (const std::optional<Episode> rise = scene.Rise(part, signal, floor, kOverOwnPast))
         rises.emplace_back(part, *rise);
     }
     // Links before GPUs, and the worst first.

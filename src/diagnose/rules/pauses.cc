@@ -2,6 +2,8 @@
 // a NIC never passes on the pause that it receives.
 #include <fmt/format.h>
 
+#include <fmt/format.h>
+
 #include "diagnose/rules/registry.h"
 
 namespace walkdown {
@@ -12,6 +14,35 @@ constexpr double kPausedShare = 0.025;
 // A port that is paused this long has lost that share of its bandwidth, whatever else is seen.
 constexpr double kCripplingShare = 0.1;
 constexpr double kOverOwnPast = 4;
+// One frame pauses a 400G port for 84 us at most, so kPausedShare takes 300 a second. They do not say for how
+// long.
+constexpr double kFramesPerSecond = 300;
+
+// A switch's watchdog fires when a queue has been paused without a break for some 100 ms.
+std::optional<Fact> WatchdogStorm(const Scene& scene, PartIndex port) {
+  const std::optional<Reading> storm = scene.series.Latest(port, Signal::kPauseStorm);
+  if (!storm || storm->value == 0) return std::nullopt;
+  return Fact{Layer::kPort, fmt::format("the PFC watchdog of {} reports a storm", Spoken(scene.graph, port)),
+              storm->origin};
+}
+
+void AddSwitchView(const Scene& scene, PartIndex nic, PartIndex port, std::optional<Suspect>& suspect) {
+  const std::optional<Fact> storm = WatchdogStorm(scene, port);
+  if (storm && suspect) suspect->Corroborate(*storm);
+  if (storm && !suspect) {
+    suspect = Suspect{.cause = Cause::kNicPauseStorm,
+                      .part = nic,
+                      .sign = Sign::kReported,
+                      .can_stop = true,
+                      .can_slow = true,
+                      .always_harms = true,
+                      .facts = {*storm}};
+  }
+  if (const auto frames = suspect
+                              ? scene.Rise(port, Signal::kPauseFramesReceived, kFramesPerSecond, kOverOwnPast)
+                              : std::nullopt)
+    suspect->Corroborate(scene.Compare(Layer::kPort, port, Signal::kPauseFramesReceived, *frames));
+}
 
 }  // namespace
 
@@ -24,7 +55,7 @@ void JudgePauses(const Scene& scene, Judgements& out) {
     for (const auto& [end, signal] : views) {
       const Curve paused = scene.Running(end, signal);
       if (paused.size() >= kSustainedPoints) out.checked[Cause::kNicPauseStorm].insert(nic);
-      const std::optional<Episode> storm = FindRise(paused, kPausedShare, kOverOwnPast);
+      const std::optional<Episode> storm = scene.Rise(end, signal, kPausedShare, kOverOwnPast);
       if (!storm) continue;
       const Fact fact = scene.Compare(LayerOfEnd(scene.graph, end), end, signal, *storm);
       if (suspect) {
@@ -35,11 +66,18 @@ void JudgePauses(const Scene& scene, Judgements& out) {
         suspect->can_stop = storm->level >= 0.9;
       }
     }
+    if (views.size() > 1) AddSwitchView(scene, nic, views.back().first, suspect);
     if (!suspect) continue;
     if (const auto victim = scene.RiseOnJobNics(Signal::kPauseReceived, kPausedShare, suspect->onset)) {
       suspect->Corroborate(scene.Compare(Layer::kNic, victim->first, Signal::kPauseReceived, victim->second));
     }
     out.suspects.push_back(std::move(*suspect));
+  }
+  for (const PartIndex port : scene.series.PartsWith(Signal::kPauseStorm)) {
+    if (const std::optional<Fact> storm =
+            scene.graph.FarEnd(port) ? std::nullopt : WatchdogStorm(scene, port))
+      out.notes.push_back(fmt::format(
+          "No source says who sends the pauses when {}. Add that switch's LLDP neighbours.", storm->text));
   }
 }
 

@@ -74,7 +74,7 @@ void JudgeCounter(const Scene& scene, Signal signal, double floor, std::map<Part
   for (const PartIndex part : scene.series.PartsWith(signal)) {
     const Curve rates = scene.Running(part, signal);
     if (rates.size() >= kSustainedPoints) out.checked[Cause::kPcieDegraded].insert(part);
-    const std::optional<Episode> rise = FindRise(rates, floor, 5);
+    const std::optional<Episode> rise = scene.Rise(part, signal, floor, 5);
     if (!rise) continue;
     const Fact fact = scene.Compare(Layer::kPcie, part, signal, *rise);
     if (const auto known = suspects.find(part); known != suspects.end()) {

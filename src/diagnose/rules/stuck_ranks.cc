@@ -59,6 +59,43 @@ std::map<PartIndex, Fact> IdleRanks(const Scene& scene, Time onset) {
   return ranks;
 }
 
+// The rank that the event names, else the only one with its pid.
+std::optional<PartIndex> RankOf(const Graph& graph, const Event& event) {
+  if (graph[event.part].kind == PartKind::kRank) return event.part;
+  std::vector<PartIndex> ranks = graph.OfKind(PartKind::kRank);
+  std::erase_if(ranks, [&](PartIndex rank) { return !event.pid || graph[rank].pid != event.pid; });
+  return ranks.size() == 1 ? std::optional(ranks.front()) : std::nullopt;
+}
+
+std::map<PartIndex, Fact> RanksWith(const Scene& scene, EventKind kind, std::string_view lead) {
+  std::map<PartIndex, Fact> ranks;
+  for (const Event& event : scene.evidence.events) {
+    if (const std::optional<PartIndex> rank = event.kind == kind ? RankOf(scene.graph, event) : std::nullopt)
+      ranks.emplace(*rank,
+                    Fact{Layer::kRank, fmt::format("{} {}{}", Spoken(scene.graph, *rank), lead, event.text),
+                         event.origin});
+  }
+  return ranks;
+}
+
+// A stuck rank holds back those of its other communicators, so of many that are behind none is named.
+std::map<PartIndex, Fact> RanksThatRasNames(const Scene& scene, const Job& job) {
+  std::map<PartIndex, Fact> ranks = RanksWith(scene, EventKind::kRankMissing, "");
+  if (ranks.empty()) ranks = RanksWith(scene, EventKind::kRankBehind, "");
+  if (ranks.size() > std::max<std::size_t>(2, job.size / 64)) ranks.clear();
+  return ranks;
+}
+
+std::map<PartIndex, Fact> RanksElsewhere(const Scene& scene) {
+  const auto dumps = [&](EventKind kind) {
+    return static_cast<std::size_t>(std::ranges::count(scene.evidence.events, kind, &Event::kind));
+  };
+  const std::size_t elsewhere = dumps(EventKind::kStackElsewhere);
+  if (!FewEnough(elsewhere, elsewhere + dumps(EventKind::kStackWaiting))) return {};
+  return RanksWith(scene, EventKind::kStackElsewhere,
+                   "is in no collective while the others wait: its Python stack ends in ");
+}
+
 }  // namespace
 
 void JudgeStuckRanks(const Scene& scene, Judgements& out) {
@@ -70,14 +107,15 @@ void JudgeStuckRanks(const Scene& scene, Judgements& out) {
   if (!stop || (!stop->hung && scene.evidence.recorders.empty())) return;
 
   std::map<PartIndex, Suspect> suspects;
-  const std::array views{FindAwaitedRanks(scene.evidence.recorders), SilentRanks(scene, job),
+  const std::array views{FindAwaitedRanks(scene.evidence.recorders), RanksThatRasNames(scene, job),
+                         RanksElsewhere(scene), SilentRanks(scene, job),
                          stop->onset ? IdleRanks(scene, *stop->onset) : std::map<PartIndex, Fact>()};
   for (const std::map<PartIndex, Fact>& view : views) {
     // The best view that names any rank decides, and the others can only agree.
     const bool decides = suspects.empty();
     for (const auto& [rank, fact] : view) {
       if (decides) {
-        const Sign sign = &view == &views.front() ? Sign::kReported : Sign::kInferred;
+        const Sign sign = &view <= &views[1] ? Sign::kReported : Sign::kInferred;
         suspects.emplace(rank, Suspect{.cause = Cause::kRankStuck,
                                        .part = rank,
                                        .sign = sign,

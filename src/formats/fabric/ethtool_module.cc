@@ -4,14 +4,13 @@
 //     Rcvr signal avg optical power (Channel 1) : 1.7017 mW / 2.31 dBm
 //     Laser rx power low warning threshold      : 0.2570 mW / -5.90 dBm
 #include "base/text.h"
-#include "formats/pattern.h"
+#include "formats/fabric/interface_of_output.h"
+#include "formats/fabric/optics.h"
 #include "formats/registry.h"
+#include "model/graph.h"
 
 namespace walkdown {
 namespace {
-
-// ethtool prints -40 or -inf for a lane with no light, which on most modules is a lane that is not in use.
-constexpr double kDarkDbm = -40;
 
 std::optional<Signal> OpticalSignal(const std::string& key) {
   if (key == "laser rx power low warning threshold") return Signal::kRxPowerFloor;
@@ -31,7 +30,11 @@ class EthtoolModuleParser : public Parser {
   Result<bool> Feed(const Line& line) override {
     const std::string_view text = Trim(line.text);
     if (text.starts_with("Identifier") && Trim(After(text, ":")).starts_with("0x")) {
-      interface_ = Interface(line.number);
+      interface_ = InterfaceOfOutput(sink(), line.number);
+      return true;
+    }
+    if (interface_ && text.starts_with("Vendor SN")) {
+      sink().Property(*interface_, kSerialNumber, After(text, ":"), line.number);
       return true;
     }
     if (!text.contains(" mW")) return false;
@@ -41,23 +44,11 @@ class EthtoolModuleParser : public Parser {
     const std::string_view reading = Trim(After(text, "mW /"));
     const std::optional<double> dbm = reading.starts_with("-inf") ? kDarkDbm : ParseQuantity(reading);
     if (!dbm || !reading.ends_with("dBm")) return line.Malformed(Trim(After(text, ":")), "'n mW / n dBm'");
-    if (interface_ && *dbm > kDarkDbm) sink().Sample(*interface_, *signal, *dbm, line.number, key);
+    if (interface_) AddLight(sink(), *interface_, *signal, dbm, line.number, key);
     return true;
   }
 
  private:
-  std::optional<RefIndex> Interface(std::uint32_t line) {
-    static const Pattern kInCommand(R"((?:-m|--module-info|--dump-module-eeprom)\s+([\w./-]+)\s*(?:$|\|))");
-    static const Pattern kInFileName(R"((?:^|[_.-])((?:en[ops]|eth|rdma|swp|ib)\d[a-z\d]*)(?:[_.-]|$))");
-    auto match = kInCommand.Find(sink().command());
-    if (!match) match = kInFileName.Find(FileName(sink().out().report.path));
-    if (match) return sink().Ref({.kind = RefKind::kInterface, .netdev = std::string((*match)[1])}, line);
-    sink().Report(
-        line,
-        "these readings name no interface: keep the command line above them, or put it in the file's name");
-    return std::nullopt;
-  }
-
   std::optional<RefIndex> interface_;
 };
 

@@ -1,10 +1,11 @@
-// pcap and pcapng. sFlow is recognised by its content, on any UDP port.
+// pcap and pcapng. sFlow, IPFIX and NetFlow v9 are recognised by their content, on any UDP port.
 #include <fmt/format.h>
 #include <pcap/pcap.h>
 
 #include <algorithm>
 #include <cstdio>
 
+#include "formats/fabric/ipfix.h"
 #include "formats/fabric/packet.h"
 #include "formats/fabric/sflow.h"
 #include "formats/registry.h"
@@ -60,20 +61,26 @@ void ReadCapture(ByteStream& stream, Sink& sink) {
     ++packets;
     const auto packet =
         DecodeFrame(pcap_datalink(capture.get()), {reinterpret_cast<const char*>(data), header->caplen});
-    if (!packet || !IsSflowDatagram(packet->udp_payload)) continue;
-    ++datagrams;
+    if (!packet) continue;
     const Time time = FromUnixSeconds(static_cast<double>(header->ts.tv_sec) +
                                       static_cast<double>(header->ts.tv_usec) / 1e6);
+    if (IsFlowExport(packet->udp_payload)) {
+      sink.out().flow_exports.push_back({packet->key.source_ip, time, std::string(packet->udp_payload)});
+      sink.Recognised(kFlowExportDatagram.name);
+    }
+    if (!IsSflowDatagram(packet->udp_payload)) continue;
+    ++datagrams;
     if (!decoder.Decode(packet->udp_payload, {.base = ClockBase::kCollector, .reading = time})) {
       sink.Report(0, fmt::format("packet {}: the sFlow datagram ends inside a sample", packets));
     }
   }
   if (status == PCAP_ERROR)
     sink.Report(0, fmt::format("packet {}: {}", packets + 1, pcap_geterr(capture.get())));
-  if (datagrams == 0) {
-    sink.Report(0, fmt::format("none of the {} packets is an sFlow version 5 datagram", packets));
-  } else {
+  if (datagrams > 0) {
     sink.Recognised(kSflowDatagram.name);
+  } else if (sink.out().flow_exports.empty()) {
+    sink.Report(
+        0, fmt::format("none of the {} packets is sFlow version 5, IPFIX or NetFlow version 9", packets));
   }
 }
 

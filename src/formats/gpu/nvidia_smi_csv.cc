@@ -10,16 +10,25 @@
 #include "formats/registry.h"
 #include "formats/table.h"
 #include "formats/timestamps.h"
+#include "model/graph.h"
 
 namespace walkdown {
 namespace {
 
 bool IsSmiHeader(std::string_view text) {
+  if (text.contains(".aip")) return false;  // hl-smi shares the other columns.
   const TableHeader header(text);
   const auto present = [&](const SmiField& field) { return header.Column(field.column).has_value(); };
   const bool has_reading = std::ranges::any_of(kSmiFields, present);
   return header.Column("pci.bus_id") || (header.Column("index") && (has_reading || header.Column("uuid"))) ||
          (header.Column("uuid") && has_reading);
+}
+
+// nvidia-smi never groups thousands, so a comma inside a cell is a spreadsheet's decimal mark.
+std::string WithDecimalPoint(std::string_view cell) {
+  std::string number(cell);
+  std::ranges::replace(number, ',', '.');
+  return number;
 }
 
 class SmiCsvParser : public Parser {
@@ -49,11 +58,14 @@ class SmiCsvParser : public Parser {
     const RefIndex gpu = sink().Ref(ref, line.number);
     if (sink().out().ref_lines[static_cast<std::size_t>(gpu)] == line.number) {
       sink().out().attributes.push_back({{Trait::kModel, std::string(cell("name"))}, gpu});
+      sink().Property(gpu, kSerialNumber, cell("serial"), line.number);
+      sink().Property(gpu, "driver", cell("driver_version"), line.number);
+      sink().Property(gpu, "VBIOS", cell("vbios_version"), line.number);
     }
     std::string_view when = cell("timestamp");
     const Stamp stamp = TakeIsoTime(when).value_or(Stamp{});
     for (const SmiField& field : kSmiFields) {
-      if (const std::optional<double> value = ParseSmiValue(cell(field.column))) {
+      if (const std::optional<double> value = ParseSmiValue(WithDecimalPoint(cell(field.column)))) {
         sink().Sample(gpu, field.signal, *value * field.scale, line.number, std::string(field.column), stamp);
       }
     }

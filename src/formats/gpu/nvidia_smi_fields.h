@@ -29,6 +29,7 @@ inline constexpr auto kSmiFields = std::to_array<SmiField>({
     {"power readings/enforced power limit", "power.limit", Signal::kPowerLimit},
     {"pci/gpu link info/pcie generation/current", "pcie.link.gen.current", Signal::kPcieGeneration},
     {"pci/gpu link info/link width/current", "pcie.link.width.current", Signal::kPcieWidth},
+    {"pci/replays since reset", "pcie.replay.count", Signal::kPcieReplays},
     {"ecc errors/volatile/dram uncorrectable", "ecc.errors.uncorrected.volatile.total",
      Signal::kUncorrectableEcc},
     {"remapped rows/uncorrectable error", "remapped_rows.uncorrectable", Signal::kUncorrectableRemaps},

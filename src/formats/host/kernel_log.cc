@@ -67,7 +67,7 @@ std::optional<KernelLine> SplitPrefix(const Line& whole) {
 
   // A line quoted from elsewhere, whose prefix is lost or unknown.
   for (const std::string_view marker : {"NVRM: ", "nvidia-nvswitch"}) {
-    if (!line.message.contains(marker)) continue;
+    if (!After(line.message, marker).contains(' ')) continue;
     line.message.remove_prefix(line.message.find(marker));
     return line;
   }

@@ -14,7 +14,7 @@ namespace walkdown {
 void KernelMessages::Emit(const KernelLine& line, PartRef subject, EventDetail event) {
   subject.device = line.host;
   event.uptime = line.uptime;
-  event.text = Excerpt(line.message, 200);
+  event.text = Excerpt(line.message, 500);
   sink_.out().events.push_back(
       {std::move(event), sink_.Ref(std::move(subject), line.number), line.stamp, line.number});
 }

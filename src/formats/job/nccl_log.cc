@@ -95,8 +95,18 @@ class NcclLogParser : public Parser {
                                        line.number});
     } else if (message.starts_with("NET/IB")) {
       ReadDevices(process, message);
+    } else {
+      ReadSetting(line, process, message);
     }
     return true;
+  }
+
+  void ReadSetting(const Line& line, const PartRef& process, std::string_view message) {
+    static const Pattern kVariable(R"(^(NCCL_\w+) set by environment to (\S*[^\s.]))");
+    static const Pattern kVersion(R"(^(NCCL) version (\S+))");
+    if (!message.starts_with("NCCL")) return;
+    if (const auto setting = message.starts_with("NCCL_") ? kVariable.Find(message) : kVersion.Find(message))
+      sink().Property(sink().Ref(process, line.number), (*setting)[1], (*setting)[2], line.number);
   }
 
   // `NET/IB/n` counts along these lists. It is not the number in the device's name.

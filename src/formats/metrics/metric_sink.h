@@ -5,16 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/metrics/labels.h"
 #include "formats/parser.h"
+#include "model/exported_metric.h"
 
 namespace walkdown {
-
-struct Labels {
-  std::vector<std::pair<std::string_view, std::string>> pairs;
-
-  // The first of `names` that has a value; else empty.
-  std::string_view Get(std::initializer_list<std::string_view> names) const;
-};
 
 // Turns an exporter's series into observations through the signal catalogue, whatever their encoding.
 class MetricSink {
@@ -24,6 +19,7 @@ class MetricSink {
     RefIndex subject{};
     std::string variant;
     std::optional<std::size_t> position;  // In Observations::series, once it has a sample.
+    std::optional<std::size_t> workload;  // In Observations::workloads.
   };
 
   explicit MetricSink(Sink& sink) : sink_(sink) {}
@@ -36,7 +32,11 @@ class MetricSink {
  private:
   void NoteAlias(std::string_view address, std::string_view name, bool from_device);
 
+  void NoteGpu(const PartRef& gpu, const Labels& labels, std::uint32_t line);
+  std::optional<std::size_t> NoteWorkload(RefIndex gpu, const Labels& labels, std::uint32_t line);
+
   Sink& sink_;
+  std::map<std::tuple<RefIndex, std::string, std::string>, std::size_t> workloads_;
 };
 
 }  // namespace walkdown

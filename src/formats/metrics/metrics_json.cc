@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/metrics/metric_sink.h"
+#include "formats/metrics/queried_mark.h"
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
@@ -29,7 +30,7 @@ std::optional<double> Number(simdjson::simdjson_result<element> found) {
 // Reads one object with "metric", in either encoding.
 class SeriesReader {
  public:
-  explicit SeriesReader(Sink& sink) : metrics_(sink) {}
+  explicit SeriesReader(Sink& sink) : report_(sink.out().report), metrics_(sink) {}
 
   Result<bool> Read(const Line& line) {
     element series;
@@ -45,9 +46,11 @@ class SeriesReader {
     if (labels.Get({"__name__"}).empty()) {
       return line.Malformed(line.text, "a series with its __name__, which rate() and other functions remove");
     }
-    handle_ = metrics_.Open(labels.Get({"__name__"}), labels, line.number);
-    if (!AddSamples(series, line.number))
-      return line.Malformed(line.text, "a time and a number for every sample");
+    if (report_.queried) report_.queries.push_back(QueryFor(labels.Get({"__name__"}), labels));
+    const std::uint32_t place =
+        report_.queried ? static_cast<std::uint32_t>(report_.queries.size()) : line.number;
+    handle_ = metrics_.Open(labels.Get({"__name__"}), labels, place);
+    if (!AddSamples(series, place)) return line.Malformed(line.text, "a time and a number for every sample");
     return true;
   }
 
@@ -76,6 +79,7 @@ class SeriesReader {
     return stamp && value && metrics_.Add(handle_, FromUnixSeconds(*stamp * seconds_a_unit), *value, line);
   }
 
+  SourceReport& report_;
   MetricSink metrics_;
   MetricSink::Handle handle_;
   simdjson::dom::parser json_;
@@ -96,11 +100,15 @@ class QueryParser : public Parser {
   explicit QueryParser(Sink& sink) : Parser(sink), reader_(sink) {}
 
   Result<bool> Feed(const Line& line) override {
-    constexpr int kSeriesDepth = 4;  // {"data":{"result":[{
+    constexpr std::size_t kEnvelopeBytes = std::size_t{1} << 22U;  // Two of its bytes stand for each series.
+    constexpr int kSeriesDepth = 4;                                // {"data":{"result":[{
+    if (last_line_ == 0 && line.text.starts_with(kQueriedMark)) sink().out().report.queried = true;
     last_line_ = line.number;
     std::size_t start = 0;
     for (std::size_t i = 0; i < line.text.size(); ++i) {
       const char c = line.text[i];
+      if (depth_ < kSeriesDepth && envelope_.size() < kEnvelopeBytes)
+        envelope_ += c == '\\' ? line.text.substr(i, 2) : line.text.substr(i, 1);
       if (in_string_) {
         if (c == '\\') ++i;
         in_string_ = c != '"';
@@ -117,18 +125,24 @@ class QueryParser : public Parser {
       }
     }
     if (depth_ >= kSeriesDepth) series_.append(line.text.substr(start));
-    if (series_line_ == 0) envelope_.append(line.text.substr(0, 1000));
+
     return true;
   }
 
   void Finish() override {
     static const Pattern kServerError(R"re("error"\s*:\s*"((?:[^"\\]|\\.)*))re");
+    // Thanos and Mimir warn when a store did not answer. VictoriaMetrics sets a flag.
+    static const Pattern kPartial(R"re("warnings"\s*:\s*\[\s*"((?:[^"\\]|\\.)*)|"isPartial"\s*:\s*true)re");
     if (depth_ != 0) {
       sink().Report(last_line_, "the answer is cut short; the series before this point were read");
     } else if (const auto error = kServerError.Find(envelope_)) {
       sink().Report(last_line_, fmt::format("the query failed: {}", Excerpt((*error)[1], 200)));
+    } else if (const auto partial = kPartial.Find(envelope_)) {
+      sink().Report(0, fmt::format("the server's answer is partial: {}", (*partial)[1].empty()
+                                                                             ? "a storage node did not answer"
+                                                                             : Excerpt((*partial)[1], 200)));
     } else if (series_line_ == 0) {
-      sink().Report(last_line_, "the query returned no series");
+      sink().Report(last_line_, std::string(kNoSeries));
     }
   }
 
@@ -148,7 +162,8 @@ bool ClaimsExport(std::string_view head) {
 }
 
 bool ClaimsQuery(std::string_view head) {
-  return Trim(head).starts_with('{') && (head.contains(R"("resultType")") || head.contains(R"("errorType")"));
+  return Trim(head).starts_with('{') && (head.starts_with(kQueriedMark) || head.contains(R"("resultType")") ||
+                                         head.contains(R"("errorType")"));
 }
 
 }  // namespace

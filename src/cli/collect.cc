@@ -1,0 +1,80 @@
+#include "collect/collect.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "report/json.h"
+#include "report/page.h"
+#include "sources/archive_writer.h"
+#include "sources/files.h"
+
+namespace walkdown {
+namespace {
+
+Result<std::string> HostName(const std::string& given) {
+  std::array<char, 256> own{};
+  ::gethostname(own.data(), own.size() - 1);
+  std::string name = given.empty() ? std::string(Before(own.data(), ".")) : given;
+  const auto allowed = [](char c) { return IsAlphanumeric(c) || c == '-' || c == '_' || c == '.'; };
+  if (!name.empty() && IsAlphanumeric(name.front()) && std::ranges::all_of(name, allowed)) return name;
+  return Failure(ErrorKind::kUsage, fmt::format(R"(expected a host's name, found "{}")", Excerpt(name)),
+                 "--host");
+}
+
+std::string OutputPath(std::string path, const std::string& host) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    path = std::filesystem::path(path) / "%h.tar.gz";
+  while (path.contains("%h")) path.replace(path.find("%h"), 2, host);
+  return path;
+}
+
+std::string Summary(const std::string& path, const std::vector<Probe>& probes) {
+  Page page(false);
+  page.Line(fmt::format("Wrote {}: {} of {} answered", path,
+                        std::ranges::count(probes, ProbeStatus::kOk, &Probe::status),
+                        Count(probes.size(), "probe")));
+  for (const Probe& probe : probes) {
+    if (probe.status != ProbeStatus::kOk) page.Line(fmt::format("  `{}` {}", probe.command, probe.detail));
+  }
+  return page.text();
+}
+
+}  // namespace
+
+ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Console& console) {
+  const Result<std::string> host = HostName(arguments.host);
+  const Result<Duration> interval = ParseLength("--interval", arguments.interval);
+  const Result<Duration> deadline = ParseLength("--deadline", arguments.deadline);
+  if (!host) return console.Fail(host.error());
+  if (!interval || !deadline) return console.Fail(interval ? deadline.error() : interval.error());
+  if (std::error_code ignored; !std::filesystem::is_directory(arguments.root, ignored))
+    return console.Fail({.source = arguments.root, .message = "--root must be a folder"});
+
+  const Collection collection = Collect({.host = *host,
+                                         .root = arguments.root,
+                                         .interval = *interval,
+                                         .deadline = *deadline,
+                                         .now = console.now});
+  const std::string path = OutputPath(arguments.out, *host);
+  ArchiveWriter archive(path, console.now());
+  for (const auto& [name, content] : collection.files)
+    archive.Add(fmt::format("{}/{}", *host, name), content);
+  const Result<std::string> bytes = archive.Finish();
+  if (!bytes) return console.Fail(bytes.error());
+  const std::string summary =
+      json ? CollectedJson(path, collection.probes) : Summary(path, collection.probes);
+  if (path == "-") {
+    console.err << summary;
+    return console.Answer(*bytes);
+  }
+  if (const Result<void> written = WriteFile(path, *bytes); !written) return console.Fail(written.error());
+  return console.Answer(summary);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "model/evidence.h"
+#include "sources/bundle.h"
+#include "sources/read_callbacks.h"
+
+namespace walkdown {
+
+// Fetches the metrics for the question. What the files already say, if there are any, narrows the hosts and
+// the time. Sets `question.asked`. `whole_fleet` ignores the job.
+Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_files, bool whole_fleet,
+                        Question& question, const ReadCallbacks& callbacks);
+
+}  // namespace walkdown

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/chart.h"
+#include "model/evidence.h"
+#include "model/verdict.h"
+
+namespace walkdown {
+
+// The job's pace, and the signals along the findings' chains that stand out most from their peers, on one
+// time axis.
+ChartSet ChartsFor(const Evidence& evidence, const Verdict& verdict);
+
+}  // namespace walkdown

@@ -1,0 +1,114 @@
+// Cabling plans as a containerlab topology, and as CSV with NetBox's headings or plainer ones:
+//
+//     links:                                              side_a_device,side_a_name,side_b_device,side_b_name
+//       - endpoints: ["leaf1:e1-1", "spine:e1-1"]         leaf12,swp33,node06,rdma6
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+#include "formats/table.h"
+#include "formats/whole_document.h"
+
+namespace walkdown {
+namespace {
+
+// Device and port of one end, then of the other.
+using Ends = std::array<std::string, 4>;
+
+bool AddPlanned(const Ends& ends, std::uint32_t line, Sink& sink) {
+  if (std::ranges::any_of(ends, &std::string::empty)) return false;
+  const RefIndex near = sink.Ref({.kind = RefKind::kInterface, .device = ends[0], .netdev = ends[1]}, line);
+  const RefIndex far = sink.Ref({.kind = RefKind::kInterface, .device = ends[2], .netdev = ends[3]}, line);
+  sink.out().cables.push_back({{.far_end = far, .basis = Basis::kDeclared}, near, {}, line});
+  return true;
+}
+
+class ContainerlabParser : public WholeDocumentParser {
+ public:
+  using WholeDocumentParser::WholeDocumentParser;
+
+ protected:
+  void Read(const std::string& text) override {
+    try {
+      for (const YAML::Node& link : YAML::Load(text)["topology"]["links"]) ReadLink(link);
+    } catch (const YAML::Exception& failure) {
+      sink().Report(LineAt(failure.mark.pos),
+                    fmt::format("the YAML is invalid: {}", Excerpt(failure.msg, 120)));
+    }
+  }
+
+ private:
+  // An endpoint is "node:interface", or a map of the two. A link with one leads out of the lab.
+  void ReadLink(const YAML::Node& link) {
+    const YAML::Node endpoints = link["endpoints"];
+    if (!endpoints) return;
+    Ends ends;
+    for (std::size_t i = 0; i < 2 && endpoints.size() == 2; ++i) {
+      const YAML::Node end = endpoints[i];
+      ends.at(2 * i) = end.IsMap() ? end["node"].as<std::string>("") : std::string(Before(end.Scalar(), ":"));
+      ends.at(2 * i + 1) =
+          end.IsMap() ? end["interface"].as<std::string>("") : std::string(After(end.Scalar(), ":"));
+    }
+    const std::uint32_t line = LineAt(link.Mark().pos);
+    if (!AddPlanned(ends, line, sink()))
+      sink().Report(line, "a link needs two endpoints, each a node and an interface");
+  }
+};
+
+std::optional<std::array<std::size_t, 4>> EndColumns(const TableHeader& header) {
+  const std::array found{header.AnyColumn({"side_a_device", "device a", "device_a", "a_device",
+                                           "source_device", "startdevice", "switch"}),
+                         header.AnyColumn({"side_a_name", "termination a", "port a", "port_a", "a_port",
+                                           "source_port", "startport", "port"}),
+                         header.AnyColumn({"side_b_device", "device b", "device_b", "b_device",
+                                           "destination_device", "enddevice", "peer", "host"}),
+                         header.AnyColumn({"side_b_name", "termination b", "port b", "port_b", "b_port",
+                                           "destination_port", "endport", "peer_port", "interface"})};
+  if (!std::ranges::all_of(found, [](const auto& column) { return column.has_value(); })) return std::nullopt;
+  return std::array{*found[0], *found[1], *found[2], *found[3]};
+}
+
+class CablingCsvParser : public Parser {
+ public:
+  using Parser::Parser;
+
+  Result<bool> Feed(const Line& line) override {
+    if (line.text.find_first_not_of(" \t,;") == std::string_view::npos) return true;
+    if (!header_) {
+      columns_ = EndColumns(header_.emplace(line.text)).value_or(columns_);
+      return true;
+    }
+    const Result<std::vector<std::string_view>> cells = header_->Cells(line);
+    if (!cells) return std::unexpected(cells.error());
+    Ends ends;
+    std::ranges::transform(columns_, ends.begin(),
+                           [&](std::size_t column) { return std::string((*cells)[column]); });
+    if (!AddPlanned(ends, line.number, sink()))
+      return line.Malformed(line.text, "a device and a port at each end");
+    return true;
+  }
+
+ private:
+  std::optional<TableHeader> header_;
+  std::array<std::size_t, 4> columns_{};
+};
+
+bool ClaimsContainerlab(std::string_view head) {
+  static const Pattern kStart(R"((?m)^topology:\s*\n(?:\s*#.*\n)*\s+(?:nodes|kinds|defaults|groups|links):)");
+  return kStart.Find(head).has_value();
+}
+
+bool ClaimsCablingCsv(std::string_view head) {
+  return EndColumns(TableHeader(Before(head, "\n"))).has_value();
+}
+
+}  // namespace
+
+const TextFormat kContainerlab{"containerlab", ClaimsContainerlab, MakeParser<ContainerlabParser>};
+const TextFormat kCablingCsv{"cabling-csv", ClaimsCablingCsv, MakeParser<CablingCsvParser>};
+
+}  // namespace walkdown

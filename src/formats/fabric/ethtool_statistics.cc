@@ -1,0 +1,79 @@
+// `ethtool -S`, for mlx5 and ionic. `tx_bytes` leaves out RDMA, so only the port's own counters are read.
+//
+//     NIC statistics:
+//          rx_crc_errors_phy: 17
+//          tx_prio3_pause_duration: 1500
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/fabric/interface_of_output.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+
+namespace walkdown {
+namespace {
+
+struct Statistic {
+  std::string_view name;  // With '#' for a priority.
+  Signal signal;
+  double scale = 1;
+};
+
+constexpr auto kStatistics = std::to_array<Statistic>({
+    {"rx_crc_errors_phy", Signal::kFrameErrors},
+    {"rx_symbol_err_phy", Signal::kSymbolErrors},
+    {"rx_corrected_bits_phy", Signal::kCorrectedBits},
+    {"link_down_events_phy", Signal::kLinkDowns},
+    {"tx_bytes_phy", Signal::kTxBytes},
+    {"tx_prio#_pause_duration", Signal::kPauseSent, 1e-6},
+    {"rx_prio#_pause_duration", Signal::kPauseReceived, 1e-6},
+    {"tx_global_pause_duration", Signal::kPauseSent, 1e-6},
+    {"rx_global_pause_duration", Signal::kPauseReceived, 1e-6},
+    {"outbound_pci_stalled_wr_events", Signal::kPcieStalls},
+    {"frames_rx_bad_fcs", Signal::kFrameErrors},
+    {"octets_tx_ok", Signal::kTxBytes},
+    {"tx_pripause_#_1us_count", Signal::kPauseSent, 1e-6},
+    {"rx_pripause_#_1us_count", Signal::kPauseReceived, 1e-6},
+});
+
+const Statistic* FindStatistic(std::string name) {
+  if (const std::size_t digit = name.find_first_of("01234567"); digit != std::string::npos) name[digit] = '#';
+  const auto* const found = std::ranges::find(kStatistics, name, &Statistic::name);
+  return found == kStatistics.end() ? nullptr : found;
+}
+
+class EthtoolStatisticsParser : public Parser {
+ public:
+  using Parser::Parser;
+
+  Result<bool> Feed(const Line& line) override {
+    const std::string_view text = Trim(line.text);
+    if (text == "NIC statistics:") return true;
+    const std::string_view name = Before(text, ":");
+    // Output that went through grep has no heading.
+    const Statistic* const statistic = name.size() < 40 && name.size() < text.size() && name.contains('_')
+                                           ? FindStatistic(Lower(name))
+                                           : nullptr;
+    if (statistic == nullptr) return false;
+    const std::string_view digits = Trim(After(text, ":"));
+    const std::optional<double> count =
+        std::ranges::all_of(digits, IsDigit) ? ParseDouble(digits) : std::nullopt;
+    if (!count) return line.Malformed(digits, "a count");
+    if (!std::exchange(started_, true)) interface_ = InterfaceOfOutput(sink(), line.number);
+    if (interface_)
+      sink().Snapshot(*interface_, statistic->signal, *count * statistic->scale, line.number, Lower(name));
+    return true;
+  }
+
+ private:
+  bool started_ = false;
+  std::optional<RefIndex> interface_;
+};
+
+}  // namespace
+
+const TextFormat kEthtoolStatistics{.name = "ethtool-S", .make = MakeParser<EthtoolStatisticsParser>};
+
+}  // namespace walkdown

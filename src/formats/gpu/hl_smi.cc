@@ -1,0 +1,64 @@
+// `hl-smi -Q ... -f csv`. With `noheader`, the columns come from the command line above it.
+//
+//     index, bus_id, utilization.aip [%], temperature.aip [C], power.draw [W]
+//     0, 0000:19:00.0, 97 %, 61 C, 540 W
+#include "base/text.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+#include "formats/table.h"
+#include "model/graph.h"
+
+namespace walkdown {
+namespace {
+
+constexpr auto kColumns = std::to_array<std::tuple<std::string_view, Signal, double>>({
+    {"utilization.aip", Signal::kGpuUtilisation, 0.01},
+    {"temperature.aip", Signal::kGpuTemperature, 1},
+    {"power.draw", Signal::kGpuPower, 1},
+    {"clocks.current.soc", Signal::kSmClock, 1},
+    {"pcie.link.width.current", Signal::kPcieWidth, 1},
+    {"ecc.errors.uncorrected.volatile.total", Signal::kUncorrectableEcc, 1},
+});
+
+class HlSmiParser : public Parser {
+ public:
+  explicit HlSmiParser(Sink& sink) : Parser(sink) {
+    static const Pattern kQuery(R"(hl-smi .*(?:-Q|--query-aip)[ =](\S+))");
+    if (const auto query = kQuery.Find(sink.command())) header_.emplace((*query)[1]);
+  }
+
+  Result<bool> Feed(const Line& line) override {
+    if (line.text.contains(".aip") && TableHeader(line.text).AnyColumn({"index", "bus_id"})) {
+      header_.emplace(line.text);
+      return true;
+    }
+    if (!header_ || !ContainsAny(line.text, {",", ";"})) return false;
+    const Result<std::vector<std::string_view>> cells = header_->Cells(line);
+    if (!cells) return std::unexpected(cells.error());
+    const auto cell = [&](std::string_view name) {
+      const std::optional<std::size_t> column = header_->Column(name);
+      return column ? (*cells)[*column] : std::string_view();
+    };
+    const PartRef ref{
+        .kind = RefKind::kGpu, .pci = ParsePciAddress(cell("bus_id")), .index = ParseIntCell(cell("index"))};
+    if (!ref.pci && !ref.index) return line.Malformed(line.text, "a device's index or bus_id");
+    const RefIndex gpu = sink().Ref(ref, line.number);
+    sink().out().attributes.push_back({{Trait::kModel, std::string(cell("name"))}, gpu});
+    sink().Property(gpu, kSerialNumber, cell("serial"), line.number);
+    sink().Property(gpu, "driver", cell("driver_version"), line.number);
+    for (const auto& [column, signal, scale] : kColumns) {
+      if (const std::optional<double> value = ParseQuantity(cell(column)))
+        sink().Sample(gpu, signal, *value * scale, line.number);
+    }
+    return true;
+  }
+
+ private:
+  std::optional<TableHeader> header_;
+};
+
+}  // namespace
+
+const TextFormat kHlSmi{.name = "hl-smi", .make = MakeParser<HlSmiParser>};
+
+}  // namespace walkdown

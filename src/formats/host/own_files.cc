@@ -1,0 +1,134 @@
+// The JSON files that `collect` and `--bundle` write beside the output of other programs:
+//
+//     {"schema": "walkdown.collect/1", "host": "node06", "nics": [...], "probes": [...]}
+//     {"schema": "walkdown.ranks/1", "host": "node06", "job": "4471", "processes": [...]}
+//     {"schema": "walkdown.bundle/1", ...}
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "formats/fabric/ip_address.h"
+#include "formats/fabric/rdma_name.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+#include "formats/tree.h"
+#include "formats/whole_document.h"
+
+namespace walkdown {
+namespace {
+
+bool HasSchema(std::string_view head, std::string_view name) {
+  static const Pattern kStart(R"(^\s*\{\s*"schema"\s*:\s*"walkdown\.(\w+)/)");
+  const auto start = kStart.Find(head);
+  return start && (*start)[1] == name;
+}
+
+class VersionedParser : public JsonDocumentParser {
+ public:
+  using JsonDocumentParser::JsonDocumentParser;
+
+ protected:
+  virtual void ReadVersion1(Value root, const std::string& host) = 0;
+
+ private:
+  void Read(Value root) final {
+    if (const std::string schema = root["schema"].Text(); !schema.ends_with("/1")) {
+      sink().Report(first_line(),
+                    fmt::format("{} was written by a newer walkdown: upgrade to read it", Excerpt(schema)));
+      return;
+    }
+    ReadVersion1(root, root["host"].Text());
+  }
+};
+
+class CollectParser : public VersionedParser {
+ public:
+  using VersionedParser::VersionedParser;
+
+ protected:
+  void ReadVersion1(Value root, const std::string& host) override {
+    const RefIndex node = sink().Ref({.device = host}, first_line());
+    sink().Property(node, "kernel", root["kernel"].Text(), LineWith(R"("kernel")"));
+    for (const Value nic : root["nics"].Items()) ReadNic(nic, host);
+    for (const Value probe : root["probes"].Items()) {
+      const std::string command = probe["command"].Text();
+      const std::string status = probe["status"].Text();
+      const std::uint32_t line = LineWith(fmt::format("\"{}\"", command));
+      if (status == "ok" || status == "absent") continue;
+      const std::string text = fmt::format("`{}` {}", Excerpt(command), Excerpt(probe["detail"].Text(), 200));
+      // Only the quickest question counts. A long listing can be slow on a healthy host.
+      if (status == "hung" && probe["vital"].Integer() == 1) {
+        sink().out().events.push_back({{.kind = EventKind::kProbeHung, .text = text}, node, {}, line});
+      } else {
+        sink().Report(line, text);
+      }
+    }
+  }
+
+ private:
+  void ReadNic(Value nic, const std::string& host) {
+    const std::string device = nic["device"].Text();
+    const std::uint32_t line = LineWith(fmt::format("\"{}\"", device));
+    const RefIndex ref = sink().Ref({.kind = RefKind::kNic,
+                                     .device = host,
+                                     .name = RdmaPortName(device, nic["port"].Text()),
+                                     .netdev = nic["netdev"].Text(),
+                                     .pci = ParsePciAddress(nic["pci"].Text())},
+                                    line);
+    sink().Property(ref, "NIC firmware", nic["firmware"].Text(), line);
+    if (const std::optional<double> rate = nic["rate"].Number())
+      sink().Property(ref, "link speed", fmt::format("{}G", *rate), line);
+    if (const std::optional<double> width = nic["pcie_width"].Number(); width > 0)
+      sink().Sample(ref, Signal::kPcieWidth, *width, line);
+    for (const Value gid : nic["gids"].Items()) {
+      if (const std::optional<std::string> address = CanonicalAddress(gid.Text()))
+        sink().out().attributes.push_back({{Trait::kIpAddress, *address}, ref, {}, line});
+    }
+  }
+};
+
+class RanksParser : public VersionedParser {
+ public:
+  using VersionedParser::VersionedParser;
+
+ protected:
+  void ReadVersion1(Value root, const std::string& host) override {
+    sink().out().job_id = root["job"].Text();
+    sink().out().bystander = true;
+    for (const Value process : root["processes"].Items()) {
+      const std::uint32_t line = LineWith(fmt::format("\"pid\": {},", process["pid"].Text()));
+      const Value environment = process["environment"];
+      const RefIndex ref = sink().Ref(
+          {.kind = RefKind::kProcess, .device = host, .pid = ParseInt(process["pid"].Text())}, line);
+      const std::optional<int> rank = ParseInt(process["rank"].Text());
+      const std::optional<int> size = ParseInt(process["ranks"].Text());
+      if (rank && size && *rank >= 0 && *rank < *size)
+        sink().out().memberships.push_back({{.rank = *rank, .size = *size}, ref, {}, line});
+      for (const auto& [name, value] : environment.Members()) {
+        if (name.starts_with("NCCL_")) sink().Property(ref, name, value.Text(), line);
+      }
+    }
+  }
+};
+
+// The manifest is about the other files, so it is only handed on.
+class BundleParser : public WholeDocumentParser {
+ public:
+  using WholeDocumentParser::WholeDocumentParser;
+
+ protected:
+  void Read(const std::string& text) override { sink().out().bundle = text; }
+};
+
+}  // namespace
+
+const TextFormat kCollectManifest{"walkdown-collect",
+                                  [](std::string_view head) { return HasSchema(head, "collect"); },
+                                  MakeParser<CollectParser>};
+const TextFormat kCollectRanks{"walkdown-ranks",
+                               [](std::string_view head) { return HasSchema(head, "ranks"); },
+                               MakeParser<RanksParser>};
+const TextFormat kBundleManifest{"walkdown-bundle",
+                                 [](std::string_view head) { return HasSchema(head, "bundle"); },
+                                 MakeParser<BundleParser>};
+
+}  // namespace walkdown

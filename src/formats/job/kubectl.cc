@@ -1,0 +1,152 @@
+// `kubectl get nodes,daemonsets,pods -A -o json`: a list or one object, of any of those kinds.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "formats/pattern.h"
+#include "formats/registry.h"
+#include "formats/timestamps.h"
+#include "formats/tree.h"
+
+namespace walkdown {
+namespace {
+
+Stamp When(Value time) {
+  const std::string text = time.Text();
+  std::string_view rest = text;
+  return TakeIsoTime(rest).value_or(Stamp{});
+}
+
+bool HasAccelerator(Value resources) {
+  return std::ranges::any_of(resources.Members(), [](const auto& resource) {
+    return ContainsAny(resource.first, {"/gpu", "/mig-", "habana.ai/"}) && resource.second.Number() > 0;
+  });
+}
+
+std::string FullName(Value object, const std::string& name) {
+  return fmt::format("{}/{}", object["metadata"]["namespace"].Text(), name);
+}
+
+NodeDetail ReadNode(Value object) {
+  NodeDetail node{.has_gpus = HasAccelerator(object["status"]["capacity"])};
+  for (const auto& [key, value] : object["metadata"]["labels"].Members()) {
+    node.labels.emplace(key, value.Text());
+    // A taint that keeps the exporter away keeps the device plugin away too, and then only a label shows the
+    // GPUs.
+    if (ContainsAny(key, {"gpu.present", "pci-10de.present", "accelerator"}) && value.Text() != "false")
+      node.has_gpus = true;
+  }
+  for (const Value taint : object["spec"]["taints"].Items()) {
+    node.taints.push_back({taint["key"].Text(), taint["value"].Text(), taint["effect"].Text()});
+    if (node.taints.back().key.contains("gpu")) node.has_gpus = true;
+  }
+  for (const Value condition : object["status"]["conditions"].Items()) {
+    if (condition["type"].Text() == "Ready" && condition["status"].Text() != "True")
+      node.state = "Kubernetes has it as NotReady";
+  }
+  return node;
+}
+
+DaemonSet ReadDaemonSet(Value object) {
+  DaemonSet set{.name = FullName(object, object["metadata"]["name"].Text())};
+  const Value spec = object["spec"]["template"]["spec"];
+  for (const Value entry : spec["tolerations"].Items())
+    set.tolerations.push_back({{entry["key"].Text(), entry["value"].Text(), entry["effect"].Text()},
+                               entry["operator"].Text() == "Exists"});
+  for (const auto& [key, value] : spec["nodeSelector"].Members())
+    set.selector.push_back({key, "In", {value.Text()}});
+  for (const Value term :
+       spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+           .Items()) {
+    std::vector<LabelRequirement>& requirements = set.affinity.emplace_back();
+    for (const Value expression : term["matchExpressions"].Items()) {
+      requirements.push_back({expression["key"].Text(), expression["operator"].Text()});
+      for (const Value value : expression["values"].Items())
+        requirements.back().values.push_back(value.Text());
+    }
+  }
+  return set;
+}
+
+std::string Trouble(Value pod) {
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Value container : pod["status"][list].Items()) {
+      if (const Value reason = container["state"]["waiting"]["reason"]) return reason.Text();
+    }
+  }
+  const std::string phase = pod["status"]["phase"].Text();
+  return phase == "Running" ? "" : phase;
+}
+
+class KubectlParser : public JsonDocumentParser {
+ public:
+  using JsonDocumentParser::JsonDocumentParser;
+
+ protected:
+  void Read(Value root) override {
+    const std::string list_kind = root["kind"].Text();
+    for (const Value object : root["items"] ? root["items"].Items() : root.Items()) {
+      // The API server's own lists leave out each item's kind.
+      const std::string kind =
+          object["kind"] ? object["kind"].Text() : std::string(Before(list_kind, "List"));
+      const std::string name = object["metadata"]["name"].Text();
+      const std::uint32_t line = LineWith(fmt::format(R"("name": "{}")", name));
+      if (kind == "Node")
+        sink().out().nodes.push_back({ReadNode(object), sink().Ref({.device = name}, line), {}, line});
+      if (kind == "DaemonSet") sink().out().daemon_sets.push_back(ReadDaemonSet(object));
+      if (kind == "Pod" && object["spec"]["nodeName"]) ReadPod(object, line);
+    }
+    for (auto& [id, job] : std::exchange(jobs_, {})) sink().out().jobs.push_back(std::move(job));
+  }
+
+ private:
+  void ReadPod(Value pod, std::uint32_t line) {
+    const auto host = [&] { return sink().Ref({.device = pod["spec"]["nodeName"].Text()}, line); };
+    if (const Value owner = pod["metadata"]["ownerReferences"].First(); owner["kind"].Text() == "DaemonSet") {
+      sink().out().daemon_pods.push_back(
+          {{FullName(pod, owner["name"].Text()), Trouble(pod)}, host(), {}, line});
+      return;
+    }
+    const auto uses_gpus = [](Value container) { return HasAccelerator(container["resources"]["limits"]); };
+    if (std::ranges::none_of(pod["spec"]["containers"].Items(), uses_gpus)) return;
+    std::string id = OwnerOfPod(pod["metadata"]["name"].Text());
+    for (const std::string_view label :
+         {"job-name", "training.kubeflow.org/job-name", "jobset.sigs.k8s.io/jobset-name"}) {
+      if (const Value named = pod["metadata"]["labels"][label]) id = named.Text();
+    }
+    const Stamp start = When(pod["status"]["startTime"]);
+    const Reported<JobDetail> fresh{
+        {.id = id, .state = "COMPLETED"}, sink().Ref({.kind = RefKind::kJob, .name = id}, line), start, line};
+    Reported<JobDetail>& job = jobs_.try_emplace(id, fresh).first->second;
+    // Ranks wait for the last pod to start.
+    if (start.reading > job.stamp.reading) job.stamp = start;
+    job.detail.allocations.push_back({.host = host()});
+    const std::string phase = pod["status"]["phase"].Text();
+    if (phase != "Succeeded" && job.detail.state != "FAILED")
+      job.detail.state = phase == "Failed" ? "FAILED" : "RUNNING";
+    for (const Value container : pod["status"]["containerStatuses"].Items()) {
+      const Value ended = container["state"]["terminated"];
+      const Stamp end = When(ended["finishedAt"]);
+      if (ended && (job.detail.end.base == ClockBase::kNone || end.reading < job.detail.end.reading))
+        job.detail.end = end;
+      if (ended["reason"].Text() != "OOMKilled") continue;
+      const std::string text = fmt::format("pod {} was OOMKilled", Excerpt(pod["metadata"]["name"].Text()));
+      sink().out().events.push_back({{.kind = EventKind::kOomKill, .text = text}, host(), end, line});
+    }
+  }
+
+  std::map<std::string, Reported<JobDetail>> jobs_;
+};
+
+bool ClaimsKubectl(std::string_view head) {
+  static const Pattern kStart(R"(^\s*\{\s*(?:"kind"\s*:\s*"\w+"\s*,\s*)?"apiVersion"\s*:\s*"(?:apps/)?v1")");
+  return kStart.Find(head).has_value();
+}
+
+}  // namespace
+
+const TextFormat kKubectl{"kubectl-json", ClaimsKubectl, MakeParser<KubectlParser>};
+
+}  // namespace walkdown

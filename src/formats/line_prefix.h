@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/parser.h"
+
+// What shells, terminals and launchers put around a command's output.
+namespace walkdown {
+
+struct Prompt {
+  std::string_view device;
+  std::string_view command;
+};
+
+std::optional<Prompt> ParsePrompt(std::string_view text);
+
+// Where `ssh` or a launcher ran the command: a host, or a stand-in. Empty for a local command.
+std::string RemoteDevice(std::string_view command);
+
+// Without colour codes, and with plain spaces for the no-break ones of a web page or a chat.
+std::string PlainText(std::string_view text);
+
+// Moves the label of `srun --label` or `mpirun --tag-output` into `task`.
+Line WithoutTaskLabel(Line line);
+
+// The "node06" of pdsh's or clush's "node06: text". Unless `certain`, it must look like a host's name.
+std::optional<std::string_view> HostLabel(std::string_view text, bool certain);
+
+}  // namespace walkdown

@@ -1,0 +1,134 @@
+#include "formats/metrics/labels.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "formats/fabric/rdma_name.h"
+
+namespace walkdown {
+namespace {
+
+std::string_view WithoutPort(std::string_view address) {
+  if (address.starts_with('[')) return Before(address.substr(1), "]");
+  return std::ranges::count(address, ':') == 1 ? Before(address, ":") : address;
+}
+
+bool IsVirtualInterface(std::string_view name) {
+  constexpr auto kPrefixes =
+      std::to_array<std::string_view>({"veth", "docker", "cali", "cni", "flannel", "lxc", "tun", "br-"});
+  return name == "lo" ||
+         std::ranges::any_of(kPrefixes, [&](std::string_view p) { return name.starts_with(p); });
+}
+
+std::optional<PartRef> PortRef(const Labels& labels) {
+  // gnmic's `instance` is the collector, and its `source` the switch.
+  PartRef ref{.kind = RefKind::kPort,
+              .device = std::string(
+                  WithoutPort(labels.Get({"net_host_name", "sysName", "hostname", "source", "instance"}))),
+              .netdev = std::string(labels.Get(
+                  {"interface", "ifName", "ifDescr", "interface_name", "interface_interface_id", "name"})),
+              .index = ParseInt(labels.Get({"ifIndex"}))};
+  return ref.netdev.empty() && !ref.index ? std::nullopt : std::optional(ref);
+}
+
+}  // namespace
+
+std::string_view Labels::Get(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    for (const auto& [key, value] : pairs) {
+      if (key == name && !value.empty()) return value;
+    }
+  }
+  return {};
+}
+
+std::string_view Address(const Labels& labels) { return WithoutPort(labels.Get({"instance"})); }
+
+std::string_view GpuHost(const Labels& labels) {
+  return labels.Get({"Hostname", "hostname", "HOSTNAME", "host_name", "k8s_node_name"});
+}
+
+std::optional<PartRef> GpuRef(const Labels& labels, std::optional<int> link) {
+  PartRef ref{.kind = RefKind::kGpu,
+              .device = std::string(GpuHost(labels)),
+              .name = std::string(labels.Get({"UUID", "gpu_uuid", "uuid", "GPU_UUID"})),
+              .pci = ParsePciAddress(labels.Get({"pci_bus_id"})),
+              .index = ParseInt(labels.Get({"gpu", "gpu_id", "GPU_ID", "gpu_index"})),
+              .link = link ? link : ParseInt(labels.Get({"nvlink"}))};
+  if (ref.name.empty() && !ref.pci && !ref.index) return std::nullopt;
+  if (ref.device.empty()) ref.device = Address(labels);
+  if (ref.link) ref.kind = RefKind::kNvlink;
+  return ref;
+}
+
+std::optional<PartRef> SubjectOf(const MetricMatch& match, const Labels& labels) {
+  PartRef ref{.device = std::string(Address(labels))};
+  const std::string_view device = labels.Get({"device"});
+  switch (match.metric->scheme) {
+    case LabelScheme::kDcgm:
+    case LabelScheme::kOtherGpu: return GpuRef(labels, match.number);
+    case LabelScheme::kSwitchPort: return PortRef(labels);
+    case LabelScheme::kHost: return ref;
+    case LabelScheme::kRdma:
+      ref.kind = RefKind::kNic;
+      ref.name = RdmaPortName(device, labels.Get({"port"}));
+      break;
+    case LabelScheme::kNetdev:
+      ref.kind = RefKind::kInterface;
+      if (!IsVirtualInterface(device)) ref.netdev = device;
+      break;
+    case LabelScheme::kPciDevice:
+      ref.kind = RefKind::kPciDevice;
+      ref.pci = ParsePciAddress(fmt::format("{}:{}:{}.{}", labels.Get({"segment"}), labels.Get({"bus"}),
+                                            device, labels.Get({"function"})));
+      break;
+    case LabelScheme::kDisk:
+      ref.kind = RefKind::kDisk;
+      ref.name = device;
+      break;
+    case LabelScheme::kMount:
+      ref.kind = RefKind::kMount;
+      ref.name = labels.Get({"export"});
+      break;
+  }
+  return ref.name.empty() && ref.netdev.empty() && !ref.pci ? std::nullopt : std::optional(ref);
+}
+
+Workload WorkloadOf(const Labels& labels) {
+  // Where Prometheus adds the exporter's own pod as `pod`, the workload's becomes `exported_pod`.
+  const std::string_view pod = labels.Get({"exported_pod", "pod", "pod_name", "k8s_pod_name"});
+  return {.job = std::string(labels.Get({"hpc_job", "job_id", "slurm_job_id"})),
+          .pod = std::string(ContainsAny(pod, {"-exporter", "l9gpu"}) ? "" : pod)};
+}
+
+std::string PromqlQuoted(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += c >= 0 && c < ' ' ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
+  }
+  return quoted + "\"";
+}
+
+std::string QueryFor(std::string_view name, const Labels& labels) {
+  // These describe the part or the scraper, and only lengthen the query.
+  constexpr auto kLeftOut = std::to_array<std::string_view>(
+      {"__name__", "job", "modelName", "pci_bus_id", "DCGM_FI_DRIVER_VERSION", "container", "endpoint",
+       "service", "ifAlias", "err_code", "err_msg", "replica", "prometheus_replica", "prometheus"});
+  std::vector<std::string> matchers;
+  for (const auto& [key, value] : labels.pairs) {
+    const bool plain = std::ranges::all_of(key, [](char c) { return IsAlphanumeric(c) || c == '_'; });
+    if (plain && std::ranges::count(kLeftOut, key) == 0)
+      matchers.push_back(fmt::format("{}={}", key, PromqlQuoted(value)));
+  }
+  const std::string selector = fmt::format("{}{{{}}}", name, Join(matchers, ","));
+  const std::optional<MetricMatch> match = FindExportedMetric(name);
+  return match && Describe(match->metric->signal).type == SignalType::kCounter
+             ? fmt::format("rate({}[2m])", selector)
+             : selector;
+}
+
+}  // namespace walkdown

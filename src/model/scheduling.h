@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What Slurm and Kubernetes know of the fleet.
+namespace walkdown {
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+};
+
+struct NodeDetail {
+  std::optional<bool> has_gpus;
+  std::string state;  // The scheduler's words, for a node that is not in service.
+  std::map<std::string, std::string> labels;
+  std::vector<Taint> taints;
+};
+
+// An empty key or effect matches any.
+struct Toleration : Taint {
+  bool any_value = false;
+};
+
+struct LabelRequirement {
+  std::string key;
+  std::string operation;  // In, NotIn, Exists, DoesNotExist, Gt or Lt.
+  std::vector<std::string> values;
+};
+
+struct DaemonSet {
+  std::string name;  // With its namespace.
+  std::vector<Toleration> tolerations;
+  std::vector<LabelRequirement> selector;
+  std::vector<std::vector<LabelRequirement>> affinity;  // A node must meet all of one of these.
+};
+
+struct DaemonPod {
+  std::string daemon_set;
+  std::string trouble;  // Empty while it runs.
+};
+
+// The job or deployment that a controller named this pod after: "llama" for "llama-worker-3".
+std::string OwnerOfPod(std::string_view pod);
+
+// Why Kubernetes puts no pod of the DaemonSet on the node, in words. Empty when it does.
+std::optional<std::string> WhyNotScheduled(const DaemonSet& daemon_set, const NodeDetail& node);
+
+}  // namespace walkdown

@@ -1,0 +1,159 @@
+#include "net/http_client.h"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::size_t kLargestAnswer = std::size_t{512} << 20U;
+
+using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
+
+std::string Encoded(const std::vector<std::pair<std::string, std::string>>& form) {
+  const auto escaped = [](const std::string& text) {
+    const std::unique_ptr<char, void (*)(void*)> bytes(
+        curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+    return std::string(bytes ? bytes.get() : "");
+  };
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : form) pairs.push_back(escaped(name) + "=" + escaped(value));
+  return Join(pairs, "&");
+}
+
+std::size_t Receive(const char* bytes, std::size_t size, std::size_t count, void* into) {
+  std::string& body = *static_cast<std::string*>(into);
+  if (body.size() > kLargestAnswer) return 0;
+  body.append(bytes, size * count);
+  return size * count;
+}
+
+std::unexpected<Error> Explained(CURLcode code, std::string_view reason) {
+  switch (code) {
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_CONNECT:
+      return Failure(ErrorKind::kUnreadable, fmt::format("the server cannot be reached: {}", reason));
+    case CURLE_PEER_FAILED_VERIFICATION:
+      return Failure(
+          ErrorKind::kUnreadable,
+          fmt::format("its certificate is not trusted: {}. For a private authority, give --ca-file", reason));
+    case CURLE_WRITE_ERROR: return Failure(ErrorKind::kTruncated, "the answer is too large");
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_HTTP2_STREAM: return Failure(ErrorKind::kTruncated, std::string(reason));
+    default: return Failure(ErrorKind::kUnreadable, std::string(reason));
+  }
+}
+
+// Idle handles keep their connections open for the next request.
+class Client {
+ public:
+  explicit Client(HttpSettings settings) : settings_(std::move(settings)) {
+    for (const std::string& header : settings_.headers)
+      headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
+  }
+
+  Result<HttpResponse> Send(const HttpRequest& request) {
+    Handle handle = Borrow();
+    Result<HttpResponse> response = Perform(handle.get(), request);
+    curl_easy_reset(handle.get());
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(handle));
+    return response;
+  }
+
+ private:
+  Handle Borrow() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return {curl_easy_init(), curl_easy_cleanup};
+    Handle handle = std::move(idle_.back());
+    idle_.pop_back();
+    return handle;
+  }
+
+  Result<HttpResponse> Perform(CURL* curl, const HttpRequest& request) const {
+    constexpr long kConnectSeconds = 10;
+    const std::string form = Encoded(request.form);
+    const std::string url = settings_.url + request.path + (request.post ? "" : "?" + form);
+    HttpResponse response;
+    std::array<char, CURL_ERROR_SIZE> reason{};
+    curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "walkdown");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(settings_.timeout / 1ms));
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
+    if (request.post) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, form.c_str());
+    if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());
+    if (!settings_.user.empty()) {
+      curl_easy_setopt(curl, CURLOPT_USERNAME, settings_.user.c_str());
+      curl_easy_setopt(curl, CURLOPT_PASSWORD, settings_.password.c_str());
+    }
+    if (CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
+      curl_off_t connected_after = 0;
+      curl_easy_getinfo(curl, CURLINFO_PRETRANSFER_TIME_T, &connected_after);
+      if (code == CURLE_OPERATION_TIMEDOUT && connected_after == 0) code = CURLE_COULDNT_CONNECT;
+      return Explained(code, reason.front() == '\0' ? curl_easy_strerror(code) : reason.data());
+    }
+    long status = 0;
+    curl_off_t seconds = 0;
+    const char* location = nullptr;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
+    response.status = static_cast<int>(status);
+    if (seconds > 0) response.retry_after = FromSeconds(static_cast<double>(seconds));
+    if (location != nullptr) response.location = WithoutCredentials(location);
+    return response;
+  }
+
+  HttpSettings settings_;
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl_slist_free_all};
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
+
+}  // namespace
+
+Result<HttpSend> MakeHttpClient(HttpSettings settings) {
+  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
+  if (kStarted != CURLE_OK) return Failure(ErrorKind::kUnreadable, curl_easy_strerror(kStarted));
+  for (const std::string& header : settings.headers) {
+    const bool breaks = std::ranges::any_of(header, [](char c) { return c >= 0 && c < ' '; });
+    // The value may be a secret, and stays out of the message.
+    if (breaks || !header.contains(':'))
+      return Failure(ErrorKind::kUsage, fmt::format(R"(the header "{}" must be 'Name: value', on one line)",
+                                                    Excerpt(Before(Before(header, ":"), " "), 30)));
+  }
+  if (settings.url.find_first_of("?#") != std::string::npos)
+    return Failure(ErrorKind::kUsage, "give the server's address and any path prefix, without '?' or '#'",
+                   "--prometheus");
+  while (settings.url.ends_with('/')) settings.url.pop_back();
+  const auto client = std::make_shared<Client>(std::move(settings));
+  return [client](const HttpRequest& request) { return client->Send(request); };
+}
+
+std::string WithoutCredentials(std::string_view url) {
+  const std::size_t at = url.rfind('@');
+  if (at == std::string_view::npos) return std::string(url);
+  return fmt::format("{}{}", url.contains("://") ? url.substr(0, url.find("://") + 3) : "",
+                     url.substr(at + 1));
+}
+
+}  // namespace walkdown

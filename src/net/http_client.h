@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace walkdown {
+
+struct HttpSettings {
+  std::string url;                   // Each request's path is added to it.
+  std::vector<std::string> headers;  // "Name: value"
+  std::string user;
+  std::string password;
+  std::string ca_file;
+  Duration timeout = 60s;
+};
+
+struct HttpRequest {
+  std::string path;
+  std::vector<std::pair<std::string, std::string>> form;
+  bool post = false;
+};
+
+struct HttpResponse {
+  int status = 0;
+  std::string body;
+  std::string location;
+  std::optional<Duration> retry_after;
+};
+
+// May be called from several threads. It fails with kTruncated where another try may do better, and else with
+// kUnreadable.
+using HttpSend = std::function<Result<HttpResponse>(const HttpRequest&)>;
+
+// Follows no redirect, so that credentials go only where they were meant to.
+Result<HttpSend> MakeHttpClient(HttpSettings settings);
+
+// The URL without its user and password, for messages.
+std::string WithoutCredentials(std::string_view url);
+
+}  // namespace walkdown

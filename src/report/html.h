@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "model/chart.h"
+#include "model/verdict.h"
+
+namespace walkdown {
+
+// One page that asks nothing of the network. web/ draws it from the JSON inside it.
+std::string ReportHtml(const Verdict& verdict, const ChartSet& charts);
+
+}  // namespace walkdown

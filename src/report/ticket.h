@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "model/evidence.h"
+#include "model/verdict.h"
+
+namespace walkdown {
+
+// Markdown with what a vendor or a technician asks for. A field that no source gave shows the command that
+// fills it.
+std::string TicketMarkdown(const Verdict& verdict, const Evidence& evidence);
+
+}  // namespace walkdown

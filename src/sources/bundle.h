@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/observations.h"
+#include "sources/archive_writer.h"
+
+// A bundle holds every source byte for byte, and last a manifest with their names and the question asked of
+// them.
+namespace walkdown {
+
+// Everything besides the sources that decides a verdict.
+struct Question {
+  std::string job;
+  std::string host;
+  std::string focus;
+  std::string timezone;
+  Interval asked;
+  Time today;
+  std::vector<std::string> notes;
+};
+
+// Sources, and what is asked of them.
+struct Case {
+  std::vector<Observations> sources;
+  Question question;
+};
+
+class BundleWriter {
+ public:
+  BundleWriter(std::string_view file_name, Time now) : archive_(file_name, now) {}
+
+  void Add(const Observations& source, std::string_view bytes, bool of_baseline);
+  Result<std::string> Finish(const Question& question);
+
+ private:
+  struct Entry {
+    std::string member;
+    std::string location;
+    SourceReport report;
+    bool of_baseline = false;
+  };
+
+  ArchiveWriter archive_;
+  std::vector<Entry> entries_;
+  std::set<std::string> members_;
+};
+
+// Gives the members of any bundle among the sources their own names back, and asks its question where `read`
+// leaves it open. Returns the sources of the bundle's baseline.
+Result<std::vector<Observations>> OpenBundles(Case& read);
+
+}  // namespace walkdown

@@ -1,0 +1,208 @@
+#include "sources/prometheus_scope.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "formats/metrics/labels.h"
+#include "formats/tree.h"
+
+namespace walkdown {
+namespace {
+
+// Enough for a median of healthy hosts beside a job of one.
+constexpr std::size_t kPeerHosts = 8;
+constexpr std::string_view kHostNames = "node_uname_info";
+
+Result<Tree> AskJson(const PrometheusApi& api, HttpRequest request, const Interval& window) {
+  request.form.emplace_back("start", ApiTime(window.from));
+  request.form.emplace_back("end", ApiTime(window.to));
+  const Result<std::string> body = api.Ask(request);
+  Result<Tree> tree = body ? ParseJson(*body) : std::unexpected(body.error());
+  if (tree && tree->Root()["status"].Text() != "success")
+    tree = Failure(ErrorKind::kUnreadable, "the answer is not that of a Prometheus API");
+  if (!tree) tree.error().source = api.name;
+  return tree;
+}
+
+// Every GPU exporter has one of these, once for each GPU.
+std::vector<std::string> VitalMetrics(std::vector<std::string> metrics) {
+  std::erase_if(metrics, [](const std::string& name) {
+    const std::optional<MetricMatch> match = FindExportedMetric(name);
+    return !match ||
+           (match->metric->signal != Signal::kGpuPower && match->metric->signal != Signal::kGpuUtilisation);
+  });
+  return metrics;
+}
+
+std::string ShortName(std::string_view name) {
+  const bool address = name.contains(':') || name.find_first_not_of("0123456789.") == std::string_view::npos;
+  return Lower(address ? name : Before(name, "."));
+}
+
+struct Listing {
+  struct Gpu {
+    std::string host;
+    std::string uuid;
+    std::set<std::string> jobs;
+  };
+
+  std::vector<Gpu> gpus;
+  std::map<std::string, std::set<std::string>> addresses;  // By host.
+};
+
+Listing ReadListing(Value data) {
+  Listing listing;
+  std::map<std::string, std::string> names;  // By address.
+  std::vector<std::pair<Listing::Gpu, std::string>> found;
+  for (const Value series : data.Items()) {
+    const auto members = series.Members();
+    Labels labels;
+    for (const auto& [key, value] : members) labels.pairs.emplace_back(key, value.Text());
+    const std::string address(Address(labels));
+    if (labels.Get({"__name__"}) == kHostNames) {
+      names[address] = ShortName(labels.Get({"nodename"}));
+      listing.addresses[names[address]].insert(address);
+    } else if (const std::optional<PartRef> gpu = GpuRef(labels, {})) {
+      const Workload workload = WorkloadOf(labels);
+      found.emplace_back(
+          Listing::Gpu{ShortName(gpu->device), Lower(gpu->name), {workload.job, OwnerOfPod(workload.pod)}},
+          address);
+      found.back().first.jobs.erase("");
+    }
+  }
+  for (auto& [gpu, address] : found) {
+    // An exporter in a container may call the host by the container's name.
+    if (!address.empty() && names.contains(address) && !listing.addresses.contains(gpu.host))
+      gpu.host = names[address];
+    listing.addresses[gpu.host].insert(address);
+    listing.gpus.push_back(std::move(gpu));
+  }
+  return listing;
+}
+
+std::set<std::string> HostsOf(const Subject& subject, const Listing& listing) {
+  std::set<std::string> hosts;
+  for (const std::string& name : subject.hosts) hosts.insert(ShortName(name));
+  std::set<std::string> jobs{subject.job};
+  for (const Listing::Gpu& gpu : listing.gpus) {
+    const bool asked =
+        subject.gpu_uuid.empty() ? hosts.contains(gpu.host) : gpu.uuid == Lower(subject.gpu_uuid);
+    if (asked) hosts.insert(gpu.host);
+    if (asked && subject.job.empty()) jobs.insert(gpu.jobs.begin(), gpu.jobs.end());
+  }
+  for (const Listing::Gpu& gpu : listing.gpus) {
+    if (std::ranges::any_of(gpu.jobs, [&](const std::string& job) { return jobs.contains(job); }))
+      hosts.insert(gpu.host);
+  }
+  return hosts;
+}
+
+std::unexpected<Error> NoSuchJob(const PrometheusApi& api, const std::string& job, const Interval& window) {
+  return Failure(
+      ErrorKind::kUsage,
+      fmt::format("no GPU series has job {0} in its hpc_job or pod label {1}. Give --from and --to, or add "
+                  "the output of `scontrol -d show job {0}` or `sacct -P -o ALL -j {0}`",
+                  Excerpt(job), Between(window)),
+      api.name);
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> KnownMetrics(const PrometheusApi& api, const Interval& window) {
+  const Result<Tree> answer = AskJson(api, {.path = "/api/v1/label/__name__/values"}, window);
+  if (!answer) return std::unexpected(answer.error());
+  const std::vector<Value> all = answer->Root()["data"].Items();
+  std::vector<std::string> known;
+  for (const Value entry : all) {
+    const std::string name = entry.Text();
+    const bool plain =
+        std::ranges::all_of(name, [](char c) { return IsAlphanumeric(c) || c == '_' || c == ':'; });
+    if (plain && (FindExportedMetric(name) || name == kHostNames)) known.push_back(name);
+  }
+  if (!known.empty()) return known;
+  if (all.empty())
+    return Failure(
+        ErrorKind::kUsage,
+        fmt::format("the server holds no samples {}: check --from, --to, --tenant and its retention",
+                    Between(window)),
+        api.name);
+  return Failure(ErrorKind::kUsage,
+                 fmt::format("none of its {} {} is one that `walkdown reference` lists",
+                             Count(all.size(), "metric"), Between(window)),
+                 api.name);
+}
+
+Result<Interval> FindJobLifetime(const PrometheusApi& api, const std::string& job, const Interval& searched) {
+  // A step no longer than the look-back misses no sample. An id is reused only long after its job has ended.
+  constexpr Duration kStep = 5min;
+  constexpr Duration kLongestGap = 1h;
+  const Result<std::vector<std::string>> metrics = KnownMetrics(api, searched);
+  if (!metrics) return std::unexpected(metrics.error());
+  std::vector<std::string> terms;
+  for (const std::string& metric : VitalMetrics(*metrics)) {
+    for (const std::string_view label : {"hpc_job", "job_id", "slurm_job_id"})
+      terms.push_back(fmt::format("count({}{{{}={}}})", metric, label, PromqlQuoted(job)));
+    for (const std::string_view label : {"exported_pod", "pod", "pod_name", "k8s_pod_name"})
+      terms.push_back(
+          fmt::format("count({}{{{}=~{}}})", metric, label, PromqlQuoted(RegexQuoted(job) + "(-.*)?")));
+  }
+  if (terms.empty()) return NoSuchJob(api, job, searched);
+  const Result<Tree> answer = AskJson(
+      api,
+      {"/api/v1/query_range", {{"query", Join(terms, " or ")}, {"step", std::to_string(kStep / 1s)}}, true},
+      searched);
+  if (!answer) return std::unexpected(answer.error());
+  std::optional<Interval> lifetime;
+  for (const Value point : answer->Root()["data"]["result"].First()["values"].Items()) {
+    const Time time = FromUnixSeconds(point.First().Number().value_or(0));
+    lifetime = Interval{lifetime && time - lifetime->to <= kLongestGap ? lifetime->from : time - kStep, time};
+  }
+  if (!lifetime) return NoSuchJob(api, job, searched);
+  return *lifetime;
+}
+
+Result<std::vector<std::string>> FindTargets(const PrometheusApi& api,
+                                             const std::vector<std::string>& metrics, const Subject& subject,
+                                             const Interval& window) {
+  if (subject.job.empty() && subject.hosts.empty() && subject.gpu_uuid.empty()) return {};
+  HttpRequest request{"/api/v1/series", {{"match[]", std::string(kHostNames)}}, true};
+  for (const std::string& metric : VitalMetrics(metrics)) request.form.emplace_back("match[]", metric);
+  const Result<Tree> answer = AskJson(api, request, window);
+  if (!answer) return std::unexpected(answer.error());
+  Listing listing = ReadListing(answer->Root()["data"]);
+  std::set<std::string> hosts = HostsOf(subject, listing);
+  if (hosts.empty() && !subject.job.empty()) return NoSuchJob(api, subject.job, window);
+  if (hosts.empty())
+    return Failure(ErrorKind::kUsage,
+                   fmt::format("no series has the GPU {} {}", Excerpt(subject.gpu_uuid), Between(window)),
+                   api.name);
+  // A partial listing may have left out some of the job's hosts.
+  if (answer->Root()["warnings"].First() || answer->Root()["isPartial"].Integer() == 1) return {};
+  const std::size_t most = hosts.size() + kPeerHosts;
+  for (const Listing::Gpu& gpu : listing.gpus) {
+    if (hosts.size() < most) hosts.insert(gpu.host);
+  }
+  std::set<std::string> targets = hosts;
+  for (const std::string& host : hosts) targets.merge(listing.addresses[host]);
+  // Series that were pushed have no `instance` to select them by.
+  if (targets.contains("")) return {};
+  return std::vector(targets.begin(), targets.end());
+}
+
+std::string RegexQuoted(std::string_view text) {
+  std::string quoted;
+  for (const char c : text) {
+    if (std::string_view(R"(\.+*?()|[]{}^$)").contains(c)) quoted += '\\';
+    quoted += c;
+  }
+  return quoted;
+}
+
+std::string Between(const Interval& window) {
+  return fmt::format("between {} and {}", Rfc3339(window.from), Rfc3339(window.to));
+}
+
+}  // namespace walkdown

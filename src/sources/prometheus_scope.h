@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sources/prometheus_api.h"
+
+// Finding out what to fetch: which metrics, from which targets, and for which time.
+namespace walkdown {
+
+// With nothing set, the whole fleet.
+struct Subject {
+  std::string job;
+  std::set<std::string> hosts;
+  std::string gpu_uuid;
+};
+
+// The metrics of the catalogue that the server holds in that window. Fails when there are none.
+Result<std::vector<std::string>> KnownMetrics(const PrometheusApi& api, const Interval& window);
+
+// When the job last ran within `searched`, by the labels of its GPUs.
+Result<Interval> FindJobLifetime(const PrometheusApi& api, const std::string& job, const Interval& searched);
+
+// The scrape targets, without their ports, of the subject's hosts, of the jobs on them, and of a few peers.
+// Empty when everything has to be fetched.
+Result<std::vector<std::string>> FindTargets(const PrometheusApi& api,
+                                             const std::vector<std::string>& metrics, const Subject& subject,
+                                             const Interval& window);
+
+// Matches exactly this text in a regular expression.
+std::string RegexQuoted(std::string_view text);
+
+// "between 2026-03-02T13:50:00Z and 2026-03-02T14:26:00Z"
+std::string Between(const Interval& window);
+
+}  // namespace walkdown

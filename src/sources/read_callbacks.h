@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "model/observations.h"
+
+namespace walkdown {
+
+struct ReadCallbacks {
+  // Called once for each file or answer, whether or not it could be read.
+  std::function<void(Observations)> source;
+  // Called before `source`, with the unpacked bytes. May be empty, which saves holding them.
+  std::function<void(const Observations&, std::string_view bytes)> keep;
+  // Called often, with what is being read and the bytes read so far. May be empty.
+  std::function<void(std::string_view path, std::uint64_t bytes)> progress;
+
+  void Deliver(Observations observations, std::string_view bytes = {}) const {
+    if (keep) keep(observations, bytes);
+    source(std::move(observations));
+  }
+};
+
+}  // namespace walkdown
