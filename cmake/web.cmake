@@ -17,5 +17,7 @@ add_custom_command(
   WORKING_DIRECTORY ${web}
   COMMENT "Bundling web/")
 
+add_custom_target(web DEPENDS ${PROJECT_BINARY_DIR}/web_assets.cc)
+add_dependencies(walkdown_report web)
 target_sources(walkdown_report PRIVATE ${PROJECT_BINARY_DIR}/web_assets.cc)
 set_source_files_properties(${PROJECT_BINARY_DIR}/web_assets.cc PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)

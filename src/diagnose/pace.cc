@@ -98,7 +98,7 @@ std::optional<Shift> FindSlowdown(const Curve& costs, const std::vector<Level>& 
     const Point& first = costs[level.first];
     if (!change)
       change = Shift{.baseline = best,
-                      .slowdown = {.span = {.from = first.from}, .fact = {.origin = first.origin}}};
+                     .slowdown = {.span = {.from = first.from}, .fact = {.origin = first.origin}}};
     if (level.value > levels[i - 1].value) change->slowdown.shifts.push_back(first.from);
     change->slowdown.span.to = costs[level.last - 1].to;
     change->worst = std::max(change->worst, level.value);

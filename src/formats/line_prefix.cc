@@ -67,8 +67,9 @@ std::optional<std::string_view> HostLabel(std::string_view text, bool certain) {
   const auto match = kLabel.Find(text);
   if (!match) return std::nullopt;
   const std::string_view label = (*match)[1];
-  return certain || (std::ranges::any_of(label, IsDigit) && !kNoHost.Find(label)) ? std::optional(label)
-                                                                                  : std::nullopt;
+  return certain || (std::ranges::any_of(label, IsDigit) && !label.contains('_') && !kNoHost.Find(label))
+             ? std::optional(label)
+             : std::nullopt;
 }
 
 }  // namespace walkdown

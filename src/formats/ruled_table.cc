@@ -21,6 +21,7 @@ Result<bool> RuledTableParser::Feed(const Line& line) {
   if (text.empty()) return false;
   if (IsRule(text)) {
     ReadRule(line.text);
+    above_ = {};
     return in_table_ = Recognise();
   }
   if (in_table_) {

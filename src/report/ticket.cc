@@ -153,7 +153,8 @@ std::string Section(const Finding& finding, const Evidence& evidence) {
           fmt::format("| Confidence | {} |\n| Owner | {} |\n| Since | {} |\n", ToString(finding.confidence),
                       info.owner,
                       finding.onset ? Rfc3339(*finding.onset) : "before the evidence begins, or undated");
-  if (const std::optional<PartIndex> host = evidence.graph.HostOf(part)) text += Field("Host", evidence.graph[*host].unnamed ? "" : evidence.graph[*host].name, "hostname",
+  if (const std::optional<PartIndex> host = evidence.graph.HostOf(part))
+    text += Field("Host", evidence.graph[*host].unnamed ? "" : evidence.graph[*host].name, "hostname",
                   "the host that the files came from");
   if (finding.suspect_end) text += Field("Swap this optic first", *finding.suspect_end);
   text += Details(evidence, part, finding.onset);

@@ -1,22 +1,17 @@
-#include "cli/command_line.h"
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "base/text.h"
 #include "support/cluster.h"
+#include "support/command_line.h"
 
 namespace walkdown {
 namespace {
-
-namespace fs = std::filesystem;
-using Json = nlohmann::json;
 
 const std::string kLostGpu = "root@n1:~# dmesg\n[9.0] NVRM: Xid (PCI:0000:10:00): 79, gone\n";
 
@@ -40,40 +35,6 @@ std::string Pack(const Files& files, int format, int filter) {
   archive_write_free(writer);
   return bytes.substr(0, size);
 }
-
-class CommandLine : public ::testing::Test {
- protected:
-  void SetUp() override {
-    std::string name = (fs::temp_directory_path() / "walkdown-test-XXXXXX").string();
-    ASSERT_NE(mkdtemp(name.data()), nullptr);
-    folder_ = name;
-  }
-  void TearDown() override { fs::remove_all(folder_); }
-
-  std::string Save(const std::string& path, const std::string& content) const {
-    fs::create_directories((fs::path(folder_) / path).parent_path());
-    std::ofstream(fs::path(folder_) / path, std::ios::binary) << content;
-    return folder_ + "/" + path;
-  }
-  void Save(const Files& files) const {
-    for (const auto& [path, content] : files) Save(path, content);
-  }
-
-  int Run(const std::vector<std::string>& arguments, bool terminal = false) {
-    std::ostringstream out;
-    std::ostringstream err;
-    Time now = At("2026-06-01T00:00:00Z");
-    const ExitStatus status =
-        RunCommandLine(arguments, {out, err, terminal, terminal, true, [&] { return now += 1s; }});
-    out_ = out.str();
-    err_ = err.str();
-    return static_cast<int>(status);
-  }
-
-  std::string folder_;
-  std::string out_;
-  std::string err_;
-};
 
 TEST_F(CommandLine, TheDemoAnswersInFiveLinesAndSaysItIsSimulated) {
   EXPECT_EQ(Run({"demo"}), 0);

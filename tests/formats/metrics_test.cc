@@ -20,7 +20,8 @@ TEST(Metrics, EveryEncodingGivesTheSameSeries) {
     const Evidence evidence = Read(text);
     EXPECT_THAT(Problems(evidence), IsEmpty());
     EXPECT_THAT(Samples(evidence, "gpu/n1/0", Signal::kSmClock), ElementsAre(1980, 900));
-    EXPECT_EQ(Rfc3339(evidence.window->from), "2026-03-02T14:00:00Z");
+    EXPECT_EQ(evidence.series.Latest(evidence.graph.Find("gpu/n1/0").value(), Signal::kSmClock)->time,
+              At("2026-03-02T14:00:30Z"));
     EXPECT_EQ(evidence.counts.series, 1U);
   }
 }

@@ -107,4 +107,15 @@ std::vector<std::string> Targets(const Evidence& evidence, const std::string& id
 
 Time At(std::string_view rfc3339) { return TakeIsoTime(rfc3339).value().reading; }
 
+std::string PropertyOf(const Evidence& evidence, const std::string& id, std::string_view name) {
+  const auto& properties = evidence.graph[evidence.graph.Find(id).value()].properties;
+  return properties.contains(name) ? properties.find(name)->second.value : "";
+}
+
+std::string Twice(const std::string& device, const std::string& command, const std::string& first,
+                  const std::string& second) {
+  constexpr std::string_view kRun = "op@{0}:~$ date\nMon Mar  2 12:{1}:00 UTC 2026\nop@{0}:~$ {2}\n{3}\n";
+  return fmt::format(kRun, device, 20, command, first) + fmt::format(kRun, device, 21, command, second);
+}
+
 }  // namespace walkdown

@@ -34,6 +34,11 @@ Evidence Resolve(const Files& files, ResolveOptions options = {});
 // One file, from host n1.
 Evidence Read(const std::string& content, const std::string& path = "file");
 Verdict Explain(const Files& files);
+// Of the part's properties; empty when it has none of that name.
+std::string PropertyOf(const Evidence& evidence, const std::string& id, std::string_view name);
+// A transcript of one command that was run twice on the device, a minute apart.
+std::string Twice(const std::string& device, const std::string& command, const std::string& first,
+                  const std::string& second);
 
 struct Simulated {
   Files files;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "formats/gpu/nvidia_smi_fields.h"
 #include "formats/registry.h"
@@ -54,9 +55,9 @@ class SmiCsvParser : public Parser {
                       .index = ParseIntCell(cell("index"))};
     if (!ref.name.starts_with("GPU-") && !ref.pci && !ref.index)
       return line.Malformed(line.text, "a GPU's UUID, PCI address or index");
-    has_rows_ = true;
+
     const RefIndex gpu = sink().Ref(ref, line.number);
-    if (sink().out().ref_lines[static_cast<std::size_t>(gpu)] == line.number) {
+    if (gpus_.insert(gpu).second) {
       sink().out().attributes.push_back({{Trait::kModel, std::string(cell("name"))}, gpu});
       sink().Property(gpu, kSerialNumber, cell("serial"), line.number);
       sink().Property(gpu, "driver", cell("driver_version"), line.number);
@@ -84,11 +85,11 @@ class SmiCsvParser : public Parser {
   }
 
   void Finish() override {
-    if (!has_rows_) sink().Report(0, "the table has a header and no GPU");
+    if (gpus_.empty()) sink().Report(0, "the table has a header and no GPU");
   }
 
  private:
-  bool has_rows_ = false;
+  std::set<RefIndex> gpus_;
   std::string header_text_;
   std::optional<TableHeader> header_;
 };

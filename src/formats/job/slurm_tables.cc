@@ -37,9 +37,11 @@ void AddJob(JobDetail job, Stamp start, std::string_view hosts, std::uint32_t li
 NodeDetail Node(const std::string& state, std::string_view reason,
                 std::optional<std::string_view> resources) {
   NodeDetail node;
-  if (resources) node.has_gpus = resources->contains("gpu");
+  // A node that has not answered since the controller started shows no resources, whatever it has.
+  const bool heard = !ContainsAny(Lower(state), {"unk", "down", "not_responding", "*", "~"});
+  if (resources && (heard || resources->contains("gpu"))) node.has_gpus = resources->contains("gpu");
   // A star marks a node that does not answer, and a tilde one that is powered off.
-  if (ContainsAny(Lower(state), {"down", "drain", "drng", "fail", "not_responding", "*", "~"}))
+  if (!heard || ContainsAny(Lower(state), {"drain", "drng", "fail"}))
     node.state = fmt::format("Slurm has it as {}{}", state,
                              reason.empty() || reason == "none" ? "" : fmt::format(" ({})", reason));
   return node;
