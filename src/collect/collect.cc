@@ -92,7 +92,7 @@ class Collector {
   // A read of /sys can block on a NIC's firmware for ever, and nothing interrupts it, so its thread is left
   // behind.
   template <typename Reader>
-  std::invoke_result_t<Reader, const std::string&> Read(const std::string& what, Reader reader) {
+  std::invoke_result_t<Reader, const std::string&> Read(const std::string& what, const Reader& reader) {
     std::packaged_task task([reader, root = options_.root] { return reader(root); });
     auto result = task.get_future();
     std::thread thread(std::move(task));

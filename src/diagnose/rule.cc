@@ -1,6 +1,7 @@
 #include "diagnose/rule.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "base/statistics.h"
 #include "base/text.h"

@@ -38,6 +38,13 @@ RefIndex Sink::Ref(PartRef ref, std::uint32_t line) {
   return entry->second;
 }
 
+void Sink::RenameDevice(const std::string& from, const std::string& to) {
+  std::erase_if(refs_, [&](const auto& entry) { return entry.first.device == from; });
+  for (PartRef& ref : out_.refs) {
+    if (ref.device == from) ref.device = to;
+  }
+}
+
 void Sink::Sample(RefIndex subject, Signal signal, double value, std::uint32_t line,
                   const std::string& variant, Stamp stamp, CounterWidth width) {
   const auto [entry, added] = series_.try_emplace({subject, signal, variant, stamp.base}, out_.series.size());

@@ -31,6 +31,9 @@ class Sink {
   // The command whose output is being read, and where it ran. Each is empty when the file does not say.
   void SetCommand(std::string_view command) { command_ = command; }
   void SetDevice(std::string_view device) { device_ = device; }
+  const std::string& device() const { return device_; }
+  // Moves what was said of one device to another.
+  void RenameDevice(const std::string& from, const std::string& to);
   const std::string& command() const { return command_; }
   // When the commands that follow were run, if the transcript says.
   void SetClock(Stamp now) { now_ = now; }
@@ -83,8 +86,8 @@ class Parser {
 
 struct TextFormat {
   std::string_view name;
-  // Set for a document, which is recognised by its first lines and then gets every line. A format without
-  // it can share a file with others, and is offered each line in turn.
+  // Set for a document, which is recognised by its first lines and then is offered every line first. A format
+  // without it can share a file with others, and is offered each line in turn.
   bool (*claims)(std::string_view head) = nullptr;
   std::unique_ptr<Parser> (*make)(Sink& sink) = nullptr;
 };

@@ -23,7 +23,7 @@ const TextFormat* DocumentStarting(std::string_view head) {
 }  // namespace
 
 void Section::Add(const Line& line) {
-  if (parsers_.empty()) {
+  if (!chosen_) {
     if (held_.empty() && Trim(line.text).empty()) return;
     head_.append(line.text.substr(0, kHeadBytes)).push_back('\n');
     if (held_.size() < kHeadLines && head_.size() < kHeadBytes) {
@@ -36,8 +36,9 @@ void Section::Add(const Line& line) {
 }
 
 void Section::Finish() {
-  if (parsers_.empty() && !held_.empty()) Choose();
-  for (const auto& [format, parser] : parsers_) parser->Finish();
+  if (!chosen_) Choose();
+  if (document_.parser) document_.parser->Finish();
+  for (const Reader& other : others_) other.parser->Finish();
 }
 
 void Section::Choose() {
@@ -51,38 +52,43 @@ void Section::Choose() {
     ++title;
     document = DocumentStarting(head);
   }
-  if (document == nullptr) title = 0;
-  if (title > 0) {
-    Start(nullptr);
-    for (const HeldLine& line : std::span(held_).first(title)) Dispatch(line.view());
-  }
-  Start(document);
+  for (const HeldLine& line : std::span(held_).first(title)) Dispatch(line.view());
+  if (document != nullptr) document_ = {document, document->make(sink_)};
   for (const HeldLine& line : std::span(held_).subspan(title)) Dispatch(line.view());
   held_.clear();
+  chosen_ = true;
 }
 
-void Section::Start(const TextFormat* document) {
-  for (const auto& [format, parser] : parsers_) parser->Finish();
-  parsers_.clear();
-  is_document_ = document != nullptr;
-  for (const TextFormat* const format : TextFormats()) {
-    if (is_document_ ? format == document : format->claims == nullptr)
-      parsers_.emplace_back(format, format->make(sink_));
-  }
+void Section::Note(const TextFormat* format, const Result<bool>& taken) {
+  if (!taken) sink_.Report(taken.error());
+  if (format != recognised_) sink_.Recognised(format->name);
+  recognised_ = format;
 }
 
+// A job's script may print a table or some JSON, and then its log. So what a document cannot use goes on to
+// the formats that share files.
 void Section::Dispatch(const Line& whole) {
-  const Line line = is_document_ || whole.task ? whole : WithoutTaskLabel(whole);
-  for (const auto& [format, parser] : parsers_) {
+  const Result<bool> own = document_.parser ? document_.parser->Feed(whole) : false;
+  if (own && *own) {
+    Note(document_.format, own);
+    return;
+  }
+  if (others_.empty()) {
+    for (const TextFormat* const format : TextFormats()) {
+      if (format->claims == nullptr) others_.push_back({format, format->make(sink_)});
+    }
+  }
+  const Line line = whole.task ? whole : WithoutTaskLabel(whole);
+  for (const auto& [format, parser] : others_) {
     const Result<bool> taken = parser->Feed(line);
-    if (taken && !*taken && !is_document_) continue;
-    if (!taken) sink_.Report(taken.error());
-    if (format != recognised_) sink_.Recognised(format->name);
-    recognised_ = format;
+    if (taken && !*taken) continue;
+    Note(format, taken);
     return;
   }
   if (const std::optional<Stamp> now = ParseDateOutput(line.text)) {
     sink_.SetClock(*now);
+  } else if (!own) {
+    Note(document_.format, own);
   } else if (!unknown_ && !Trim(line.text).empty()) {
     unknown_ = HeldLine{.number = line.number, .text = std::string(line.text.substr(0, 100))};
   }

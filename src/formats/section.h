@@ -35,15 +35,21 @@ class Section {
   const std::optional<HeldLine>& unknown() const { return unknown_; }
 
  private:
+  struct Reader {
+    const TextFormat* format = nullptr;
+    std::unique_ptr<Parser> parser;
+  };
+
   void Choose();
-  void Start(const TextFormat* document);
+  void Note(const TextFormat* format, const Result<bool>& taken);
   void Dispatch(const Line& whole);
 
   Sink& sink_;
   std::string head_;
   std::vector<HeldLine> held_;
-  std::vector<std::pair<const TextFormat*, std::unique_ptr<Parser>>> parsers_;
-  bool is_document_ = false;
+  bool chosen_ = false;
+  Reader document_;
+  std::vector<Reader> others_;
   const TextFormat* recognised_ = nullptr;
   std::optional<HeldLine> unknown_;
 };

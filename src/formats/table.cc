@@ -8,15 +8,25 @@
 
 namespace walkdown {
 
+namespace {
+
+std::string Bare(std::string_view name) {
+  std::string bare = Lower(Before(name, " ["));
+  std::erase_if(bare, [](char c) { return !IsAlphanumeric(c); });
+  return bare;
+}
+
+}  // namespace
+
 TableHeader::TableHeader(std::string_view header) {
   constexpr std::string_view kSeparators = "|,;\t";
   const auto* const used = std::ranges::find_if(kSeparators, [&](char c) { return header.contains(c); });
   separator_ = used == kSeparators.end() ? ' ' : *used;
-  for (const std::string_view name : SplitRow(header)) names_.push_back(Lower(Before(name, " [")));
+  for (const std::string_view name : SplitRow(header)) names_.push_back(Bare(name));
 }
 
 std::optional<std::size_t> TableHeader::Column(std::string_view name) const {
-  const auto found = std::ranges::find(names_, name);
+  const auto found = std::ranges::find(names_, Bare(name));
   if (found == names_.end()) return std::nullopt;
   return static_cast<std::size_t>(found - names_.begin());
 }
@@ -69,5 +79,7 @@ std::optional<double> ParseGroupedCount(std::string_view cell) {
   std::erase(digits, ',');
   return ParseDouble(digits);
 }
+
+bool IsBlankRow(std::string_view row) { return row.find_first_not_of(" \t,;|-") == std::string_view::npos; }
 
 }  // namespace walkdown

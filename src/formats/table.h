@@ -15,7 +15,7 @@ class TableHeader {
  public:
   explicit TableHeader(std::string_view header);
 
-  // Names are compared in lower case, and without a unit such as " [MHz]".
+  // Names are compared by their letters and digits, in any case, and without a unit such as " [MHz]".
   std::optional<std::size_t> Column(std::string_view name) const;
   // The first of `names` that the table has.
   std::optional<std::size_t> AnyColumn(std::initializer_list<std::string_view> names) const;
@@ -28,6 +28,9 @@ class TableHeader {
   char separator_ = ',';
   std::vector<std::string> names_;
 };
+
+// Nothing but separators, or a rule of dashes.
+bool IsBlankRow(std::string_view row);
 
 // A spreadsheet may write 3 as "3.0", and 1.5 as "1,5".
 std::optional<int> ParseIntCell(std::string_view cell);

@@ -25,7 +25,7 @@ class CommandOutput {
       : sink_(sink),
         device_(std::move(device)),
         started_(sink.now()),
-        first_ref_(sink.out().refs.size()),
+
         first_event_(sink.out().events.size()),
         fans_out_(ContainsAny(sink.command(), {"pdsh ", "clush "})) {}
 
@@ -55,7 +55,9 @@ class CommandOutput {
     if (strands_.size() > 1)
       std::ranges::stable_sort(std::span(sink_.out().events).subspan(first_event_), {},
                                &Reported<EventDetail>::line);
-    if (labels_ == Labels::kTasks) NameLoneTask();
+    // A task's number does not say which host it ran on. With one task, that is the host of the file.
+    if (labels_ == Labels::kTasks && strands_.size() - strands_.count("") == 1)
+      sink_.RenameDevice(strands_.rbegin()->first, device_);
     if (recognised || !unknown) return;
     sink_.Report(unknown->number,
                  sink_.command().empty()
@@ -114,18 +116,10 @@ class CommandOutput {
     return active_->section;
   }
 
-  // A task's number does not say which host it ran on. With one task, that is the host of the file.
-  void NameLoneTask() {
-    if (strands_.size() - strands_.count("") != 1) return;
-    for (PartRef& ref : std::span(sink_.out().refs).subspan(first_ref_)) {
-      if (ref.device == strands_.rbegin()->first) ref.device = device_;
-    }
-  }
-
   Sink& sink_;
   std::string device_;
   Stamp started_;
-  std::size_t first_ref_;
+
   std::size_t first_event_;
   bool fans_out_;
   std::vector<HeldLine> held_;

@@ -6,12 +6,16 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/timestamps.h"
 
 namespace walkdown {
 namespace {
 
 using Type = TreeNode::Type;
+
+// A log's lines start with a bracket too.
+bool StartsList(std::string_view text) {
+  return text == "[" || text == "[]" || (text.starts_with('[') && Trim(text.substr(1)).starts_with('{'));
+}
 
 // simdjson refuses documents nested deeper than 1024, which bounds the recursion.
 std::size_t Copy(simdjson::dom::element element, std::vector<TreeNode>& nodes) {
@@ -106,10 +110,8 @@ Result<Tree> ParseJson(const std::string& text) {
 
 Result<bool> JsonDocumentParser::Feed(const Line& line) {
   const std::string_view text = Trim(line.text);
-  if (text_.empty() && !text.starts_with('{') && !text.starts_with('[')) {
-    const std::optional<Stamp> now = ParseDateOutput(text);
-    if (now) sink().SetClock(*now);
-    return now || text.empty() ? Result<bool>(true) : line.Malformed(text, "another JSON document");
+  if (text_.empty() && !text.starts_with('{') && !StartsList(text)) {
+    return text.empty() ? Result<bool>(true) : line.Malformed(text, "another JSON document");
   }
   if (text_.empty()) first_line_ = line.number;
   last_line_ = line.number;

@@ -107,14 +107,15 @@ std::string DeviceNames::InUsualCase(const std::string& spelling) const {
 }
 
 std::string DeviceNames::Shorten(const std::string& written) const {
-  const std::string spelling = InUsualCase(written);
+  std::string spelling = InUsualCase(written);
   const auto found = domains_.find(std::string(Before(spelling, ".")));
   if (found == domains_.end() || found->first.empty() || IsAddress(spelling)) return spelling;
   // node06.ib and node06.ib.example.org are one host; node06.east and node06.west are two.
   const std::string& longest = *found->second.rbegin();
   const bool nested =
       std::ranges::all_of(found->second, [&](const std::string& name) { return longest.starts_with(name); });
-  return nested ? found->first : spelling;
+  if (nested) return found->first;
+  return spelling;
 }
 
 std::string DeviceNames::Canonical(const std::string& spelling) const {

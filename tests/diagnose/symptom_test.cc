@@ -57,7 +57,7 @@ TEST(Symptom, AHangBeganOneTimeoutBeforeTheWatchdogSpoke) {
 TEST(Symptom, FullUtilisationAtIdlePowerIsAHang) {
   Cluster cluster;
   cluster.extra["slurm-7.out"] = "";
-  cluster.ForEachGpu([&](int host, int gpu) {
+  Cluster::ForEachGpu([&](int host, int gpu) {
     cluster.Gauge("DCGM_FI_DEV_POWER_USAGE", Cluster::Gpu(host, gpu), Changes(600, 130));
   });
   EXPECT_THAT(cluster.Explain().summary, StartsWith("Job 7 hung at 12:15:15 UTC"));
@@ -66,7 +66,7 @@ TEST(Symptom, FullUtilisationAtIdlePowerIsAHang) {
 TEST(Symptom, LostProfilingCountersAreNoHang) {
   Cluster cluster;
   cluster.extra["slurm-7.out"] = "";
-  cluster.ForEachGpu([&](int host, int gpu) {
+  Cluster::ForEachGpu([&](int host, int gpu) {
     cluster.Gauge("DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", Cluster::Gpu(host, gpu), Changes(0.5, 0));
   });
   EXPECT_EQ(cluster.Explain().outcome, Outcome::kHealthy);

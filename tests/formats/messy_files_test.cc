@@ -32,6 +32,13 @@ TEST(MessyFiles, ADocumentReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(MessyFiles, ADocumentMayBeOneVeryLongLine) {
+  const std::string line = R"({"metric":{"__name__":"a","pad":")" + std::string(100000, 'x') +
+                           R"("},"values":[1],"timestamps":[1]})";
+  EXPECT_EQ(Read(line).counts.samples, 1U);
+  EXPECT_EQ(Read("A title\n" + line).counts.samples, 1U);
+}
+
 TEST(MessyFiles, Utf16SurvivesBlockBordersBrokenPairsAndACut) {
   std::string text = "\xff\xfe";
   for (int i = 0; i < 30000; ++i) text += std::string("\x3d\xd8\x00\xde", 4);
@@ -48,6 +55,12 @@ TEST(MessyFiles, PdshSortsInterleavedHostsAndKeepsLineNumbers) {
   EXPECT_THAT(Samples(evidence, "nic/a/mlx5_0", Signal::kLinkUp), ElementsAre(1));
   EXPECT_THAT(Samples(evidence, "nic/b/mlx5_1", Signal::kLinkUp), ElementsAre(0));
   EXPECT_EQ(Cite(evidence, evidence.graph[*evidence.graph.Find("nic/b/mlx5_1")].origin), "file:3");
+}
+
+TEST(MessyFiles, OneHostsRebootUnderPdshDoesNotClearAnothersFault) {
+  std::string text = Prefixed(kXid, "n1: ") + Prefixed(kXid, "n2: ");
+  for (int i = 0; i < 30; ++i) text = "n2: [1.0] fine\nn1: [1.0] fine\n" + text;
+  EXPECT_THAT(Explain({{"all", text + "n2: [0.0] Linux version 6.1\n"}}).drain, ElementsAre("n1"));
 }
 
 TEST(MessyFiles, PortNamesAtTheStartOfLinesAreNoHosts) {
@@ -97,6 +110,25 @@ TEST(MessyFiles, AJobLogMayBeginWithTheTablesThatItsScriptPrints) {
       "CA 'mlx5_0'\n  State: Active\n|   0  NVIDIA H100  On  |   00000000:19:00.0 Off |  0 |\n"
       "iteration 1/ 9 | elapsed time per iteration (ms): 5 |\n");
   EXPECT_THAT(evidence.sources[0].formats, ElementsAre("ibstat", "nvidia-smi-table", "megatron-log"));
+}
+
+TEST(MessyFiles, ADocumentAtTheTopDoesNotHideTheLogBelowIt) {
+  for (const std::string& top :
+       {kLldp, std::string("index, uuid\n0, GPU-a\n"),
+        std::string("Attached GPUs : 1\nGPU 00000000:19:00.0\n    Product Name : H100\n"),
+        std::string("PARTITION STATE NODELIST\ngpu idle a[1-2]\n"),
+        std::string("the index and the uuid differ\n")}) {
+    const Evidence evidence = Read(top + kXid);
+    EXPECT_THAT(Events(evidence), ElementsAre("xid 79 gpu/n1/0000:10:00.0")) << top;
+    EXPECT_THAT(Problems(evidence), IsEmpty()) << top;
+  }
+}
+
+TEST(MessyFiles, HeadingsMayBeRespelledAndRowsLeftBlank) {
+  const Evidence evidence =
+      Read("Side A Device;Side A Name;Side B Device;Side B Name\n;;;\nleaf1;swp1;n1;eth0\n");
+  EXPECT_THAT(Ids(evidence, PartKind::kLink), ElementsAre("link/leaf1:swp1~n1:eth0"));
+  EXPECT_THAT(Problems(evidence), IsEmpty());
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // nic.pause_storm. Pause spreads through every tier to innocent hosts. Its origin is the NIC that sends it:
 // a NIC never passes on the pause that it receives.
-#include <fmt/format.h>
 
 #include <fmt/format.h>
 

@@ -60,14 +60,14 @@ class ContainerlabParser : public WholeDocumentParser {
 };
 
 std::optional<std::array<std::size_t, 4>> EndColumns(const TableHeader& header) {
-  const std::array found{header.AnyColumn({"side_a_device", "device a", "device_a", "a_device",
-                                           "source_device", "startdevice", "switch"}),
-                         header.AnyColumn({"side_a_name", "termination a", "port a", "port_a", "a_port",
-                                           "source_port", "startport", "port"}),
-                         header.AnyColumn({"side_b_device", "device b", "device_b", "b_device",
-                                           "destination_device", "enddevice", "peer", "host"}),
-                         header.AnyColumn({"side_b_name", "termination b", "port b", "port_b", "b_port",
-                                           "destination_port", "endport", "peer_port", "interface"})};
+  const std::array found{
+      header.AnyColumn({"side_a_device", "device_a", "a_device", "source_device", "startdevice", "switch"}),
+      header.AnyColumn(
+          {"side_a_name", "termination a", "port_a", "a_port", "source_port", "startport", "port"}),
+      header.AnyColumn(
+          {"side_b_device", "device_b", "b_device", "destination_device", "enddevice", "peer", "host"}),
+      header.AnyColumn({"side_b_name", "termination b", "port_b", "b_port", "destination_port", "endport",
+                        "peer_port", "interface"})};
   if (!std::ranges::all_of(found, [](const auto& column) { return column.has_value(); })) return std::nullopt;
   return std::array{*found[0], *found[1], *found[2], *found[3]};
 }
@@ -77,7 +77,7 @@ class CablingCsvParser : public Parser {
   using Parser::Parser;
 
   Result<bool> Feed(const Line& line) override {
-    if (line.text.find_first_not_of(" \t,;") == std::string_view::npos) return true;
+    if (IsBlankRow(line.text)) return true;
     if (!header_) {
       columns_ = EndColumns(header_.emplace(line.text)).value_or(columns_);
       return true;

@@ -169,7 +169,7 @@ class GnmiParser : public JsonDocumentParser {
 
 bool ClaimsGnmi(std::string_view head) {
   static const Pattern kStart(
-      R"re(^\s*\[?\s*\{(?:\s*"update"\s*:\s*\{\s*"(?:timestamp|prefix)"|[^{}]*"timestamp"\s*:\s*\d{19}\s*,\s*"tags"))re");
+      R"re(^\s*\[?\s*\{(?:\s*"update"\s*:\s*\{\s*"(?:timestamp|prefix|update)"|[^{}]*"timestamp"\s*:\s*\d{19}\s*,\s*"tags"))re");
   return kStart.Find(head).has_value();
 }
 

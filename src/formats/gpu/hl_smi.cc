@@ -20,6 +20,10 @@ constexpr auto kColumns = std::to_array<std::tuple<std::string_view, Signal, dou
     {"ecc.errors.uncorrected.volatile.total", Signal::kUncorrectableEcc, 1},
 });
 
+bool IsHeader(const TableHeader& header) {
+  return header.AnyColumn({"index", "bus_id"}) && header.AnyColumn({"utilization.aip", "temperature.aip"});
+}
+
 class HlSmiParser : public Parser {
  public:
   explicit HlSmiParser(Sink& sink) : Parser(sink) {
@@ -28,11 +32,11 @@ class HlSmiParser : public Parser {
   }
 
   Result<bool> Feed(const Line& line) override {
-    if (line.text.contains(".aip") && TableHeader(line.text).AnyColumn({"index", "bus_id"})) {
+    if (ContainsAny(line.text, {"aip", "Aip", "AIP"}) && IsHeader(TableHeader(line.text))) {
       header_.emplace(line.text);
       return true;
     }
-    if (!header_ || !ContainsAny(line.text, {",", ";"})) return false;
+    if (!header_ || IsBlankRow(line.text) || !ContainsAny(line.text, {",", ";", "\t"})) return false;
     const Result<std::vector<std::string_view>> cells = header_->Cells(line);
     if (!cells) return std::unexpected(cells.error());
     const auto cell = [&](std::string_view name) {

@@ -17,7 +17,8 @@ namespace walkdown {
 namespace {
 
 bool IsSmiHeader(std::string_view text) {
-  if (text.contains(".aip")) return false;  // hl-smi shares the other columns.
+  // hl-smi shares some of the columns, and a sentence may hold their names.
+  if (Lower(text).contains("aip") || text.find_first_of(",;\t|") == std::string_view::npos) return false;
   const TableHeader header(text);
   const auto present = [&](const SmiField& field) { return header.Column(field.column).has_value(); };
   const bool has_reading = std::ranges::any_of(kSmiFields, present);
@@ -37,10 +38,10 @@ class SmiCsvParser : public Parser {
   using Parser::Parser;
 
   Result<bool> Feed(const Line& line) override {
-    if (Trim(line.text).empty() || line.text == header_text_) return true;
+    if (IsBlankRow(line.text) || line.text == header_text_) return true;
     if (!header_) {
       if (IsSmiHeader(line.text)) header_.emplace(header_text_ = line.text);
-      return true;
+      return header_.has_value();
     }
     const Result<std::vector<std::string_view>> cells = header_->Cells(line);
     if (!cells) return std::unexpected(cells.error());

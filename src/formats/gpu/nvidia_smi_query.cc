@@ -34,7 +34,11 @@ class SmiQueryParser : public Parser {
                    text.starts_with("GPU ") ? ParsePciAddress(text.substr(4)) : std::nullopt) {
       blocks_.push_back({.pci = *pci, .line = line.number, .entries = {{"driver", driver_}}});
       parents_.clear();
-    } else if (!blocks_.empty()) {
+    } else if (text.contains("NVSMI LOG")) {
+      return true;
+    } else if (blocks_.empty() || !IsSpace(line.text.front()) || text.starts_with('[')) {
+      return false;
+    } else {
       const auto indent = static_cast<std::size_t>(text.data() - line.text.data());
       while (!parents_.empty() && parents_.back().first >= indent) parents_.pop_back();
       if (parents_.size() == kDeepestKey) return true;

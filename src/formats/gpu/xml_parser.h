@@ -18,7 +18,6 @@ class XmlParser : public WholeDocumentParser {
 
   std::uint32_t LineOf(pugi::xml_node node) const { return LineAt(node.offset_debug()); }
 
- private:
   void Read(const std::string& text) final {
     pugi::xml_document document;
     const pugi::xml_parse_result parsed = document.load_buffer(

@@ -94,9 +94,11 @@ class KernelLogParser : public Parser {
   // The boot time that the metrics give is the last boot's, so earlier uptimes cannot be dated from it.
   void MarkReboot(std::string_view host) {
     Observations& out = sink().out();
+    // Under pdsh, the events of other hosts stand between this one's.
+    const std::string device = host.empty() ? sink().device() : std::string(host);
     for (std::size_t i = first_event_; i < out.events.size(); ++i) {
       Reported<EventDetail>& event = out.events[i];
-      if (!host.empty() && out.ref(event.subject).device != host) continue;
+      if (!device.empty() && out.ref(event.subject).device != device) continue;
       event.detail.before_reboot = true;
       if (event.stamp.base == ClockBase::kSinceBoot) event.stamp = {};
     }

@@ -29,7 +29,6 @@ class VersionedParser : public JsonDocumentParser {
  protected:
   virtual void ReadVersion1(Value root, const std::string& host) = 0;
 
- private:
   void Read(Value root) final {
     if (const std::string schema = root["schema"].Text(); !schema.ends_with("/1")) {
       sink().Report(first_line(),
@@ -119,16 +118,14 @@ class BundleParser : public WholeDocumentParser {
   void Read(const std::string& text) override { sink().out().bundle = text; }
 };
 
+bool ClaimsCollect(std::string_view head) { return HasSchema(head, "collect"); }
+bool ClaimsRanks(std::string_view head) { return HasSchema(head, "ranks"); }
+bool ClaimsBundle(std::string_view head) { return HasSchema(head, "bundle"); }
+
 }  // namespace
 
-const TextFormat kCollectManifest{"walkdown-collect",
-                                  [](std::string_view head) { return HasSchema(head, "collect"); },
-                                  MakeParser<CollectParser>};
-const TextFormat kCollectRanks{"walkdown-ranks",
-                               [](std::string_view head) { return HasSchema(head, "ranks"); },
-                               MakeParser<RanksParser>};
-const TextFormat kBundleManifest{"walkdown-bundle",
-                                 [](std::string_view head) { return HasSchema(head, "bundle"); },
-                                 MakeParser<BundleParser>};
+const TextFormat kCollectManifest{"walkdown-collect", ClaimsCollect, MakeParser<CollectParser>};
+const TextFormat kCollectRanks{"walkdown-ranks", ClaimsRanks, MakeParser<RanksParser>};
+const TextFormat kBundleManifest{"walkdown-bundle", ClaimsBundle, MakeParser<BundleParser>};
 
 }  // namespace walkdown

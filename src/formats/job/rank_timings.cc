@@ -43,9 +43,9 @@ class RankTimingsParser : public Parser {
   Result<bool> Feed(const Line& line) override {
     if (!columns_) {
       columns_ = FindColumns(line.text);
-      return true;
+      return columns_.has_value();
     }
-    if (Trim(line.text).empty()) return true;
+    if (IsBlankRow(line.text)) return true;
     const Result<std::vector<std::string_view>> row = columns_->header.Cells(line);
     if (!row) return std::unexpected(row.error());
     const std::vector<std::string_view>& cells = *row;

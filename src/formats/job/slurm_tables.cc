@@ -5,6 +5,7 @@
 //     4471|FAILED|2026-03-02T13:50:00|...|node[01-08]  node06|drain*|gpu:h100:8|replace
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/host_list.h"
@@ -47,12 +48,14 @@ NodeDetail Node(const std::string& state, std::string_view reason,
   return node;
 }
 
+bool IsInState(char c) { return IsLetter(c) || std::string_view("_+*~#!%$@^-").contains(c); }
+
 class SlurmTableParser : public Parser {
  public:
   using Parser::Parser;
 
   Result<bool> Feed(const Line& line) override {
-    if (Trim(line.text).empty() || line.text.starts_with("---") || line.text == header_text_) return true;
+    if (IsBlankRow(line.text) || line.text == header_text_) return true;
     if (!header_) {
       header_.emplace(header_text_ = line.text);
       return true;
@@ -66,6 +69,8 @@ class SlurmTableParser : public Parser {
     const std::string_view hosts = cell({"hostnames", "nodelist"}).value_or("");
     const std::string state(Before(cell({"state"}).value_or(""), " "));
     const std::optional<std::string_view> id = cell({"jobid", "jobidraw"});
+    if (id ? !IsDigit(id->empty() ? ' ' : id->front()) : !std::ranges::all_of(state, IsInState))
+      return line.Malformed(line.text, id ? "a job's id" : "a node's state");
     if (!id) {
       for (const RefIndex host : Hosts(hosts, line.number, sink()))
         sink().out().nodes.push_back(

@@ -23,7 +23,9 @@ class SlurmTopologyParser : public Parser {
       return false;
     std::map<std::string, std::string> fields;
     for (const std::string_view word : Words(text))
-      fields.emplace(Lower(Before(word, "=")), After(word, "="));
+      std::erase(fields[Lower(Before(word, "="))] = After(word, "="), '"');
+    if (fields["switchname"].empty() && fields["blockname"].empty())
+      return line.Malformed(text, "the name of a switch or a block");
     // scontrol repeats the nodes on every level above their own switch.
     const bool upper = !fields["switches"].empty();
     const Result<std::vector<std::string>> members = ExpandHostList(fields[upper ? "switches" : "nodes"]);
