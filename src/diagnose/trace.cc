@@ -69,6 +69,8 @@ Reached UsersOf(const Evidence& evidence, PartIndex part, std::optional<Time> at
     for (const Edge& under : graph.To(part, EdgeKind::kUnder)) Reach(users, under.from, under.basis);
   } else if (kind == PartKind::kGpu || kind == PartKind::kNvlink) {
     Reach(users, kind == PartKind::kGpu ? part : graph[part].parent.value_or(part), Basis::kObserved);
+  } else if (evidence.job && part == evidence.job->part) {
+    for (const PartIndex gpu : evidence.job->gpus) Reach(users, gpu, Basis::kObserved);
   } else if (kind == PartKind::kRank) {
     for (const Edge& runs_on : graph.From(part, EdgeKind::kRunsOn)) Reach(users, runs_on.to, runs_on.basis);
   } else if (const std::optional<PartIndex> host = graph.HostOf(part)) {

@@ -47,7 +47,7 @@ void Section::Choose() {
   const TextFormat* document = DocumentStarting(head);
   while (document == nullptr && title < std::min(kLongestTitle, held_.size())) {
     // What opens a bracket is the start of some other document, and no title.
-    if (Trim(held_[title].text).ends_with('{') || Trim(held_[title].text).ends_with('[')) break;
+    if (const std::string_view text = Trim(held_[title].text); text.starts_with('{') || text == "[") break;
     head = After(head, "\n");
     ++title;
     document = DocumentStarting(head);

@@ -31,17 +31,19 @@ class CommandOutput {
 
   void Add(const Line& line) {
     if (!labels_) {
-      if (held_.size() < kHeadLines && line.text.size() < kHeadBytes) {
-        held_.push_back({.number = line.number, .text = std::string(line.text)});
-        return;
-      }
+      // A line may be a whole Prometheus answer, which is too large to copy. Its start is enough to judge by.
+      held_.push_back({.number = line.number, .text = std::string(line.text.substr(0, kHeadBytes))});
+      if (held_.size() <= kHeadLines && line.text.size() <= kHeadBytes) return;
       ChooseLabels();
+      held_.pop_back();
+      Release();
     }
     Route(line);
   }
 
   void Finish() {
     if (!labels_) ChooseLabels();
+    Release();
     Stamp latest = started_;
     bool recognised = false;
     std::optional<HeldLine> unknown;
@@ -75,10 +77,6 @@ class CommandOutput {
 
   // A title or a launcher's own message may stand among the labelled lines.
   void ChooseLabels() {
-    std::erase_if(held_, [first = true](const HeldLine& line) mutable {
-      first = first && Trim(line.text).empty();
-      return first;
-    });
     const auto share = [&](auto is_labelled) {
       const auto labelled = std::ranges::count_if(held_, is_labelled);
       const auto filled =
@@ -91,7 +89,10 @@ class CommandOutput {
     } else if (share([&](const HeldLine& line) { return HostLabel(line.text, fans_out_).has_value(); })) {
       labels_ = Labels::kHosts;
     }
-    for (const HeldLine& line : held_) Route(line.view());
+  }
+
+  void Release() {
+    for (const HeldLine& line : std::exchange(held_, {})) Route(line.view());
   }
 
   void Route(Line line) {

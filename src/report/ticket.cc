@@ -55,6 +55,9 @@ std::string GpuFields(const Graph& graph, PartIndex gpu) {
   const std::string uuid = part.name.contains('/') ? "" : part.name;
   const std::string known_by = part.pci ? ToString(*part.pci) : part.label;
   const auto field = [&](std::string_view name, const std::string& value, std::string_view column) {
+    if (ContainsAny(part.model, {"AMD", "Instinct", "Radeon"}))
+      return Field(name, value, "amd-smi list; amd-smi static", host);
+    if (part.model.starts_with("HL-")) return Field(name, value, "hl-smi -q", host);
     return Field(name, value,
                  fmt::format("nvidia-smi -i {} --query-gpu={} --format=csv,noheader",
                              ShellQuoted(uuid.empty() ? known_by : uuid), column),

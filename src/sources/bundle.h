@@ -8,8 +8,8 @@
 #include "model/observations.h"
 #include "sources/archive_writer.h"
 
-// A bundle holds every source byte for byte, and last a manifest with their names and the question asked of
-// them.
+// A bundle holds the bytes that were read of every source, and last a manifest with their names and the
+// question asked of them.
 namespace walkdown {
 
 // Everything besides the sources that decides a verdict.

@@ -36,6 +36,7 @@ TEST(MessyFiles, ADocumentMayBeOneVeryLongLine) {
   const std::string line = R"({"metric":{"__name__":"a","pad":")" + std::string(100000, 'x') +
                            R"("},"values":[1],"timestamps":[1]})";
   EXPECT_EQ(Read(line).counts.samples, 1U);
+  EXPECT_EQ(Read("0: " + line).counts.samples, 1U);
   EXPECT_EQ(Read("A title\n" + line).counts.samples, 1U);
 }
 

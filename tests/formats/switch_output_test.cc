@@ -125,6 +125,15 @@ TEST(Neighbours, EveryFormGivesTheSameCable) {
   }
 }
 
+TEST(Neighbours, AContainerlabPlanUsesTheNamesThatLldpWill) {
+  const Evidence evidence = Read(
+      "topology:\n  defaults: {kind: ceos}\n  nodes:\n    a: {kind: nokia_srlinux}\n    b:\n    c: {kind: "
+      "sonic-vs}\n    d: {kind: linux}\n"
+      "  links:\n    - endpoints: [a:e1-2, b:eth3]\n    - endpoints: [c:eth2, d:eth1]\n");
+  EXPECT_THAT(Ids(evidence, PartKind::kLink),
+              ElementsAre("link/a:ethernet-1/2~b:Ethernet3", "link/c:Ethernet4~d:eth1"));
+}
+
 TEST(Neighbours, ABrokenPlanNamesItsLine) {
   EXPECT_THAT(Problems(Read("topology:\n  links:\n    - endpoints: [\"a:1\", \"b\"]\n")),
               ElementsAre(StartsWith("3: a link needs two endpoints")));

@@ -27,6 +27,19 @@ bool AddPlanned(const Ends& ends, std::uint32_t line, Sink& sink) {
   return true;
 }
 
+// A plan names a port as Linux does inside the container. LLDP reports the switch's own name for it.
+std::string NameOnSwitch(std::string_view kind, const std::string& port) {
+  static const Pattern kPort(R"(^e(?:th)?(\d{1,3})((?:[-_]\d+)*)$)");
+  const auto match = kPort.Find(port);
+  if (!match) return port;
+  std::string numbers = fmt::format("{}{}", (*match)[1], (*match)[2]);
+  std::ranges::replace_if(numbers, [](char c) { return !IsDigit(c); }, '/');
+  if (kind.contains("srl")) return "ethernet-" + numbers;
+  if (kind.contains("eos")) return "Ethernet" + numbers;
+  return kind.contains("sonic") ? fmt::format("Ethernet{}", 4 * (ParseInt((*match)[1]).value_or(1) - 1))
+                                : port;
+}
+
 class ContainerlabParser : public WholeDocumentParser {
  public:
   using WholeDocumentParser::WholeDocumentParser;
@@ -34,7 +47,11 @@ class ContainerlabParser : public WholeDocumentParser {
  protected:
   void Read(const std::string& text) override {
     try {
-      for (const YAML::Node& link : YAML::Load(text)["topology"]["links"]) ReadLink(link);
+      YAML::Node topology = YAML::Load(text)["topology"];
+      const auto usual = topology["defaults"]["kind"].as<std::string>("");
+      for (auto node : topology["nodes"])
+        kinds_[node.first.Scalar()] = node.second["kind"].as<std::string>(usual);
+      for (const YAML::Node& link : topology["links"]) ReadLink(link);
     } catch (const YAML::Exception& failure) {
       sink().Report(LineAt(failure.mark.pos),
                     fmt::format("the YAML is invalid: {}", Excerpt(failure.msg, 120)));
@@ -52,11 +69,14 @@ class ContainerlabParser : public WholeDocumentParser {
       ends.at(2 * i) = end.IsMap() ? end["node"].as<std::string>("") : std::string(Before(end.Scalar(), ":"));
       ends.at(2 * i + 1) =
           end.IsMap() ? end["interface"].as<std::string>("") : std::string(After(end.Scalar(), ":"));
+      ends.at(2 * i + 1) = NameOnSwitch(kinds_[ends.at(2 * i)], ends.at(2 * i + 1));
     }
     const std::uint32_t line = LineAt(link.Mark().pos);
     if (!AddPlanned(ends, line, sink()))
       sink().Report(line, "a link needs two endpoints, each a node and an interface");
   }
+
+  std::map<std::string, std::string> kinds_;  // By node.
 };
 
 std::optional<std::array<std::size_t, 4>> EndColumns(const TableHeader& header) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/fabric/neighbour.h"
 #include "formats/pattern.h"
 #include "formats/registry.h"
 #include "formats/tree.h"
@@ -62,16 +63,11 @@ class LldpJsonParser : public JsonDocumentParser {
       }
     }
     for (const auto& [name, neighbour] : newest) {
-      const std::uint32_t line = LineWith(fmt::format("\"{}\"", name));
-      const PartRef far{.kind = RefKind::kInterface,
-                        .device = ChassisName(neighbour["chassis"].First()),
-                        .netdev = PortName(neighbour["port"].First())};
-      if (name.empty() || far.device.empty() || far.netdev.empty()) {
-        sink().Report(line, fmt::format("the neighbour on {} has no chassis or no port", Excerpt(name)));
-        continue;
-      }
-      const RefIndex near = sink().Ref({.kind = RefKind::kInterface, .netdev = name}, line);
-      sink().out().cables.push_back({{.far_end = sink().Ref(far, line)}, near, sink().now(), line});
+      AddNeighbour({.local_port = name,
+                    .system_name = ChassisName(neighbour["chassis"].First()),
+                    .port_id = PortName(neighbour["port"].First()),
+                    .line = LineWith(fmt::format("\"{}\"", name))},
+                   sink());
     }
   }
 };

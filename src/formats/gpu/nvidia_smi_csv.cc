@@ -95,7 +95,7 @@ class SmiCsvParser : public Parser {
   std::optional<TableHeader> header_;
 };
 
-bool ClaimsSmiCsv(std::string_view head) { return std::ranges::any_of(Split(head, '\n'), IsSmiHeader); }
+bool ClaimsSmiCsv(std::string_view head) { return IsSmiHeader(Before(head, "\n")); }
 
 }  // namespace
 

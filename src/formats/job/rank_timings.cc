@@ -95,10 +95,7 @@ class RankTimingsParser : public Parser {
   std::map<std::pair<int, int>, Totals> totals_;  // By rank and step.
 };
 
-bool ClaimsRankTimings(std::string_view head) {
-  return std::ranges::any_of(Split(head, '\n'),
-                             [](std::string_view text) { return FindColumns(text).has_value(); });
-}
+bool ClaimsRankTimings(std::string_view head) { return FindColumns(Before(head, "\n")).has_value(); }
 
 }  // namespace
 
