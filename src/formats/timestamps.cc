@@ -1,5 +1,7 @@
 #include "formats/timestamps.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 
@@ -75,6 +77,18 @@ std::optional<Stamp> TakeGlogTime(std::string_view& text) {
 std::optional<Stamp> ParseDateOutput(std::string_view line) {
   line = Trim(line);
   if (line.size() < 19 || line.size() > 40 || !line.contains(':')) return std::nullopt;
+  // In an American locale, by the age of the C library.
+  static const Pattern kTwelveHours(
+      R"(^(\w{3}) (?:(\w{3} +\d+)|(\d+) (\w{3}) (\d{4})) (\d\d)(:\d\d:\d\d) ([AP]M .*))");
+  std::string plain;
+  if (const auto match = kTwelveHours.Find(line)) {
+    const Pattern::Groups& group = *match;
+    const int hour = Field(group[6]) % 12 + (group[8].starts_with('P') ? 12 : 0);
+    const std::string day =
+        group[2].empty() ? fmt::format("{} {}", group[4], group[3]) : std::string(group[2]);
+    plain = fmt::format("{} {} {:02}{} {} {}", group[1], day, hour, group[7], group[8].substr(3), group[5]);
+    line = Trim(plain);
+  }
   const std::optional<Stamp> stamp = IsDigit(line.front()) ? TakeIsoTime(line) : TakeCalendarTime(line);
   return stamp && line.empty() && stamp->base != ClockBase::kHostNoYear ? stamp : std::nullopt;
 }

@@ -45,7 +45,8 @@ std::string InventoryText(const Evidence& evidence, bool colour) {
                           {"collectives", counts.collectives},
                           {"flow samples", counts.flow_samples},
                           {"counter samples", counts.counter_samples},
-                          {"drop samples", counts.drop_samples}}));
+                          {"drop samples", counts.drop_samples},
+                          {"flow records", counts.flow_records}}));
   field("Window", evidence.window
                       ? fmt::format("{} to {}", Rfc3339(evidence.window->from), Rfc3339(evidence.window->to))
                       : "unknown");

@@ -60,7 +60,7 @@ TEST(MessyFiles, PdshSortsInterleavedHostsAndKeepsLineNumbers) {
 
 TEST(MessyFiles, OneHostsRebootUnderPdshDoesNotClearAnothersFault) {
   std::string text = Prefixed(kXid, "n1: ") + Prefixed(kXid, "n2: ");
-  for (int i = 0; i < 30; ++i) text = "n2: [1.0] fine\nn1: [1.0] fine\n" + text;
+  for (int i = 0; i < 30; ++i) text.insert(0, "n2: [1.0] fine\nn1: [1.0] fine\n");
   EXPECT_THAT(Explain({{"all", text + "n2: [0.0] Linux version 6.1\n"}}).drain, ElementsAre("n1"));
 }
 

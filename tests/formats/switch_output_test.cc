@@ -41,6 +41,21 @@ TEST(Snapshots, TwoOfAnyErrorCounterShowABadLink) {
   }
 }
 
+TEST(Snapshots, OneCommandLineMayHoldBothWithAnyFormOfDate) {
+  for (const char* const date : {"Mon Mar  2 13:{}:00 UTC 2026", "Mon Mar  2 01:{}:00 PM UTC 2026",
+                                 "Mon 02 Mar 2026 01:{}:00 PM UTC", "2026-03-02T14:{}:00+01:00"}) {
+    const Evidence evidence =
+        Read(fmt::format("op@n1:~$ date; ethtool -S eth0; sleep 60; date; ethtool -S eth0\n{}\n "
+                         "rx_crc_errors_phy: 0\n{}\n rx_crc_errors_phy: 120\n",
+                         fmt::format(fmt::runtime(date), 10), fmt::format(fmt::runtime(date), 11)));
+    const Curve rates =
+        evidence.series.CurveOf(evidence.graph.Find("nic/n1/eth0").value(), Signal::kFrameErrors);
+    ASSERT_EQ(rates.size(), 1U) << date;
+    EXPECT_EQ(rates[0].value, 2);
+    EXPECT_EQ(rates[0].to, At("2026-03-02T13:11:00Z"));
+  }
+}
+
 TEST(Snapshots, DoNotMakeAnEarlierXidLookOld) {
   const Verdict verdict =
       Explain({{"a", Twice("n1", "ethtool -S eth0", "link_down_events_phy: 1", "link_down_events_phy: 1")},
