@@ -103,4 +103,8 @@ std::string CompressHostList(const std::vector<std::string>& hosts) {
   return Join(groups, ",");
 }
 
+bool IsAddress(std::string_view name) {
+  return name.contains(':') || name.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
 }  // namespace walkdown

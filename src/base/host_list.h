@@ -12,4 +12,7 @@ namespace walkdown {
 Result<std::vector<std::string>> ExpandHostList(std::string_view list);
 std::string CompressHostList(const std::vector<std::string>& hosts);
 
+// An IP address, whose dots do not start a domain.
+bool IsAddress(std::string_view name);
+
 }  // namespace walkdown

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "diagnose/coverage.h"
-#include "diagnose/run_profile.h"
 
 namespace walkdown {
 namespace {
@@ -68,9 +67,7 @@ std::optional<Cause> CauseOfFall(Signal signal, const RunProfile& now) {
 
 }  // namespace
 
-std::optional<Slowdown> BehindBaseline(const Evidence& evidence, const Evidence& baseline) {
-  const RunProfile before = ProfileOf(baseline);
-  const RunProfile after = ProfileOf(evidence);
+std::optional<Slowdown> BehindBaseline(const RunProfile& before, const RunProfile& after) {
   if (before.ranks != after.ranks && before.ranks != 0 && after.ranks != 0) return std::nullopt;
   Slowdown slowdown;
   if (before.step_seconds && after.step_seconds) {
@@ -90,14 +87,16 @@ std::optional<Slowdown> BehindBaseline(const Evidence& evidence, const Evidence&
   return slowdown.fraction > kNoticeable ? std::optional(slowdown) : std::nullopt;
 }
 
-void JudgeSharedFaults(const Scene& scene, const Evidence& baseline, Judgements& out) {
+void JudgeSharedFaults(const Scene& scene, const RunProfile& before, const RunProfile& after,
+                       Judgements& out) {
   // What every host shares is the job's to report. Draining them all would mend nothing.
   const std::vector<PartIndex> hosts = HostsInScope(scene.evidence);
   if (hosts.size() != 1 && !scene.evidence.job) return;
   const PartIndex part = hosts.size() == 1 ? hosts.front() : scene.evidence.job.value().part;
-  RunProfile before = ProfileOf(baseline);
-  RunProfile after = ProfileOf(scene.evidence);
-  const auto models = [](RunProfile& run) { return run.features[{"topology", "GPU model"}].values; };
+  const auto models = [](const RunProfile& run) {
+    const auto found = run.features.find({"topology", "GPU model"});
+    return found == run.features.end() ? std::set<std::string>() : found->second.values;
+  };
   if (!models(before).empty() && !models(after).empty() && models(before) != models(after)) return;
   const std::size_t found_among_peers = out.suspects.size();
   for (const auto& [key, level] : after.levels) {
@@ -124,9 +123,7 @@ void JudgeSharedFaults(const Scene& scene, const Evidence& baseline, Judgements&
   }
 }
 
-std::vector<Change> ChangesSince(const Evidence& baseline, const Evidence& evidence) {
-  RunProfile before = ProfileOf(baseline);
-  RunProfile after = ProfileOf(evidence);
+std::vector<Change> ChangesSince(RunProfile before, RunProfile after, const Evidence& evidence) {
   // A log names a variable only when it is set.
   for (const auto& [with, without] : {std::pair(&before, &after), std::pair(&after, &before)}) {
     for (const auto& [key, feature] : with->features) {

@@ -9,8 +9,8 @@ namespace walkdown {
 
 // The job's hosts; with no job, or none of its hosts known, all.
 std::vector<PartIndex> HostsInScope(const Evidence& evidence);
-// The names of those that have no GPU telemetry.
 bool HasGpuTelemetry(const Evidence& evidence, PartIndex host);
+// The names of the hosts in scope that have none.
 std::vector<std::string> BlindHosts(const Evidence& evidence);
 
 // Lists each cause without a finding as ruled out or as not checked. A cause that could be checked on only

@@ -157,7 +157,13 @@ std::optional<Interval> Window(const Evidence& evidence) {
 
 Verdict Diagnose(const Evidence& evidence, const Evidence* baseline) {
   Symptom symptom = FindSymptom(evidence);
-  if (baseline != nullptr) symptom.behind_baseline = BehindBaseline(evidence, *baseline);
+  RunProfile before;
+  RunProfile after;
+  if (baseline != nullptr) {
+    before = ProfileOf(*baseline);
+    after = ProfileOf(evidence);
+    symptom.behind_baseline = BehindBaseline(before, after);
+  }
   const Lateness lateness = Localise(evidence, symptom);
   std::optional<Time> onset = symptom.stop ? symptom.stop->onset : std::nullopt;
   if (symptom.slowdown && !symptom.slowdown->shifts.empty()) onset = symptom.slowdown->span.from;
@@ -165,11 +171,11 @@ Verdict Diagnose(const Evidence& evidence, const Evidence* baseline) {
   const Scene scene{evidence, evidence.graph, evidence.series, symptom, lateness, path};
   Judgements judgements;
   for (const auto rule : kRules) rule(scene, judgements);
-  if (baseline != nullptr) JudgeSharedFaults(scene, *baseline, judgements);
+  if (baseline != nullptr) JudgeSharedFaults(scene, before, after, judgements);
   const std::vector<Ruling> rulings = Arbitrate(scene, judgements.suspects);
 
   Verdict verdict{.window = Window(evidence), .blind = BlindHosts(evidence), .notes = evidence.notes};
-  if (baseline != nullptr) verdict.changes = ChangesSince(*baseline, evidence);
+  if (baseline != nullptr) verdict.changes = ChangesSince(std::move(before), std::move(after), evidence);
   std::ranges::copy(judgements.notes, std::back_inserter(verdict.notes));
   if (evidence.job) verdict.job = evidence.graph[evidence.job->part].Id();
   for (const Ruling& ruling : rulings) verdict.findings.push_back(MakeFinding(scene, ruling));

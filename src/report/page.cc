@@ -50,4 +50,12 @@ void Page::Footnotes(const std::vector<SourceReport>& unread, const std::vector<
   for (const std::string& note : notes) Paragraph(note, 2);
 }
 
+std::string HopsText(const std::vector<Hop>& hops, std::string_view separator) {
+  std::vector<std::string> parts;
+  for (const Hop& hop : hops)
+    parts.push_back(hop.basis == Basis::kObserved ? hop.part
+                                                  : fmt::format("{} ({})", hop.part, ToString(hop.basis)));
+  return Join(parts, separator);
+}
+
 }  // namespace walkdown

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/records.h"
+#include "model/verdict.h"
 
 namespace walkdown {
 
@@ -34,5 +35,8 @@ class Page {
   bool colour_;
   std::string text_;
 };
+
+// The parts, each with its basis unless it was observed.
+std::string HopsText(const std::vector<Hop>& hops, std::string_view separator);
 
 }  // namespace walkdown

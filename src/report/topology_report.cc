@@ -11,11 +11,7 @@ namespace walkdown {
 namespace {
 
 std::string Told(const std::vector<Hop>& hops, std::string_view separator) {
-  std::vector<std::string> parts;
-  for (const Hop& hop : hops)
-    parts.push_back(hop.basis == Basis::kObserved ? hop.part
-                                                  : fmt::format("{} ({})", hop.part, ToString(hop.basis)));
-  return parts.empty() ? "none that the sources show" : Join(parts, separator);
+  return hops.empty() ? "none that the sources show" : HopsText(hops, separator);
 }
 
 Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }

@@ -55,11 +55,7 @@ void WriteCitations(Page& page, const std::vector<Citation>& citations) {
 void WriteWalkDown(Page& page, const Finding& finding) {
   page.Heading("Walk-down: " + finding.headline);
   WriteCitations(page, finding.evidence);
-  std::vector<std::string> hops;
-  for (const Hop& hop : finding.chain)
-    hops.push_back(hop.basis == Basis::kObserved ? hop.part
-                                                 : fmt::format("{} ({})", hop.part, ToString(hop.basis)));
-  if (hops.size() > 1) page.Line(fmt::format("  {:<12}{}", "chain", Join(hops, " > ")));
+  if (finding.chain.size() > 1) page.Line(fmt::format("  {:<12}{}", "chain", HopsText(finding.chain, " > ")));
   if (finding.suspect_end)
     page.Line(fmt::format("  {:<12}the optic in {}", "swap first", *finding.suspect_end));
 }

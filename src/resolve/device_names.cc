@@ -4,14 +4,11 @@
 
 #include <algorithm>
 
+#include "base/host_list.h"
 #include "base/text.h"
 
 namespace walkdown {
 namespace {
-
-bool IsAddress(std::string_view name) {
-  return name.contains(':') || name.find_first_not_of("0123456789.") == std::string_view::npos;
-}
 
 // The longest known name that stands between word boundaries in `text`.
 std::string KnownNameIn(std::string_view text, const std::set<std::string, std::less<>>& known) {

@@ -66,11 +66,7 @@ class Fetcher {
   Result<void> Finish(const Interval& window) const {
     if (series_ > 0) return {};
     if (failure_) return std::unexpected(*failure_);
-    return Failure(
-        ErrorKind::kUsage,
-        fmt::format("the server holds no samples {}: check --from, --to, --tenant and its retention",
-                    Between(window)),
-        api_.name);
+    return NoSamples(api_, window);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/host_list.h"
 #include "base/text.h"
 #include "formats/metrics/labels.h"
 #include "formats/tree.h"
@@ -15,6 +16,10 @@ namespace {
 // Enough for a median of healthy hosts beside a job of one.
 constexpr std::size_t kPeerHosts = 8;
 constexpr std::string_view kHostNames = "node_uname_info";
+
+std::string Between(const Interval& window) {
+  return fmt::format("between {} and {}", Rfc3339(window.from), Rfc3339(window.to));
+}
 
 Result<Tree> AskJson(const PrometheusApi& api, HttpRequest request, const Interval& window) {
   request.form.emplace_back("start", ApiTime(window.from));
@@ -37,10 +42,7 @@ std::vector<std::string> VitalMetrics(std::vector<std::string> metrics) {
   return metrics;
 }
 
-std::string ShortName(std::string_view name) {
-  const bool address = name.contains(':') || name.find_first_not_of("0123456789.") == std::string_view::npos;
-  return Lower(address ? name : Before(name, "."));
-}
+std::string ShortName(std::string_view name) { return Lower(IsAddress(name) ? name : Before(name, ".")); }
 
 struct Listing {
   struct Gpu {
@@ -123,12 +125,7 @@ Result<std::vector<std::string>> KnownMetrics(const PrometheusApi& api, const In
     if (plain && (FindExportedMetric(name) || name == kHostNames)) known.push_back(name);
   }
   if (!known.empty()) return known;
-  if (all.empty())
-    return Failure(
-        ErrorKind::kUsage,
-        fmt::format("the server holds no samples {}: check --from, --to, --tenant and its retention",
-                    Between(window)),
-        api.name);
+  if (all.empty()) return NoSamples(api, window);
   return Failure(ErrorKind::kUsage,
                  fmt::format("none of its {} {} is one that `walkdown reference` lists",
                              Count(all.size(), "metric"), Between(window)),
@@ -201,8 +198,11 @@ std::string RegexQuoted(std::string_view text) {
   return quoted;
 }
 
-std::string Between(const Interval& window) {
-  return fmt::format("between {} and {}", Rfc3339(window.from), Rfc3339(window.to));
+std::unexpected<Error> NoSamples(const PrometheusApi& api, const Interval& window) {
+  return Failure(ErrorKind::kUsage,
+                 fmt::format("the server holds no samples {}: check --from, --to, --tenant and its retention",
+                             Between(window)),
+                 api.name);
 }
 
 }  // namespace walkdown

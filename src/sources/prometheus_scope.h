@@ -31,7 +31,7 @@ Result<std::vector<std::string>> FindTargets(const PrometheusApi& api,
 // Matches exactly this text in a regular expression.
 std::string RegexQuoted(std::string_view text);
 
-// "between 2026-03-02T13:50:00Z and 2026-03-02T14:26:00Z"
-std::string Between(const Interval& window);
+// The failure of a range that is empty.
+std::unexpected<Error> NoSamples(const PrometheusApi& api, const Interval& window);
 
 }  // namespace walkdown
