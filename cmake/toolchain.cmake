@@ -8,8 +8,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -Wno-
 
 set(WALKDOWN_SANITIZERS "" CACHE STRING "The value of -fsanitize, or empty")
 if(WALKDOWN_SANITIZERS)
-  # g++ 12 reports false uninitialised reads inside std::optional once it is instrumented.
-  add_compile_options(-fsanitize=${WALKDOWN_SANITIZERS} -fno-sanitize-recover=all -Wno-maybe-uninitialized)
+  # g++ 12 reports false uninitialised reads inside std::optional once it is instrumented, and warns
+  # that TSan does not follow Asio's fences.
+  add_compile_options(-fsanitize=${WALKDOWN_SANITIZERS} -fno-sanitize-recover=all -Wno-maybe-uninitialized -Wno-tsan)
   add_link_options(-fsanitize=${WALKDOWN_SANITIZERS})
 endif()
 

@@ -6,12 +6,14 @@
 #include <string_view>
 
 #include "base/result.h"
+#include <functional>
 
 namespace walkdown {
 
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::sys_time<Duration>;
 using namespace std::chrono_literals;
+using Clock = std::function<Time()>;
 
 // Includes both ends. The default covers all time, with room left to widen it without overflow.
 struct Interval {

@@ -5,12 +5,15 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "sources/moment.h"
 
 // The flags that say where evidence comes from, as they were typed.
 namespace walkdown {
 
 struct ServerArguments {
-  std::string url;
+  std::string url;  // Of a Prometheus.
+ std::string walkdown;
+ std::string upload;
   std::string from;
   std::string to;
   std::string tenant;
@@ -21,6 +24,8 @@ struct ServerArguments {
   std::string ca_file;
   int concurrency = 4;
   std::string timeout = "60s";
+
+ bool any() const { return !url.empty() || !walkdown.empty(); }
 };
 
 struct SourceArguments {
@@ -33,11 +38,5 @@ struct SourceArguments {
   std::string timezone;
   ServerArguments server;
 };
-
-// "now", "-2h", "now-2h", Unix seconds, or a date with or without its time and zone.
-Result<Time> ParseMoment(const std::string& flag, std::string_view text, Time now,
-                         const std::string& timezone);
-// A duration above zero.
-Result<Duration> ParseLength(const std::string& flag, std::string_view text);
 
 }  // namespace walkdown

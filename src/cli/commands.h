@@ -44,6 +44,25 @@ struct CollectArguments {
   std::string root = "/";
 };
 
+struct ServeArguments {
+  std::string config;
+  std::string data;
+  std::string listen;
+  std::string sflow;
+  std::string ipfix;
+  std::string otlp_grpc;
+  bool no_tokens = false;
+  bool replay = false;
+  bool check = false;
+};
+
+struct DemoArguments {
+  bool live = false;
+  std::string listen = "127.0.0.1:9476";
+  double speed = 5;
+  int faults = 0;  // 0 goes on until it is stopped.
+};
+
 ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& arguments, bool json,
                       const Console& console);
 ExitStatus RunDoctor(const SourceArguments& sources, const DoctorArguments& arguments, bool json,
@@ -54,5 +73,7 @@ ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Consol
 ExitStatus RunInspect(const SourceArguments& arguments, bool json, const Console& console);
 ExitStatus RunSim(SimArguments arguments, bool json, const Console& console);
 ExitStatus RunDemo(bool json, const Console& console);
+ExitStatus RunLiveDemo(const DemoArguments& arguments, bool json, const Console& console);
+ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& console);
 
 }  // namespace walkdown

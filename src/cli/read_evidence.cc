@@ -7,11 +7,10 @@
 #include "cli/progress.h"
 #include "cli/read_server.h"
 #include "collect/command.h"
-#include "formats/fabric/ipfix.h"
 #include "report/page.h"
-#include "resolve/resolver.h"
 #include "sources/archive.h"
 #include "sources/files.h"
+#include "cli/read_walkdown.h"
 
 namespace walkdown {
 namespace {
@@ -26,31 +25,11 @@ Question QuestionOf(const SourceArguments& arguments, const ReadOptions& options
       .host = WithoutKind(arguments.host, "host/"),
       .timezone = arguments.timezone,
       .today = now};
-  if (!arguments.server.url.empty() && !question.host.empty() && !options.whole_fleet)
+  if (arguments.server.any() && !question.host.empty() && !options.whole_fleet)
     question.focus = "host/" + question.host;
   if (!arguments.gpu.empty()) question.focus = "gpu/" + WithoutKind(arguments.gpu, "gpu/");
   if (!arguments.port.empty()) question.focus = arguments.port;
   return question;
-}
-
-Result<Evidence> Resolve(Case read) {
-  const Question& question = read.question;
-  ResolveOptions options{.job = question.job,
-                         .host = question.host,
-                         .focus = question.focus,
-                         .asked = question.asked,
-                         .today = question.today};
-  if (!question.timezone.empty()) {
-    const Result<TimeZone> zone = TimeZone::Named(question.timezone);
-    if (!zone) return Failure(ErrorKind::kUsage, zone.error().message, "--timezone");
-    options.zone = *zone;
-  }
-  DecodeFlowExports(read.sources);
-  Resolver resolver;
-  for (Observations& source : read.sources) resolver.Add(std::move(source));
-  Result<Evidence> evidence = resolver.Snapshot(options);
-  if (evidence) std::ranges::copy(question.notes, std::back_inserter(evidence->notes));
-  return evidence;
 }
 
 class Reader {
@@ -66,6 +45,7 @@ class Reader {
     Result<void> read = ReadFiles();
     if (read) read = RunCommands();
     if (read && !arguments_.server.url.empty()) read = AskServer();
+if (read && !arguments_.server.walkdown.empty()) read = ReadWalkdown(arguments_.server, options_.whole_fleet, main_.question, Callbacks(main_.sources, false));
     if (read && !options_.baseline.empty()) {
       baseline_.clear();
       read = ReadPaths(options_.baseline, Callbacks(baseline_, true));
@@ -80,7 +60,7 @@ class Reader {
       if (!baseline) return std::unexpected(baseline.error());
       inputs.baseline = std::move(*baseline);
     }
-    Result<Evidence> evidence = Resolve(std::move(main_));
+    Result<Evidence> evidence = ResolveCase(std::move(main_));
     if (!evidence) return std::unexpected(evidence.error());
     inputs.evidence = std::move(*evidence);
     return inputs;
@@ -102,10 +82,10 @@ class Reader {
 
   Result<void> ReadFiles() {
     // With another source, standard input may be a script's own, and is read only when named.
-    const bool piped = arguments_.paths.empty() && arguments_.server.url.empty() && options_.commands.empty();
+    const bool piped = arguments_.paths.empty() && !arguments_.server.any() && options_.commands.empty();
     if (piped && console_.input_is_terminal)
       return Failure(ErrorKind::kUsage,
-                     "give a file, a folder, an archive or --prometheus, or pipe a file in");
+                     "give a file, a folder, an archive, --prometheus or --server, or pipe a file in");
     if (const Result<void> read = ReadPaths(piped ? std::vector<std::string>{"-"} : arguments_.paths,
                                             Callbacks(main_.sources, false));
         !read)
@@ -133,7 +113,7 @@ class Reader {
     // The files alone need not know the job or the part that is asked about.
     Case files = main_;
     files.question.focus.clear();
-    Evidence known = Resolve(std::move(files)).value_or(Evidence{});
+    Evidence known = ResolveCase(std::move(files)).value_or(Evidence{});
     if (known.job && known.job->hosts.empty() && !known.window && known.events.empty()) known.job.reset();
     return ReadServer(arguments_.server, known, options_.whole_fleet, main_.question,
                       Callbacks(main_.sources, false));
@@ -146,7 +126,7 @@ class Reader {
             .host = main_.question.host, .timezone = main_.question.timezone, .today = main_.question.today}};
     if (const Result<std::vector<Observations>> opened = OpenBundles(good); !opened)
       return std::unexpected(opened.error());
-    Result<Evidence> evidence = Resolve(std::move(good));
+    Result<Evidence> evidence = ResolveCase(std::move(good));
     if (evidence && !AnythingRead(*evidence))
       return Failure(ErrorKind::kUsage, "none of its files could be read; `walkdown inspect` says why",
                      "--baseline");

@@ -29,22 +29,7 @@ Result<std::string> Secret(const std::string& file, const char* variable) {
 }
 
 Result<PrometheusApi> Connect(const ServerArguments& arguments) {
-  const bool basic = !arguments.user.empty();
-  const Result<std::string> secret = basic ? Secret(arguments.password_file, "WALKDOWN_PROMETHEUS_PASSWORD")
-                                           : Secret(arguments.token_file, "WALKDOWN_PROMETHEUS_TOKEN");
-  const Result<Duration> timeout = ParseLength("--timeout", arguments.timeout);
-  if (!secret || !timeout) return std::unexpected(secret ? timeout.error() : secret.error());
-  HttpSettings settings{.url = arguments.url,
-                        .headers = arguments.headers,
-                        .user = arguments.user,
-                        .password = basic ? *secret : "",
-                        .ca_file = arguments.ca_file,
-                        .timeout = *timeout};
-  if (!basic && !secret->empty()) settings.headers.push_back("Authorization: Bearer " + *secret);
-  if (!arguments.tenant.empty())
-    settings.headers.insert(settings.headers.end(),
-                            {"X-Scope-OrgID: " + arguments.tenant, "THANOS-TENANT: " + arguments.tenant});
-  Result<HttpSend> send = MakeHttpClient(std::move(settings));
+  Result<HttpSend> send = ClientFor(arguments, arguments.url, "WALKDOWN_PROMETHEUS_TOKEN");
   if (!send) return std::unexpected(send.error());
   return PrometheusApi{WithoutCredentials(arguments.url), std::move(*send),
                        [](Duration pause) { std::this_thread::sleep_for(pause); }};
@@ -127,6 +112,25 @@ Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_f
                     std::chrono::ceil<std::chrono::seconds>(window->to)};
   return ReadPrometheus(*api, whole_fleet ? Subject{} : SubjectOf(question, from_files), question.asked,
                         arguments.concurrency, callbacks);
+}
+
+Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url, const char* token_variable) {
+  const bool basic = !arguments.user.empty();
+  const Result<std::string> secret = basic ? Secret(arguments.password_file, "WALKDOWN_PROMETHEUS_PASSWORD")
+                                           : Secret(arguments.token_file, token_variable);
+  const Result<Duration> timeout = ParseLength("--timeout", arguments.timeout);
+  if (!secret || !timeout) return std::unexpected(secret ? timeout.error() : secret.error());
+  HttpSettings settings{.url = url,
+                        .headers = arguments.headers,
+                        .user = arguments.user,
+                        .password = basic ? *secret : "",
+                        .ca_file = arguments.ca_file,
+                        .timeout = *timeout};
+  if (!basic && !secret->empty()) settings.headers.push_back("Authorization: Bearer " + *secret);
+  if (!arguments.tenant.empty())
+    settings.headers.insert(settings.headers.end(),
+                            {"X-Scope-OrgID: " + arguments.tenant, "THANOS-TENANT: " + arguments.tenant});
+return MakeHttpClient(std::move(settings));
 }
 
 }  // namespace walkdown

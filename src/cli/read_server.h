@@ -4,6 +4,7 @@
 #include "model/evidence.h"
 #include "sources/bundle.h"
 #include "sources/read_callbacks.h"
+#include "net/http_client.h"
 
 namespace walkdown {
 
@@ -11,5 +12,8 @@ namespace walkdown {
 // the time. Sets `question.asked`. `whole_fleet` ignores the job.
 Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_files, bool whole_fleet,
                         Question& question, const ReadCallbacks& callbacks);
+
+// With the credentials, headers and timeout of the flags.
+Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url, const char* token_variable);
 
 }  // namespace walkdown

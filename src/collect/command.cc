@@ -20,7 +20,7 @@
 namespace walkdown {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using Steady = std::chrono::steady_clock;
 
 constexpr std::size_t kMostOutputBytes = std::size_t{512} << 20U;
 
@@ -86,12 +86,12 @@ Result<pid_t> Spawn(const std::string& program, std::vector<std::string> argumen
 }
 
 // Until both are closed, or the deadline.
-std::array<std::string, 2> Drain(const Pipe& out, const Pipe& errors, Clock::time_point deadline) {
+std::array<std::string, 2> Drain(const Pipe& out, const Pipe& errors, Steady::time_point deadline) {
   std::array<pollfd, 2> open{
       {{.fd = out.reader(), .events = POLLIN}, {.fd = errors.reader(), .events = POLLIN}}};
   std::array<std::string, 2> texts;
   std::array<char, 65536> block{};
-  while ((open[0].fd >= 0 || open[1].fd >= 0) && Clock::now() < deadline) {
+  while ((open[0].fd >= 0 || open[1].fd >= 0) && Steady::now() < deadline) {
     constexpr int kPollMilliseconds = 50;
     if (::poll(open.data(), open.size(), kPollMilliseconds) <= 0) continue;
     for (std::size_t i = 0; i < open.size(); ++i) {
@@ -105,10 +105,10 @@ std::array<std::string, 2> Drain(const Pipe& out, const Pipe& errors, Clock::tim
   return texts;
 }
 
-std::optional<int> WaitUntil(pid_t pid, Clock::time_point deadline) {
+std::optional<int> WaitUntil(pid_t pid, Steady::time_point deadline) {
   int status = 0;
   while (::waitpid(pid, &status, WNOHANG) == 0) {
-    if (Clock::now() >= deadline) return std::nullopt;
+    if (Steady::now() >= deadline) return std::nullopt;
     std::this_thread::sleep_for(2ms);
   }
   return status;
@@ -127,7 +127,7 @@ CommandResult RunCommand(const std::vector<std::string>& arguments, Duration dea
   if (!program) return ended(ProbeStatus::kAbsent, "is not installed");
   Pipe out;
   Pipe errors;
-  const Clock::time_point until = Clock::now() + deadline;
+  const Steady::time_point until = Steady::now() + deadline;
   const Result<pid_t> pid = Spawn(*program, arguments, out, errors);
   if (!pid) return ended(ProbeStatus::kFailed, "could not be started: " + pid.error().message);
   out.CloseWriter();
@@ -137,7 +137,7 @@ CommandResult RunCommand(const std::vector<std::string>& arguments, Duration dea
   const std::optional<int> status = WaitUntil(*pid, until);
   if (!status) {
     ::kill(-*pid, SIGKILL);
-    WaitUntil(*pid, Clock::now() + 200ms);
+    WaitUntil(*pid, Steady::now() + 200ms);
     return ended(ProbeStatus::kHung, "did not finish within " + FormatDuration(deadline));
   }
   if (*status == 0) return result;

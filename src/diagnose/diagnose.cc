@@ -32,6 +32,22 @@ std::vector<Fact> SymptomFacts(const Symptom& symptom, bool with_slowdown, bool 
   return facts;
 }
 
+// A fault is over when its own signs are, or else when the slowdown is. While the work stands still, neither
+// can be seen.
+std::optional<Time> Ended(const Scene& scene, const Suspect& suspect) {
+  constexpr Duration kShortestQuiet = 30s;
+  // Months may pass between a healthy link's drops, and minutes between a flapping one's.
+  constexpr Duration kQuietAfterFlap = 15min;
+  const Symptom& symptom = scene.symptom;
+  if (symptom.stop || !scene.evidence.window || suspect.cause == Cause::kLinkDown) return std::nullopt;
+  std::optional<Time> last = suspect.until;
+  if (!last && suspect.onset && suspect.can_slow && symptom.slowdown && symptom.slowdown->sustained)
+    last = symptom.slowdown->span.to;
+  const Duration quiet =
+      suspect.cause == Cause::kLinkFlap ? kQuietAfterFlap : kShortestQuiet + 3 * symptom.resolution;
+  return last && scene.evidence.window->to - *last > quiet ? last : std::nullopt;
+}
+
 Finding MakeFinding(const Scene& scene, const Ruling& ruling) {
   const Suspect& suspect = ruling.suspect;
   Chain chain = WalkDown(scene, suspect);
@@ -49,6 +65,8 @@ Finding MakeFinding(const Scene& scene, const Ruling& ruling) {
       .headline = fmt::format("{} {}", Spoken(scene.graph, suspect.part), Describe(suspect.cause).predicate),
       .confidence = ruling.Rate(),
       .onset = suspect.onset,
+.timed = ruling.timed,
+.ended = Ended(scene, suspect),
       .chain = std::move(chain.hops)};
   if (suspect.suspect_end) finding.suspect_end = scene.graph[*suspect.suspect_end].Id();
   for (const Fact& fact : facts) finding.evidence.push_back(Cited(scene.evidence, fact));
@@ -82,7 +100,8 @@ void AssignHosts(const Scene& scene, const std::vector<Ruling>& rulings, Verdict
 std::string TellSymptom(const Scene& scene, const std::string& subject) {
   const Symptom& symptom = scene.symptom;
   if (symptom.stop) {
-    const std::string_view ended = scene.evidence.job ? "died" : "stopped";
+    const std::string_view gone = symptom.stop->only_idle ? "went idle" : "died";
+const std::string_view ended = scene.evidence.job ? gone : "stopped";
     const std::string_view verb = symptom.stop->hung ? "hung" : ended;
     return fmt::format("{} {}{}", subject, verb,
                        symptom.stop->onset ? " at " + ClockTime(*symptom.stop->onset) : "");

@@ -300,6 +300,12 @@ void MeasureGpuWork(const Evidence& evidence, Symptom& symptom) {
     MeasureCurve(MedianOverGpus(evidence, Signal::kGpuPower), true, kSmallestActivitySlowdown,
                  "median GPU power in watts", measured);
   }
+  for (const PartIndex host : measured.pace_measured ? std::vector<PartIndex>() : evidence.series.PartsWith(Signal::kHostGpuBusy)) {
+    // sFlow sums a host's GPUs, and an idle host must count as very slow and not as unmeasured.
+    Curve busy = evidence.series.CurveOf(host, Signal::kHostGpuBusy);
+    for (Point& point : busy) point.value = std::max(point.value, 0.01);
+    MeasureCurve(std::move(busy), true, kSmallestServingSlowdown, "the busy share of a host's GPUs", measured);
+  }
   symptom.pace_measured = symptom.pace_measured || measured.pace_measured;
   symptom.resolution = std::max(symptom.resolution, measured.resolution);
   if (!symptom.slowdown) {

@@ -5,7 +5,7 @@
 namespace walkdown {
 
 std::span<const BinaryFormat* const> BinaryFormats() {
-  static constexpr std::array kFormats{&kPacketCapture, &kSflowDatagram, &kFlowExportDatagram,
+  static constexpr std::array kFormats{&kObservationStream, &kPacketCapture, &kSflowDatagram, &kFlowExportDatagram,
                                        &kFlightRecorderPickle};
   return kFormats;
 }

@@ -15,6 +15,7 @@ struct BinaryFormat {
   void (*read)(ByteStream& stream, Sink& sink) = nullptr;
 };
 
+extern const BinaryFormat kObservationStream;
 extern const BinaryFormat kPacketCapture;
 extern const BinaryFormat kSflowDatagram;
 extern const BinaryFormat kFlowExportDatagram;

@@ -180,6 +180,7 @@ struct Observations {
   std::string job_id;      // The job that this source is a log of, where it says.
   bool bystander = false;  // It only saw that job running, so any other job with a log is preferred.
   std::string bundle;      // The text of a bundle's manifest, if this source is one.
+  std::string ci_run;      // The CI run that started that job.
   Counts counts;
 
   std::vector<PartRef> refs;

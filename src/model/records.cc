@@ -20,8 +20,8 @@ std::string_view ToString(EventKind kind) {
                                                            "job_cancelled",  "fabric_error",
                                                            "probe_hung",     "rank_behind",
                                                            "rank_missing",   "stack_waiting",
-                                                           "stack_elsewhere"});
-  static_assert(kNames.size() == static_cast<std::size_t>(EventKind::kStackElsewhere) + 1);
+                                                           "stack_elsewhere", "shutdown"});
+  static_assert(kNames.size() == static_cast<std::size_t>(EventKind::kShutdown) + 1);
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -37,6 +37,7 @@ enum class EventKind : std::uint8_t {
   kRankMissing,   // It does not answer NCCL's own health check.
   kStackWaiting,  // Its Python stack ends in a collective or a wait for the GPU.
   kStackElsewhere,
+  kShutdown,  // The host was told to reboot or power off.
 };
 std::string_view ToString(EventKind kind);
 

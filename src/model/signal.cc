@@ -66,9 +66,12 @@ constexpr auto kSignals = std::to_array<SignalInfo>({
     {kServedWork, "inference throughput", "", kCounter, "host"},
     {kRequests, "inference requests", "", kCounter, "host"},
     {kRequestTime, "time in inference requests", "s", kCounter, "host"},
+    {kHostGpuBusy, "time that the average GPU was busy", "s", kCounter, "host"},
+    {kHostGpuTemperature, "temperature of the hottest GPU", "C", kGauge, "host"},
+    {kHostGpuEcc, "uncorrectable ECC errors of all GPUs", "", kCounter, "host"},
 });
 static_assert(std::ranges::is_sorted(kSignals, {}, &SignalInfo::signal) &&
-              kSignals.size() == static_cast<std::size_t>(kRequestTime) + 1);
+              kSignals.size() == static_cast<std::size_t>(kHostGpuEcc) + 1);
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 
 namespace walkdown {
 
+// The numbers of these are stored, so a new one goes last.
 enum class Signal : std::uint8_t {
   kSmClock,
   kGpuTemperature,
@@ -63,6 +64,9 @@ enum class Signal : std::uint8_t {
   kServedWork,
   kRequests,
   kRequestTime,
+ kHostGpuBusy,
+ kHostGpuTemperature,
+ kHostGpuEcc,
 };
 
 enum class SignalType : std::uint8_t { kGauge, kCounter };

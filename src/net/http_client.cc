@@ -9,11 +9,17 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "net/address.h"
 
 namespace walkdown {
 namespace {
 
-constexpr std::size_t kLargestAnswer = std::size_t{512} << 20U;
+using Headers = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+struct Receiving {
+  std::string& body;
+  std::size_t limit;
+};
 
 using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
 
@@ -29,8 +35,8 @@ std::string Encoded(const std::vector<std::pair<std::string, std::string>>& form
 }
 
 std::size_t Receive(const char* bytes, std::size_t size, std::size_t count, void* into) {
-  std::string& body = *static_cast<std::string*>(into);
-  if (body.size() > kLargestAnswer) return 0;
+  const auto& [body, limit] = *static_cast<Receiving*>(into);
+ if (body.size() > limit) return 0;
   body.append(bytes, size * count);
   return size * count;
 }
@@ -59,10 +65,7 @@ std::unexpected<Error> Explained(CURLcode code, std::string_view reason) {
 // Idle handles keep their connections open for the next request.
 class Client {
  public:
-  explicit Client(HttpSettings settings) : settings_(std::move(settings)) {
-    for (const std::string& header : settings_.headers)
-      headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
-  }
+  explicit Client(HttpSettings settings) : settings_(std::move(settings)) {}
 
   Result<HttpResponse> Send(const HttpRequest& request) {
     Handle handle = Borrow();
@@ -85,8 +88,13 @@ class Client {
   Result<HttpResponse> Perform(CURL* curl, const HttpRequest& request) const {
     constexpr long kConnectSeconds = 10;
     const std::string form = Encoded(request.form);
-    const std::string url = settings_.url + request.path + (request.post ? "" : "?" + form);
+    const std::string url = settings_.url + request.path + (form.empty() || (request.post && request.body.empty()) ? "" : "?" + form);
+    Headers headers(nullptr, curl_slist_free_all);
+    for (const std::vector<std::string>* const lines : {&settings_.headers, &request.headers}) {
+      for (const std::string& line : *lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
+    }
     HttpResponse response;
+    Receiving receiving{response.body, settings_.largest_answer};
     std::array<char, CURL_ERROR_SIZE> reason{};
     curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -95,11 +103,16 @@ class Client {
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(settings_.timeout / 1ms));
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, Receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &receiving);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
-    if (request.post) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, form.c_str());
+    if (const std::string& body = request.body.empty() ? form : request.body; request.post) {
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
+    }
+    // A proxy's loopback is not this host's.
+    if (IsLoopbackHost(HostIn(url))) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
     if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());
     if (!settings_.user.empty()) {
       curl_easy_setopt(curl, CURLOPT_USERNAME, settings_.user.c_str());
@@ -124,7 +137,7 @@ class Client {
   }
 
   HttpSettings settings_;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl_slist_free_all};
+  
   std::mutex mutex_;
   std::vector<Handle> idle_;
 };
@@ -142,8 +155,7 @@ Result<HttpSend> MakeHttpClient(HttpSettings settings) {
                                                     Excerpt(Before(Before(header, ":"), " "), 30)));
   }
   if (settings.url.find_first_of("?#") != std::string::npos)
-    return Failure(ErrorKind::kUsage, "give the server's address and any path prefix, without '?' or '#'",
-                   "--prometheus");
+    return Failure(ErrorKind::kUsage, "give the server's address and any path prefix, without '?' or '#'", WithoutCredentials(Before(settings.url, "?")));
   while (settings.url.ends_with('/')) settings.url.pop_back();
   const auto client = std::make_shared<Client>(std::move(settings));
   return [client](const HttpRequest& request) { return client->Send(request); };

@@ -36,10 +36,9 @@ Json ChartValue(const Chart& chart) {
           {"high", TraceValue(chart.peers_high)}};
 }
 
-}  // namespace
 
-std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
-  const Json data{{"verdict", VerdictValue(verdict)},
+std::string PageOf(const Json& verdict, const ChartSet& charts, std::string_view plain) {
+ const Json data{{"verdict", verdict},
                   {"times", ArrayOf(charts.times, [](Time time) { return time.time_since_epoch() / 1s; })},
                   {"charts", ArrayOf(charts.charts, ChartValue)}};
   // With no '<' left in the data, nothing in a log can close its element.
@@ -63,8 +62,14 @@ std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
 </body>
 </html>
 )",
-                     HtmlText(Printable(verdict.summary)), ReportStyle(),
-                     HtmlText(VerdictText(verdict, false)), json, ReportScript());
+                     HtmlText(Printable(verdict.value("summary", ""))), ReportStyle(),
+                     HtmlText(plain), json, ReportScript());
 }
+
+}  // namespace
+
+std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) { return PageOf(VerdictValue(verdict), charts, VerdictText(verdict, false)); }
+
+std::string ReportHtml(const std::string& verdict_json) { return PageOf(Json::parse(verdict_json), {}, verdict_json); }
 
 }  // namespace walkdown

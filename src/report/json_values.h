@@ -7,7 +7,7 @@
 #include "model/evidence.h"
 #include "model/verdict.h"
 
-// The pieces that several JSON documents share. Only report/ includes this.
+// The pieces that several JSON documents share. Only report/ and server/ include this.
 namespace walkdown {
 
 using Json = nlohmann::ordered_json;

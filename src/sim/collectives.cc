@@ -26,8 +26,8 @@ struct Delays {
   double ring = 0;     // Spread over the collectives of this slot's ring.
 };
 
-Delays DelaysOf(const Incident& incident, const SimStep& step, Slot slot, Slot pausing) {
-  const Fleet& fleet = incident.fleet();
+Delays DelaysOf(const SimIncident& incident, const SimStep& step, Slot slot, Slot pausing) {
+  const SimFleet& fleet = incident.fleet();
   Delays delays;
   for (const Fault& fault : incident.faults()) {
     const double seconds = fault.onset <= step.start ? fault.slowdown * incident.healthy_step_seconds() : 0;
@@ -63,11 +63,10 @@ struct Member {
 
 class InspectorLog {
  public:
-  InspectorLog(const Incident& incident, const AppendToFile& append)
-      : incident_(incident), append_(append), random_(incident.scenario().seed, 3) {}
+  InspectorLog(const SimIncident& incident, const AppendToFile& append, std::uint64_t stream) : incident_(incident), append_(append), random_(incident.scenario().seed, stream) {}
 
   void AddStep(const SimStep& step) {
-    const Fleet& fleet = incident_.fleet();
+    const SimFleet& fleet = incident_.fleet();
     const int pausing_host = random_.Below(fleet.job_hosts());
     const Slot pausing{pausing_host, random_.Below(fleet.gpus())};
     std::vector<std::vector<Member>> rings(static_cast<std::size_t>(fleet.gpus()));
@@ -98,7 +97,7 @@ class InspectorLog {
   }
 
   void Save() const {
-    const Fleet& fleet = incident_.fleet();
+    const SimFleet& fleet = incident_.fleet();
     for (const auto& [slot, text] : files_)
       append_(fmt::format("inspector/{}-pid{}.log", fleet.Host(slot.host), fleet.Pid(slot)), text);
   }
@@ -107,7 +106,7 @@ class InspectorLog {
   // All members finish together, one transfer after the last has arrived.
   void Record(const SimStep& step, int communicator, int sequence, const std::vector<Member>& members,
               double transfer) {
-    const Fleet& fleet = incident_.fleet();
+    const SimFleet& fleet = incident_.fleet();
     const double finish =
         std::ranges::max(members, {}, &Member::arrival).arrival + transfer * random_.Noise(0.06);
     const std::size_t hosts = members.front().slot.host == members.back().slot.host ? 1 : members.size();
@@ -123,15 +122,19 @@ class InspectorLog {
     }
   }
 
-  const Incident& incident_;
+  const SimIncident& incident_;
   const AppendToFile& append_;
   Random random_;
   std::map<Slot, std::string> files_;
 };
 
+}  // namespace
+
 // The rank at fault never enters its host's collective, so that host never enters the rings'.
-void WriteFlightRecorders(const Incident& incident, const Fault& fault, const AppendToFile& append) {
-  const Fleet& fleet = incident.fleet();
+void WriteFlightRecorders(const SimIncident& incident, const AppendToFile& append) {
+if (incident.ending() != Ending::kHangs) return;
+const Fault& fault = *incident.fatal();
+  const SimFleet& fleet = incident.fleet();
   const auto ranks = [](int first, int count, int stride) {
     std::vector<int> members(static_cast<std::size_t>(count));
     std::ranges::generate(members, [next = first - stride, stride]() mutable { return next += stride; });
@@ -160,16 +163,20 @@ void WriteFlightRecorders(const Incident& incident, const Fault& fault, const Ap
   }
 }
 
-}  // namespace
 
-void WriteCollectives(const Incident& incident, const AppendToFile& append) {
-  InspectorLog log(incident, append);
+void WriteCollectives(const SimIncident& incident, const AppendToFile& append) {
+  InspectorLog log(incident, append, 3);
   for (const SimStep& step : incident.steps()) {
     if (step.number % 6 == 0) log.AddStep(step);
   }
   log.Save();
-  if (const Fault* const fault = incident.fatal(); fault != nullptr && incident.ending() == Ending::kHangs)
-    WriteFlightRecorders(incident, *fault, append);
+  WriteFlightRecorders(incident, append);
+}
+
+void WriteCollectivesOf(const SimIncident& incident, const SimStep& step, const AppendToFile& append) {
+  InspectorLog log(incident, append, 2'000'000 + static_cast<std::uint64_t>(step.number));
+  log.AddStep(step);
+  log.Save();
 }
 
 }  // namespace walkdown

@@ -6,8 +6,8 @@
 
 namespace walkdown {
 
-void ExportGpu(const Incident& incident, Slot slot, Target target, Random& random, Scraper& scraper);
-void ExportNic(const Incident& incident, Slot slot, const Target& node, Random& random, Scraper& scraper);
-void ExportSwitches(const Incident& incident, Random& random, Scraper& scraper);
+void ExportGpu(const SimIncident& incident, Slot slot, Target target, Random& random, Scraper& scraper);
+void ExportNic(const SimIncident& incident, Slot slot, const Target& node, Random& random, Scraper& scraper);
+void ExportSwitches(const SimIncident& incident, Random& random, Scraper& scraper);
 
 }  // namespace walkdown

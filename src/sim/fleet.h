@@ -23,11 +23,11 @@ struct SwitchPort {
   auto operator<=>(const SwitchPort&) const = default;
 };
 
-class Fleet {
+class SimFleet {
  public:
   static constexpr int kSpines = 2;
 
-  Fleet(std::uint64_t seed, int job_hosts, int gpus_per_host);
+  SimFleet(std::uint64_t seed, int job_hosts, int gpus_per_host);
 
   int job_hosts() const { return job_hosts_; }
   int hosts() const { return job_hosts_ + 1; }  // The last is an idle spare.

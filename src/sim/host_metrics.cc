@@ -25,11 +25,12 @@ struct GpuState {
   double nvlink_megabytes = 0;
 };
 
-GpuState StateOf(const Incident& incident, Slot slot, SimSeconds time) {
-  const Fleet& fleet = incident.fleet();
-  if (slot.host == fleet.job_hosts() || time < Incident::kJobStart || time > incident.exit()) return {};
+GpuState StateOf(const SimIncident& incident, Slot slot, SimSeconds time) {
+  const SimFleet& fleet = incident.fleet();
+  if (slot.host == fleet.job_hosts() || time < SimIncident::kJobStart || time > incident.exit()) return {};
   const double pace = incident.Pace(time);
-  if (pace == 0) {
+  if (pace == 0 && incident.scenario().serving) return {.mhz = 1980, .watts = 110, .celsius = 36};
+if (pace == 0) {
     const Fault* const fatal = incident.fatal();
     const bool spins = fatal == nullptr || fatal->slot != slot;
     return {.mhz = 1980,
@@ -60,7 +61,7 @@ GpuState StateOf(const Incident& incident, Slot slot, SimSeconds time) {
   return state;
 }
 
-double LastXid(const Incident& incident, Slot slot, SimSeconds time) {
+double LastXid(const SimIncident& incident, Slot slot, SimSeconds time) {
   const std::map<Cause, double> codes{
       {kGpuMemory, 94}, {kGpuDriver, 119}, {kJobGpuError, 31}, {kNvlinkDown, 149}};
   for (const auto& [cause, code] : codes) {
@@ -70,7 +71,7 @@ double LastXid(const Incident& incident, Slot slot, SimSeconds time) {
   return slot == incident.look_alikes().old_xid ? 13 : 0;
 }
 
-void ExportNode(const Incident& incident, int host, const Target& node, Random& random, Scraper& scraper) {
+void ExportNode(const SimIncident& incident, int host, const Target& node, Random& random, Scraper& scraper) {
   const auto pace = [&](SimSeconds time) {
     return host < incident.fleet().job_hosts() ? incident.Pace(time) : 0;
   };
@@ -84,7 +85,7 @@ void ExportNode(const Incident& incident, int host, const Target& node, Random& 
                 [](SimSeconds) { return 1; });
   scraper.Gauge("node_time_seconds", node,
                 [&](SimSeconds time) { return wall(time) + random.Between(0, 0.04); });
-  scraper.Gauge("node_boot_time_seconds", node, [&](SimSeconds) { return wall(-Incident::kUptimeAtStart); });
+  scraper.Gauge("node_boot_time_seconds", node, [&](SimSeconds) { return wall(-SimIncident::kUptimeAtStart); });
   scraper.Gauge("node_timex_sync_status", node,
                 [&](SimSeconds time) { return has(kHostClock, time) ? 0 : 1; });
   scraper.Gauge("node_vmstat_oom_kill", node, [&](SimSeconds time) { return has(kHostOom, time) ? 1 : 0; });
@@ -109,12 +110,12 @@ void ExportNode(const Incident& incident, int host, const Target& node, Random& 
 
 }  // namespace
 
-double NvlinkReplaysPerSecond(const Incident& incident, Slot slot, SimSeconds time) {
+double NvlinkReplaysPerSecond(const SimIncident& incident, Slot slot, SimSeconds time) {
   const Fault* const fault = incident.Active(kNvlinkDegraded, time, slot);
   return fault != nullptr && time < incident.stop() ? 700 * fault->slowdown : 0;
 }
 
-void ExportGpu(const Incident& incident, Slot slot, Target target, Random& random, Scraper& scraper) {
+void ExportGpu(const SimIncident& incident, Slot slot, Target target, Random& random, Scraper& scraper) {
   constexpr double kBlank = 140737488355328.0;
   const LookAlikes& odd = incident.look_alikes();
   target.answers = [&, answers = target.answers](SimSeconds time) {
@@ -148,33 +149,38 @@ void ExportGpu(const Incident& incident, Slot slot, Target target, Random& rando
                   [&](SimSeconds time) { return NvlinkReplaysPerSecond(incident, slot, time); });
 }
 
-void WriteMetrics(const Incident& incident, const AppendToFile& append) {
-  const Fleet& fleet = incident.fleet();
+void ExportFleet(const SimIncident& incident, Random& random, Scraper& scraper) {
+  const SimFleet& fleet = incident.fleet();
   const LookAlikes& odd = incident.look_alikes();
-  Random random(incident.scenario().seed, 4);
-  Scraper scraper(incident, append);
+  
   for (int host = 0; host < fleet.hosts(); ++host) {
     const Target machine{.answers = [&](SimSeconds time) {
       return host != odd.missed_scrapes_host || std::abs(time - incident.length() / 4) > 35;
     }};
-    Target node = machine.With({{"job", "node"}, {"instance", Fleet::HostAddress(host) + ":9100"}});
+    Target node = machine.With({{"job", "node"}, {"instance", SimFleet::HostAddress(host) + ":9100"}});
     ExportNode(incident, host, node, random, scraper);
+    const bool serves = incident.scenario().serving && host < fleet.job_hosts();
+    const std::string pod = serves ? fmt::format("chat{}-server-{}", incident.scenario().job_id, host) : "";
     if (host == odd.cleared_counters_host) node.counters_cleared = incident.length() / 5;
     for (const Slot slot : fleet.Slots(host)) {
       ExportNic(incident, slot, node, random, scraper);
-      ExportGpu(incident, slot,
-                machine.With({{"job", "dcgm"},
-                              {"instance", Fleet::HostAddress(host) + ":9400"},
+      Target gpu = machine.With({{"job", "dcgm"},
+                              {"instance", SimFleet::HostAddress(host) + ":9400"},
                               {"gpu", std::to_string(slot.gpu)},
                               {"UUID", fleet.Uuid(slot)},
-                              {"pci_bus_id", fmt::format("00000000:{:02X}:00.0", Fleet::GpuBus(slot))},
+                              {"pci_bus_id", fmt::format("00000000:{:02X}:00.0", SimFleet::GpuBus(slot))},
                               {"modelName", "NVIDIA H100 80GB HBM3"},
-                              {"Hostname", fleet.Host(host)}}),
-                random, scraper);
+                              {"Hostname", fleet.Host(host)}});
+      if (serves) gpu.labels.emplace_back("pod", pod);
+      ExportGpu(incident, slot, gpu, random, scraper);
     }
   }
   ExportSwitches(incident, random, scraper);
-  scraper.Finish();
+  for (int host = 0; incident.scenario().serving && host < fleet.job_hosts(); ++host) {
+    const Target server{.labels = {{"job", "vllm"}, {"instance", SimFleet::HostAddress(host) + ":8000"}}, .answers = [](SimSeconds) { return true; }};
+    scraper.Counter("vllm:generation_tokens_total", server, 0, [&](SimSeconds time) { return 9000 * incident.Pace(time) * random.Noise(0.1); });
+  }
+  
 }
 
 }  // namespace walkdown

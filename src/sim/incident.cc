@@ -18,12 +18,12 @@ bool IsStanding(Cause cause) {
   return cause == kConfigTransport || cause == kConfigMtu || cause == kHostClock || cause == kFabricMiscabled;
 }
 
-Slot AnySlot(const Fleet& fleet, Random& random) {
+Slot AnySlot(const SimFleet& fleet, Random& random) {
   const int host = random.Below(fleet.job_hosts());
   return {host, random.Below(fleet.gpus())};
 }
 
-LookAlikes DrawLookAlikes(const Fleet& fleet, Random& random) {
+LookAlikes DrawLookAlikes(const SimFleet& fleet, Random& random) {
   LookAlikes drawn;
   for (Slot* const slot : {&drawn.warm_gpu, &drawn.noisy_link, &drawn.old_counts, &drawn.old_xid,
                            &drawn.routine_remap, &drawn.blank_readings, &drawn.profiling_dropout}) {
@@ -44,8 +44,8 @@ Ending EndingOf(Cause cause) {
   return std::ranges::count(kDie, cause) > 0 ? Ending::kDies : Ending::kRunsOn;
 }
 
-Incident::Incident(const Scenario& scenario)
-    : scenario_(scenario), fleet_(scenario.seed, scenario.hosts, scenario.gpus_per_host) {
+SimIncident::SimIncident(const Scenario& scenario)
+    : scenario_(scenario), fleet_(scenario.fleet_seed.value_or(scenario.seed), scenario.hosts, scenario.gpus_per_host) {
   Random random(scenario.seed, 0);
   healthy_step_seconds_ = random.Between(4, 9);
   // Each fault gets a host of its own, and a fatal one comes after the others have shown.
@@ -55,12 +55,15 @@ Incident::Incident(const Scenario& scenario)
                 .slot = {(first_host + static_cast<int>(faults_.size())) % fleet_.job_hosts(),
                          random.Below(fleet_.gpus())},
                 .nvlink = random.Below(18)};
-    const bool ends_job = EndingOf(cause) != Ending::kRunsOn;
+    // A service outlives a filter, and waits for its clients.
+const bool idles = scenario.serving && cause == kFabricAcl;
+const bool ends_job = EndingOf(cause) != Ending::kRunsOn && !idles;
     fault.onset = IsStanding(cause)
                       ? 0
                       : length() * (ends_job ? random.Between(0.58, 0.64) : random.Between(0.3, 0.42));
-    const double drawn = random.Between(0.1, 0.4);
-    if (!ends_job && cause != kLinkFlap && cause != kHostClock && cause != kFabricMiscabled)
+    if (!IsStanding(cause)) fault.onset = scenario.onset.value_or(fault.onset);
+const double drawn = random.Between(0.1, 0.4);
+if (!ends_job && !idles && cause != kLinkFlap && cause != kHostClock && cause != kFabricMiscabled)
       fault.slowdown = scenario.slowdown.value_or(drawn);
     if (ends_job) {
       fatal_ = faults_.size();
@@ -68,11 +71,12 @@ Incident::Incident(const Scenario& scenario)
     }
     faults_.push_back(fault);
   }
-  if (scenario.look_alikes) look_alikes_ = DrawLookAlikes(fleet_, random);
+  if (scenario.fleet_seed) random = Random(*scenario.fleet_seed, 0);
+if (scenario.look_alikes) look_alikes_ = DrawLookAlikes(fleet_, random);
   RunJob();
 }
 
-void Incident::RunJob() {
+void SimIncident::RunJob() {
   Random random(scenario_.seed, 1);
   const Fault* const flap = Find(kLinkFlap);
   const auto outages = flap == nullptr ? decltype(Outages({}))() : Outages(flap->slot);
@@ -95,39 +99,41 @@ void Incident::RunJob() {
   }
 }
 
-SimSeconds Incident::stop() const { return fatal_ ? faults_[*fatal_].onset : length(); }
+SimSeconds SimIncident::stop() const { return fatal_ ? faults_[*fatal_].onset : length(); }
 
-SimSeconds Incident::exit() const {
+SimSeconds SimIncident::exit() const {
   return stop() + (ending_ == Ending::kHangs ? kWatchdogTimeout + 10 : 45);
 }
 
-const Fault* Incident::Find(Cause cause) const {
+const Fault* SimIncident::Find(Cause cause) const {
   const auto found = std::ranges::find(faults_, cause, &Fault::cause);
   return found == faults_.end() ? nullptr : &*found;
 }
 
-const Fault* Incident::Active(Cause cause, SimSeconds time) const {
+const Fault* SimIncident::Active(Cause cause, SimSeconds time) const {
   const Fault* const fault = Find(cause);
-  return fault != nullptr && fault->onset <= time ? fault : nullptr;
+  const bool removed = cause == kFabricAcl && scenario_.removed && *scenario_.removed <= time;
+return fault != nullptr && fault->onset <= time && !removed ? fault : nullptr;
 }
 
-const Fault* Incident::Active(Cause cause, SimSeconds time, Slot slot) const {
+const Fault* SimIncident::Active(Cause cause, SimSeconds time, Slot slot) const {
   const Fault* const fault = Active(cause, time);
   return fault != nullptr && fault->slot == slot ? fault : nullptr;
 }
 
-const Fault* Incident::ActiveOnHost(Cause cause, SimSeconds time, int host) const {
+const Fault* SimIncident::ActiveOnHost(Cause cause, SimSeconds time, int host) const {
   const Fault* const fault = Active(cause, time);
   return fault != nullptr && fault->slot.host == host ? fault : nullptr;
 }
 
-double Incident::Pace(SimSeconds time) const {
+double SimIncident::Pace(SimSeconds time) const {
   if (steps_.empty() || time < steps_.front().start || time > stop()) return 0;
+if (scenario_.serving) return Active(kFabricAcl, time) == nullptr ? 1 : 0;
   const auto step = std::ranges::lower_bound(steps_, std::min(time, steps_.back().end), {}, &SimStep::end);
   return healthy_step_seconds_ / (step->end - step->start);
 }
 
-std::vector<std::pair<SimSeconds, SimSeconds>> Incident::Outages(Slot slot) const {
+std::vector<std::pair<SimSeconds, SimSeconds>> SimIncident::Outages(Slot slot) const {
   std::vector<std::pair<SimSeconds, SimSeconds>> outages;
   if (const Fault* const flap = Active(kLinkFlap, length(), slot)) {
     for (const SimSeconds after : {0, 83, 131, 248, 342})
@@ -142,13 +148,13 @@ std::vector<std::pair<SimSeconds, SimSeconds>> Incident::Outages(Slot slot) cons
   return outages;
 }
 
-int Incident::UplinkOf(int leaf, int gpu, SimSeconds time) const {
+int SimIncident::UplinkOf(int leaf, int gpu, SimSeconds time) const {
   const Fault* const collision = Active(kFabricImbalance, time);
   if (collision == nullptr || fleet_.LeafOf(collision->slot.host) != leaf) return gpu;
   return (gpu + fleet_.gpus() - collision->slot.gpu) % fleet_.gpus() <= 2 ? collision->slot.gpu : gpu;
 }
 
-std::vector<SwitchPort> Incident::Route(Slot from, SimSeconds time) const {
+std::vector<SwitchPort> SimIncident::Route(Slot from, SimSeconds time) const {
   const Slot to = fleet_.Next(from);
   const int leaf = fleet_.LeafOf(from.host);
   if (leaf == fleet_.LeafOf(to.host)) return {CabledPort(to)};
@@ -156,22 +162,22 @@ std::vector<SwitchPort> Incident::Route(Slot from, SimSeconds time) const {
   return {fleet_.Uplink(leaf, uplink), fleet_.SpineEnd(fleet_.LeafOf(to.host), uplink), CabledPort(to)};
 }
 
-SwitchPort Incident::CabledPort(Slot slot) const {
+SwitchPort SimIncident::CabledPort(Slot slot) const {
   const Fault* const swap = ActiveOnHost(kFabricMiscabled, 0, slot.host);
   const bool swapped = swap != nullptr && slot.gpu / 2 == swap->slot.gpu / 2;
   return fleet_.PortOf(swapped ? Slot{slot.host, slot.gpu + 1 - 2 * (slot.gpu % 2)} : slot);
 }
 
-SwitchPort Incident::HotPort(const Fault& fault) const {
+SwitchPort SimIncident::HotPort(const Fault& fault) const {
   return fault.cause == kFabricImbalance ? fleet_.Uplink(fleet_.LeafOf(fault.slot.host), fault.slot.gpu)
                                          : CabledPort(fault.slot);
 }
 
-Time Incident::TrueTime(SimSeconds time) {
-  return std::chrono::sys_days(std::chrono::year(2026) / 3 / 2) + 13h + 50min + FromSeconds(time);
+Time SimIncident::TrueTime(SimSeconds time) const {
+ return scenario_.start.value_or(std::chrono::sys_days(std::chrono::year(2026) / 3 / 2) + 13h + 50min) + FromSeconds(time);
 }
 
-Time Incident::HostTime(int host, SimSeconds time) const {
+Time SimIncident::HostTime(int host, SimSeconds time) const {
   return TrueTime(time + (ActiveOnHost(kHostClock, 0, host) != nullptr ? kClockErrorSeconds : 0));
 }
 

@@ -43,17 +43,17 @@ struct LookAlikes {
   int cleared_counters_host = -1;
 };
 
-class Incident {
+class SimIncident {
  public:
   static constexpr SimSeconds kJobStart = 70;
   static constexpr SimSeconds kWatchdogTimeout = 600;
   static constexpr SimSeconds kUptimeAtStart = 21 * 86400;
-  static constexpr int kJobId = 4471;
+  
 
-  explicit Incident(const Scenario& scenario);
+  explicit SimIncident(const Scenario& scenario);
 
   const Scenario& scenario() const { return scenario_; }
-  const Fleet& fleet() const { return fleet_; }
+  const SimFleet& fleet() const { return fleet_; }
   const std::vector<Fault>& faults() const { return faults_; }
   const LookAlikes& look_alikes() const { return look_alikes_; }
   const std::vector<SimStep>& steps() const { return steps_; }
@@ -85,14 +85,14 @@ class Incident {
   // The port that an imbalance or a rate limit overloads.
   SwitchPort HotPort(const Fault& fault) const;
 
-  static Time TrueTime(SimSeconds time);
+  Time TrueTime(SimSeconds time) const;
   Time HostTime(int host, SimSeconds time) const;
 
  private:
   void RunJob();
 
   Scenario scenario_;
-  Fleet fleet_;
+  SimFleet fleet_;
   std::vector<Fault> faults_;
   LookAlikes look_alikes_;
   std::vector<SimStep> steps_;

@@ -15,15 +15,15 @@ namespace {
 
 constexpr std::string_view kModel = "NVIDIA H100 80GB HBM3";
 
-std::string GpuList(const Fleet& fleet, int host) {
+std::string GpuList(const SimFleet& fleet, int host) {
   std::string text = "index, uuid, pci.bus_id, name\n";
   for (const Slot slot : fleet.Slots(host))
-    text += fmt::format("{}, {}, 00000000:{:02X}:00.0, {}\n", slot.gpu, fleet.Uuid(slot), Fleet::GpuBus(slot),
+    text += fmt::format("{}, {}, 00000000:{:02X}:00.0, {}\n", slot.gpu, fleet.Uuid(slot), SimFleet::GpuBus(slot),
                         kModel);
   return text;
 }
 
-std::string Topology(const Fleet& fleet, int host) {
+std::string Topology(const SimFleet& fleet, int host) {
   const std::vector<Slot> slots = fleet.Slots(host);
   std::string text = "\t\x1b[4m";
   for (const std::string_view kind : {"GPU", "NIC"}) {
@@ -41,7 +41,7 @@ std::string Topology(const Fleet& fleet, int host) {
   return text;
 }
 
-std::string NvlinkErrors(const Incident& incident, int host) {
+std::string NvlinkErrors(const SimIncident& incident, int host) {
   std::string text;
   for (const Slot slot : incident.fleet().Slots(host)) {
     text += fmt::format("GPU {}: {} (UUID: {})\n", slot.gpu, kModel, incident.fleet().Uuid(slot));
@@ -60,31 +60,31 @@ std::string NvlinkErrors(const Incident& incident, int host) {
   return text;
 }
 
-std::string RdmaDevices(const Fleet& fleet, int host) {
+std::string RdmaDevices(const SimFleet& fleet, int host) {
   std::string text;
   for (const Slot slot : fleet.Slots(host)) {
     text += fmt::format(
         "0000:{:02x}:00.0 {} (MT4129 - MCX75310AAS-NEAT) NVIDIA ConnectX-7 fw 28.39.1002 port 1 (ACTIVE) ==> "
         "{} (Up)\n",
-        Fleet::NicBus(slot), fleet.Nic(slot), Fleet::Netdev(slot));
+        SimFleet::NicBus(slot), fleet.Nic(slot), SimFleet::Netdev(slot));
   }
   return text;
 }
 
-std::string Gids(const Fleet& fleet, int host) {
+std::string Gids(const SimFleet& fleet, int host) {
   std::string text =
       "DEV\tPORT\tINDEX\tGID\t\t\t\t\tIPv4  \t\tVER\tDEV\n---\t----\t-----\t---\t\t\t\t\t------------  "
       "\t---\t---\n";
   for (const Slot slot : fleet.Slots(host)) {
-    const std::uint32_t address = Fleet::NicAddress(slot);
+    const std::uint32_t address = SimFleet::NicAddress(slot);
     text +=
         fmt::format("{}\t1\t3\t0000:0000:0000:0000:0000:ffff:{:04x}:{:04x}\t{}  \tv2\t{}\n", fleet.Nic(slot),
-                    address >> 16U, address & 0xffffU, Fleet::NicAddressText(slot), Fleet::Netdev(slot));
+                    address >> 16U, address & 0xffffU, SimFleet::NicAddressText(slot), SimFleet::Netdev(slot));
   }
   return text + fmt::format("n_gids_found={}\n", fleet.gpus());
 }
 
-std::string Optic(const Incident& incident, Slot slot, Random& random) {
+std::string Optic(const SimIncident& incident, Slot slot, Random& random) {
   const auto row = [](const std::string& key, double dbm) {
     return fmt::format("\t{:<42}: {:.4f} mW / {:.2f} dBm\n", key, std::pow(10, dbm / 10), dbm);
   };
@@ -113,24 +113,24 @@ struct Wiring {
   std::map<std::string, std::vector<std::string>> neighbours;
   std::string plan = "graph fabric {\n";
 
-  explicit Wiring(const Incident& incident) {
-    const Fleet& fleet = incident.fleet();
+  explicit Wiring(const SimIncident& incident) {
+    const SimFleet& fleet = incident.fleet();
     const auto add = [&](SwitchPort found, SwitchPort planned, const std::string& device,
                          const std::string& port) {
-      neighbours[fleet.Switch(found.device)].push_back(Neighbour(Fleet::PortName(found), device, port));
-      neighbours[device].push_back(Neighbour(port, fleet.Switch(found.device), Fleet::PortName(found)));
+      neighbours[fleet.Switch(found.device)].push_back(Neighbour(SimFleet::PortName(found), device, port));
+      neighbours[device].push_back(Neighbour(port, fleet.Switch(found.device), SimFleet::PortName(found)));
       plan += fmt::format("  \"{}\":\"{}\" -- \"{}\":\"{}\";\n", fleet.Switch(planned.device),
-                          Fleet::PortName(planned), device, port);
+                          SimFleet::PortName(planned), device, port);
     };
     for (int host = 0; host < fleet.hosts(); ++host) {
       for (const Slot slot : fleet.Slots(host))
-        add(incident.CabledPort(slot), fleet.PortOf(slot), fleet.Host(host), Fleet::Netdev(slot));
+        add(incident.CabledPort(slot), fleet.PortOf(slot), fleet.Host(host), SimFleet::Netdev(slot));
     }
     for (int leaf = 0; leaf < fleet.leaves(); ++leaf) {
       for (int index = 0; index < fleet.gpus(); ++index) {
         const SwitchPort spine = fleet.SpineEnd(leaf, index);
         add(fleet.Uplink(leaf, index), fleet.Uplink(leaf, index), fleet.Switch(spine.device),
-            Fleet::PortName(spine));
+            SimFleet::PortName(spine));
       }
     }
     plan += "}\n";
@@ -141,25 +141,26 @@ struct Wiring {
   }
 };
 
-std::string JobRecord(const Incident& incident) {
-  const Fleet& fleet = incident.fleet();
+}  // namespace
+
+std::string JobRecord(const SimIncident& incident, std::optional<SimSeconds> end) {
+  const SimFleet& fleet = incident.fleet();
   std::vector<std::string> hosts(static_cast<std::size_t>(fleet.job_hosts()));
   std::ranges::generate(hosts, [&, host = 0]() mutable { return fleet.Host(host++); });
-  const bool failed = incident.ending() != Ending::kRunsOn;
-  const auto when = [](SimSeconds time) { return FormatTime("%Y-%m-%dT%H:%M:%S", Incident::TrueTime(time)); };
+  const char* const ended = incident.ending() == Ending::kRunsOn ? "COMPLETED" : "FAILED";
+const auto when = [&](SimSeconds time) { return FormatTime("%Y-%m-%dT%H:%M:%S", incident.TrueTime(time)); };
   return fmt::format(
       "JobId={0} JobName=pretrain\n   JobState={1} Dependency=(null)\n   StartTime={2} EndTime={3} "
       "Deadline=N/A\n   NodeList={4}\n   NumNodes={5} NumTasks={6}\n"
       "     Nodes={4} CPU_IDs=0-111 Mem=0 GRES=gpu:{7}(IDX:0-{8})\n",
-      Incident::kJobId, failed ? "FAILED" : "RUNNING", when(Incident::kJobStart),
-      when(failed ? incident.exit() : 14 * 86400), CompressHostList(hosts), hosts.size(), fleet.ranks(),
+      incident.scenario().job_id, end ? ended : "RUNNING", when(SimIncident::kJobStart),
+      when(end.value_or(14 * 86400)), CompressHostList(hosts), hosts.size(), fleet.ranks(),
       fleet.gpus(), fleet.gpus() - 1);
 }
 
-}  // namespace
 
-void WriteInventory(const Incident& incident, const AppendToFile& append) {
-  const Fleet& fleet = incident.fleet();
+void WriteInventory(const SimIncident& incident, const AppendToFile& append) {
+  const SimFleet& fleet = incident.fleet();
   const Wiring wiring(incident);
   Random random(incident.scenario().seed, 2);
   const auto save = [&](const std::string& device, std::string_view file, std::string_view command,
@@ -180,14 +181,14 @@ void WriteInventory(const Incident& incident, const AppendToFile& append) {
     save(name, "gids.txt", "show_gids", Gids(fleet, host));
     save(name, "lldp.json", "lldpctl -f json", wiring.Lldp(name));
     for (const Slot slot : fleet.Slots(host))
-      save(name, fmt::format("optic-{}.txt", Fleet::Netdev(slot)), "ethtool -m " + Fleet::Netdev(slot),
+      save(name, fmt::format("optic-{}.txt", SimFleet::Netdev(slot)), "ethtool -m " + SimFleet::Netdev(slot),
            Optic(incident, slot, random));
     save(name, "dmesg.txt", "dmesg", KernelLog(incident, host));
   }
   for (int device = 0; device < fleet.switches(); ++device)
     save(fleet.Switch(device), "lldp.json", "lldpctl -f json", wiring.Lldp(fleet.Switch(device)));
   append("topology.dot", wiring.plan);
-  append("job.txt", JobRecord(incident));
+  append("job.txt", JobRecord(incident, incident.ending() == Ending::kRunsOn ? std::nullopt : std::optional(incident.exit())));
 }
 
 }  // namespace walkdown

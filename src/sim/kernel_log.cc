@@ -10,16 +10,16 @@ namespace {
 using Messages = std::multimap<SimSeconds, std::string>;
 
 std::string Xid(Slot slot, int code, std::string_view rest) {
-  return fmt::format("NVRM: Xid (PCI:0000:{:02x}:00): {}, {}", Fleet::GpuBus(slot), code, rest);
+  return fmt::format("NVRM: Xid (PCI:0000:{:02x}:00): {}, {}", SimFleet::GpuBus(slot), code, rest);
 }
 
 std::string LinkState(Slot slot, std::string_view state) {
-  return fmt::format("mlx5_core 0000:{:02x}:00.0 {}: Link {}", Fleet::NicBus(slot), Fleet::Netdev(slot),
+  return fmt::format("mlx5_core 0000:{:02x}:00.0 {}: Link {}", SimFleet::NicBus(slot), SimFleet::Netdev(slot),
                      state);
 }
 
-void AddFatalFault(const Incident& incident, const Fault& fault, int host, Messages& log) {
-  const Fleet& fleet = incident.fleet();
+void AddFatalFault(const SimIncident& incident, const Fault& fault, int host, Messages& log) {
+  const SimFleet& fleet = incident.fleet();
   const Slot slot = fault.slot;
   const std::string process = fmt::format("pid={}, name=python, ", fleet.Pid(slot));
   const auto add = [&](SimSeconds after, std::string text) {
@@ -77,9 +77,9 @@ void AddFatalFault(const Incident& incident, const Fault& fault, int host, Messa
 }
 
 // Operators save the log in whichever form comes to hand.
-std::string Prefix(const Incident& incident, int host, SimSeconds time) {
+std::string Prefix(const SimIncident& incident, int host, SimSeconds time) {
   const Time wall = incident.HostTime(host, time);
-  std::string uptime = fmt::format("[{:12.6f}] ", time + Incident::kUptimeAtStart);
+  std::string uptime = fmt::format("[{:12.6f}] ", time + SimIncident::kUptimeAtStart);
   switch ((incident.scenario().seed + static_cast<std::uint64_t>(host)) % 4) {
     case 0: return FormatTime("[%a %b %e %H:%M:%S %Y] ", wall);
     case 1:
@@ -93,8 +93,8 @@ std::string Prefix(const Incident& incident, int host, SimSeconds time) {
 
 }  // namespace
 
-std::string KernelLog(const Incident& incident, int host) {
-  constexpr SimSeconds kBoot = -Incident::kUptimeAtStart;
+void TellKernelLog(const SimIncident& incident, int host, const Tell& tell) {
+  constexpr SimSeconds kBoot = -SimIncident::kUptimeAtStart;
   const LookAlikes& odd = incident.look_alikes();
   Messages log{{kBoot, "Linux version 5.15.0-1063-nvidia (buildd@builder) #64-Ubuntu SMP"}};
   for (const Slot slot : incident.fleet().Slots(host)) {
@@ -114,8 +114,12 @@ std::string KernelLog(const Incident& incident, int host) {
                                              "for remapping, reset gpu to activate."));
   }
   if (const Fault* const fault = incident.fatal()) AddFatalFault(incident, *fault, host, log);
+  for (const auto& [time, message] : log) tell(time, Prefix(incident, host, time) + message + "\n");
+}
+
+std::string KernelLog(const SimIncident& incident, int host) {
   std::string text;
-  for (const auto& [time, message] : log) text += Prefix(incident, host, time) + message + "\n";
+  TellKernelLog(incident, host, [&](SimSeconds, std::string_view lines) { text += lines; });
   return text;
 }
 

@@ -13,7 +13,7 @@ namespace {
 using enum Cause;
 
 // A NIC that cannot take its traffic pauses the switch for the share of time that the job loses.
-double PauseMicroseconds(const Incident& incident, Slot slot, SimSeconds time) {
+double PauseMicroseconds(const SimIncident& incident, Slot slot, SimSeconds time) {
   for (const Cause cause : {kNicPauseStorm, kPcieDegraded}) {
     const Fault* const fault = incident.Active(cause, time, slot);
     if (fault != nullptr && incident.Pace(time) > 0) return 1e6 * fault->slowdown / (1 + fault->slowdown);
@@ -21,7 +21,7 @@ double PauseMicroseconds(const Incident& incident, Slot slot, SimSeconds time) {
   return 10 * incident.Pace(time);
 }
 
-bool Overloaded(const Incident& incident, SwitchPort port, SimSeconds time) {
+bool Overloaded(const SimIncident& incident, SwitchPort port, SimSeconds time) {
   return std::ranges::any_of(std::array{kFabricImbalance, kFabricCongestion}, [&](Cause cause) {
     const Fault* const fault = incident.Active(cause, time);
     return fault != nullptr && incident.HotPort(*fault) == port;
@@ -47,8 +47,8 @@ struct PortView {
   std::array<int, 2> rings{};  // Sent through it at the start and at the end.
 };
 
-std::map<SwitchPort, PortView> ViewPorts(const Incident& incident) {
-  const Fleet& fleet = incident.fleet();
+std::map<SwitchPort, PortView> ViewPorts(const SimIncident& incident) {
+  const SimFleet& fleet = incident.fleet();
   std::map<SwitchPort, PortView> ports;
   for (int host = 0; host < fleet.hosts(); ++host) {
     for (const Slot slot : fleet.Slots(host))
@@ -73,14 +73,14 @@ std::map<SwitchPort, PortView> ViewPorts(const Incident& incident) {
 }  // namespace
 
 // The NIC's transmitter is the weak one, so the switch counts the errors.
-double BadFramesPerSecond(const Incident& incident, Slot slot, SimSeconds time) {
+double BadFramesPerSecond(const SimIncident& incident, Slot slot, SimSeconds time) {
   const Fault* const fault = incident.Active(kLinkErrors, time, slot);
   return incident.Pace(time) * ((fault == nullptr ? 0 : 90 * fault->slowdown) +
                                 (slot == incident.look_alikes().noisy_link ? 0.3 : 0));
 }
 
-void ExportNic(const Incident& incident, Slot slot, const Target& node, Random& random, Scraper& scraper) {
-  const Fleet& fleet = incident.fleet();
+void ExportNic(const SimIncident& incident, Slot slot, const Target& node, Random& random, Scraper& scraper) {
+  const SimFleet& fleet = incident.fleet();
   const bool used = slot.host < fleet.job_hosts() && incident.Find(kConfigTransport) == nullptr;
   const auto pace = [&](SimSeconds time) { return used ? incident.Pace(time) : 0; };
   const LinkState link{incident.Outages(slot)};
@@ -97,7 +97,7 @@ void ExportNic(const Incident& incident, Slot slot, const Target& node, Random& 
     return pace(time) * (marked ? 9000 : 20) * random.Noise(0.5);
   });
 
-  const Target netdev = node.With({{"device", Fleet::Netdev(slot)}});
+  const Target netdev = node.With({{"device", SimFleet::Netdev(slot)}});
   scraper.Counter("node_ethtool_received_crc_errors_phy", netdev,
                   slot == incident.look_alikes().old_counts ? 81000 : 0, [](SimSeconds) { return 0; });
   scraper.Counter("node_ethtool_transmitted_prio3_pause_duration", netdev, 5e6, [&](SimSeconds time) {
@@ -112,21 +112,21 @@ void ExportNic(const Incident& incident, Slot slot, const Target& node, Random& 
   scraper.Gauge(
       "node_pcidevice_current_link_width",
       node.With({{"segment", "0000"},
-                 {"bus", fmt::format("{:02x}", Fleet::NicBus(slot))},
+                 {"bus", fmt::format("{:02x}", SimFleet::NicBus(slot))},
                  {"device", "00"},
                  {"function", "0"}}),
       [&](SimSeconds time) { return incident.Active(kPcieDegraded, time, slot) != nullptr ? 4 : 16; });
 }
 
-void ExportSwitches(const Incident& incident, Random& random, Scraper& scraper) {
-  const Fleet& fleet = incident.fleet();
+void ExportSwitches(const SimIncident& incident, Random& random, Scraper& scraper) {
+  const SimFleet& fleet = incident.fleet();
   const Fault* const reboot = incident.Find(kSwitchDown);
   for (const auto& entry : ViewPorts(incident)) {
     const SwitchPort port = entry.first;
     const PortView& view = entry.second;
     const bool reboots = reboot != nullptr && fleet.LeafOf(reboot->slot.host) == port.device;
     const Target target{
-        .labels = {{"net_host_name", fleet.Switch(port.device)}, {"interface", Fleet::PortName(port)}},
+        .labels = {{"net_host_name", fleet.Switch(port.device)}, {"interface", SimFleet::PortName(port)}},
         .answers = [&](SimSeconds time) { return !reboots || view.link.Up(time); }};
     const auto errors = [&](SimSeconds time) {
       return view.slot ? BadFramesPerSecond(incident, *view.slot, time) * random.Noise(0.5) : 0;

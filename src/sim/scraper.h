@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sim/incident.h"
@@ -17,26 +18,32 @@ struct Target {
   Target With(std::vector<std::pair<std::string, std::string>> more) const;
 };
 
-// Samples functions of time every 30 s, and writes the series in one of Prometheus's encodings.
+// In seconds.
+struct Scrapes {
+  int first = 0;
+  int before = 0;
+  int interval = 0;
+};
+
+// Samples functions of time, a series at a time.
 class Scraper {
  public:
   using Function = std::function<double(SimSeconds)>;
+  using Samples = std::vector<std::pair<SimSeconds, double>>;
+  using Write = std::function<void(std::string_view name, const Target& target, const Samples& samples)>;
 
-  Scraper(const Incident& incident, const AppendToFile& append);
+  // `totals` has the counters in the order of their calls, so that another scraper can go on from them.
+  Scraper(Scrapes scrapes, std::vector<double>& totals, Write write) : scrapes_(scrapes), totals_(totals), write_(std::move(write)) {}
 
   void Gauge(std::string_view name, const Target& target, const Function& value);
-  // Integrates `rate`, a second at a time.
+  // Integrates `rate`.
   void Counter(std::string_view name, const Target& target, double initial, const Function& rate);
-  void Finish();
 
  private:
-  using Samples = std::vector<std::pair<SimSeconds, double>>;
-  void Write(std::string_view name, const Target& target, const Samples& samples);
-
-  const Incident& incident_;
-  const AppendToFile& append_;
-  std::string path_;
-  bool first_series_ = true;
+  Scrapes scrapes_;
+  std::vector<double>& totals_;
+  Write write_;
+  std::size_t counters_ = 0;
 };
 
 }  // namespace walkdown

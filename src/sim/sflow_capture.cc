@@ -4,6 +4,7 @@
 
 #include "sim/random.h"
 #include "sim/writers.h"
+#include <map>
 
 namespace walkdown {
 namespace {
@@ -40,81 +41,66 @@ std::string HeaderRecord(const std::string& frame) {
   return Tagged(1, Words({1, kFrameBytes, 4}) + Opaque(frame));
 }
 
-std::string RoceRecord(const Fleet& fleet, Slot from) {
+std::string RoceRecord(const SimFleet& fleet, Slot from) {
   const std::string write_middle = Words({0x0700ffff, 0x100 + Wide(from.gpu), 0});
   return HeaderRecord(
-      UdpFrame(Fleet::NicAddress(from), Fleet::NicAddress(fleet.Next(from)), 4791, write_middle));
+      UdpFrame(SimFleet::NicAddress(from), SimFleet::NicAddress(fleet.Next(from)), 4791, write_middle));
 }
 
 std::string DropSample(const std::string& record) {
   return Tagged(5, Words({1, 0, 1, 0, 1, 0, kAclReason, 1}) + record);
 }
 
-class Capture {
- public:
-  explicit Capture(const AppendToFile& append) : append_(append) {
-    append_(path_, Words({0xa1b2c3d4, 0x00020004, 0, 0, 0xffff, 1}));
-  }
+std::uint32_t AgentOf(int device) { return 0x0a020001 + static_cast<std::uint32_t>(device); }
 
-  void Send(int device, SimSeconds time, const std::string& sample) {
-    const std::uint32_t agent = 0x0a020001 + static_cast<std::uint32_t>(device);
-    const std::string frame =
-        UdpFrame(agent, 0x0a02ffff, 6343, Words({5, 1, agent, 0, ++sequence_, 0, 1}) + sample);
-    const auto seconds = static_cast<std::uint64_t>(Incident::TrueTime(time).time_since_epoch() / 1s);
-    append_(path_, Words({seconds, 0, frame.size(), frame.size()}) + frame);
-  }
+}  // namespace
 
- private:
-  const AppendToFile& append_;
-  std::string path_ = "sflow.pcap";
-  std::uint64_t sequence_ = 0;
-};
+std::string SflowDatagram(int device, std::uint32_t sequence, std::span<const std::string> samples) {
+  std::string datagram = Words({5, 1, AgentOf(device), 0, sequence, 0, samples.size()});
+  for (const std::string& sample : samples) datagram += sample;
+  return datagram;
+}
 
-void SendNames(const Incident& incident, Capture& capture) {
-  const Fleet& fleet = incident.fleet();
-  for (int device = 0; device < fleet.switches(); ++device) {
-    capture.Send(
-        device, 0,
-        Tagged(2, Words({1, 0x02000001, 1}) + Tagged(2000, Opaque(fleet.Switch(device)) +
-                                                               Words({0, 0, 0, 0, 3, 2}) + Opaque("6.1.0"))));
-  }
+void SampleNames(const SimIncident& incident, const TakeSample& take) {
+  const SimFleet& fleet = incident.fleet();
+  for (int device = 0; device < fleet.switches(); ++device)
+    take(device, Tagged(2, Words({1, 0x02000001, 1}) + Tagged(2000, Opaque(fleet.Switch(device)) + Words({0, 0, 0, 0, 3, 2}) + Opaque("6.1.0"))));
   std::set<SwitchPort> ports;
   for (const Slot slot : fleet.JobSlots()) {
     for (const SwitchPort port : incident.Route(slot, 0)) ports.insert(port);
   }
-  for (const SwitchPort port : ports)
-    capture.Send(port.device, 0,
-                 Tagged(2, Words({1, Wide(port.number), 1}) + Tagged(1005, Opaque(Fleet::PortName(port)))));
+  for (const SwitchPort port : ports) take(port.device, Tagged(2, Words({1, Wide(port.number), 1}) + Tagged(1005, Opaque(SimFleet::PortName(port)))));
 }
 
-}  // namespace
-
-void WriteSflow(const Incident& incident, const AppendToFile& append) {
-  const Fleet& fleet = incident.fleet();
-  Random random(incident.scenario().seed, 5);
-  Capture capture(append);
-  SendNames(incident, capture);
-  const std::vector<Slot> senders =
-      incident.Find(Cause::kConfigTransport) == nullptr ? fleet.JobSlots() : std::vector<Slot>();
-  for (int second = 0; second < incident.length(); ++second) {
-    const double chance = incident.Pace(second) * kRingBytesPerSecond / kFrameBytes / kSamplingRate;
-    for (const Slot slot : senders) {
-      for (const SwitchPort port : incident.Route(slot, second)) {
-        if (random.Between(0, 1) >= chance) continue;
-        capture.Send(
-            port.device, second,
-            Tagged(1, Words({1, 1, kSamplingRate, 0, 0, 1, Wide(port.number), 1}) + RoceRecord(fleet, slot)));
-      }
-    }
-    // Every switch's filters drop a stray broadcast now and then.
-    if (second % 97 == 0)
-      capture.Send(random.Below(fleet.switches()), second,
-                   DropSample(HeaderRecord(UdpFrame(0x0a0100fa, 0x0a01ffff, 137, {}))));
-    if (const Fault* const filter = incident.Active(Cause::kFabricAcl, second);
-        filter != nullptr && second < filter->onset + 30) {
-      capture.Send(fleet.LeafOf(filter->slot.host), second, DropSample(RoceRecord(fleet, filter->slot)));
+void SampleTraffic(const SimIncident& incident, int second, Random& random, const TakeSample& take) {
+  const SimFleet& fleet = incident.fleet();
+  const double chance = incident.Pace(second) * kRingBytesPerSecond / kFrameBytes / kSamplingRate;
+  for (const Slot slot : incident.Find(Cause::kConfigTransport) == nullptr ? fleet.JobSlots() : std::vector<Slot>()) {
+    for (const SwitchPort port : incident.Route(slot, second)) {
+      if (random.Between(0, 1) < chance)
+        take(port.device, Tagged(1, Words({1, 1, kSamplingRate, 0, 0, 1, Wide(port.number), 1}) + RoceRecord(fleet, slot)));
     }
   }
+  // Every switch's filters drop a stray broadcast now and then.
+  if (second % 97 == 0) take(random.Below(fleet.switches()), DropSample(HeaderRecord(UdpFrame(0x0a0100fa, 0x0a01ffff, 137, {}))));
+  // A job's connections give up after half a minute, and a service's keep trying.
+  if (const Fault* const filter = incident.Active(Cause::kFabricAcl, second); filter != nullptr && (second < filter->onset + 30 || incident.scenario().serving))
+    take(fleet.LeafOf(filter->slot.host), DropSample(RoceRecord(fleet, filter->slot)));
+}
+
+void WriteSflow(const SimIncident& incident, const AppendToFile& append) {
+  const std::string path = "sflow.pcap";
+  append(path, Words({0xa1b2c3d4, 0x00020004, 0, 0, 0xffff, 1}));
+  Random random(incident.scenario().seed, 5);
+  std::map<int, std::uint32_t> sequences;
+  int second = 0;
+  const auto capture = [&](int device, const std::string& sample) {
+    const std::string frame = UdpFrame(AgentOf(device), 0x0a02ffff, 6343, SflowDatagram(device, ++sequences[device], {&sample, 1}));
+    const auto seconds = static_cast<std::uint64_t>(incident.TrueTime(second).time_since_epoch() / 1s);
+    append(path, Words({seconds, 0, frame.size(), frame.size()}) + frame);
+  };
+  SampleNames(incident, capture);
+  for (; second < incident.length(); ++second) SampleTraffic(incident, second, random, capture);
 }
 
 }  // namespace walkdown

@@ -31,17 +31,17 @@ Result<void> Check(const Scenario& scenario) {
   return {};
 }
 
-std::string LinkId(const Incident& incident, Slot slot) {
-  const Fleet& fleet = incident.fleet();
+std::string LinkId(const SimIncident& incident, Slot slot) {
+  const SimFleet& fleet = incident.fleet();
   const SwitchPort port = incident.CabledPort(slot);
-  return fmt::format("link/{}:{}~{}:{}", fleet.Switch(port.device), Fleet::PortName(port),
+  return fmt::format("link/{}:{}~{}:{}", fleet.Switch(port.device), SimFleet::PortName(port),
                      fleet.Host(slot.host), fleet.Nic(slot));
 }
 
 // The part's id, and whether it is in the fault's host.
-std::pair<std::string, bool> PartOf(const Incident& incident, const Fault& fault) {
+std::pair<std::string, bool> PartOf(const SimIncident& incident, const Fault& fault) {
   using enum Cause;
-  const Fleet& fleet = incident.fleet();
+  const SimFleet& fleet = incident.fleet();
   const std::string host = fleet.Host(fault.slot.host);
   const SwitchPort hot = incident.HotPort(fault);
   switch (fault.cause) {
@@ -68,26 +68,21 @@ std::pair<std::string, bool> PartOf(const Incident& incident, const Fault& fault
     case kFabricAcl: return {"switch/" + fleet.Switch(fleet.LeafOf(fault.slot.host)), false};
     case kFabricImbalance:
     case kFabricCongestion:
-      return {fmt::format("port/{}/{}", fleet.Switch(hot.device), Fleet::PortName(hot)), false};
+      return {fmt::format("port/{}/{}", fleet.Switch(hot.device), SimFleet::PortName(hot)), false};
     case kStorageSlow: return {fmt::format("disk/{}/nvme1n1", host), true};
     case kRankSlow:
     case kRankStuck:
-    case kJobGpuError: return {fmt::format("rank/{}/{}", Incident::kJobId, fleet.Rank(fault.slot)), true};
+    case kJobGpuError: return {fmt::format("rank/{}/{}", incident.scenario().job_id, fleet.Rank(fault.slot)), true};
     case kConfigTransport:
     case kJobPauses:
     case kJobImbalance: break;
   }
-  return {fmt::format("job/{}", Incident::kJobId), false};
+  return {fmt::format("job/{}", incident.scenario().job_id), false};
 }
 
 }  // namespace
 
-Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToFile& append) {
-  if (const Result<void> valid = Check(scenario); !valid) return std::unexpected(valid.error());
-  const Incident incident(scenario);
-  for (const auto write : {WriteInventory, WriteJobLog, WriteCollectives, WriteMetrics, WriteSflow})
-    write(incident, append);
-
+std::vector<Injected> InjectedInto(const SimIncident& incident) {
   std::vector<Injected> injected;
   for (const Fault& fault : incident.faults()) {
     const auto [part, in_host] = PartOf(incident, fault);
@@ -95,10 +90,19 @@ Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToF
         {.cause = fault.cause,
          .part = part,
          .host = in_host ? incident.fleet().Host(fault.slot.host) : "",
-         .onset = fault.onset > 0 ? std::optional(Incident::TrueTime(fault.onset)) : std::nullopt,
+         .onset = fault.onset > 0 ? std::optional(incident.TrueTime(fault.onset)) : std::nullopt,
          .harms_job = fault.cause != Cause::kHostClock && fault.cause != Cause::kFabricMiscabled});
   }
   return injected;
+}
+
+Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToFile& append) {
+  if (const Result<void> valid = Check(scenario); !valid) return std::unexpected(valid.error());
+  const SimIncident incident(scenario);
+  for (const auto write : {WriteInventory, WriteJobLog, WriteCollectives, WriteMetrics, WriteSflow})
+    write(incident, append);
+
+return InjectedInto(incident);
 }
 
 }  // namespace walkdown

@@ -12,6 +12,7 @@
 #include "base/result.h"
 #include "model/cause.h"
 #include "model/injected.h"
+#include "base/time.h"
 
 namespace walkdown {
 
@@ -27,6 +28,12 @@ struct Scenario {
   MetricsEncoding encoding = MetricsEncoding::kExport;
   bool transcripts = false;
   bool look_alikes = true;
+  std::optional<double> onset;    // In seconds from the start. By default, drawn from the seed.
+  std::optional<double> removed;  // When a filter is taken away again.
+  bool serving = false;           // The work is an inference service: no ranks, steps or scheduler.
+  int job_id = 4471;
+  std::optional<Time> start;
+  std::optional<std::uint64_t> fleet_seed;  // For the same hardware under another seed.
 };
 
 // Called with each piece of each file, in order.

@@ -4,19 +4,39 @@
 #include <string>
 
 #include "sim/incident.h"
+#include <span>
 
 namespace walkdown {
 
-void WriteInventory(const Incident& incident, const AppendToFile& append);
-void WriteJobLog(const Incident& incident, const AppendToFile& append);
-void WriteCollectives(const Incident& incident, const AppendToFile& append);
-void WriteMetrics(const Incident& incident, const AppendToFile& append);
-void WriteSflow(const Incident& incident, const AppendToFile& append);
-std::string KernelLog(const Incident& incident, int host);
+void WriteInventory(const SimIncident& incident, const AppendToFile& append);
+void WriteJobLog(const SimIncident& incident, const AppendToFile& append);
+void WriteCollectives(const SimIncident& incident, const AppendToFile& append);
+void WriteMetrics(const SimIncident& incident, const AppendToFile& append);
+void WriteSflow(const SimIncident& incident, const AppendToFile& append);
+std::string KernelLog(const SimIncident& incident, int host);
+
+// The same a piece at a time, for a fleet that is live.
+class Random;
+class Scraper;
+using Tell = std::function<void(SimSeconds time, std::string_view lines)>;
+using TakeSample = std::function<void(int device, const std::string& sample)>;
+
+void TellKernelLog(const SimIncident& incident, int host, const Tell& tell);
+void TellJobLog(const SimIncident& incident, const Tell& tell);
+void WriteCollectivesOf(const SimIncident& incident, const SimStep& step, const AppendToFile& append);
+// Only after a hang.
+void WriteFlightRecorders(const SimIncident& incident, const AppendToFile& append);
+void ExportFleet(const SimIncident& incident, Random& random, Scraper& scraper);
+void SampleNames(const SimIncident& incident, const TakeSample& take);
+void SampleTraffic(const SimIncident& incident, int second, Random& random, const TakeSample& take);
+std::string SflowDatagram(int device, std::uint32_t sequence, std::span<const std::string> samples);
+// With no end, the job is running.
+std::string JobRecord(const SimIncident& incident, std::optional<SimSeconds> end);
+std::vector<Injected> InjectedInto(const SimIncident& incident);
 
 // What a link does a second, which its NIC's and its port's counters both show.
-double BadFramesPerSecond(const Incident& incident, Slot slot, SimSeconds time);
-double NvlinkReplaysPerSecond(const Incident& incident, Slot slot, SimSeconds time);
+double BadFramesPerSecond(const SimIncident& incident, Slot slot, SimSeconds time);
+double NvlinkReplaysPerSecond(const SimIncident& incident, Slot slot, SimSeconds time);
 // What one ring sends at the healthy pace.
 inline constexpr double kRingBytesPerSecond = 8e9;
 inline constexpr double kOldReplays = 250000;

@@ -15,6 +15,7 @@ namespace {
 
 // A gzipped log in a host's tar in a zip is three deep. The bound stops an archive that contains itself.
 constexpr int kDeepestNesting = 5;
+constexpr std::int64_t kMemberCost = 4096;
 
 bool IsPacked(ByteStream& stream) {
   constexpr std::size_t kTarMagicAt = 257;
@@ -54,8 +55,9 @@ class Archive {
     return LastError();
   }
 
-  ByteStream Member() {
-    return ByteStream([this](std::span<char> buffer) -> Result<std::size_t> {
+  ByteStream Member(std::int64_t* allowance) {
+    return ByteStream([this, allowance](std::span<char> buffer) -> Result<std::size_t> {
+      if (allowance != nullptr && *allowance < 0) return Failure(ErrorKind::kTooLarge, "it unpacks to more than the limit");
       // Block by block, because archive_read_data discards what it has decoded when it meets damage.
       while (block_.empty()) {
         const void* data = nullptr;
@@ -68,6 +70,7 @@ class Archive {
       }
       const std::size_t size = block_.copy(buffer.data(), buffer.size());
       block_.remove_prefix(size);
+if (allowance != nullptr) *allowance -= static_cast<std::int64_t>(size);
       return size;
     });
   }
@@ -123,11 +126,13 @@ void Unpack(ByteStream& stream, const SourceName& name, const ReadCallbacks& cal
     const std::string path = name.member_prefix + member;
     if (archive_entry_filetype(*entry) != AE_IFREG) continue;
     ++members;
-    ByteStream content = archive.Member();
+    ByteStream content = archive.Member(callbacks.allowance);
     Unpack(content, archive.IsRaw() ? name : SourceName{path, name.location + "/" + member, path + "/"},
            callbacks, depth + 1);
     archive.EndMember();
     if (archive.IsRaw()) return;
+    // Each member costs as much as its header, so that a million empty ones are refused too.
+    if (callbacks.allowance != nullptr && (*callbacks.allowance -= kMemberCost) < 0) return;
   }
   if (entry && members > 0) return;
   Observations damaged = Refused(name.path, entry ? "the archive holds no files" : entry.error().message);

@@ -7,27 +7,11 @@
 
 #include "model/observations.h"
 #include "sources/archive_writer.h"
+#include "sources/case.h"
 
 // A bundle holds the bytes that were read of every source, and last a manifest with their names and the
 // question asked of them.
 namespace walkdown {
-
-// Everything besides the sources that decides a verdict.
-struct Question {
-  std::string job;
-  std::string host;
-  std::string focus;
-  std::string timezone;
-  Interval asked;
-  Time today;
-  std::vector<std::string> notes;
-};
-
-// Sources, and what is asked of them.
-struct Case {
-  std::vector<Observations> sources;
-  Question question;
-};
 
 class BundleWriter {
  public:

@@ -16,6 +16,9 @@ struct ReadCallbacks {
   // Called often, with what is being read and the bytes read so far. May be empty.
   std::function<void(std::string_view path, std::uint64_t bytes)> progress;
 
+  // How many more unpacked bytes may be read. Null for no limit.
+  std::int64_t* allowance = nullptr;
+
   void Deliver(Observations observations, std::string_view bytes = {}) const {
     if (keep) keep(observations, bytes);
     source(std::move(observations));

@@ -33,7 +33,7 @@ const std::string kRoceFrame = Bytes(
     "0700ffff 0000010e 00000001 0000");
 
 TEST(Packet, DecodesRoceBehindAVlanTag) {
-  const PacketKey key = DecodeEthernet(kRoceFrame)->key;
+  const PacketKey key = DecodeEthernet(kRoceFrame)->Key();
   EXPECT_EQ(key, (PacketKey{.source_ip = "10.0.0.2",
                             .destination_ip = "10.0.0.3",
                             .destination_port = 4791,
@@ -42,14 +42,14 @@ TEST(Packet, DecodesRoceBehindAVlanTag) {
 }
 
 TEST(Packet, HasNoQueuePairWhenTheHeaderIsCut) {
-  EXPECT_FALSE(DecodeEthernet(kRoceFrame.substr(0, 50))->key.queue_pair);
+  EXPECT_FALSE(DecodeEthernet(kRoceFrame.substr(0, 50))->Key().queue_pair);
 }
 
 TEST(Packet, DecodesIpv6) {
   const auto packet =
       DecodeIp(Bytes("66800000 00141140 fd000000000000000000000000000001 fd000000000000000000000000000002 "
                      "c00012b7 00140000 0700ffff 00000011 00000000"));
-  EXPECT_EQ(packet->key, (PacketKey{.source_ip = "fd00::1",
+  EXPECT_EQ(packet->Key(), (PacketKey{.source_ip = "fd00::1",
                                     .destination_ip = "fd00::2",
                                     .destination_port = 4791,
                                     .queue_pair = 0x11,

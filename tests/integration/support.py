@@ -46,13 +46,13 @@ def fetch(url, data=None, **query):
         return answer.read()
 
 
-def eventually(check, what):
+def eventually(check, what, pause=0.1):
     deadline = time.monotonic() + 90
     while time.monotonic() < deadline:
         with contextlib.suppress(OSError):
             if result := check():
                 return result
-        time.sleep(0.1)
+        time.sleep(pause)
     raise TimeoutError(what)
 
 

@@ -65,7 +65,7 @@ void ReadCapture(ByteStream& stream, Sink& sink) {
     const Time time = FromUnixSeconds(static_cast<double>(header->ts.tv_sec) +
                                       static_cast<double>(header->ts.tv_usec) / 1e6);
     if (IsFlowExport(packet->udp_payload)) {
-      sink.out().flow_exports.push_back({packet->key.source_ip, time, std::string(packet->udp_payload)});
+      sink.out().flow_exports.push_back({packet->Key().source_ip, time, std::string(packet->udp_payload)});
       sink.Recognised(kFlowExportDatagram.name);
     }
     if (!IsSflowDatagram(packet->udp_payload)) continue;

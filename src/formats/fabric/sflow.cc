@@ -14,55 +14,41 @@
 namespace walkdown {
 namespace {
 
-constexpr std::uint32_t kUnsupported = std::numeric_limits<std::uint32_t>::max();
 constexpr std::uint32_t kDeviceItself = 0x3fffffff;
 
-struct Record {
-  std::uint32_t tag;
-  std::string_view body;
-};
-
-std::vector<Record> TakeRecords(BigEndian& in) {
-  std::vector<Record> records;
+template <typename Visit>
+void ForEachRecord(BigEndian& in, const Visit& visit) {
   for (std::uint32_t left = in.U32(); left > 0; --left) {
     const std::uint32_t tag = in.U32();
     const std::string_view body = in.Opaque();
     if (!in.ok()) break;
-    records.push_back({tag, body});
+    visit(tag, BigEndian(body));
   }
-  return records;
 }
 
-struct SampledPacket {
-  PacketKey key;
-  std::uint32_t frame_bytes = 0;
-};
-
-std::optional<SampledPacket> FindPacket(const std::vector<Record>& records) {
+std::optional<SampledPacket> TakePacket(BigEndian& records) {
   constexpr std::uint32_t kRawHeader = 1;
   constexpr std::uint32_t kIpv4Summary = 3;
   constexpr std::uint32_t kEthernet = 1;
-  std::optional<SampledPacket> summary;
-  for (const Record& record : records) {
-    BigEndian in(record.body);
-    if (record.tag == kRawHeader) {
+  std::optional<SampledPacket> found;
+  ForEachRecord(records, [&](std::uint32_t tag, BigEndian in) {
+    if (tag == kRawHeader) {
       const std::uint32_t protocol = in.U32();
       const std::uint32_t frame_bytes = in.U32();
       in.SkipWords(1);
-      if (auto packet = protocol == kEthernet ? DecodeEthernet(in.Opaque()) : DecodeIp(in.Opaque())) {
-        return SampledPacket{.key = std::move(packet->key), .frame_bytes = frame_bytes};
-      }
-    } else if (record.tag == kIpv4Summary) {
-      SampledPacket packet{.frame_bytes = in.U32()};
+      if (const auto packet = protocol == kEthernet ? DecodeEthernet(in.Opaque()) : DecodeIp(in.Opaque()))
+        found = SampledPacket{.packet = *packet, .bytes = static_cast<double>(frame_bytes)};
+    } else if (tag == kIpv4Summary && !found) {
+      SampledPacket summary{.bytes = static_cast<double>(in.U32())};
       in.SkipWords(1);
-      packet.key.source_ip = AddressFromBytes(in.Bytes(4));
-      packet.key.destination_ip = AddressFromBytes(in.Bytes(4));
+      summary.packet.source = in.Bytes(4);
+      summary.packet.destination = in.Bytes(4);
       in.SkipWords(1);
-      packet.key.destination_port = static_cast<std::uint16_t>(in.U32());
-      if (in.ok()) summary = std::move(packet);
+      summary.packet.destination_port = static_cast<std::uint16_t>(in.U32());
+      if (in.ok()) found = summary;
     }
-  }
-  return summary;
+  });
+  return found;
 }
 
 void ReadDatagramFile(ByteStream& stream, Sink& sink) {
@@ -88,19 +74,28 @@ RefIndex SflowDecoder::Port(std::uint32_t if_index, std::string_view name) {
                    0);
 }
 
-bool SflowDecoder::Decode(std::string_view datagram, Stamp received) {
+SflowHeader ReadSflowHeader(std::string_view datagram) {
   BigEndian in(datagram);
   in.SkipWords(1);
-  agent_ = AddressFromBytes(in.Bytes(in.U32() == 1 ? 4 : 16));
+  SflowHeader header{.agent = in.Bytes(in.U32() == 1 ? 4 : 16)};
+  header.sub_agent = in.U32();
+  header.sequence = in.U32();
+  in.SkipWords(1);
+  header.samples = in.rest();
+  return header;
+}
+
+bool SflowDecoder::Decode(std::string_view datagram, Stamp received) {
+  const SflowHeader header = ReadSflowHeader(datagram);
+  agent_ = AddressFromBytes(header.agent);
   now_ = received;
-  in.SkipWords(3);
+  BigEndian in(header.samples);
   bool whole = true;
-  for (const Record& sample : TakeRecords(in)) {
-    const BigEndian body(sample.body);
-    if (sample.tag == 1 || sample.tag == 3) whole &= FlowSample(body, sample.tag == 3);
-    if (sample.tag == 2 || sample.tag == 4) whole &= CounterSample(body, sample.tag == 4);
-    if (sample.tag == 5) whole &= DropSample(body);
-  }
+  ForEachRecord(in, [&](std::uint32_t tag, BigEndian body) {
+    if (tag == 1 || tag == 3) whole &= FlowSample(body, tag == 3);
+    if (tag == 2 || tag == 4) whole &= CounterSample(body, tag == 4);
+    if (tag == 5) whole &= DropSample(body);
+  });
   return whole && in.ok();
 }
 
@@ -114,25 +109,31 @@ bool SflowDecoder::FlowSample(BigEndian in, bool expanded) {
   const std::uint32_t first = in.U32();
   const std::uint32_t format = expanded ? first : first >> 30U;
   const std::uint32_t output = expanded ? in.U32() : first & kDeviceItself;
-  std::optional<SampledPacket> packet = FindPacket(TakeRecords(in));
-  if (packet && format == kDiscarded) {
+  std::optional<SampledPacket> sample = TakePacket(in);
+  if (sample && format == kDiscarded) {
     const RefIndex agent = sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0);
-    sink_.out().drops.push_back({{.packet = std::move(packet->key), .reason = output}, agent, now_});
-  } else if (packet && format == kOnePort && output != 0 && output != kDeviceItself) {
+    sink_.out().drops.push_back({{.packet = sample->packet.Key(), .reason = output}, agent, now_});
+  } else if (sample) {
     // Other traffic is summed by host pair: every client connection has a port of its own.
-    if (!packet->key.queue_pair) packet->key.destination_port = 0;
-    std::vector<Reported<FlowDetail>>& flows = sink_.out().flows;
-    const Stamp bucket{.base = now_.base,
-                       .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
-    const RefIndex port = Port(output);
-    const auto [open, added] = open_flows_.try_emplace({port, packet->key}, flows.size());
-    if (added || flows[open->second].stamp.reading != bucket.reading) {
-      open->second = flows.size();
-      flows.push_back({{.packet = std::move(packet->key)}, port, bucket});
-    }
-    flows[open->second].detail.bytes += rate * packet->frame_bytes;
+    if (!sample->packet.queue_pair) sample->packet.destination_port = 0;
+    sample->egress = format == kOnePort && output != kDeviceItself ? output : 0;
+    sample->bytes *= rate;
+    options_.sampled ? options_.sampled(*sample) : AddFlow(*sample);
   }
   return in.ok();
+}
+
+void SflowDecoder::AddFlow(const SampledPacket& sample) {
+  if (sample.egress == 0) return;
+  std::vector<Reported<FlowDetail>>& flows = sink_.out().flows;
+  const Stamp bucket{.base = now_.base, .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
+  const RefIndex port = Port(sample.egress);
+  const auto [open, added] = open_flows_.try_emplace({port, sample.packet.Key()}, flows.size());
+  if (added || flows[open->second].stamp.reading != bucket.reading) {
+    open->second = flows.size();
+    flows.push_back({{.packet = open->first.second}, port, bucket});
+  }
+  flows[open->second].detail.bytes += sample.bytes;
 }
 
 bool SflowDecoder::DropSample(BigEndian in) {
@@ -140,7 +141,7 @@ bool SflowDecoder::DropSample(BigEndian in) {
   in.SkipWords(5);
   const std::uint32_t output = in.U32();
   DropDetail drop{.reason = in.U32()};
-  if (std::optional<SampledPacket> packet = FindPacket(TakeRecords(in))) drop.packet = std::move(packet->key);
+  if (const std::optional<SampledPacket> sample = TakePacket(in)) drop.packet = sample->packet.Key();
   if (output != 0) drop.egress = Port(output);
   sink_.out().drops.push_back(
       {std::move(drop), sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0), now_});
@@ -148,77 +149,29 @@ bool SflowDecoder::DropSample(BigEndian in) {
 }
 
 bool SflowDecoder::CounterSample(BigEndian in, bool expanded) {
-  constexpr std::uint32_t kOptics = 10;
+  constexpr std::uint32_t kInterface = 0;
+  constexpr std::uint32_t kContainer = 3;
   constexpr std::uint32_t kPortName = 1005;
   constexpr std::uint32_t kHostName = 2000;
   ++sink_.out().counts.counter_samples;
   in.SkipWords(1);
   const std::uint32_t source = in.U32();
-  const bool is_interface = (expanded ? source : source >> 24U) == 0;
+  const std::uint32_t type = expanded ? source : source >> 24U;
   const std::uint32_t if_index = expanded ? in.U32() : source & 0xffffffU;
-  for (const Record& record : TakeRecords(in)) {
-    BigEndian body(record.body);
-    if (record.tag == kHostName &&
-        (expanded ? source : source >> 24U) != 3) {  // Type 3 is a container or VM.
+  ForEachRecord(in, [&](std::uint32_t tag, BigEndian body) {
+    if (tag == kHostName && type != kContainer) {
       const std::string name(body.Opaque());
-      if (!name.empty() && std::exchange(agent_names_[agent_], name) != name) {
+      if (!name.empty() && std::exchange(agent_names_[agent_], name) != name)
         sink_.out().aliases.push_back({.address = agent_, .name = name, .from_device = true});
-      }
-    } else if (is_interface && record.tag == kPortName) {
+    } else if (type == kInterface && tag == kPortName) {
       Port(if_index, body.Opaque());
-    } else if (is_interface && record.tag == kOptics) {
-      OpticCounters(body, Port(if_index));
-    } else if (is_interface) {
-      InterfaceCounters(record.tag, body, Port(if_index));
+    } else if (type == kInterface) {
+      PortCounters(tag, body, Port(if_index));
+    } else if (type != kContainer) {
+      HostCounters(tag, body);
     }
-  }
+  });
   return in.ok();
-}
-
-void SflowDecoder::InterfaceCounters(std::uint32_t tag, BigEndian in, RefIndex port) {
-  constexpr std::uint32_t kGeneric = 1;
-  constexpr std::uint32_t kEthernet = 2;
-  constexpr std::uint32_t kOperationallyUp = 2;
-  const std::string variant = fmt::format("sflow:{}", tag);
-  const auto count = [&](Signal signal) {
-    const std::uint32_t value = in.U32();
-    if (in.ok() && value != kUnsupported) sink_.Sample(port, signal, value, 0, variant, now_, {.bits = 32});
-  };
-  if (tag == kGeneric) {
-    in.SkipWords(5);
-    const bool up = (in.U32() & kOperationallyUp) != 0;
-    if (in.ok()) sink_.Sample(port, Signal::kLinkUp, up ? 1 : 0, 0, variant, now_);
-    in.SkipWords(6);
-    count(Signal::kFrameErrors);
-    in.SkipWords(1);
-    const std::uint64_t octets = in.U64();
-    if (in.ok() && ~octets != 0)
-      sink_.Sample(port, Signal::kTxBytes, static_cast<double>(octets), 0, variant, now_);
-    in.SkipWords(3);
-    count(Signal::kTxDiscards);
-  } else if (tag == kEthernet) {
-    in.SkipWords(1);
-    count(Signal::kFrameErrors);
-    in.SkipWords(10);
-    count(Signal::kSymbolErrors);
-  }
-}
-
-void SflowDecoder::OpticCounters(BigEndian in, RefIndex port) {
-  in.SkipWords(4);
-  for (std::uint32_t lanes = in.U32(); lanes > 0 && in.ok(); --lanes) {
-    const std::string lane = fmt::format("lane {}", in.U32());
-    in.SkipWords(1);
-    for (const auto& signals : {std::array{Signal::kTxPower, Signal::kTxPowerFloor},
-                                std::array{Signal::kRxPower, Signal::kRxPowerFloor}}) {
-      for (const Signal signal : signals) {
-        const std::uint32_t microwatts = in.U32();
-        if (microwatts != 0 && microwatts != kUnsupported)
-          sink_.Sample(port, signal, 10 * std::log10(microwatts / 1e3), 0, lane, now_);
-      }
-      in.SkipWords(2);
-    }
-  }
 }
 
 const BinaryFormat kSflowDatagram{"sflow", IsSflowDatagram, ReadDatagramFile};

@@ -6,15 +6,40 @@
 
 #include "formats/fabric/big_endian.h"
 #include "formats/parser.h"
+#include <functional>
+#include "formats/fabric/packet.h"
 
 namespace walkdown {
 
 bool IsSflowDatagram(std::string_view bytes);
 
+// Borrows from the datagram.
+struct SflowHeader {
+  std::string_view agent;  // 4 or 16 bytes.
+  std::uint32_t sub_agent = 0;
+  std::uint32_t sequence = 0;
+  std::string_view samples;
+};
+
+SflowHeader ReadSflowHeader(std::string_view datagram);
+
+struct SampledPacket {
+  Packet packet;
+  double bytes = 0;          // Scaled by the sampling rate.
+  std::uint32_t egress = 0;  // An ifIndex, or 0 when it left by no one port.
+};
+
+struct SflowOptions {
+  // The IEEE MIB counts sent PFC frames as requests. hsflowd counts received ones there.
+  bool requests_are_sent = false;
+  // When set, it gets the sampled packets, and the sink does not.
+  std::function<void(const SampledPacket&)> sampled;
+};
+
 // Decodes sFlow version 5: counter, flow and dropped-packet samples.
 class SflowDecoder {
  public:
-  explicit SflowDecoder(Sink& sink) : sink_(sink) {}
+  explicit SflowDecoder(Sink& sink, SflowOptions options = {}) : sink_(sink), options_(std::move(options)) {}
 
   // False when the datagram ends inside a sample. The samples before that one are kept.
   bool Decode(std::string_view datagram, Stamp received);
@@ -23,11 +48,15 @@ class SflowDecoder {
   bool FlowSample(BigEndian in, bool expanded);
   bool DropSample(BigEndian in);
   bool CounterSample(BigEndian in, bool expanded);
-  void InterfaceCounters(std::uint32_t tag, BigEndian in, RefIndex port);
+  void AddFlow(const SampledPacket& sample);
+  void PortCounters(std::uint32_t tag, BigEndian in, RefIndex port);
+  void PauseCounters(BigEndian in, RefIndex port);
+  void HostCounters(std::uint32_t tag, BigEndian in);
   void OpticCounters(BigEndian in, RefIndex port);
   RefIndex Port(std::uint32_t if_index, std::string_view name = {});
 
   Sink& sink_;
+SflowOptions options_;
   std::string agent_;
   Stamp now_;
   std::map<std::string, std::string> agent_names_;

@@ -42,7 +42,7 @@ NodeDetail Node(const std::string& state, std::string_view reason,
   const bool heard = !ContainsAny(Lower(state), {"unk", "down", "not_responding", "*", "~"});
   if (resources && (heard || resources->contains("gpu"))) node.has_gpus = resources->contains("gpu");
   // A star marks a node that does not answer, and a tilde one that is powered off.
-  if (!heard || ContainsAny(Lower(state), {"drain", "drng", "fail"}))
+  if (!heard || ContainsAny(Lower(state), {"drain", "drng", "fail", "maint", "reboot", "power"}))
     node.state = fmt::format("Slurm has it as {}{}", state,
                              reason.empty() || reason == "none" ? "" : fmt::format(" ({})", reason));
   return node;

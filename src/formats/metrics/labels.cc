@@ -104,6 +104,10 @@ Workload WorkloadOf(const Labels& labels) {
           .pod = std::string(ContainsAny(pod, {"-exporter", "l9gpu"}) ? "" : pod)};
 }
 
+std::string_view CiRunOf(const Labels& labels) {
+  return labels.Get({"ci_run", "cicd_pipeline_run_id", "ci_job_id", "github_run_id"});
+}
+
 std::string PromqlQuoted(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {

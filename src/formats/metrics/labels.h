@@ -27,6 +27,9 @@ std::optional<PartRef> SubjectOf(const MetricMatch& match, const Labels& labels)
 // The Slurm job and the pod on a GPU. Either may be empty.
 Workload WorkloadOf(const Labels& labels);
 
+// The CI run that a job belongs to, if a label says.
+std::string_view CiRunOf(const Labels& labels);
+
 // A string in PromQL.
 std::string PromqlQuoted(std::string_view text);
 // What to paste into Grafana to see this series: a counter as its rate.

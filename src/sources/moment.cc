@@ -1,4 +1,4 @@
-#include "cli/arguments.h"
+#include "sources/moment.h"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,91 @@
+// Measures the server on the simulator's clock, with no sockets and no waiting:
+//
+//     walkdown_live_bench latency SEEDS [CAUSE]   seconds from each fault's onset to its incident
+//     walkdown_live_bench healthy HOURS INTERVAL  incidents on a healthy fleet of 512 GPUs
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "support/bench_server.h"
+
+namespace walkdown {
+namespace {
+
+constexpr SimSeconds kEarliestOnset = 300;
+constexpr Duration kPatience = 12min;
+
+// The simulated exporters have no counters for single NVLinks, so the GPU is the smallest part for a bad one.
+// A link that will flap is at first a link that is down.
+bool IsRight(const Incident& incident, const Injected& fault) {
+  const bool cause = incident.cause == Describe(fault.cause).name || (fault.cause == Cause::kLinkFlap && incident.cause == "link.down");
+  return cause && (incident.part == fault.part || (fault.cause == Cause::kNvlinkDegraded && fault.part.contains(After(incident.part, "gpu"))));
+}
+
+int Latency(int seeds, std::string_view only) {
+  int failures = 0;
+  fmt::print("{:<18} {:>6} {:>6} {:>7} {:>6}\n", "cause", "median", "worst", "missed", "wrong");
+  for (const CauseInfo& info : AllCauses()) {
+    std::vector<double> delays;
+    int missed = 0;
+    int wrong = 0;
+    for (int seed = 1; seed <= seeds && (only.empty() || only == info.name); ++seed) {
+      std::vector<double> counters;
+      LiveFleet fleet({.seed = static_cast<std::uint64_t>(seed), .hosts = 4, .gpus_per_host = 8, .minutes = 30, .faults = {info.cause}, .onset = kEarliestOnset + 37.3 * seed}, {}, counters);
+      const Injected fault = fleet.injected().front();
+      if (!fault.onset) break;
+      BenchServer server;
+      std::optional<Time> found;
+      std::set<std::string> mistakes;
+      // It goes on a little, to see whether a second incident follows.
+      while (fleet.now() < found.value_or(*fault.onset + kPatience) + 45s) {
+        server.Step(fleet);
+        for (const Incident& incident : server.Incidents()) {
+          if (IsRight(incident, fault) && !found) found = server.now;
+          if (!IsRight(incident, fault) && mistakes.insert(incident.cause + incident.part).second)
+            fmt::print(stderr, "{} seed {}: at {:+.0f} s, {} on {}\n", info.name, seed, Seconds(server.now - *fault.onset), incident.cause, incident.part);
+        }
+      }
+      if (found) delays.push_back(Seconds(*found - *fault.onset));
+      missed += found ? 0 : 1;
+      wrong += mistakes.empty() && server.Incidents().size() <= 1 ? 0 : 1;
+    }
+    if (delays.empty() && missed == 0) continue;
+    std::ranges::sort(delays);
+    if (delays.empty()) delays.push_back(0);
+    fmt::print("{:<18} {:>6.1f} {:>6.1f} {:>7} {:>6}\n", info.name, delays[delays.size() / 2], delays.back(), missed, wrong);
+    std::ignore = std::fflush(stdout);
+    failures += missed + wrong;
+  }
+  return failures == 0 ? 0 : 1;
+}
+
+int Healthy(int hours, int interval) {
+  std::vector<double> counters;
+  LiveFleet fleet({.hosts = 64, .minutes = 60 * hours}, {.scrape_seconds = interval, .inspect_every = 6}, counters);
+  BenchServer server;
+  while (!fleet.done()) server.Step(fleet);
+  for (const std::string& line : server.logged) fmt::print(stderr, "{}\n", line);
+  Monitor& monitor = server.monitor();
+  std::ignore = monitor.samples.Seal();
+  const auto samples = static_cast<double>(monitor.samples.counters().stored);
+  fmt::print("512 GPUs, {} h at {} s: {} incidents, {} warnings, {} diagnoses, {:.0f} samples of {:.2f} bytes\n", hours, interval,
+             server.Incidents().size(), monitor.incidents.Recent().size() - server.Incidents().size(),
+             monitor.watcher.counters().diagnoses.load(), samples, static_cast<double>(BytesUnder(server.folder() + "/samples")) / samples);
+  return server.Incidents().empty() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace walkdown
+
+int main(int count, char** arguments) try {
+  std::vector<std::string_view> words(arguments + 1, arguments + count);
+  words.resize(3);
+  const int amount = walkdown::ParseInt(words[1]).value_or(1);
+  if (words[0] == "latency") return walkdown::Latency(amount, words[2]);
+  if (words[0] == "healthy") return walkdown::Healthy(amount, walkdown::ParseInt(words[2]).value_or(15));
+  throw std::invalid_argument("expected latency or healthy");
+} catch (const std::exception& failure) {
+  std::ignore = std::fputs(failure.what(), stderr);
+  return 2;
+}

@@ -1,0 +1,49 @@
+#include "cli/commands.h"
+#include "cli/service.h"
+#include "sources/files.h"
+
+namespace walkdown {
+namespace {
+
+// Flags win over the file.
+Result<ServerConfig> ConfigOf(const ServeArguments& arguments) {
+  Result<ServerConfig> config = arguments.config.empty() ? ServerConfig{} : ReadServerConfig(arguments.config, ReadSmallFile);
+  const auto apply = [&](const char* flag, const std::string& text, auto ServerConfig::* field) {
+    if (!config || text.empty()) return;
+    const Result<ListenAddress> address = ParseListenAddress(text);
+    if (address) *config.*field = *address;
+    if (!address) config = Failure(ErrorKind::kUsage, address.error().message, flag);
+  };
+  apply("--listen", arguments.listen, &ServerConfig::listen);
+  apply("--sflow", arguments.sflow, &ServerConfig::sflow);
+  apply("--ipfix", arguments.ipfix, &ServerConfig::ipfix);
+  apply("--otlp-grpc", arguments.otlp_grpc, &ServerConfig::otlp_grpc);
+  if (config && !arguments.data.empty()) config->data = arguments.data;
+  if (config && arguments.no_tokens) config->no_tokens = true;
+  return config;
+}
+
+}  // namespace
+
+ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& console) {
+  const Result<ServerConfig> config = ConfigOf(arguments);
+  const Result<void> safe = config ? CheckExposure(*config) : std::unexpected(config.error());
+  if (!safe) return console.Fail(safe.error());
+  if (arguments.check) return console.Answer(json ? "{\"valid\": true}\n" : "The configuration is valid.\n");
+  const Signals signals;
+  const Log log = LogTo(console, console.now);
+  Result<std::unique_ptr<Server>> server = Server::Start(*config, {console.now, log, arguments.replay});
+  if (!server) return console.Fail(server.error());
+  Announce((*server)->addresses(), json, console, log);
+  for (std::optional<int> signal; !signal || signal == SIGHUP; signal = signals.Wait(1h)) {
+    if (!signal) continue;
+    const Result<ServerConfig> changed = ConfigOf(arguments);
+    const Result<void> reloaded = changed ? (*server)->Reload(*changed) : std::unexpected(changed.error());
+    log(reloaded ? "reloaded the configuration" : "kept the old configuration: " + ToString(reloaded.error()));
+  }
+  log("stopping");
+  server->reset();
+  return ExitStatus::kOk;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,55 @@
+#include "cli/service.h"
+
+#include <fmt/format.h>
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <ostream>
+
+#include "base/text.h"
+
+namespace walkdown {
+
+Signals::Signals() {
+  sigemptyset(&held_);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&held_, number);
+  pthread_sigmask(SIG_BLOCK, &held_, &before_);
+  // A closed log and a file-size limit are errors to report, and no reason to die.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(number, SIG_IGN);
+  // Each connection and scrape target takes a descriptor, and the usual soft limit is 1,024.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  // Else each thread keeps a heap of its own at its largest.
+  mallopt(M_ARENA_MAX, 2);
+}
+
+Signals::~Signals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+std::optional<int> Signals::Wait(Duration patience) const {
+  patience = std::max<Duration>(patience, 0s);
+  const timespec wait{.tv_sec = patience / 1s, .tv_nsec = patience % 1s / 1ns};
+  const int number = sigtimedwait(&held_, nullptr, &wait);
+  return number < 0 ? std::nullopt : std::optional(number);
+}
+
+Log LogTo(const Console& console, Clock now) {
+  return [&err = console.err, now = std::move(now), mutex = std::make_shared<std::mutex>()](const std::string& text) {
+    const std::scoped_lock lock(*mutex);
+    err << fmt::format("{} {}\n", Rfc3339(now()), Printable(text)) << std::flush;
+  };
+}
+
+void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log) {
+  std::string text = "listening on " + addresses.url;
+  std::string fields;
+  for (const auto& [name, address] : {std::pair("sflow", addresses.sflow), std::pair("ipfix", addresses.ipfix), std::pair("otlp_grpc", addresses.otlp_grpc)}) {
+    if (address) text += fmt::format(", {} on {}", name, ToString(*address));
+    fields += fmt::format(R"(, "{}": {})", name, address ? fmt::format(R"("{}")", ToString(*address)) : "null");
+  }
+  log(text);
+  if (json) console.Answer(fmt::format(R"({{"schema": "walkdown.serve/1", "url": "{}"{}}})" "\n", addresses.url, fields));
+}
+
+}  // namespace walkdown

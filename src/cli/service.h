@@ -1,0 +1,34 @@
+#pragma once
+
+#include <csignal>
+#include <optional>
+
+#include "cli/console.h"
+#include "server/server.h"
+
+// What the commands that run until they are stopped have in common.
+namespace walkdown {
+
+// Holds SIGHUP, SIGINT and SIGTERM back from every thread that starts after it, for Wait to take.
+class Signals {
+ public:
+  Signals();
+  Signals(const Signals&) = delete;
+  Signals& operator=(const Signals&) = delete;
+  ~Signals();
+
+  // Empty when none came in time.
+  std::optional<int> Wait(Duration patience) const;
+
+ private:
+  sigset_t held_{};
+  sigset_t before_{};
+};
+
+// Dated lines on standard error.
+Log LogTo(const Console& console, Clock now);
+
+// On standard error, or with `json` as one line on standard output.
+void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log);
+
+}  // namespace walkdown

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "net/http_client.h"
+#include "net/http_server.h"
+
+// What `walkdown serve` can be told. docs/serve.md describes each field.
+namespace walkdown {
+
+struct Tokens {
+  std::vector<std::string> ingest;
+  std::vector<std::string> read;
+  std::vector<std::string> admin;
+
+  bool empty() const { return ingest.empty() && read.empty() && admin.empty(); }
+};
+
+struct StoreConfig {
+  Duration full_resolution = std::chrono::days(7);
+  Duration retention = std::chrono::days(400);
+  Duration rollup_interval = 5min;
+  std::uint64_t disk_cap = std::uint64_t{50} << 30U;
+  bool fsync = true;
+};
+
+struct Limits {
+  std::uint64_t body = std::uint64_t{16} << 20U;
+  std::uint64_t unpacked_body = std::uint64_t{64} << 20U;
+  std::uint64_t upload = std::uint64_t{256} << 20U;
+  std::uint64_t unpacked_upload = std::uint64_t{2} << 30U;
+  std::uint64_t series = 2'000'000;
+  std::uint64_t devices = 100'000;
+  std::uint64_t flows = 300'000;
+  std::uint64_t flow_exporters = 10'000;
+  std::uint64_t connections = 4096;
+
+  bool operator==(const Limits&) const = default;
+};
+
+struct ScrapeJob {
+  std::string name;
+  std::vector<std::string> targets;
+  std::vector<std::string> files;  // In the format of Prometheus's file_sd.
+  std::map<std::string, std::string> labels;
+  std::string scheme = "http";
+  std::string path = "/metrics";
+  Duration interval = 15s;
+  HttpSettings http;  // Without a URL.
+};
+
+enum class ReceiverKind : std::uint8_t { kAlertmanager, kWebhook };
+
+struct Receiver {
+  ReceiverKind kind{};
+  HttpSettings http;
+};
+
+struct ServerConfig {
+  std::string data = "walkdown-data";
+  ListenAddress listen{"127.0.0.1", 9476};
+  std::optional<ListenAddress> sflow;
+  std::optional<ListenAddress> ipfix;
+  std::optional<ListenAddress> otlp_grpc;
+  std::string external_url;
+  std::optional<TlsFiles> tls;
+  Tokens tokens;
+  bool no_tokens = false;
+  StoreConfig store;
+  Limits limits;
+  std::vector<ScrapeJob> scrape;
+  std::vector<Receiver> receivers;
+  bool alert_on_warnings = false;
+  Duration resolve_after = 2min;
+  std::vector<std::string> expected_hosts;
+  Duration forget_after = std::chrono::days(7);
+  std::string timezone;
+  std::map<std::string, std::string, std::less<>> aliases;  // A site's metric names, and the catalogue's.
+  bool pfc_requests_are_sent = false;
+};
+
+using FileReader = std::function<Result<std::string>(const std::string& path)>;
+
+// Reads the file and the token files that it names, which are relative to it. An error has the line.
+Result<ServerConfig> ReadServerConfig(const std::string& path, const FileReader& read);
+
+// Refuses to listen beyond loopback without tokens, unless that was asked for.
+Result<void> CheckExposure(const ServerConfig& config);
+
+struct TargetGroup {
+  std::vector<std::string> targets;
+  std::map<std::string, std::string> labels;
+};
+
+// Reads a file_sd file, in YAML or JSON.
+Result<std::vector<TargetGroup>> ReadTargetGroups(const std::string& path, const FileReader& read);
+
+}  // namespace walkdown

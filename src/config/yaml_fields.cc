@@ -1,0 +1,124 @@
+#include "config/yaml_fields.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+Error At(const std::string& path, const YAML::Mark& mark, std::string message) {
+  return {ErrorKind::kUsage, path, static_cast<std::uint32_t>(mark.line + 1), static_cast<std::uint32_t>(mark.column + 1), std::move(message)};
+}
+
+}  // namespace
+
+Result<void> YamlFields::Parse(const std::string& text, const Reader& read) {
+  try {
+    read(YAML::Load(text));
+  } catch (const YAML::Exception& failure) {
+    if (!error_) error_ = At(path_, failure.mark, failure.msg);
+  }
+  if (error_) return std::unexpected(*error_);
+  return {};
+}
+
+void YamlFields::Fail(const YAML::Node& node, std::string message) {
+  if (!error_) error_ = At(path_, node.Mark(), std::move(message));
+}
+
+void YamlFields::ReadMap(const YAML::Node& node, const Table& table) {
+  if (!node.IsMap()) {
+    if (!node.IsNull()) Fail(node, "expected lines of 'key: value'");
+    return;
+  }
+  std::vector<std::string> keys;
+  for (const auto& [key, read] : table) keys.push_back(key);
+  std::set<std::string> seen;
+  for (const auto& entry : node) {
+    const std::string key = Scalar(entry.first);
+    const auto found = std::ranges::find(table, key, &Table::value_type::first);
+    if (found == table.end()) {
+      const std::optional<std::string> meant = ClosestMatch(key, keys);
+      Fail(entry.first, fmt::format(R"(unknown key "{}"; {})", Excerpt(key),
+                                    meant ? fmt::format("did you mean {}?", *meant) : "expected one of " + Join(keys, ", ")));
+    } else if (!seen.insert(key).second) {
+      Fail(entry.first, key + " is given twice");
+    } else if (!entry.second.IsNull()) {
+      found->second(entry.second);
+    }
+  }
+}
+
+std::string YamlFields::Scalar(const YAML::Node& node) {
+  if (node.IsScalar()) return node.Scalar();
+  Fail(node, "expected a single value");
+  return {};
+}
+
+YamlFields::Reader YamlFields::Map(Table table) {
+  return [this, table = std::move(table)](const YAML::Node& node) { ReadMap(node, table); };
+}
+
+YamlFields::Reader YamlFields::Each(Reader item) {
+  return [this, item = std::move(item)](const YAML::Node& node) {
+    if (node.IsSequence()) {
+      for (const YAML::Node& one : node) item(one);
+    } else if (!node.IsNull()) {
+      Fail(node, "expected a list");
+    }
+  };
+}
+
+YamlFields::Reader YamlFields::Text(std::string& into) {
+  return [this, &into](const YAML::Node& node) { into = Scalar(node); };
+}
+
+YamlFields::Reader YamlFields::Texts(std::vector<std::string>& into) {
+  return Each([this, &into](const YAML::Node& node) { into.push_back(Scalar(node)); });
+}
+
+YamlFields::Reader YamlFields::Pairs(std::map<std::string, std::string>& into) {
+  return [this, &into](const YAML::Node& node) {
+    if (!node.IsMap()) {
+      Fail(node, "expected lines of 'name: value'");
+      return;
+    }
+    for (const auto& entry : node) into[Scalar(entry.first)] = Scalar(entry.second);
+  };
+}
+
+YamlFields::Reader YamlFields::Flag(bool& into) {
+  return [this, &into](const YAML::Node& node) {
+    if (!YAML::convert<bool>::decode(node, into)) Fail(node, "expected true or false");
+  };
+}
+
+YamlFields::Reader YamlFields::Length(Duration& into) {
+  return [this, &into](const YAML::Node& node) {
+    into = ParseDuration(Scalar(node)).value_or(0s);
+    if (into < 1ms) Fail(node, fmt::format(R"(expected a duration such as 15s, 2h or 7d, found "{}")", Excerpt(Scalar(node))));
+  };
+}
+
+YamlFields::Reader YamlFields::Amount(std::uint64_t& into) {
+  return [this, &into](const YAML::Node& node) {
+    constexpr double kLargest = 1e18;
+    const std::map<std::string_view, double> units{{"", 1},       {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40},
+                                                   {"MB", 1e6}, {"GB", 1e9},     {"TB", 1e12}};
+    const std::string text = Scalar(node);
+    const std::string_view number(text.begin(), std::ranges::find_if(text, IsLetter));
+    const auto unit = units.find(std::string_view(text).substr(number.size()));
+    const double amount = unit == units.end() ? 0 : ParseDouble(Trim(number)).value_or(0) * unit->second;
+    if (amount >= 1 && amount <= kLargest) {
+      into = static_cast<std::uint64_t>(amount);
+    } else {
+      Fail(node, fmt::format(R"(expected a number above zero, or a size such as 50GiB, found "{}")", Excerpt(text)));
+    }
+  };
+}
+
+}  // namespace walkdown

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace walkdown {
+
+// Reads YAML into typed fields, and remembers the first thing that is wrong with its place.
+class YamlFields {
+ public:
+  using Reader = std::function<void(const YAML::Node&)>;
+  using Table = std::vector<std::pair<std::string, Reader>>;
+
+  explicit YamlFields(std::string path) : path_(std::move(path)) {}
+
+  Result<void> Parse(const std::string& text, const Reader& read);
+  void Fail(const YAML::Node& node, std::string message);
+  // The value, or `fallback` after noting the error at the node.
+  template <typename T>
+  T Checked(const YAML::Node& node, Result<T> result, T fallback = {}) {
+    if (!result) Fail(node, ToString(result.error()));
+    return result ? std::move(*result) : fallback;
+  }
+
+  // A key that is not in the table, or stands twice, is an error.
+  void ReadMap(const YAML::Node& node, const Table& table);
+  std::string Scalar(const YAML::Node& node);
+
+  Reader Map(Table table);
+  Reader Each(Reader item);
+  Reader Text(std::string& into);
+  Reader Texts(std::vector<std::string>& into);
+  Reader Pairs(std::map<std::string, std::string>& into);
+  Reader Flag(bool& into);
+  Reader Length(Duration& into);
+  // A count, or bytes with a unit such as MiB.
+  Reader Amount(std::uint64_t& into);
+
+ private:
+  std::string path_;
+  std::optional<Error> error_;
+};
+
+}  // namespace walkdown

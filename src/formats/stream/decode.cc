@@ -1,0 +1,160 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <protozero/pbf_reader.hpp>
+
+#include "base/text.h"
+#include "formats/registry.h"
+#include "formats/stream/fields.h"
+#include "formats/stream/protobuf.h"
+#include "formats/stream/splice.h"
+
+namespace walkdown {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+
+constexpr std::string_view kFamily = "walkdown.observations/";
+
+// As wide as the default Interval, so that no sum of a few overflows.
+Duration Bounded(std::int64_t microseconds) {
+  return std::clamp(Duration(microseconds), Interval{}.from.time_since_epoch(), Interval{}.to.time_since_epoch());
+}
+
+class Decoder {
+ public:
+  explicit Decoder(std::size_t most_records) : records_left_(most_records) {}
+
+  template <typename Struct>
+  void TakeFields(pbf_reader in, Struct& value) {
+    while (in.next()) {
+      const std::uint32_t wanted = in.tag();
+      std::uint32_t tag = 0;
+      const auto take = [&](auto&... field) { return ((++tag == wanted && (Take(in, field), true)) || ...); };
+      if (!std::apply(take, FieldsOf(value))) in.skip();
+    }
+  }
+
+ private:
+  template <typename T>
+  void Take(pbf_reader& in, T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      const std::int64_t number = As(in, pbf_wire_type::varint).get_sint64();
+      if (number < 0 || number > static_cast<std::int64_t>(LastOf(value)))
+        throw BadProtobuf("it holds a kind of record that this walkdown does not know: upgrade it");
+      value = static_cast<T>(number);
+    } else if constexpr (std::is_integral_v<T>) {
+      value = static_cast<T>(As(in, pbf_wire_type::varint).get_sint64());
+    } else if constexpr (std::is_same_v<T, double>) {
+      value = Finite(As(in, pbf_wire_type::fixed64).get_double());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      value = TakeBytes(in);
+    } else if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, Time>) {
+      value = T(Bounded(As(in, pbf_wire_type::varint).get_sint64()));
+    } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+      for (const double item : As(in, pbf_wire_type::length_delimited).get_packed_double())
+        value.push_back(Finite(item));
+    } else if constexpr (std::is_same_v<T, std::vector<Time>>) {
+      Duration time{};
+      for (const std::int64_t gap : As(in, pbf_wire_type::length_delimited).get_packed_sint64())
+        value.emplace_back(time = Bounded((time + Bounded(gap)).count()));
+    } else if constexpr (std::is_same_v<T, std::vector<std::vector<LabelRequirement>>>) {
+      Spend();
+      TakeFields(TakeMessage(in), value.emplace_back());
+    } else if constexpr (kIsA<T, std::optional>) {
+      Take(in, value.emplace());
+    } else if constexpr (kIsA<T, std::vector>) {
+      Spend();
+      Take(in, value.emplace_back());
+    } else if constexpr (kIsA<T, std::map>) {
+      Spend();
+      std::pair<typename T::key_type, typename T::mapped_type> entry;
+      TakeFields(TakeMessage(in), entry);
+      value.insert(std::move(entry));
+    } else {
+      TakeFields(TakeMessage(in), value);
+    }
+  }
+
+  static double Finite(double value) {
+    if (!std::isfinite(value)) throw BadProtobuf("a value is not a finite number");
+    return value;
+  }
+
+  // Two bytes on the wire can stand for hundreds in memory.
+  void Spend() {
+    if (records_left_-- == 0) throw BadProtobuf("it holds more records than the limit");
+  }
+
+  std::size_t records_left_;
+};
+
+// What the parsers guarantee of their own output. Empty when all of it holds.
+std::string_view Flaw(Observations& source) {
+  constexpr int kMostRanks = 1 << 22;
+  constexpr Duration kLongest = std::chrono::years(1);
+  const auto is_rank = [](int rank, int size) { return rank >= 0 && rank < size && size <= kMostRanks; };
+  const auto is_length = [&](Duration length) { return length >= 0s && length <= kLongest; };
+  bool dangling = false;
+  ForEachRef(source, [&](RefIndex& ref) { dangling |= static_cast<std::size_t>(ref) >= source.refs.size(); });
+  if (dangling) return "a record refers to no part";
+  source.ref_lines.resize(source.refs.size());
+  for (const PartRef& ref : source.refs) {
+    if (ref.kind == RefKind::kRank && !is_rank(ref.index.value_or(0), kMostRanks)) return "a rank is out of range";
+    const bool keyless = ref.name.empty() && !ref.pci && !ref.index;
+    if ((ref.kind == RefKind::kGpu || ref.kind == RefKind::kNvlink) && keyless)
+      return "a GPU has no UUID, PCI address or index";
+  }
+  for (const RawSeries& series : source.series) {
+    if (series.times.empty() || series.times.size() != series.values.size())
+      return "a series is empty, or has not one time for each value";
+  }
+  for (const auto& membership : source.memberships) {
+    if (!is_rank(membership.detail.rank, membership.detail.size)) return "a rank is outside its communicator";
+  }
+  for (const auto& [collective, subject, stamp, line] : source.collectives) {
+    if (!is_rank(collective.member, collective.members) || !is_length(collective.duration))
+      return "a collective has a rank outside its communicator, or an impossible duration";
+  }
+  for (const auto& step : source.steps) {
+    if (step.detail.duration == 0s || !is_length(step.detail.duration)) return "a step has an impossible duration";
+  }
+  return {};
+}
+
+bool ClaimsStream(std::string_view head) { return head.starts_with(kFamily); }
+
+void ReadStream(ByteStream& stream, Sink& sink) {
+  Result<StreamBatch> batch = DecodeBatch(stream.Take(ByteStream::kMaxLineBytes));
+  if (!batch) {
+    sink.Report(batch.error());
+    return;
+  }
+  for (Observations& source : batch->sources) Splice(std::move(source), sink.out());
+}
+
+}  // namespace
+
+Result<StreamBatch> DecodeBatch(std::string_view bytes, std::size_t most_records) {
+  const std::string_view version = Before(bytes.substr(0, 40), "\n");
+  if (!version.starts_with(kFamily))
+    return Failure(ErrorKind::kMalformed, fmt::format("expected a first line of {}1", kFamily));
+  if (version.substr(kFamily.size()) != "1")
+    return Failure(ErrorKind::kMalformed,
+                   fmt::format("{} was written by a newer walkdown: upgrade this one", Excerpt(version)));
+  StreamBatch batch;
+  const Result<void> read =
+      ReadProtobuf(After(bytes, "\n"), [&](pbf_reader in) { Decoder(most_records).TakeFields(in, batch); });
+  if (!read) return std::unexpected(read.error());
+  for (Observations& source : batch.sources) {
+    if (const std::string_view flaw = Flaw(source); !flaw.empty())
+      return Failure(ErrorKind::kMalformed, std::string(flaw), Excerpt(source.report.path));
+  }
+  return batch;
+}
+
+const BinaryFormat kObservationStream{"walkdown-observations", ClaimsStream, ReadStream};
+
+}  // namespace walkdown

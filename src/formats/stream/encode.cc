@@ -1,0 +1,67 @@
+#include <protozero/pbf_writer.hpp>
+
+#include "formats/stream/fields.h"
+
+namespace walkdown {
+namespace {
+
+using protozero::pbf_writer;
+
+template <typename Struct>
+void PutFields(pbf_writer& out, const Struct& value);
+
+template <typename T>
+void Put(pbf_writer& out, std::uint32_t tag, const T& value) {
+  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    out.add_sint64(tag, static_cast<std::int64_t>(value));
+  } else if constexpr (std::is_same_v<T, double>) {
+    out.add_double(tag, value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    out.add_string(tag, value);
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    out.add_sint64(tag, value.count());
+  } else if constexpr (std::is_same_v<T, Time>) {
+    Put(out, tag, value.time_since_epoch());
+  } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+    out.add_packed_double(tag, value.begin(), value.end());
+  } else if constexpr (std::is_same_v<T, std::vector<Time>>) {
+    protozero::packed_field_sint64 gaps(out, tag);
+    Time previous;
+    for (const Time time : value) gaps.add_element((time - std::exchange(previous, time)).count());
+  } else if constexpr (std::is_same_v<T, std::vector<std::vector<LabelRequirement>>>) {
+    for (const auto& term : value) {
+      pbf_writer message(out, tag);
+      PutFields(message, term);
+    }
+  } else if constexpr (kIsA<T, std::optional>) {
+    if (value) Put(out, tag, *value);
+  } else if constexpr (kIsA<T, std::vector> || kIsA<T, std::map>) {
+    for (const auto& item : value) Put(out, tag, item);
+  } else {
+    pbf_writer message(out, tag);
+    PutFields(message, value);
+  }
+}
+
+template <typename Struct>
+void PutFields(pbf_writer& out, const Struct& value) {
+  std::uint32_t tag = 0;
+  std::apply([&](const auto&... field) { (Put(out, ++tag, field), ...); }, FieldsOf(value));
+}
+
+}  // namespace
+
+std::string EncodeBatch(const StreamBatch& batch) {
+  std::string bytes = "walkdown.observations/1\n";
+  pbf_writer out(bytes);
+  PutFields(out, batch);
+  return bytes;
+}
+
+void AppendSource(const Observations& source, std::string& batch) {
+  constexpr std::uint32_t kSources = 4;
+  pbf_writer out(batch);
+  Put(out, kSources, source);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,148 @@
+#include "formats/stream/splice.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "formats/stream/fields.h"
+
+namespace walkdown {
+namespace {
+
+auto TimedOf(auto& x) {
+  return std::tie(x.events, x.steps, x.collectives, x.work, x.recorders, x.flows, x.drops, x.benchmarks);
+}
+auto SetupOf(auto& x) { return std::tie(x.memberships, x.channels, x.jobs, x.workloads); }
+auto StandingOf(auto& x) {
+  return std::tie(x.attributes, x.cables, x.uplinks, x.affinities, x.nodes, x.daemon_pods);
+}
+auto RecordsOf(auto& x) { return std::tuple_cat(TimedOf(x), SetupOf(x), StandingOf(x)); }
+
+void Each(const auto& lists, const auto& visit) {
+  std::apply([&](auto&... list) { (visit(list), ...); }, lists);
+}
+
+template <typename T>
+void VisitRefs(T& value, const std::function<void(RefIndex&)>& visit) {
+  if constexpr (std::is_same_v<T, RefIndex>) {
+    visit(value);
+  } else if constexpr (kIsA<T, std::optional>) {
+    if (value) VisitRefs(*value, visit);
+  } else if constexpr (kIsA<T, std::vector>) {
+    for (auto& item : value) VisitRefs(item, visit);
+  } else if constexpr (requires { FieldsOf(value); }) {
+    Each(FieldsOf(value), [&](auto& field) { VisitRefs(field, visit); });
+  }
+}
+
+template <typename T>
+void MoveTo(std::vector<T>& from, std::vector<T>& to) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+Observations FrameOf(const Observations& source) {
+  return {.report = source.report,
+          .location = source.location,
+          .job_id = source.job_id,
+          .bystander = source.bystander,
+          .ci_run = source.ci_run,
+          .refs = source.refs,
+          .ref_lines = source.ref_lines};
+}
+
+void SpliceReport(SourceReport& piece, SourceReport& whole) {
+  constexpr std::size_t kProblemsKept = 20;
+  for (std::string& format : piece.formats) {
+    if (std::ranges::find(whole.formats, format) == whole.formats.end()) whole.formats.push_back(std::move(format));
+  }
+  if (whole.problems.size() < kProblemsKept) MoveTo(piece.problems, whole.problems);
+  if (whole.queries.empty()) whole.queries = std::move(piece.queries);
+  whole.status = whole.problems.empty() ? SourceStatus::kRead : SourceStatus::kPartial;
+}
+
+}  // namespace
+
+void ForEachRef(Observations& source, const std::function<void(RefIndex&)>& visit) {
+  for (RawSeries& series : source.series) visit(series.subject);
+  Each(RecordsOf(source), [&](auto& records) { VisitRefs(records, visit); });
+}
+
+void ForEachStamp(Observations& source, const std::function<void(Stamp&, std::uint32_t& line)>& visit) {
+  Each(RecordsOf(source), [&](auto& records) {
+    for (auto& record : records) visit(record.stamp, record.line);
+  });
+}
+
+void Splice(Observations piece, Observations& whole) {
+  // The pieces of one log name the same few parts again and again, mostly in the same order.
+  constexpr std::size_t kSearched = 2048;
+  const std::size_t known = std::min(whole.refs.size(), kSearched);
+  std::vector<RefIndex> renumbered;
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < piece.refs.size(); ++i) {
+    std::size_t tried = 0;
+    while (tried < known && whole.refs[(next + tried) % known] != piece.refs[i]) ++tried;
+    if (tried < known) next = (next + tried) % known;
+    renumbered.push_back(static_cast<RefIndex>(tried < known ? next : whole.refs.size()));
+    if (tried < known) continue;
+    whole.refs.push_back(std::move(piece.refs[i]));
+    whole.ref_lines.push_back(piece.ref_lines[i]);
+  }
+  ForEachRef(piece, [&](RefIndex& ref) { ref = renumbered[static_cast<std::size_t>(ref)]; });
+  std::apply([&](auto&... from) { std::apply([&](auto&... to) { (MoveTo(from, to), ...); }, RecordsOf(whole)); },
+             RecordsOf(piece));
+  MoveTo(piece.aliases, whole.aliases);
+  MoveTo(piece.daemon_sets, whole.daemon_sets);
+  MoveTo(piece.series, whole.series);
+  SpliceReport(piece.report, whole.report);
+  whole.counts += piece.counts;
+  whole.bystander = piece.bystander;
+  if (!piece.job_id.empty()) whole.job_id = std::move(piece.job_id);
+}
+
+Observations TakeTimed(Observations& source) {
+  Observations timed = FrameOf(source);
+  auto to = TimedOf(timed);
+  auto from = TimedOf(source);
+  to.swap(from);
+  const auto dated = std::ranges::stable_partition(source.series, [](const RawSeries& series) { return series.base == ClockBase::kNone; });
+  std::ranges::move(dated, std::back_inserter(timed.series));
+  source.series.erase(dated.begin(), dated.end());
+  timed.counts = std::exchange(source.counts, {});
+  return timed;
+}
+
+Observations TakeJobSetup(Observations& source) {
+  Observations setup = FrameOf(source);
+  auto to = SetupOf(setup);
+  auto from = SetupOf(source);
+  to.swap(from);
+  return setup;
+}
+
+bool HasRecords(const Observations& source) {
+  bool any = !source.series.empty() || !source.aliases.empty() || !source.daemon_sets.empty();
+  Each(RecordsOf(source), [&](const auto& records) { any = any || !records.empty(); });
+  return any;
+}
+
+void Clip(Observations& source, const Interval& window) {
+  const auto outside = [&](const Stamp& stamp) {
+    // A time without a zone may be half a day off, and one without a year or a date is unknown.
+    const bool dated = stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc;
+    return (dated && !window.Contains(stamp.reading)) ||
+           (stamp.base == ClockBase::kHostLocal && !window.Widened(14h).Contains(stamp.reading));
+  };
+  Each(TimedOf(source), [&](auto& records) {
+    std::erase_if(records, [&](const auto& record) { return outside(record.stamp); });
+  });
+  for (RawSeries& series : source.series) {
+    RawSeries kept{series.subject, series.signal, series.variant, series.width, series.base};
+    for (std::size_t i = 0; i < series.times.size(); ++i) {
+      if (!outside({series.base, series.times[i]})) kept.Append(series.times[i], series.values[i], LineOf(series.lines, i));
+    }
+    series = std::move(kept);
+  }
+  std::erase_if(source.series, [](const RawSeries& series) { return series.times.empty(); });
+}
+
+}  // namespace walkdown

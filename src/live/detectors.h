@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/time.h"
+#include "model/records.h"
+#include "model/signal.h"
+
+// Cheap tests in the path of every sample and step. They only say that a diagnosis is worth its cost, so
+// they are more eager than any rule, and accuse nothing.
+namespace walkdown {
+
+// From the weakest.
+enum class Alarm : std::uint8_t {
+  kNone,
+  kPace,    // One GPU does less work. It counts when its neighbours agree, and no step log says otherwise.
+  kTrend,   // A level has moved.
+  kUrgent,  // A state has changed, or something has failed.
+};
+
+// Compares the last few samples of a series with its last few dozen.
+class SeriesDetector {
+ public:
+  // `value` is canonical, and `elapsed` the time since the last one.
+  Alarm Observe(Signal signal, double value, Duration elapsed);
+
+ private:
+  double last_ = 0;
+  float recent_ = 0;
+  float usual_ = 0;
+  float scatter_ = 0;
+  std::uint8_t seen_ = 0;
+  bool raised_ = false;
+};
+
+class StepDetector {
+ public:
+  void Checkpoint() { excused_ = true; }
+  Alarm Observe(const StepDetail& step, Time now);
+  // Whether steps have been coming, and the next is not late yet.
+  bool OnTime(Time now) const;
+  // Raised once for each wait.
+  Alarm Overdue(Time now);
+
+ private:
+  std::optional<Time> last_;
+  Duration gap_{};
+  double usual_seconds_ = 0;
+  int slow_steps_ = 0;
+  bool excused_ = false;
+  bool overdue_ = false;
+};
+
+Alarm AlarmOf(const EventDetail& event);
+
+}  // namespace walkdown

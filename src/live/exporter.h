@@ -1,0 +1,86 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "formats/fabric/sflow.h"
+#include "live/traffic.h"
+
+namespace walkdown {
+
+// All that is known of one sender of sFlow or IPFIX. It shares nothing with the others but their counters.
+class Exporter {
+ public:
+  Exporter(std::string_view address, Traffic::Counters& counters);
+
+  // Each returns whether the datagram left something that waits for Drain, besides sums.
+  bool ReadSflow(const SflowHeader& header, std::string_view datagram, const ServerConfig& config, Time now);
+  bool ReadIpfix(std::string_view datagram, Time now);
+  void Drain(Time now, bool all, std::size_t top, TrafficSecond& second, std::vector<Observations>& sources);
+
+  Time heard() const { return heard_; }
+
+ private:
+  // It has no padding, and is hashed as bytes.
+  struct FlowKey {
+    std::array<char, 16> source{};
+    std::array<char, 16> destination{};
+    std::uint32_t queue_pair = 0;
+    std::uint32_t egress = 0;
+    std::uint32_t vxlan = 0;
+    std::uint16_t port = 0;
+    std::uint16_t vlan = 0;
+    std::uint16_t dscp = 0;
+    std::uint8_t address_bytes = 0;  // 0 for all that a full table could not tell apart.
+    bool roce = false;
+
+    bool operator==(const FlowKey&) const = default;
+    PacketKey Key() const;
+  };
+  struct HashBytes {
+    std::size_t operator()(const FlowKey& key) const {
+      return absl::Hash<absl::string_view>()({reinterpret_cast<const char*>(&key), sizeof key});
+    }
+  };
+  struct FlowSum {
+    double bucket_bytes = 0;
+    double bytes = 0;  // This and the rest are of the current second.
+    std::uint32_t samples = 0;
+    std::uint32_t marked = 0;
+    std::uint32_t cnps = 0;
+    std::uint8_t opcode = 0;
+  };
+  struct Pending {
+    Observations said;
+    Sink sink{said};
+    std::optional<SflowDecoder> decoder;
+  };
+
+  Pending& Waiting();
+  void Count(const SampledPacket& sample);
+  // Returns how many were skipped.
+  std::uint32_t Follow(std::uint64_t stream, std::uint32_t sequence, std::uint32_t length);
+  std::string PortName(std::uint32_t if_index) const;
+  void DrainPending(TrafficSecond& second, std::vector<Observations>& sources);
+  void DecodeIpfix(Observations& said, TrafficSecond& second);
+  Observations CloseBucket();
+  Observations Source(std::string_view protocol) const;
+
+  std::string address_;
+  Traffic::Counters& counters_;
+  std::uint64_t most_flows_ = 0;
+  Time heard_;
+  Time bucket_;
+  std::string name_;
+  std::map<std::uint32_t, std::string> port_names_;
+  std::map<std::uint64_t, std::uint32_t> next_sequence_;  // By sub-agent or domain.
+  absl::flat_hash_map<FlowKey, FlowSum, HashBytes> flows_;
+  std::unique_ptr<Pending> pending_;
+  // The last IPFIX message with each template, and with each template's options, by domain and id.
+  std::map<std::tuple<std::uint32_t, std::uint16_t, bool>, FlowExport> templates_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "live/detectors.h"
+#include "model/observations.h"
+#include "store/state_store.h"
+
+// What the server knows without reading its stores: which hosts, switches and jobs there are, how they touch,
+// and which are flagged. It chooses what a diagnosis reads. The identity graph is derived from what was read.
+namespace walkdown {
+
+struct Device {
+  std::string key;
+  Device* same_as = nullptr;  // For an address or a container's name: the host that it stands for.
+  std::string own_name;       // For an address: what the device there calls itself,
+  std::string label_name;     // and what an exporter there calls it.
+  bool named_itself = false;
+  std::set<std::string> spellings;  // The keys that stand for this one.
+
+  std::set<std::string> gpus;
+  bool expected = false;   // A scheduler lists it as a GPU node.
+  bool networked = false;  // It has ports, cables or sampled traffic.
+  std::set<std::string> neighbours;
+  std::set<std::string> addresses;  // Of its NICs.
+
+  Time newest;  // Of its samples. Time() is never, as in the next two.
+  Time newest_gpu;
+  Time last_busy;
+  Duration interval{};  // Between its samples.
+  std::optional<Duration> clock_ahead;
+  double boot_time = 0;
+  std::optional<Interval> planned;  // A reboot or maintenance.
+  std::string planned_by;
+  std::optional<Time> left;
+
+  Time pace_since;
+  std::size_t pace_votes = 0;
+  Time drops_flagged;
+
+  // Whether it was heard at about that time or later.
+  bool HeardAt(Time last, Time time) const { return last + 3 * interval + 30s >= time; }
+};
+
+inline constexpr std::string_view kUnnamedJob = "unknown";
+
+// One run of a job. Ids get reused, and a job that is restarted keeps its own.
+struct JobRun {
+  std::string id;
+  Time first_seen;  // With the id, its key.
+  Time start;
+  Time last_seen;
+  std::optional<Time> end;
+  std::optional<Time> scheduled_start;  // As the scheduler wrote it.
+  std::optional<Time> preempted;
+  bool labelled = false;  // Its GPUs' metrics name it.
+  std::optional<int> first_pid;  // Of rank 0.
+  std::string ci_run;
+  std::set<std::string> hosts;
+
+  StepDetector steps;
+  Time saved;
+
+  // It has not ended, as far as can be told.
+  bool RunsAt(Time time) const;
+};
+
+struct Flag {
+  Device* device = nullptr;
+  std::string job;  // When no device is.
+  Alarm alarm{};
+};
+
+// Callers hold `mutex`.
+class Fleet {
+ public:
+  explicit Fleet(std::size_t most_devices) : most_devices_(most_devices) {}
+
+  Result<void> Load(StateStore& state);
+  // What changed since the last call that succeeded; with `all`, also what only has newer times.
+  Result<void> Save(StateStore& state, bool all);
+
+  // Null when there are too many. A device stays at its address for good.
+  Device* Add(const std::string& key);
+  // Follows an address to its host. Null when unknown.
+  Device* Find(const std::string& key);
+  static Device& Root(Device& device);
+  void AddAlias(const DeviceAlias& alias);
+  void Changed(Device& device) { changed_devices_.insert(&device); }
+  std::vector<Device*> Roots();
+
+  // The run that is under way, or else a new one.
+  std::shared_ptr<JobRun> Run(const std::string& id, Time time);
+  std::shared_ptr<JobRun> Restart(const std::string& id, Time time);
+  std::shared_ptr<JobRun> FindRun(const std::string& id) const;
+  void AddHost(JobRun& run, const std::string& key);
+  void Changed(const JobRun& run) { changed_jobs_.insert(run.id); }
+  // Those that ran there at the time or a little before, the newest first.
+  std::vector<std::shared_ptr<JobRun>> JobsOn(const Device& host, Time time) const;
+  const std::map<std::string, std::shared_ptr<JobRun>>& jobs() const { return jobs_; }
+  // Only from memory: they stay in the store.
+  void ForgetOldJobs(Time now);
+
+  void Raise(Flag flag);
+  std::vector<Flag> TakeFlags();
+
+  std::mutex mutex;
+  std::map<std::string, Device*> by_address;  // Of NICs.
+
+ private:
+  void Join(Device& spelling, Device& host);
+
+  std::size_t most_devices_;
+  std::map<std::string, Device> devices_;
+  std::map<std::string, std::shared_ptr<JobRun>> jobs_;
+  std::vector<JobRun> replaced_;  // Earlier runs that are not saved yet.
+  std::set<Device*> changed_devices_;
+  std::set<std::string> changed_jobs_;
+  std::map<std::pair<std::string, std::string>, Flag> flags_;
+};
+
+// From the store, the newest first. With an empty id, those of every job that was seen since the time.
+Result<std::vector<JobRun>> StoredRuns(StateStore& state, const std::string& id, Time since = {});
+
+}  // namespace walkdown

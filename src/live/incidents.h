@@ -1,0 +1,125 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "live/stores.h"
+#include "model/verdict.h"
+
+namespace walkdown {
+
+// Someone's word on an incident, which lapses.
+struct Claim {
+  std::string owner;
+  std::string comment;
+  Time until;  // Time() when there is none.
+
+  bool HoldsAt(Time time) const { return time < until; }
+};
+
+// One cause, for as long as it lasts. Its id stays when better evidence changes its part or its cause.
+struct Incident {
+  std::int64_t id = 0;
+  std::int64_t revision = 0;  // Rises with each change that a receiver should hear of.
+  bool root_cause = false;    // Else a warning: real, and hurting no work.
+  std::string cause;
+  std::string part;
+  std::set<std::string> aliases;  // Its other and earlier ids.
+  std::string host;
+  std::string job;
+  std::set<std::string> jobs;  // All that it has hurt.
+  std::string ci_run;
+  std::string summary;
+  std::string confidence;
+  std::vector<std::string> drain;
+  std::vector<std::string> victims;
+  std::optional<Time> onset;
+  Time opened;
+  Time updated;
+  Time evidence_to;
+  std::optional<Time> resolved;
+  bool resolved_by_hand = false;
+  Claim acknowledged;
+  Claim silenced;
+  std::vector<std::pair<std::int64_t, std::string>> history;  // Microseconds, and what happened.
+
+  std::string scope;              // The job whose diagnosis decides when it is over, or none.
+  std::set<std::string> devices;  // What that diagnosis must read.
+  std::optional<Time> clear_since;
+};
+
+// A finding, with what the server knows around it.
+struct Sighting {
+  Finding finding;
+  std::set<std::string> aliases;
+  std::string host;
+  std::set<std::string> devices;
+  bool over = false;
+  bool may_open = true;
+};
+
+// One diagnosis.
+struct Assessment {
+  std::string scope;
+  std::string job;
+  std::string ci_run;
+  Verdict verdict;
+  std::vector<Sighting> sightings;
+  // Why an open incident of this scope is over, given its sighting if there is one. Empty while it is not.
+  std::function<std::string(const Incident&, const Sighting*)> why_over;
+  Time newest;
+  Duration interval{};
+};
+
+struct IncidentQuery {
+  std::string state;  // open or resolved. Each of these three may be empty.
+  std::string role;   // root_cause or warning.
+  std::string job;
+  std::optional<std::int64_t> before;  // An id.
+  std::int64_t limit = 0;
+};
+
+// Any thread may call.
+class Incidents {
+ public:
+  Incidents(StateStore& state, const Settings& settings, Log log) : state_(state), settings_(settings), log_(std::move(log)) {}
+
+  Result<void> Load();
+
+  // Returns when the scope should be looked at again, if a finding waits to be seen a second time.
+  Result<std::optional<Time>> Apply(const Assessment& assessment, Time now);
+  // From now on, no job's diagnosis decides the incident.
+  void Orphan(std::int64_t id);
+  // `action` is acknowledge, silence or resolve. A claim that has lapsed takes back the last one.
+  Result<Incident> Act(std::int64_t id, std::string_view action, const Claim& claim, Time now);
+
+  // The open ones, and those resolved in the last day.
+  std::vector<Incident> Recent();
+  Result<std::vector<Incident>> List(const IncidentQuery& query);
+  Result<Incident> Get(std::int64_t id);
+  // The JSON of the last verdict that named its cause.
+  Result<std::string> VerdictOf(std::int64_t id);
+  // Drops those that were resolved before the time.
+  Result<void> Age(Time now, Time before);
+
+ private:
+  class Update;
+
+  Result<void> Save(const std::vector<Incident>& changed, const std::map<std::int64_t, std::string>& verdicts);
+
+  StateStore& state_;
+  const Settings& settings_;
+  Log log_;
+  std::mutex mutex_;
+  std::map<std::int64_t, Incident> recent_;
+  std::int64_t last_id_ = 0;
+  std::map<std::string, std::map<std::string, Time>> waiting_;  // By scope and finding: when it was first seen.
+};
+
+void Note(Incident& incident, Time time, std::string what);
+
+}  // namespace walkdown

@@ -1,0 +1,114 @@
+#include "live/monitor.h"
+
+#include <fmt/format.h>
+
+namespace walkdown {
+namespace {
+
+constexpr Duration kHotWindow = 30min;
+
+}  // namespace
+
+Monitor::Monitor(const ServerConfig& config, const Log& log, File lock)
+    : settings(config),
+      stores{.samples{config.data, config.store.fsync}},
+      fleet(config.limits.devices),
+      samples(stores, fleet, settings),
+      records(stores, fleet, samples, settings),
+      traffic(settings),
+      incidents(stores.state, settings, log),
+      watcher(stores, fleet, incidents, settings, log),
+      log_(log),
+      lock_(std::move(lock)) {}
+
+Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const Log& log) {
+  const Result<void> made = MakeFolder(config.data);
+  Result<File> lock = made ? File::Lock(config.data + "/lock") : std::unexpected(made.error());
+  if (!lock) return std::unexpected(lock.error());
+  auto monitor = std::make_unique<Monitor>(config, log, std::move(*lock));
+  Stores& stores = monitor->stores;
+  Result<void> opened = stores.state.Open(config.data + "/state.db", config.store.fsync);
+  if (opened) opened = stores.records.Open(config.data + "/records.db", config.store.fsync);
+  if (opened) opened = monitor->fleet.Load(stores.state);
+  if (opened) opened = monitor->incidents.Load();
+  const Result<std::vector<std::string>> damage = opened ? stores.samples.Open() : std::unexpected(opened.error());
+  if (!damage) return std::unexpected(damage.error());
+  std::ranges::for_each(*damage, log);
+  monitor->samples.Recover();
+  // What was flagged and not yet diagnosed is forgotten, so each job is looked at once.
+  for (const auto& [id, run] : monitor->fleet.jobs()) {
+    if (!run->end) monitor->fleet.Raise({.job = id, .alarm = Alarm::kTrend});
+  }
+  return monitor;
+}
+
+void Monitor::Complain(std::string_view doing, const Result<void>& result, Time now) {
+  const std::scoped_lock lock(complaints_mutex_);
+  if (result || now - complaints_[doing] < 1min) return;
+  complaints_[doing] = now;
+  log_(fmt::format("cannot {}: {}", doing, ToString(result.error())));
+}
+
+void Monitor::StoreTraffic(Time now, bool all) {
+  if (std::vector<Observations> sources = traffic.Drain(now, all); !sources.empty()) {
+    if (const Result<Receipt> stored = records.Write({.sources = std::move(sources)}, {}, now); !stored) {
+      ++traffic.counters().not_stored;
+      Complain("store sFlow or IPFIX", std::unexpected(stored.error()), now);
+    }
+  }
+  const std::scoped_lock lock(fleet.mutex);
+  Complain("store the fleet", fleet.Save(stores.state, false), now);
+}
+
+Result<void> Monitor::Age(Time now, const std::function<bool()>& go_on) {
+  const StoreConfig store = settings.Get()->store;
+  const Time oldest = now - std::max(store.retention, store.full_resolution);
+  {
+    const std::scoped_lock lock(fleet.mutex);
+    fleet.ForgetOldJobs(now);
+  }
+  Result<void> done = stores.records.Drop(now - store.full_resolution, oldest);
+  if (done) done = stores.state.DropBelow("job", oldest.time_since_epoch().count());
+  if (done) done = incidents.Age(now, oldest);
+  return done ? stores.samples.periods().Age(now, {store.full_resolution, store.retention, store.rollup_interval}, go_on) : done;
+}
+
+void Monitor::HoldUnderCap(Time now) {
+  const std::shared_ptr<const ServerConfig> config = settings.Get();
+  const auto over = [&] { return (disk_bytes = BytesUnder(config->data)) > config->store.disk_cap; };
+  const Time today = std::chrono::floor<std::chrono::days>(now);
+  while (over()) {
+    // Whichever of the two stores is the larger gives up its oldest day.
+    const std::optional<Time> oldest = stores.records.Oldest();
+    const bool has_records = oldest && *oldest < today;
+    const bool records_first = has_records && BytesUnder(config->data + "/records.db") > BytesUnder(config->data + "/samples");
+    std::string dropped = records_first ? "" : stores.samples.periods().DropOldest(now);
+    if (const Time before = std::min(oldest.value_or(today) + 24h, today); dropped.empty() && has_records && stores.records.Drop(before, Time()))
+      dropped = "the logs, spans, steps and flows from before " + Rfc3339(before);
+    if (dropped.empty()) break;
+    log_(fmt::format("dropped {}, to stay under store.disk_cap", dropped));
+  }
+  // The log is several times the size of what it holds.
+  if (over() && BytesUnder(config->data + "/log") > 0) Complain("seal the hot window", samples.Seal(), now);
+  stores.over_cap = over();
+  Complain("take writes", stores.Room(), now);
+}
+
+void Monitor::Maintain(Time now, const std::function<bool()>& go_on) {
+  if (!sealed_) sealed_ = aged_ = now;
+  if (now - *sealed_ >= kHotWindow || (now - *sealed_ >= 10s && samples.LogIsLong())) {
+    sealed_ = now;
+    Complain("seal the hot window", samples.Seal(), now);
+  }
+  // Not at once after a start, so that history that is being loaded can first be diagnosed whole.
+  if (now - *aged_ >= 1h) {
+    aged_ = now;
+    Complain("age the store", Age(now, go_on), now);
+  }
+  if (now - measured_ >= 5s) {
+    measured_ = now;
+    HoldUnderCap(now);
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,201 @@
+#include "live/record_intake.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/stream/splice.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::size_t kMostStreams = 200'000;
+
+// Slurm's default name for a job's log.
+std::string JobInName(std::string_view path) {
+  const std::string_view digits = Before(After(FileName(path), "slurm-"), ".");
+  return FileName(path).starts_with("slurm-") && ParseInt64(digits) ? std::string(digits) : "";
+}
+
+// The host that a source names, or that its path does.
+std::string OwnHost(const Observations& source, Fleet& fleet) {
+  if (const auto uname = std::ranges::find(source.aliases, "", &DeviceAlias::address); uname != source.aliases.end()) return uname->name;
+  for (const std::string_view component : Split(source.location, '/')) {
+    for (const std::string_view name : {component, Before(component, "_")}) {
+      if (const Device* const device = fleet.Find(DeviceKey(name))) return device->key;
+    }
+  }
+  return {};
+}
+
+// False when it needs a host, and there is none.
+bool NameDevices(Observations& source, const std::string& host) {
+  for (PartRef& ref : source.refs) {
+    if (!IsOnDevice(ref) || !ref.device.empty()) continue;
+    if (host.empty()) return false;
+    ref.device = host;
+  }
+  std::erase_if(source.aliases, [](const DeviceAlias& alias) { return alias.address.empty(); });
+  return true;
+}
+
+void MoveSeries(Observations& source, SampleBatch& into) {
+  std::erase_if(source.series, [&](const RawSeries& series) {
+    const PartRef& part = source.ref(series.subject);
+    if ((series.base != ClockBase::kCollector && series.base != ClockBase::kHostUtc) || part.kind > RefKind::kMount) return false;
+    std::vector<Sample> samples;
+    for (std::size_t i = 0; i < series.times.size(); ++i) samples.push_back({Milliseconds(series.times[i]), series.values[i]});
+    into.Add(KeyOf(part, series, source.report.path), samples);
+    source.counts.samples = std::max<std::uint64_t>(source.counts.samples, 1);
+    return true;
+  });
+}
+
+Time NewestStamp(Observations& source, Time now) {
+  std::optional<Time> newest;
+  // An inventory is of now, however old the kernel's last line beside it, and a job's record is stamped with its start.
+  if (!source.cables.empty() || !source.attributes.empty() || !source.jobs.empty()) return now;
+  ForEachStamp(source, [&](const Stamp& stamp, std::uint32_t) {
+    if (stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc) newest = std::max(newest, std::optional(stamp.reading));
+  });
+  return std::min(newest.value_or(now), now);
+}
+
+}  // namespace
+
+Result<RecordIntake::Stream*> RecordIntake::StreamAt(const std::string& path, Time now) {
+  if (!streams_.contains(path)) {
+    if (streams_.size() % 1024 == 1023) std::erase_if(streams_, [&](const auto& stream) { return now - stream.second.used > 1h; });
+    if (streams_.size() >= kMostStreams)
+      return Failure(ErrorKind::kUnavailable, fmt::format("more than {} logs were written in the last hour", kMostStreams));
+    const Result<std::uint32_t> next = stores_.records.NextLine(path);
+    if (!next) return std::unexpected(next.error());
+    streams_[path].next_line = *next;
+  }
+  Stream& stream = streams_[path];
+  stream.used = now;
+  return &stream;
+}
+
+Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now) {
+  const std::scoped_lock lock(mutex_);
+  Arrived arrived;
+  RecordBatch stored;
+  std::size_t entries = 0;
+  for (LogBatch& batch : batches) {
+    Provenance& from = batch.from;
+    if (from.job.empty()) from.job = JobInName(from.file);
+    const std::string file = from.file.empty() ? from.job + ".log" : from.file.substr(from.file.starts_with('/') ? 1 : 0);
+    StoredLog log{.from = from, .path = fmt::format("logs/{}/{}", from.host.empty() ? "-" : from.host, file == ".log" ? "log" : file)};
+    const Result<Stream*> stream = StreamAt(log.path, now);
+    if (!stream) return std::unexpected(stream.error());
+    for (const LogEntry& entry : batch.entries) {
+      log.text.append(entry.text).push_back('\n');
+      log.time = std::max(log.time, std::min(entry.time.value_or(entry.observed.value_or(now)), now));
+    }
+    log.from.host = DeviceKey(from.host);
+    log.first_line = (*stream)->next_line;
+    (*stream)->next_line += static_cast<std::uint32_t>(std::ranges::count(log.text, '\n'));
+    entries += batch.entries.size();
+    Observations said = (*stream)->reader.Read(log.path, batch.entries, log.first_line);
+    // A job that only its last line names would seem to be another than the one before it.
+    said.job_id = from.job;
+    said.ci_run = from.ci_run;
+    if (const auto process = std::ranges::find(said.refs, RefKind::kProcess, &PartRef::kind); process != said.refs.end() && IsOnDevice(*process))
+      (*stream)->host = process->device;
+    if (!said.report.formats.empty())
+      arrived.emplace_back(std::move(said), Arrival{.host = from.host.empty() ? (*stream)->host : from.host, .time = log.time});
+    stored.logs.push_back(std::move(log));
+  }
+  Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now);
+  if (receipt) counters_.log_entries += entries;
+  return receipt;
+}
+
+Result<void> RecordIntake::WriteSpans(std::vector<Span> spans, Time now) {
+  const std::size_t count = spans.size();
+  for (Span& span : spans) span.from.host = DeviceKey(span.from.host);
+  Result<void> stored = stores_.Room();
+  if (stored) stored = stores_.records.Put({.spans = std::move(spans)}, now);
+  if (stored) counters_.spans += count;
+  return stored;
+}
+
+Result<bool> RecordIntake::IsRepeated(const StreamBatch& batch) {
+  if (batch.agent.empty()) return false;
+  const Result<std::optional<std::uint64_t>> last = stores_.records.Sequence(batch.agent, batch.boot_id);
+  if (!last) return std::unexpected(last.error());
+  if (*last && batch.sequence > **last) counters_.missed_batches += batch.sequence - **last - 1;
+  return *last && batch.sequence <= **last;
+}
+
+Result<Receipt> RecordIntake::Write(StreamBatch batch, const std::string& host, Time now) {
+  const std::scoped_lock lock(mutex_);
+  const Result<bool> repeated = IsRepeated(batch);
+  if (!repeated) return std::unexpected(repeated.error());
+  counters_.repeated_batches += *repeated ? 1U : 0U;
+  if (*repeated) return Receipt{};
+  Arrived arrived;
+  for (Observations& source : batch.sources) {
+    if (source.job_id.empty()) source.job_id = JobInName(source.report.path);
+    // Every host has a dmesg.txt.
+    if (!host.empty() && !source.report.path.starts_with(host + "/")) source.report.path.insert(0, host + "/");
+    const Time time = NewestStamp(source, now);
+    arrived.emplace_back(std::move(source), Arrival{.host = host, .time = time});
+  }
+  RecordBatch stored;
+  if (!batch.agent.empty()) stored.position = {batch.agent, batch.boot_id, batch.sequence};
+  Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now);
+  if (receipt && !batch.agent.empty()) ++counters_.batches;
+  return receipt;
+}
+
+void RecordIntake::FlagNewWiring(Filed& filed) {
+  if (wiring_.size() > kMostStreams) wiring_.clear();
+  for (const Record& record : filed.records) {
+    const Observations& said = record.said;
+    if (said.cables.empty()) continue;
+    std::string cables;
+    for (const auto& cable : said.cables) {
+      for (const PartRef& end : {said.ref(cable.subject), said.ref(cable.detail.far_end)}) cables.append(end.device).append(end.netdev).append(end.name);
+    }
+    const std::size_t hash = std::hash<std::string>()(cables);
+    if (std::exchange(wiring_[record.slot], hash) == hash) continue;
+    if (Device* const device = fleet_.Find(DeviceKey(said.ref(said.cables.front().subject).device)))
+      filed.flags.push_back({.device = device, .alarm = Alarm::kTrend});
+  }
+}
+
+Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now) {
+  if (const Result<void> room = stores_.Room(); !room) return std::unexpected(room.error());
+  const std::string timezone = settings_.Get()->timezone;
+  const TimeZone zone = timezone.empty() ? TimeZone() : TimeZone::Named(timezone).value_or(TimeZone());
+  Receipt receipt;
+  SampleBatch samples;
+  Filed filed;
+  std::unique_lock fleet_lock(fleet_.mutex);
+  for (auto& [source, arrival] : arrived) {
+    if (!NameDevices(source, arrival.host.empty() ? OwnHost(source, fleet_) : arrival.host)) {
+      if (receipt.refused++ == 0) receipt.why = fmt::format("nothing names the host of {}", Excerpt(source.report.path));
+      continue;
+    }
+    MoveSeries(source, samples);
+    FileSource(std::move(source), {arrival.host, arrival.time, now, zone}, fleet_, filed);
+  }
+  FlagNewWiring(filed);
+  const Result<void> saved = fleet_.Save(stores_.state, false);
+  fleet_lock.unlock();
+  if (!saved) return std::unexpected(saved.error());
+  // The samples go first, since they do no harm if they come twice.
+  const Result<Receipt> sampled = samples.series.empty() ? Receipt{} : samples_.Write(samples, now);
+  if (!sampled) return sampled;
+  if (receipt.refused == 0) receipt = *sampled;
+  batch.records = std::move(filed.records);
+  if (const Result<void> stored = stores_.records.Put(batch, now); !stored) return std::unexpected(stored.error());
+  fleet_lock.lock();
+  for (Flag& flag : filed.flags) fleet_.Raise(std::move(flag));
+  return receipt;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "formats/stream/stream.h"
+#include "live/filing.h"
+#include "live/sample_intake.h"
+
+namespace walkdown {
+
+// Stores logs, spans and observations of the live fleet. After a failure, the sender should try the whole
+// request again. Any thread may call.
+class RecordIntake {
+ public:
+  struct Counters {
+    Counter log_entries;
+    Counter spans;
+    Counter batches;
+    Counter repeated_batches;
+    Counter missed_batches;
+  };
+
+  RecordIntake(Stores& stores, Fleet& fleet, SampleIntake& samples, const Settings& settings)
+      : stores_(stores), fleet_(fleet), samples_(samples), settings_(settings) {}
+
+  Result<Receipt> WriteLogs(std::vector<LogBatch> batches, Time now);
+  Result<void> WriteSpans(std::vector<Span> spans, Time now);
+  // `host` is that of the sources that name none, and may be empty.
+  Result<Receipt> Write(StreamBatch batch, const std::string& host, Time now);
+
+  const Counters& counters() const { return counters_; }
+
+ private:
+  struct Stream {
+    LogStream reader;
+    std::uint32_t next_line = 1;
+    std::string host;  // Of one of its processes.
+    Time used;
+  };
+  using Arrived = std::vector<std::pair<Observations, Arrival>>;
+
+  Result<Stream*> StreamAt(const std::string& path, Time now);
+  Result<bool> IsRepeated(const StreamBatch& batch);
+  Result<Receipt> Store(Arrived arrived, RecordBatch batch, Time now);
+  void FlagNewWiring(Filed& filed);
+
+  Stores& stores_;
+  Fleet& fleet_;
+  SampleIntake& samples_;
+  const Settings& settings_;
+  Counters counters_;
+  std::mutex mutex_;  // Taken before those of the samples and the fleet.
+  std::map<std::string, Stream> streams_;
+  std::unordered_map<std::string, std::size_t> wiring_;  // A hash of each slot's cables.
+};
+
+}  // namespace walkdown

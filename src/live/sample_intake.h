@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <unordered_set>
+
+#include "live/series_meaning.h"
+#include "live/stores.h"
+
+namespace walkdown {
+
+// Of a write that was stored, the part that no second try would store either.
+struct Receipt {
+  std::uint64_t refused = 0;
+  std::string why;  // Of the first.
+};
+
+// Stores samples, and runs the detectors over them. Any thread may call.
+class SampleIntake {
+ public:
+  struct Counters {
+    Counter ingested;  // All that were read, whatever became of them.
+    Counter stored;
+    Counter late;  // Stored, and older than their series' newest.
+    Counter duplicate;
+    Counter not_in_catalogue;
+    Counter not_a_number;
+    Counter unsupported;
+    Counter refused;
+    Counter series;
+  };
+
+  SampleIntake(Stores& stores, Fleet& fleet, const Settings& settings) : stores_(stores), fleet_(fleet), settings_(settings) {}
+
+  // Learns again what the samples in the log had taught before a restart.
+  void Recover();
+  // After a failure, the sender should try the whole batch again.
+  Result<Receipt> Write(const SampleBatch& batch, Time now);
+  Result<void> Seal();
+  bool LogIsLong();
+  // After the aliases of metrics have changed.
+  void ForgetIgnored();
+
+  const Counters& counters() const { return counters_; }
+
+ private:
+  struct Watch {
+    Device* device = nullptr;
+    std::shared_ptr<JobRun> job;
+    const ExportedMetric* metric = nullptr;
+    std::int64_t newest = 0;  // In milliseconds.
+    SeriesDetector detector;
+    std::optional<Signal> signal;
+    bool of_gpu = false;
+  };
+
+  // Empty for a series that is not kept.
+  Result<std::optional<SeriesId>> Admit(std::string_view key, std::span<const Sample> samples, const ServerConfig& config);
+  Watch Learn(const SeriesMeaning& meaning, Time first);
+  Watch& WatchOf(SeriesId id);
+  void NoteDeparture(std::string_view key, Time time);
+  void Observe(Watch& watch, Sample sample);
+  Alarm ObserveHost(Device& host, Signal signal, double value, Time time);
+
+  Stores& stores_;
+  Fleet& fleet_;
+  const Settings& settings_;
+  Counters counters_;
+  std::mutex mutex_;  // Taken before the fleet's.
+  std::deque<Watch> watches_;
+  std::unordered_set<std::size_t> ignored_;  // Hashes of keys.
+  std::vector<SampleRow> rows_;
+};
+
+}  // namespace walkdown

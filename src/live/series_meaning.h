@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "model/exported_metric.h"
+#include "model/observations.h"
+#include "store/periods.h"
+
+// Between the store's labelled series and the engine's observations.
+namespace walkdown {
+
+using MetricAliases = std::map<std::string, std::string, std::less<>>;
+
+// The one spelling under which a host's or a switch's data is filed: lower case, and without its domain.
+std::string DeviceKey(std::string_view spelling);
+
+struct SeriesMeaning {
+  PartRef part;
+  std::optional<Signal> signal;            // Empty for a series that only names a host.
+  const ExportedMetric* metric = nullptr;  // Null when the values are canonical already.
+  std::vector<DeviceAlias> aliases;
+  std::string job;
+  std::string ci_run;
+};
+
+// Empty for a series that the catalogue has no use for.
+std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases& aliases);
+
+// The key for a series that came as an observation, from sFlow or an agent.
+std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source);
+
+// How many samples of a series a diagnosis gets.
+struct Thinning {
+  std::size_t newest = 0;  // These all stay.
+  Duration spacing{};      // Of those before them. Zero leaves them out.
+};
+
+Observations ObservationsOf(const std::string& device, const DeviceSeries& stored, const Thinning& thinning,
+                            const MetricAliases& aliases);
+
+}  // namespace walkdown

@@ -1,0 +1,71 @@
+#include "live/traffic.h"
+
+#include <algorithm>
+
+#include "formats/fabric/ipfix.h"
+#include "live/exporter.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::size_t kSecondsKept = 300;
+constexpr std::size_t kTop = 20;
+// Of counters, drops and IPFIX, which wait whole for the end of their second.
+constexpr std::size_t kMostPendingBytes = std::size_t{16} << 20U;
+
+// Each switch on a flow's path samples it, so the views are not summed.
+void KeepTop(std::vector<TopFlow>& flows) {
+  std::ranges::stable_sort(flows, std::greater(), &TopFlow::bytes);
+  std::set<PacketKey> seen;
+  std::erase_if(flows, [&](const TopFlow& flow) { return seen.size() == kTop || !seen.insert(flow.packet).second; });
+  flows.shrink_to_fit();
+}
+
+}  // namespace
+
+Traffic::Traffic(const Settings& settings) : settings_(settings), config_(settings.Get()) {}
+
+Traffic::~Traffic() = default;
+
+void Traffic::Receive(std::string_view sender, std::string_view datagram, Time now) {
+  ++counters_.datagrams;
+  const bool sflow = IsSflowDatagram(datagram);
+  const SflowHeader header = sflow ? ReadSflowHeader(datagram) : SflowHeader{.agent = sender};
+  if (header.agent.empty() || (!sflow && !IsFlowExport(datagram))) {
+    ++counters_.malformed;
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  auto found = exporters_.find(header.agent);
+  if (pending_ > kMostPendingBytes || (found == exporters_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
+    ++counters_.over_limit;
+    return;
+  }
+  if (found == exporters_.end()) found = exporters_.emplace(header.agent, std::make_unique<Exporter>(header.agent, counters_)).first;
+  Exporter& exporter = *found->second;
+  if (sflow ? exporter.ReadSflow(header, datagram, *config_, now) : exporter.ReadIpfix(datagram, now)) pending_ += datagram.size();
+}
+
+std::vector<Observations> Traffic::Drain(Time now, bool all) {
+  const std::scoped_lock lock(mutex_);
+  config_ = settings_.Get();
+  pending_ = 0;
+  std::vector<Observations> sources;
+  TrafficSecond second{.span = {std::exchange(drained_, now).value_or(now - 1s), now}};
+  for (const auto& [address, exporter] : exporters_) exporter->Drain(now, all, kTop, second, sources);
+  std::erase_if(exporters_, [&](const auto& entry) { return now - entry.second->heard() > 1h; });
+  KeepTop(second.flows);
+  std::ranges::stable_sort(second.drops, std::greater(), &TopDrop::packets);
+  second.drops.resize(std::min(second.drops.size(), kTop));
+  second.drops.shrink_to_fit();
+  if (second.span.Length() > 0s) seconds_.push_back(std::move(second));
+  if (seconds_.size() > kSecondsKept) seconds_.pop_front();
+  return sources;
+}
+
+std::vector<TrafficSecond> Traffic::Recent(std::size_t seconds) {
+  const std::scoped_lock lock(mutex_);
+  return {seconds_.end() - static_cast<std::ptrdiff_t>(std::min(seconds, seconds_.size())), seconds_.end()};
+}
+
+}  // namespace walkdown

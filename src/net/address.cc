@@ -1,0 +1,50 @@
+#include "net/address.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+bool IsIp(const std::string& text) {
+  std::array<char, 16> bytes{};
+  return inet_pton(text.contains(':') ? AF_INET6 : AF_INET, text.c_str(), bytes.data()) == 1;
+}
+
+}  // namespace
+
+bool ListenAddress::IsLoopback() const { return IsLoopbackHost(ip); }
+
+Result<ListenAddress> ParseListenAddress(std::string_view text) {
+  constexpr int kLastPort = 65535;
+  const std::size_t colon = text.rfind(':');
+  const int port = colon == std::string_view::npos ? -1 : ParseInt(text.substr(colon + 1)).value_or(-1);
+  std::string ip(text.substr(0, colon));
+  if (ip.starts_with('[') && ip.ends_with(']')) ip = ip.substr(1, ip.size() - 2);
+  if (ip.empty()) ip = "0.0.0.0";
+  if (ip == "localhost") ip = "127.0.0.1";
+  if (port < 0 || port > kLastPort || !IsIp(ip))
+    return Failure(ErrorKind::kUsage,
+                   fmt::format(R"(expected an IP address and a port, such as 127.0.0.1:9476, found "{}")", Excerpt(text)));
+  return ListenAddress{ip, static_cast<std::uint16_t>(port)};
+}
+
+std::string ToString(const ListenAddress& address) {
+  return address.ip.contains(':') ? fmt::format("[{}]:{}", address.ip, address.port) : fmt::format("{}:{}", address.ip, address.port);
+}
+
+std::string HostIn(std::string_view url_or_authority) {
+  std::string_view host = Before(url_or_authority.contains("://") ? After(url_or_authority, "://") : url_or_authority, "/");
+  host.remove_prefix(host.rfind('@') + 1);
+  return Lower(host.starts_with('[') ? Before(host.substr(1), "]") : Before(host, ":"));
+}
+
+bool IsLoopbackHost(std::string_view host) {
+  return host == "localhost" || host == "::1" || (host.starts_with("127.") && IsIp(std::string(host)));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,128 @@
+// The only file that includes grpc++. Messages stay bytes, so nothing is generated.
+#include "net/grpc_server.h"
+
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <fstream>
+#include <sstream>
+
+namespace walkdown {
+namespace {
+
+// Senders try again after UNAVAILABLE, and after none of the others.
+grpc::StatusCode CodeFor(int status) {
+  switch (status) {
+    case 401: return grpc::UNAUTHENTICATED;
+    case 403: return grpc::PERMISSION_DENIED;
+    case 404: return grpc::UNIMPLEMENTED;
+    case 413: return grpc::RESOURCE_EXHAUSTED;
+    case 429:
+    case 503: return grpc::UNAVAILABLE;
+    default: return grpc::INVALID_ARGUMENT;
+  }
+}
+
+class UnaryCall : public grpc::ServerGenericBidiReactor {
+ public:
+  UnaryCall(const grpc::GenericCallbackServerContext& context, const HttpHandler& handler)
+      : handler_(handler), call_{.method = "POST", .path = context.method()} {
+    for (const auto& [name, value] : context.client_metadata()) call_.headers[{name.begin(), name.end()}].assign(value.begin(), value.end());
+    call_.headers["content-type"] = "application/grpc";
+    if (const std::optional<HttpReply> refusal = handler_.admit(call_).refusal) {
+      Finish({CodeFor(refusal->status), refusal->body});
+    } else {
+      StartRead(&request_);
+    }
+  }
+
+  void OnReadDone(bool ok) override {
+    std::vector<grpc::Slice> slices;
+    if (!ok || !request_.Dump(&slices).ok()) {
+      Finish({grpc::INVALID_ARGUMENT, "the call has no message, or one over the limit"});
+      return;
+    }
+    for (const grpc::Slice& slice : slices) call_.body.append(slice.begin(), slice.end());
+    const HttpReply reply = handler_.answer(call_);
+    if (reply.status >= 300) {
+      Finish({CodeFor(reply.status), reply.body});
+      return;
+    }
+    const grpc::Slice body(reply.body);
+    response_ = grpc::ByteBuffer(&body, 1);
+    StartWriteAndFinish(&response_, {}, grpc::Status::OK);
+  }
+
+  void OnDone() override { delete this; }
+
+ private:
+  const HttpHandler& handler_;
+  HttpCall call_;
+  grpc::ByteBuffer request_;
+  grpc::ByteBuffer response_;
+};
+
+std::string Contents(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+class Service : public grpc::CallbackGenericService {
+ public:
+  explicit Service(HttpHandler handler) : handler_(std::move(handler)) {}
+
+  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* context) override {
+    return new UnaryCall(*context, handler_);
+  }
+
+ private:
+  HttpHandler handler_;
+};
+
+class RunningServer : public GrpcServer {
+ public:
+  explicit RunningServer(HttpHandler handler) : service_(std::move(handler)) {}
+
+  ~RunningServer() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + 10s);
+  }
+
+  bool Listen(const ListenAddress& address, const std::optional<TlsFiles>& tls, std::size_t largest_message) {
+    grpc::SslServerCredentialsOptions secure;
+    if (tls) secure.pem_key_cert_pairs.push_back({Contents(tls->key), Contents(tls->certificate)});
+    int port = 0;
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(ToString(address), tls ? grpc::SslServerCredentials(secure) : grpc::InsecureServerCredentials(), &port);
+    // Else a second server would take the same port without a word.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.SetMaxReceiveMessageSize(static_cast<int>(largest_message));
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(HttpLimits{}.bytes_in_flight));
+    builder.RegisterCallbackGenericService(&service_);
+    server_ = builder.BuildAndStart();
+    address_ = {address.ip, static_cast<std::uint16_t>(port)};
+    return server_ && port != 0;
+  }
+
+  ListenAddress address() const override { return address_; }
+
+ private:
+  Service service_;
+  ListenAddress address_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ListenAddress& address, const std::optional<TlsFiles>& tls,
+                                                      std::size_t largest_message, HttpHandler handler) {
+  auto server = std::make_unique<RunningServer>(std::move(handler));
+  if (!server->Listen(address, tls, largest_message))
+    return Failure(ErrorKind::kUnreadable, "cannot listen for gRPC: the address is in use, or not this host's", ToString(address));
+  return server;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "net/address.h"
+
+namespace walkdown {
+
+class UdpSocket {
+ public:
+  // `sender` is 4 or 16 bytes.
+  using Visit = std::function<void(std::string_view sender, std::string_view datagram)>;
+
+  static Result<std::unique_ptr<UdpSocket>> Bind(const ListenAddress& address);
+
+  UdpSocket(int descriptor, ListenAddress address) : descriptor_(descriptor), address_(std::move(address)) {}
+  UdpSocket(const UdpSocket&) = delete;
+  UdpSocket& operator=(const UdpSocket&) = delete;
+  ~UdpSocket();
+
+  // Visits a few of the datagrams that are waiting, or that come in time. Returns how many.
+  std::size_t Receive(Duration patience, const Visit& visit);
+  void Send(const ListenAddress& to, std::string_view datagram) const;
+
+  const ListenAddress& address() const { return address_; }
+  // What the kernel has thrown away because it was not read in time. Any thread may ask.
+  std::uint64_t dropped() const;
+
+ private:
+  int descriptor_;
+  ListenAddress address_;
+  std::vector<char> space_;
+};
+
+}  // namespace walkdown

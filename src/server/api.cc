@@ -1,0 +1,148 @@
+#include "server/api.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "report/json_values.h"
+#include "server/access.h"
+
+namespace walkdown {
+namespace {
+
+enum class Body : std::uint8_t { kSmall, kTelemetry, kFiles };
+
+struct Entry {
+  std::string_view method;
+  std::string_view path;  // One that ends in a slash takes more after it.
+  Permission needs;
+  Route* answer;
+  Body body = Body::kSmall;
+  bool slow = false;
+};
+
+Result<HttpReply> GetHealth(Services& services, const HttpCall&, std::string_view) {
+  const Result<void> room = services.monitor.stores.Room();
+  // A probe that restarted the server over a full disk would only stop it from answering questions too.
+  return HttpReply{.content_type = "text/plain", .body = room ? "ok\n" : "refusing writes: " + room.error().message + "\n"};
+}
+
+using enum Permission;
+
+constexpr auto kRoutes = std::to_array<Entry>({
+    {"GET", "/", kRead, GetHome},
+    {"GET", "/healthz", kNone, GetHealth},
+    {"GET", "/metrics", kRead, GetMetrics},
+    {"GET", "/incidents/", kRead, GetIncidentPage},
+    {"POST", "/api/v1/write", kIngest, PostRemoteWrite, Body::kTelemetry},
+    {"POST", "/v1/metrics", kIngest, PostOtlpMetrics, Body::kTelemetry},
+    {"POST", "/v1/logs", kIngest, PostOtlpLogs, Body::kTelemetry},
+    {"POST", "/v1/traces", kIngest, PostOtlpTraces, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export", kIngest, PostOtlpMetrics, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.logs.v1.LogsService/Export", kIngest, PostOtlpLogs, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.trace.v1.TraceService/Export", kIngest, PostOtlpTraces, Body::kTelemetry},
+    {"POST", "/api/v1/observations", kIngest, PostObservations, Body::kTelemetry},
+    {"POST", "/api/v1/files", kIngest, PostFiles, Body::kTelemetry},
+    {"POST", "/api/v1/evidence", kIngest, PostEvidence, Body::kFiles, true},
+    {"GET", "/api/v1/evidence", kRead, GetUploads},
+    {"DELETE", "/api/v1/evidence/", kAdmin, DeleteUpload},
+    {"GET", "/api/v1/explain", kRead, GetExplain, Body::kSmall, true},
+    {"GET", "/api/v1/observations", kRead, GetObservations, Body::kSmall, true},
+    {"GET", "/api/v1/logs", kRead, GetLogs, Body::kSmall, true},
+    {"GET", "/api/v1/traces", kRead, GetTraces, Body::kSmall, true},
+    {"GET", "/api/v1/flows", kRead, GetFlows, Body::kSmall, true},
+    {"GET", "/api/v1/incidents", kRead, GetIncidents},
+    {"GET", "/api/v1/incidents/", kRead, GetIncident},
+    {"POST", "/api/v1/incidents/", kAdmin, PostIncidentAction},
+    {"POST", "/api/v1/maintenance", kAdmin, PostMaintenance},
+});
+
+bool Serves(const Entry& entry, std::string_view path) {
+  return entry.path.size() > 1 && entry.path.ends_with('/') ? path.starts_with(entry.path) : path == entry.path;
+}
+
+const Entry* RouteOf(const HttpCall& call) {
+  const std::string_view method = call.method == "HEAD" ? std::string_view("GET") : call.method;
+  const auto* const found = std::ranges::find_if(kRoutes, [&](const Entry& entry) { return entry.method == method && Serves(entry, call.path); });
+  return found == kRoutes.end() ? nullptr : found;
+}
+
+int StatusOf(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kNotFound: return 404;
+    case ErrorKind::kTooLarge: return 413;
+    case ErrorKind::kUnavailable: return 503;
+    case ErrorKind::kUnreadable: return 500;
+    default: return 400;
+  }
+}
+
+}  // namespace
+
+Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback, std::int64_t most) {
+  const std::string text = call.Query(name);
+  const std::int64_t number = text.empty() ? fallback : ParseInt64(text).value_or(0);
+  if (number >= 1 && number <= most) return number;
+  return Failure(ErrorKind::kUsage, fmt::format(R"(expected a number from 1 to {}, found "{}")", most, Excerpt(text)), name);
+}
+
+Api::Api(Services services) : services_(std::move(services)) {
+  services_.more_metrics = [this, others = services_.more_metrics](std::vector<Metric>& metrics) {
+    if (others) others(metrics);
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [status, count] : refusals_)
+      metrics.push_back({"walkdown_requests_refused_total", "Requests that were refused", static_cast<double>(count), {{"status", std::to_string(status)}}});
+  };
+}
+
+HttpReply Api::Refuse(const HttpCall& call, int status, const std::string& why) {
+  {
+    const std::scoped_lock lock(mutex_);
+    ++refusals_[status];
+  }
+  const std::string told = Printable(why);
+  const std::string type = call.Header("content-type");
+  HttpReply reply{.status = status, .body = Dump({{"error", told}, {"message", told}})};
+  if (type.starts_with("application/grpc")) reply.body = told;
+  if (call.path.starts_with("/v1/") && type.starts_with("application/x-protobuf")) reply = {status, "application/x-protobuf", OtlpFailure(told)};
+  if (status == 429 || status == 503) reply.headers.emplace_back("Retry-After", "5");
+  if (status == 401) reply.headers = {{"WWW-Authenticate", "Bearer"}, {"WWW-Authenticate", R"(Basic realm="walkdown")"}};
+  return reply;
+}
+
+Admission Api::Admit(const HttpCall& call) {
+  constexpr std::size_t kSmallBody = 1 << 20;
+  const std::shared_ptr<const ServerConfig> config = services_.monitor.settings.Get();
+  const Entry* const route = RouteOf(call);
+  if (const std::optional<Denial> denial = Deny(call, route == nullptr ? kNone : route->needs, *config))
+    return {.refusal = Refuse(call, denial->status, denial->why)};
+  if (route == nullptr) {
+    std::vector<std::string> methods;
+    for (const Entry& entry : kRoutes) {
+      if (Serves(entry, call.path)) methods.emplace_back(entry.method);
+    }
+    if (methods.empty()) return {.refusal = Refuse(call, 404, "there is no route " + Excerpt(call.path))};
+    HttpReply reply = Refuse(call, 405, "this route takes " + Join(methods, " and "));
+    reply.headers.emplace_back("Allow", Join(methods, ", "));
+    return {.refusal = reply};
+  }
+  const std::array sizes{kSmallBody, config->limits.body, config->limits.upload};
+  return {.largest_body = sizes.at(static_cast<std::size_t>(route->body)), .slow = route->slow};
+}
+
+HttpReply Api::Answer(const HttpCall& call) {
+  const Entry* const route = RouteOf(call);
+  if (route == nullptr) return Refuse(call, 404, "there is no route " + Excerpt(call.path));
+  // The answer by which a sender knows to fall back to version 1.0.
+  if (call.Header("content-type").contains("io.prometheus.write.v2")) return Refuse(call, 415, "send remote write 1.0: prometheus.WriteRequest");
+  Result<HttpReply> reply = route->answer(services_, call, std::string_view(call.path).substr(route->path.size()));
+  return reply ? std::move(*reply) : Refuse(call, StatusOf(reply.error().kind), ToString(reply.error()));
+}
+
+HttpHandler Api::Handler() {
+  return {std::bind_front(&Api::Admit, this), std::bind_front(&Api::Answer, this), std::bind_front(&Api::Refuse, this)};
+}
+
+}  // namespace walkdown

@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+
+#include "base/host_list.h"
+#include "base/text.h"
+#include "formats/tree.h"
+#include "report/html.h"
+#include "report/json_values.h"
+#include "server/services.h"
+#include "sources/moment.h"
+
+namespace walkdown {
+namespace {
+
+Result<std::int64_t> IdIn(std::string_view text) {
+  if (const std::optional<std::int64_t> id = ParseInt64(text)) return *id;
+  return Failure(ErrorKind::kNotFound, "there is no incident " + Excerpt(text));
+}
+
+Result<std::string> OneOf(const HttpCall& call, const std::string& name, const std::vector<std::string>& words) {
+  const std::string word = call.query.contains(name) ? call.Query(name) : words.front();
+  if (std::ranges::count(words, word) == 0)
+    return Failure(ErrorKind::kUsage, fmt::format(R"(expected {}, found "{}")", Join(words, " or "), Excerpt(word)), name);
+  return word == "all" ? "" : word;
+}
+
+// {"owner": "...", "comment": "...", "for": "2h"}, or "until" and a time in place of "for".
+Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
+  constexpr std::size_t kLongest = 1000;
+  Claim claim{body["owner"].Text(), body["comment"].Text(), now};
+  if (claim.owner.empty() || claim.owner.size() + claim.comment.size() > kLongest)
+    return Failure(ErrorKind::kUsage, fmt::format("expected a name, and with the comment at most {} bytes", kLongest), "owner");
+  if (!lapses) return claim;
+  if (body["until"]) {
+    const Result<Time> until = ParseMoment("until", body["until"].Text(), now, {});
+    if (!until) return std::unexpected(until.error());
+    claim.until = *until;
+    return claim;
+  }
+  const std::optional<Duration> length = ParseDuration(body["for"].Text());
+  if (!length) return Failure(ErrorKind::kUsage, "expected a duration such as 2h, or 0s to take it back", "for");
+  claim.until += *length;
+  return claim;
+}
+
+}  // namespace
+
+Json IncidentJson(const Incident& incident, const std::string& base_url, Time now) {
+  const auto id_or_null = [](std::string_view kind, const std::string& name) { return name.empty() ? Json() : Json(std::string(kind) + name); };
+  const auto claim_json = [&](const Claim& claim) {
+    return claim.HoldsAt(now) ? Json{{"owner", claim.owner}, {"comment", claim.comment}, {"until", Rfc3339(claim.until)}} : Json();
+  };
+  const auto change_json = [](const auto& change) { return Json{{"time", Rfc3339(Time(Duration(change.first)))}, {"what", change.second}}; };
+  const CauseInfo& info = Describe(CauseNamed(incident.cause).value_or(Cause{}));
+  return {{"id", incident.id},
+          {"state", incident.resolved ? "resolved" : "open"},
+          {"role", ToString(incident.root_cause ? Role::kRootCause : Role::kWarning)},
+          {"cause", incident.cause},
+          {"part", incident.part},
+          {"aliases", incident.aliases},
+          {"host", id_or_null("host/", incident.host)},
+          {"job", id_or_null("job/", incident.job)},
+          {"jobs", ArrayOf(incident.jobs, [](const std::string& job) { return "job/" + job; })},
+          {"ci_run", id_or_null("", incident.ci_run)},
+          {"summary", incident.summary},
+          {"confidence", incident.confidence},
+          {"owner", info.owner},
+          {"action", info.action},
+          {"drain", incident.drain},
+          {"victims", ArrayOf(incident.victims, HostId)},
+          {"onset", TimeJson(incident.onset)},
+          {"opened", Rfc3339(incident.opened)},
+          {"updated", Rfc3339(incident.updated)},
+          {"resolved", TimeJson(incident.resolved)},
+          {"acknowledged", claim_json(incident.acknowledged)},
+          {"silenced", claim_json(incident.silenced)},
+          {"revision", incident.revision},
+          {"history", ArrayOf(incident.history, change_json)},
+          {"url", fmt::format("{}/incidents/{}", base_url, incident.id)}};
+}
+
+Result<HttpReply> GetHome(Services& services, const HttpCall&, std::string_view) {
+  std::string listed;
+  std::size_t open = 0;
+  for (const Incident& incident : services.monitor.incidents.Recent()) {
+    if (incident.resolved) continue;
+    open += incident.root_cause ? 1U : 0U;
+    listed += fmt::format("\n{} {}: {}\n  {}/incidents/{}\n", incident.root_cause ? "Incident" : "Warning", incident.id, Printable(incident.summary), services.base_url(), incident.id);
+  }
+  return HttpReply{.content_type = "text/plain; charset=utf-8",
+                   .body = fmt::format("walkdown: {}. `walkdown doctor --server {}` says what it can and cannot see.\n{}", Count(open, "open incident"), services.base_url(), listed)};
+}
+
+Result<HttpReply> GetIncidents(Services& services, const HttpCall& call, std::string_view) {
+  constexpr std::int64_t kLastId = std::numeric_limits<std::int64_t>::max();
+  const Result<std::string> state = OneOf(call, "state", {"all", "open", "resolved"});
+  const Result<std::string> role = OneOf(call, "role", {"root_cause", "warning", "all"});
+  if (!state || !role) return std::unexpected(state ? role.error() : state.error());
+  const Result<std::int64_t> limit = NumberIn(call, "limit", 100, 1000);
+  const Result<std::int64_t> before = NumberIn(call, "before", kLastId, kLastId);
+  if (!limit || !before) return std::unexpected(limit ? before.error() : limit.error());
+  const std::string job = call.Query("job");
+  Result<std::vector<Incident>> found = services.monitor.incidents.List({*state, *role, job.starts_with("job/") ? job.substr(4) : job, *before, *limit + 1});
+  if (!found) return std::unexpected(found.error());
+  const bool more = std::ssize(*found) > *limit;
+  if (more) found->pop_back();
+  return HttpReply{.body = Dump({{"schema", "walkdown.incidents/1"},
+                                 {"incidents", ArrayOf(*found, [&](const Incident& one) { return IncidentJson(one, services.base_url(), services.now()); })},
+                                 {"next", more ? Json(found->back().id) : Json()}})};
+}
+
+Result<HttpReply> GetIncident(Services& services, const HttpCall&, std::string_view rest) {
+  const Result<std::int64_t> id = IdIn(rest);
+  const Result<Incident> incident = id ? services.monitor.incidents.Get(*id) : std::unexpected(id.error());
+  if (!incident) return std::unexpected(incident.error());
+  Json json{{"schema", "walkdown.incident/1"}};
+  json.update(IncidentJson(*incident, services.base_url(), services.now()));
+  json["verdict"] = Json::parse(services.monitor.incidents.VerdictOf(*id).value_or("null"));
+  return HttpReply{.body = Dump(json)};
+}
+
+Result<HttpReply> GetIncidentPage(Services& services, const HttpCall&, std::string_view rest) {
+  const Result<std::int64_t> id = IdIn(rest);
+  const Result<std::string> verdict = id ? services.monitor.incidents.VerdictOf(*id) : std::unexpected(id.error());
+  if (!verdict) return std::unexpected(verdict.error());
+  return HttpReply{.content_type = "text/html; charset=utf-8", .body = ReportHtml(*verdict)};
+}
+
+Result<HttpReply> PostIncidentAction(Services& services, const HttpCall& call, std::string_view rest) {
+  const std::string_view action = After(rest, "/");
+  if (action != "acknowledge" && action != "silence" && action != "resolve")
+    return Failure(ErrorKind::kNotFound, "expected /api/v1/incidents/ID/ and then acknowledge, silence or resolve");
+  const Result<std::int64_t> id = IdIn(Before(rest, "/"));
+  const Result<Tree> body = id ? ParseJson(call.body) : std::unexpected(id.error());
+  const Result<Claim> claim = body ? ClaimIn(body->Root(), action != "resolve", services.now()) : std::unexpected(body.error());
+  const Result<Incident> incident = claim ? services.monitor.incidents.Act(*id, action, *claim, services.now()) : std::unexpected(claim.error());
+  if (!incident) return std::unexpected(incident.error());
+  return HttpReply{.body = Dump(IncidentJson(*incident, services.base_url(), services.now()))};
+}
+
+Result<HttpReply> PostMaintenance(Services& services, const HttpCall& call, std::string_view) {
+  const Time now = services.now();
+  const Result<Tree> body = ParseJson(call.body);
+  if (!body) return std::unexpected(body.error());
+  const bool leaving = body->Root()["leaving"].Integer() == 1;
+  const Result<Claim> claim = ClaimIn(body->Root(), !leaving, now);
+  const Result<std::vector<std::string>> hosts = claim ? ExpandHostList(body->Root()["hosts"].Text()) : std::unexpected(claim.error());
+  if (!hosts) return std::unexpected(hosts.error());
+  if (hosts->empty()) return Failure(ErrorKind::kUsage, "expected a host list such as node[01-04]", "hosts");
+  Fleet& fleet = services.monitor.fleet;
+  const std::scoped_lock lock(fleet.mutex);
+  for (const std::string& name : *hosts) {
+    if (fleet.Find(DeviceKey(name)) == nullptr) return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(name), "hosts");
+  }
+  const Time until = leaving ? now + 30min : claim->until;
+  for (const std::string& name : *hosts) {
+    Device& host = *fleet.Find(DeviceKey(name));
+    host.planned = Interval{host.planned && host.planned->Contains(now) ? host.planned->from : now - 1min, until};
+    host.planned_by = claim->owner;
+    if (leaving) host.left = now;
+    fleet.Changed(host);
+  }
+  if (const Result<void> saved = fleet.Save(services.monitor.stores.state, false); !saved) return std::unexpected(saved.error());
+  return HttpReply{.body = Dump({{"hosts", ArrayOf(*hosts, HostId)}, {"until", Rfc3339(until)}, {"leaving", leaving}})};
+}
+
+}  // namespace walkdown

@@ -1,0 +1,239 @@
+#include "server/server.h"
+
+#include <malloc.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include "base/text.h"
+#include "net/grpc_server.h"
+#include "net/udp.h"
+#include "server/api.h"
+#include "server/attribution.h"
+#include "server/courier.h"
+#include "server/scraper.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::size_t kScrapesAtOnce = 16;
+
+// Calls `step` until told to stop, resting after each call for as long as it returns.
+std::jthread Repeat(const Log& log, std::function<Duration(const std::stop_token&)> step) {
+  return std::jthread([log, step = std::move(step)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any woken;
+    while (!stop.stop_requested()) {
+      Duration rest = 1s;
+      try {
+        rest = step(stop);
+      } catch (const std::exception& failure) {
+        log(std::string("a bug in walkdown, or no memory left: ") + failure.what());
+      }
+      std::unique_lock lock(mutex);
+      if (rest > 0s) woken.wait_for(lock, stop, rest, [] { return false; });
+    }
+  });
+}
+
+class RunningServer : public Server {
+ public:
+  RunningServer(std::unique_ptr<Monitor> monitor, ServerOptions options)
+      : options_(std::move(options)),
+        monitor_(std::move(monitor)),
+        uploads_(monitor_->settings.Get()->data + "/uploads", monitor_->stores, monitor_->settings),
+        attribution_(*monitor_),
+        scraper_(*monitor_, [this] { return Now(); }, options_.log),
+        api_({*monitor_, uploads_, attribution_, [this] { return Now(); }, [this] { return BaseUrl(); },
+              [this](const SampleBatch& batch) { FollowSamples(batch); }, [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}) {}
+
+  ~RunningServer() override {
+    const bool started = !workers_.empty();
+    grpc_.reset();
+    http_.reset();
+    for (std::jthread& thread : workers_) thread.request_stop();
+    workers_.clear();
+    couriers_.clear();
+    if (!started) return;
+    for (const std::unique_ptr<UdpSocket>& socket : sockets_) {
+      // What is waiting, and not what a busy switch goes on sending.
+      for (int round = 0; round < 1000 && Receive(*socket, 0s) > 0;) ++round;
+    }
+    monitor_->StoreTraffic(Now(), true);
+    if (const Result<void> sealed = monitor_->samples.Seal(); !sealed) options_.log("the hot window stays in the log: " + ToString(sealed.error()));
+  }
+
+  Result<void> Listen(const ServerConfig& config) {
+    for (const auto& [address, bound] : {std::pair(config.sflow, &addresses_.sflow), std::pair(config.ipfix, &addresses_.ipfix)}) {
+      if (!address) continue;
+      Result<std::unique_ptr<UdpSocket>> socket = UdpSocket::Bind(*address);
+      if (!socket) return std::unexpected(socket.error());
+      *bound = sockets_.emplace_back(std::move(*socket))->address();
+    }
+    if (const Result<void> made = StartCouriers(config); !made) return made;
+    // A request may come before this returns, and asks for the address.
+    const std::scoped_lock lock(address_mutex_);
+    Result<std::unique_ptr<HttpServer>> http = HttpServer::Start(config.listen, config.tls, {.connections = config.limits.connections}, api_.Handler());
+    if (!http) return std::unexpected(http.error());
+    http_ = std::move(*http);
+    addresses_.url = (config.tls ? "https://" : "http://") + ToString(http_->address());
+    if (config.otlp_grpc) {
+      Result<std::unique_ptr<GrpcServer>> grpc = GrpcServer::Start(*config.otlp_grpc, config.tls, config.limits.body, api_.Handler());
+      if (!grpc) return std::unexpected(grpc.error());
+      grpc_ = std::move(*grpc);
+      addresses_.otlp_grpc = grpc_->address();
+    }
+    StartWorkers();
+    return {};
+  }
+
+  ServerAddresses addresses() const override { return addresses_; }
+
+  Result<void> Reload(ServerConfig config) override {
+    const std::shared_ptr<const ServerConfig> running = monitor_->settings.Get();
+    std::vector<std::string> fixed;
+    const auto keep = [&](const char* name, auto& wanted, const auto& current) {
+      if (std::exchange(wanted, current) != current) fixed.emplace_back(name);
+    };
+    keep("data", config.data, running->data);
+    keep("listen", config.listen, running->listen);
+    keep("sflow", config.sflow, running->sflow);
+    keep("ipfix", config.ipfix, running->ipfix);
+    keep("otlp_grpc", config.otlp_grpc, running->otlp_grpc);
+    keep("store.fsync", config.store.fsync, running->store.fsync);
+    keep("limits.devices", config.limits.devices, running->limits.devices);
+    keep("limits.connections", config.limits.connections, running->limits.connections);
+    if (config.tls.has_value() != running->tls.has_value()) {
+      fixed.emplace_back("tls");
+      config.tls = running->tls;
+    }
+    Result<void> done = CheckExposure(config);
+    if (done && config.tls) done = http_->UseCertificate(*config.tls);
+    if (done) done = StartCouriers(config);
+    if (!done) return done;
+    monitor_->settings.Set(std::move(config));
+    monitor_->samples.ForgetIgnored();
+    if (!fixed.empty()) options_.log("a change to " + Join(fixed, ", ") + " needs a restart");
+    return {};
+  }
+
+ private:
+  Time Now() const { return options_.replay && replayed_.load() != Time() ? replayed_.load() : options_.wall(); }
+
+  std::string BaseUrl() {
+    std::string url = monitor_->settings.Get()->external_url;
+    while (url.ends_with('/')) url.pop_back();
+    const std::scoped_lock lock(address_mutex_);
+    return url.empty() ? addresses_.url : url;
+  }
+
+  void FollowSamples(const SampleBatch& batch) {
+    if (!options_.replay || batch.samples.empty()) return;
+    const std::int64_t latest = Milliseconds(options_.wall() + std::chrono::years(10));
+    const Time newest = Sample{std::clamp<std::int64_t>(std::ranges::max(batch.samples, {}, &Sample::milliseconds).milliseconds, 1, latest)}.time();
+    const std::scoped_lock lock(replay_mutex_);
+    const Time before = replayed_;
+    if (newest <= before) return;
+    if (before != Time()) {
+      monitor_->StoreTraffic(before);
+      while (monitor_->watcher.RunOne(before)) continue;
+      monitor_->Maintain(before, [] { return true; });
+    }
+    replayed_ = newest;
+  }
+
+  std::size_t Receive(UdpSocket& socket, Duration patience) {
+    std::optional<Time> now;
+    return socket.Receive(patience, [&](std::string_view sender, std::string_view datagram) {
+      if (!now) now = Now();
+      monitor_->traffic.Receive(sender, datagram, *now);
+    });
+  }
+
+  void StartWorkers() {
+    const auto start = [&](auto step) { workers_.push_back(Repeat(options_.log, step)); };
+    for (const std::unique_ptr<UdpSocket>& socket : sockets_) {
+      // Resting lets a few datagrams gather, which costs far less than waking for each.
+      start([this, &socket](const std::stop_token&) { return Receive(*socket, 100ms) < 32 ? 1ms : 0ms; });
+    }
+    start([this](const std::stop_token&) {
+      scraper_.Discover();
+      // A diagnosis frees a lot at once, and glibc would keep it.
+      malloc_trim(0);
+      return 5s;
+    });
+    for (std::size_t i = 0; i < kScrapesAtOnce; ++i)
+      start([this](const std::stop_token&) { return scraper_.ScrapeOne() ? 0ms : (monitor_->settings.Get()->scrape.empty() ? 2000ms : 100ms); });
+    if (options_.replay) return;
+    start([this, last = std::chrono::floor<std::chrono::seconds>(Now())](const std::stop_token&) mutable {
+      const auto second = std::chrono::floor<std::chrono::seconds>(Now());
+      if (std::exchange(last, second) != second) monitor_->StoreTraffic(second);
+      return 50ms;
+    });
+    start([this](const std::stop_token& stop) {
+      monitor_->Maintain(Now(), [&] { return !stop.stop_requested(); });
+      return 1s;
+    });
+    // However much is flagged, diagnosis takes at most two thirds of a core.
+    start([this](const std::stop_token&) {
+      const auto began = std::chrono::steady_clock::now();
+      return monitor_->watcher.RunOne(Now()) ? std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began) / 2 : 200ms;
+    });
+  }
+
+  Result<void> StartCouriers(const ServerConfig& config) {
+    std::vector<std::shared_ptr<Courier>> couriers;
+    for (const Receiver& receiver : config.receivers) {
+      Result<HttpSend> send = MakeHttpClient(Courier::ClientOf(receiver));
+      if (!send) return std::unexpected(send.error());
+      couriers.push_back(std::make_shared<Courier>(receiver, std::move(*send), *monitor_, notified_, options_.log));
+    }
+    couriers_.clear();
+    for (const std::shared_ptr<Courier>& courier : couriers) {
+      couriers_.push_back(Repeat(options_.log, [this, courier](const std::stop_token&) {
+        if (const std::string url = BaseUrl(); !url.empty()) courier->Deliver(url, Now(), options_.wall());
+        return 250ms;
+      }));
+    }
+    return {};
+  }
+
+  void AddMetrics(std::vector<Metric>& metrics) {
+    double dropped = 0;
+    for (const std::unique_ptr<UdpSocket>& socket : sockets_) dropped += static_cast<double>(socket->dropped());
+    metrics.push_back({"walkdown_udp_socket_drops_total", "Datagrams that the kernel dropped because the socket was full", dropped});
+    metrics.push_back({"walkdown_notifications_total", "Messages that a receiver took", static_cast<double>(notified_.sent)});
+    metrics.push_back({"walkdown_notifications_failed_total", "Tries that failed", static_cast<double>(notified_.failed)});
+    scraper_.AddMetrics(metrics);
+  }
+
+  ServerOptions options_;
+  std::unique_ptr<Monitor> monitor_;
+  Uploads uploads_;
+  Attribution attribution_;
+  TargetScraper scraper_;
+  Api api_;
+  Courier::Counters notified_;
+  std::mutex replay_mutex_;
+  std::atomic<Time> replayed_{};
+  std::mutex address_mutex_;
+  ServerAddresses addresses_;
+  std::vector<std::unique_ptr<UdpSocket>> sockets_;
+  std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<GrpcServer> grpc_;
+  std::vector<std::jthread> workers_;
+  std::vector<std::jthread> couriers_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::Start(const ServerConfig& config, ServerOptions options) {
+  const Result<void> safe = CheckExposure(config);
+  Result<std::unique_ptr<Monitor>> monitor = safe ? Monitor::Open(config, options.log) : std::unexpected(safe.error());
+  if (!monitor) return std::unexpected(monitor.error());
+  auto server = std::make_unique<RunningServer>(std::move(*monitor), std::move(options));
+  if (const Result<void> listening = server->Listen(config); !listening) return std::unexpected(listening.error());
+  return server;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,128 @@
+#include "server/uploads.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/fabric/ipfix.h"
+#include "live/stored_json.h"
+#include "resolve/job_choice.h"
+#include "sources/archive.h"
+#include "sources/bundle.h"
+#include "store/disk.h"
+
+namespace walkdown {
+namespace {
+
+auto UploadFields(auto& upload) {
+  return [&](const auto& field) {
+    field("id", upload.id);
+    field("name", upload.name);
+    field("group", upload.group);
+    field("host", upload.host);
+    field("timezone", upload.timezone);
+    field("received", upload.received);
+    field("bytes", upload.bytes);
+    field("jobs", upload.jobs);
+  };
+}
+
+std::string IdOf(const Upload& upload, std::string_view bytes) {
+  const std::string about = fmt::format("{}\n{}\n{}\n{}", upload.name, upload.group, upload.host, upload.timezone);
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.begin(), bytes.size(), XXH3_64bits(about.data(), about.size()));
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::set<std::string> JobsIn(const std::vector<Observations>& sources) {
+  std::set<std::string> jobs;
+  for (const Observations& source : sources) {
+    jobs.insert(JobOfLog(source));
+    for (const auto& job : source.jobs) jobs.insert(job.detail.id);
+    for (const auto& workload : source.workloads) jobs.insert({workload.detail.job, OwnerOfPod(workload.detail.pod)});
+  }
+  jobs.erase("");
+  return jobs.empty() ? std::set{std::string(kUnnamedJob)} : jobs;
+}
+
+}  // namespace
+
+Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name, std::uint64_t limit) {
+  std::vector<Observations> sources;
+  auto allowance = static_cast<std::int64_t>(limit);
+  ByteStream stream = ByteStream::Of(bytes);
+  ReadUnpacking(stream, {.path = name, .location = name}, {.source = [&](Observations source) { sources.push_back(std::move(source)); }, .allowance = &allowance});
+  if (allowance < 0) return Failure(ErrorKind::kTooLarge, fmt::format("the body unpacks to more than {} bytes", limit));
+  const auto read = [](const Observations& source) { return !source.report.formats.empty() && source.report.status != SourceStatus::kRefused; };
+  if (std::ranges::any_of(sources, read)) return sources;
+  const SourceReport& first = sources.front().report;
+  return std::unexpected(Error{.source = Excerpt(first.path),
+                               .line = first.problems.empty() ? 0 : first.problems.front().line,
+                               .message = first.problems.empty() ? "it is in no known format" : first.problems.front().message});
+}
+
+Result<std::vector<SourceReport>> Uploads::Add(Upload& upload, std::string_view bytes) {
+  const std::shared_ptr<const ServerConfig> config = settings_.Get();
+  if (const Result<TimeZone> zone = TimeZone::Named(upload.timezone.empty() ? "UTC" : upload.timezone); !zone)
+    return Failure(ErrorKind::kUsage, zone.error().message, "timezone");
+  Result<std::vector<Observations>> sources = ReadPosted(bytes, upload.name, config->limits.unpacked_upload);
+  if (!sources) return std::unexpected(sources.error());
+  Case read{.sources = std::move(*sources)};
+  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened) return std::unexpected(opened.error());
+  upload.id = IdOf(upload, bytes);
+  upload.bytes = bytes.size();
+  upload.jobs = JobsIn(read.sources);
+  const std::scoped_lock lock(mutex_);
+  // The cap is held by dropping the fleet's history, which uploads must not push out.
+  if (BytesUnder(folder_) + bytes.size() > config->store.disk_cap / 4)
+    return Failure(ErrorKind::kUnavailable, "uploads would take more than a quarter of store.disk_cap: delete some");
+  Result<void> stored = MakeFolder(folder_);
+  if (stored) stored = WriteDurably(folder_, upload.id, bytes);
+  if (stored)
+    stored = stores_.state.Put({.kind = "upload", .key = upload.id, .rank = upload.received.time_since_epoch().count(), .body = ToDocument(UploadFields(upload))});
+  if (!stored) return std::unexpected(stored.error());
+  std::vector<SourceReport> reports;
+  for (Observations& source : read.sources) reports.push_back(std::move(source.report));
+  return reports;
+}
+
+Result<std::vector<Upload>> Uploads::List() {
+  const Result<std::vector<Document>> documents = stores_.state.List({.kind = "upload"});
+  if (!documents) return std::unexpected(documents.error());
+  std::vector<Upload> uploads;
+  for (const Document& document : *documents) {
+    if (const Result<void> read = FromDocument(document.body, UploadFields(uploads.emplace_back())); !read) return std::unexpected(read.error());
+  }
+  return uploads;
+}
+
+Result<Case> Uploads::Read(const Upload& upload) {
+  const Result<std::vector<Upload>> group = upload.group.empty() ? std::vector{upload} : List();
+  if (!group) return std::unexpected(group.error());
+  Case read{.question = {.host = upload.group.empty() ? upload.host : "", .timezone = upload.timezone, .today = upload.received}};
+  for (const Upload& member : *group) {
+    if (member.group != upload.group) continue;
+    const Result<std::string> bytes = ReadWholeFile(folder_ + "/" + member.id);
+    Result<std::vector<Observations>> sources = bytes ? ReadPosted(*bytes, member.name, std::numeric_limits<std::int64_t>::max()) : std::unexpected(bytes.error());
+    if (!sources) return std::unexpected(sources.error());
+    for (Observations& source : *sources) {
+      if (!member.host.empty() && !member.group.empty()) source.aliases.push_back({.name = member.host, .from_device = true});
+      read.sources.push_back(std::move(source));
+    }
+  }
+  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened) return std::unexpected(opened.error());
+  DecodeFlowExports(read.sources);
+  return read;
+}
+
+Result<void> Uploads::Remove(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  const Result<std::optional<Document>> known = stores_.state.Get("upload", id);
+  if (!known) return std::unexpected(known.error());
+  if (!*known) return Failure(ErrorKind::kNotFound, "there is no upload " + Excerpt(id));
+  walkdown::Remove(folder_ + "/" + id);
+  return stores_.state.Put({.kind = "upload", .key = id});
+}
+
+}  // namespace walkdown

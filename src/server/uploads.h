@@ -1,0 +1,47 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "live/stores.h"
+#include "sources/case.h"
+
+namespace walkdown {
+
+struct Upload {
+  std::string id;     // A hash of its bytes, name, group and host.
+  std::string name;
+  std::string group;  // The uploads of one group are read together.
+  std::string host;
+  std::string timezone;
+  Time received;
+  std::uint64_t bytes = 0;
+  std::set<std::string> jobs;
+};
+
+// Files and archives that were posted as evidence. Their bytes are kept as they came and read anew for each
+// question, so the verdict is that of the files. Nothing here touches the live fleet.
+class Uploads {
+ public:
+  Uploads(std::string folder, Stores& stores, const Settings& settings) : folder_(std::move(folder)), stores_(stores), settings_(settings) {}
+
+  // Fills in the rest of `upload`, and returns how each file was read.
+  Result<std::vector<SourceReport>> Add(Upload& upload, std::string_view bytes);
+  // The newest first.
+  Result<std::vector<Upload>> List();
+  // With the rest of its group.
+  Result<Case> Read(const Upload& upload);
+  Result<void> Remove(const std::string& id);
+
+ private:
+  std::string folder_;
+  Stores& stores_;
+  const Settings& settings_;
+  std::mutex mutex_;  // For changes.
+};
+
+// Fails when it unpacks to more than the limit, or none of it can be read.
+Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name, std::uint64_t limit);
+
+}  // namespace walkdown

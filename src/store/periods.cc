@@ -1,0 +1,234 @@
+#include "store/periods.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "store/chunk.h"
+#include "store/disk.h"
+#include "wire/compression.h"
+#include <set>
+
+namespace walkdown {
+namespace {
+
+// `keys` and `samples` are compressed lists of byte strings: one key for each series, and for each its chunk,
+// or in a rollup its three.
+constexpr auto kMigrations = std::to_array<std::string_view>({R"(
+  CREATE TABLE key_lists (hash INTEGER PRIMARY KEY, keys BLOB NOT NULL);
+  CREATE TABLE chunks (device TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+                       key_list INTEGER NOT NULL, samples BLOB NOT NULL);
+  CREATE INDEX chunks_by_device ON chunks (device, last))"});
+
+constexpr Duration kDay = 24h;
+constexpr std::size_t kLargestRow = std::size_t{1} << 30U;
+constexpr std::size_t kMostOpenFiles = 8;
+
+std::int64_t DayOf(Time time) { return std::chrono::floor<std::chrono::days>(time).time_since_epoch().count(); }
+
+template <typename Series>
+auto ColumnsOf(Series& series, bool rolled_up) {
+  auto& rollups = series.rollups;
+  return rolled_up ? std::vector{&rollups.minimum, &rollups.maximum, &rollups.mean} : std::vector{&series.samples};
+}
+
+Rollups RolledUp(const std::vector<Sample>& samples, Duration interval) {
+  const auto bucket = [&](const Sample& sample) { return sample.time().time_since_epoch() / interval; };
+  Rollups rollups;
+  for (auto first = samples.begin(); first != samples.end();) {
+    const auto end = std::find_if(first, samples.end(), [&](const Sample& s) { return bucket(s) != bucket(*first); });
+    const auto [least, most] = std::ranges::minmax_element(first, end, {}, &Sample::value);
+    double sum = 0;
+    for (auto at = first; at != end; ++at) sum += at->value;
+    const std::int64_t time = std::prev(end)->milliseconds;
+    rollups.minimum.push_back({time, least->value});
+    rollups.maximum.push_back({time, most->value});
+    rollups.mean.push_back({time, sum / static_cast<double>(end - first)});
+    first = end;
+  }
+  return rollups;
+}
+
+}  // namespace
+
+std::string Periods::PathOf(Name name) const {
+  return fmt::format("{}/{}{}.db", folder_, FormatTime("%Y-%m-%d", Time(name.day * kDay)), name.rolled_up ? ".rollup" : "");
+}
+
+Result<void> Periods::Open() {
+  if (const Result<void> made = MakeFolder(folder_); !made) return made;
+  for (const std::string& file : NamesIn(folder_)) {
+    const std::vector<std::string_view> date = Split(Before(file, "."), '-');
+    if (date.size() != 3 || !file.ends_with(".db")) continue;
+    const std::optional<Time> start = ToTime({ParseInt(date[0]).value_or(0), ParseInt(date[1]).value_or(0), ParseInt(date[2]).value_or(0)});
+    if (!start) continue;
+    if (const Result<Database*> opened = Use({DayOf(*start), file.contains(".rollup")}); !opened)
+      return std::unexpected(opened.error());
+  }
+  return {};
+}
+
+Result<Database*> Periods::Use(Name name) {
+  if (const auto found = periods_.find(name); found != periods_.end() && found->second.database)
+    return &*found->second.database;
+  std::size_t open = 0;
+  for (auto at = periods_.rbegin(); at != periods_.rend(); ++at) {
+    if (at->second.database && ++open >= kMostOpenFiles && !at->second.writing) at->second.database.reset();
+  }
+  Result<Database> database = Database::Open(PathOf(name), kMigrations, fsync_);
+  if (!database) return std::unexpected(database.error());
+  return &periods_[name].database.emplace(std::move(*database));
+}
+
+Result<void> Periods::Write(Name name, const std::string& device, const DeviceSeries& series) {
+  std::string keys;
+  std::string chunks;
+  Interval span{Interval{}.to, Interval{}.from};
+  for (const auto& [key, stored] : series) {
+    const auto columns = ColumnsOf(stored, name.rolled_up);
+    const auto of_day = [&](const std::vector<Sample>& column) {
+      return std::ranges::equal_range(column, name.day, {}, [](const Sample& s) { return DayOf(s.time()); });
+    };
+    const auto times = of_day(*columns.front());
+    if (times.empty()) continue;
+    span = {std::min(span.from, times.front().time()), std::max(span.to, times.back().time())};
+    PutBytes(key, keys);
+    for (const std::vector<Sample>* const column : columns) {
+      ChunkWriter chunk;
+      for (const Sample& sample : of_day(*column)) chunk.Append(sample);
+      PutBytes(chunk.bytes(), chunks);
+    }
+  }
+  const auto hash = static_cast<std::int64_t>(XXH3_64bits(keys.data(), keys.size()));
+  const std::scoped_lock lock(mutex_);
+  const Result<Database*> database = Use(name);
+  if (!database) return std::unexpected(database.error());
+  Result<void> done = std::exchange(periods_[name].writing, true) ? Result<void>() : (*database)->Run("BEGIN");
+  if (done && (*database)->Integer("SELECT 1 FROM key_lists WHERE hash = ?", {hash}).value_or(0) == 0)
+    done = (*database)->Run("INSERT INTO key_lists VALUES (?, ?)", {hash, Blob{Zstd(keys)}});
+  if (!done) return done;
+  return (*database)->Run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", {device, span.from, span.to, hash, Blob{Zstd(chunks)}});
+}
+
+Result<void> Periods::Add(const std::string& device, const DeviceSeries& series) {
+  std::set<std::int64_t> days;
+  for (const auto& [key, stored] : series) {
+    for (auto at = stored.samples.begin(); at != stored.samples.end();) {
+      const Time next((*days.insert(DayOf(at->time())).first + 1) * kDay);
+      at = std::ranges::lower_bound(at, stored.samples.end(), next, {}, &Sample::time);
+    }
+  }
+  for (const std::int64_t day : days) {
+    if (const Result<void> written = Write({day}, device, series); !written) return written;
+  }
+  return {};
+}
+
+Result<void> Periods::Commit() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [name, period] : periods_) {
+    if (!period.writing) continue;
+    if (const Result<void> done = period.database->Run("COMMIT"); !done) return done;
+    period.writing = false;
+  }
+  return {};
+}
+
+void Periods::Abandon() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [name, period] : periods_) {
+    if (std::exchange(period.writing, false)) period.database.reset();
+  }
+}
+
+Result<void> Periods::ReadOne(Name name, const std::string& device, const Interval& window, DeviceSeries& into) {
+  const Result<Database*> database = Use(name);
+  if (!database) return std::unexpected(database.error());
+  bool whole = true;
+  const auto unpack = [&](const Row& row) {
+    const Result<std::string> key_list = Decompress("zstd", row.Bytes(0), kLargestRow);
+    const Result<std::string> chunk_list = Decompress("zstd", row.Bytes(1), kLargestRow);
+    whole = whole && key_list && chunk_list;
+    if (!whole) return;
+    Unpacker chunks(*chunk_list);
+    for (Unpacker keys(*key_list); keys.more();) {
+      for (std::vector<Sample>* const column : ColumnsOf(into[std::string(keys.Bytes())], name.rolled_up))
+        whole = ReadChunk(chunks.Bytes(), *column) && chunks.ok() && whole;
+    }
+  };
+  Result<void> read = (*database)->Run(
+      "SELECT keys, samples FROM chunks JOIN key_lists ON key_list = hash "
+      "WHERE device = ? AND last >= ? AND first <= ? ORDER BY chunks.rowid",
+      {device, window.from, window.to}, unpack);
+  if (read && !whole)
+    return Failure(ErrorKind::kUnreadable, fmt::format("a chunk of {} is damaged", Excerpt(device)), PathOf(name));
+  return read;
+}
+
+Result<void> Periods::Read(const std::string& device, const Interval& window, DeviceSeries& into) {
+  const std::scoped_lock lock(mutex_);
+  for (auto at = periods_.lower_bound({DayOf(window.from)}); at != periods_.end() && at->first.day <= DayOf(window.to); ++at) {
+    if (const Result<void> read = ReadOne(at->first, device, window, into); !read) return read;
+  }
+  return {};
+}
+
+Result<void> Periods::RollUp(Name name, Duration interval, const std::function<bool()>& go_on) {
+  std::vector<std::string> devices;
+  std::unique_lock lock(mutex_);
+  const Result<Database*> database = Use(name);
+  Result<void> done = database ? (*database)->Run("SELECT DISTINCT device FROM chunks", {}, [&](const Row& row) { devices.push_back(row.Text(0)); })
+                               : std::unexpected(database.error());
+  lock.unlock();
+  for (; done && !devices.empty() && go_on(); devices.pop_back()) {
+    DeviceSeries series;
+    lock.lock();
+    done = ReadOne(name, devices.back(), {}, series);
+    lock.unlock();
+    for (auto& [key, stored] : series) {
+      Settle(stored.samples);
+      stored = {.rollups = RolledUp(stored.samples, interval)};
+    }
+    if (done) done = Write({name.day, true}, devices.back(), series);
+  }
+  if (done && devices.empty()) done = Commit();
+  Abandon();
+  if (done && devices.empty()) Drop(name);
+  return done;
+}
+
+void Periods::Drop(Name name) {
+  const std::scoped_lock lock(mutex_);
+  periods_.erase(name);
+  for (const char* const suffix : {"", "-wal", "-shm"}) Remove(PathOf(name) + suffix);
+}
+
+Result<void> Periods::Age(Time now, const Retention& retention, const std::function<bool()>& go_on) {
+  std::vector<Name> names;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [name, period] : periods_) names.push_back(name);
+  }
+  for (const Name name : names) {
+    if (name.day < DayOf(now - std::max(retention.rollups, retention.full_resolution))) {
+      Drop(name);
+    } else if (!name.rolled_up && name.day < DayOf(now - retention.full_resolution)) {
+      if (const Result<void> done = RollUp(name, retention.rollup_interval, go_on); !done) return done;
+    }
+  }
+  return {};
+}
+
+std::string Periods::DropOldest(Time now) {
+  std::unique_lock lock(mutex_);
+  if (periods_.empty() || periods_.begin()->first.day >= DayOf(now)) return {};
+  const Name oldest = periods_.begin()->first;
+  lock.unlock();
+  Drop(oldest);
+  return PathOf(oldest);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "store/database.h"
+#include "wire/sample_batch.h"
+
+namespace walkdown {
+
+// What is left of a series in a period that was rolled up. Each is timed at the last sample of its bucket.
+struct Rollups {
+  std::vector<Sample> minimum;
+  std::vector<Sample> maximum;
+  std::vector<Sample> mean;
+};
+
+struct StoredSeries {
+  std::vector<Sample> samples;
+  Rollups rollups;
+};
+
+// By key.
+using DeviceSeries = std::map<std::string, StoredSeries, std::less<>>;
+
+struct Retention {
+  Duration full_resolution = std::chrono::days(7);
+  Duration rollups = std::chrono::days(400);
+  Duration rollup_interval = 5min;
+};
+
+// Compressed samples, in one SQLite file for each day of UTC. A row holds all the series of one device, which
+// share their times and so compress well together. Read may run beside the others, which take turns.
+class Periods {
+ public:
+  Periods(std::string folder, bool fsync) : folder_(std::move(folder)), fsync_(fsync) {}
+
+  // Fails if any file is of a later version.
+  Result<void> Open();
+  // Nothing that was added is kept until Commit.
+  Result<void> Add(const std::string& device, const DeviceSeries& series);
+  Result<void> Commit();
+  void Abandon();
+
+  // Adds whole rows, so some samples may lie outside the window.
+  Result<void> Read(const std::string& device, const Interval& window, DeviceSeries& into);
+
+  // Rolls up and drops what is due. It stops early once `go_on` says no.
+  Result<void> Age(Time now, const Retention& retention, const std::function<bool()>& go_on);
+  // Drops the oldest file before today's, and returns its name. Empty when there is none.
+  std::string DropOldest(Time now);
+
+ private:
+  struct Name {
+    std::int64_t day = 0;  // Since 1970.
+    bool rolled_up = false;
+
+    auto operator<=>(const Name&) const = default;
+  };
+  struct Period {
+    std::optional<Database> database;  // Opened when needed.
+    bool writing = false;
+  };
+
+  std::string PathOf(Name name) const;
+  Result<Database*> Use(Name name);
+  Result<void> Write(Name name, const std::string& device, const DeviceSeries& series);
+  Result<void> ReadOne(Name name, const std::string& device, const Interval& window, DeviceSeries& into);
+  Result<void> RollUp(Name name, Duration interval, const std::function<bool()>& go_on);
+  void Drop(Name name);
+
+  std::string folder_;
+  bool fsync_;
+  std::mutex mutex_;
+  std::map<Name, Period> periods_;
+};
+
+}  // namespace walkdown

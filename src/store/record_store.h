@@ -1,0 +1,89 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/observations.h"
+#include "store/database.h"
+#include "wire/otlp.h"
+
+namespace walkdown {
+
+// These numbers are stored.
+enum class RecordKind : std::uint8_t {
+  kStanding = 0,  // Inventory and wiring. It holds until the next version in its slot.
+  kJobSetup = 1,  // It holds for as long as its job runs.
+  kEvents = 2,
+  kBulk = 3,  // Steps, collectives and traffic, which are kept only as long as full-resolution samples.
+};
+
+struct Record {
+  RecordKind kind{};
+  Time time;
+  std::string slot;
+  std::set<std::string> tags;  // What it is found by: devices and jobs.
+  Observations said;
+};
+
+struct StoredLog {
+  Provenance from;
+  std::string path;
+  Time time;
+  std::uint32_t first_line = 1;
+  std::string text;  // Whole lines, each with its end.
+};
+
+// An agent's place in its stream.
+struct StreamPosition {
+  std::string agent;
+  std::string boot_id;
+  std::uint64_t sequence = 0;
+};
+
+struct RecordBatch {
+  std::vector<Record> records;
+  std::vector<StoredLog> logs;
+  std::vector<Span> spans;
+  std::optional<StreamPosition> position;
+};
+
+// Logs and spans that match every field that is not empty.
+struct Search {
+  Provenance from;
+  std::string id;  // A log's path, or a trace's id.
+  Interval window;
+  std::int64_t limit = 0;
+};
+
+// Everything of the live fleet but its samples, in one SQLite file. Any thread may call.
+class RecordStore {
+ public:
+  Result<void> Open(const std::string& path, bool fsync);
+
+  // All or nothing. A standing record that repeats the newest in its slot is not stored again.
+  Result<void> Put(const RecordBatch& batch, Time now);
+  // The records with any of the tags that hold at some time in the window, oldest first.
+  Result<std::vector<Record>> Read(RecordKind kind, const std::set<std::string>& tags, const Interval& window);
+
+  Result<std::vector<StoredLog>> Logs(const Search& search);
+  Result<std::uint32_t> NextLine(const std::string& path);
+  Result<std::vector<Span>> Spans(const Search& search);
+  // The newest that was stored. Empty for a stream that is new.
+  Result<std::optional<std::uint64_t>> Sequence(const std::string& agent, const std::string& boot_id);
+
+  // Drops bulk records, logs and spans from before the one time, and all that ended before the other.
+  Result<void> Drop(Time bulk_before, Time all_before);
+  // Of the bulk records, logs and spans.
+  std::optional<Time> Oldest();
+
+ private:
+  Result<void> PutRecord(const Record& record);
+
+  std::mutex mutex_;
+  std::optional<Database> database_;
+};
+
+}  // namespace walkdown

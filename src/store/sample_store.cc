@@ -1,0 +1,160 @@
+#include "store/sample_store.h"
+
+#include <algorithm>
+
+// A frame of the log is a list of entries. Each starts with a series' number, shifted left. If the low bit is
+// set, its device and key follow; else a sample does, as the change of time and the value's eight bytes.
+namespace walkdown {
+
+SampleStore::SampleStore(const std::string& folder, bool fsync) : log_(folder + "/log", fsync), periods_(folder + "/samples", fsync) {}
+
+Result<std::vector<std::string>> SampleStore::Open() {
+  std::vector<std::string> damage;
+  std::unordered_map<std::uint64_t, SeriesId> ids;
+  std::uint64_t current = 0;
+  Result<void> opened = periods_.Open();
+  const auto replay = [&](std::uint64_t file, std::string_view frame) {
+    if (std::exchange(current, file) != file) ids.clear();
+    ReplayFrame(frame, ids);
+  };
+  if (opened) opened = log_.Replay(replay, damage);
+  if (!opened) return std::unexpected(opened.error());
+  return damage;
+}
+
+void SampleStore::ReplayFrame(std::string_view frame, std::unordered_map<std::uint64_t, SeriesId>& ids) {
+  std::int64_t milliseconds = 0;
+  for (Unpacker in(frame); in.more();) {
+    const std::uint64_t head = in.Varint();
+    if ((head & 1U) != 0) {
+      const std::string device(in.Bytes());
+      const std::string_view key = in.Bytes();
+      const std::optional<SeriesId> known = Find(key);
+      ids[head >> 1U] = known ? *known : Add(key, device);
+      continue;
+    }
+    milliseconds += in.Signed();
+    const double value = in.Double();
+    // The frame with the key may have been damaged.
+    if (const auto id = ids.find(head >> 1U); id != ids.end()) At(id->second).chunk.Append({milliseconds, value});
+  }
+}
+
+std::optional<SeriesId> SampleStore::Find(std::string_view key) const {
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? std::nullopt : std::optional(found->second);
+}
+
+SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
+  const std::scoped_lock lock(mutex_);
+  if (unused_.empty()) {
+    unused_.push_back(static_cast<SeriesId>(hot_.size()));
+    hot_.emplace_back();
+  }
+  const SeriesId id = unused_.back();
+  unused_.pop_back();
+  auto& [name, members] = *by_device_.try_emplace(device).first;
+  members.push_back(id);
+  At(id) = {.key = std::string(key), .device = &name};
+  by_key_.emplace(At(id).key, id);
+  return id;
+}
+
+Result<void> SampleStore::Append(std::span<const SampleRow> rows) {
+  if (rows.empty()) return {};
+  std::vector<Hot*> introduced;
+  std::int64_t milliseconds = 0;
+  frame_.clear();
+  for (const auto& [id, sample] : rows) {
+    const std::uint64_t head = static_cast<std::uint64_t>(id) << 1U;
+    if (Hot& hot = At(id); !std::exchange(hot.logged, true)) {
+      introduced.push_back(&hot);
+      PutVarint(head | 1U, frame_);
+      PutBytes(*hot.device, frame_);
+      PutBytes(hot.key, frame_);
+    }
+    PutVarint(head, frame_);
+    PutSigned(sample.milliseconds - std::exchange(milliseconds, sample.milliseconds), frame_);
+    PutDouble(sample.value, frame_);
+  }
+  if (const Result<void> logged = log_.Append(frame_); !logged) {
+    for (Hot* const hot : introduced) hot->logged = false;
+    return logged;
+  }
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, sample] : rows) At(id).chunk.Append(sample);
+  return {};
+}
+
+DeviceSeries SampleStore::ReadHot(const std::string& device) {
+  DeviceSeries series;
+  const std::scoped_lock lock(mutex_);
+  const auto members = by_device_.find(device);
+  if (members == by_device_.end()) return series;
+  for (const SeriesId id : members->second) {
+    if (const Hot& hot = At(id); !hot.chunk.bytes().empty()) ReadChunk(hot.chunk.bytes(), series[hot.key].samples);
+  }
+  return series;
+}
+
+Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval& window) {
+  // In this order, a Seal in between makes a sample appear twice, and never hides one.
+  const DeviceSeries hot = ReadHot(device);
+  DeviceSeries series;
+  if (const Result<void> read = periods_.Read(device, window, series); !read) return std::unexpected(read.error());
+  for (const auto& [key, stored] : hot) {
+    std::vector<Sample>& samples = series[key].samples;
+    samples.insert(samples.end(), stored.samples.begin(), stored.samples.end());
+  }
+  for (auto& [key, stored] : series) {
+    Rollups& rollups = stored.rollups;
+    for (std::vector<Sample>* const column : {&stored.samples, &rollups.minimum, &rollups.maximum, &rollups.mean}) {
+      std::erase_if(*column, [&](const Sample& sample) { return !window.Contains(sample.time()); });
+      Settle(*column);
+    }
+  }
+  std::erase_if(series, [](const auto& one) { return one.second.samples.empty() && one.second.rollups.mean.empty(); });
+  return series;
+}
+
+void SampleStore::ForEachHot(const std::function<void(SeriesId, std::string_view, std::span<const Sample>)>& visit) const {
+  std::vector<Sample> samples;
+  for (std::size_t i = 0; i < hot_.size(); ++i) {
+    samples.clear();
+    ReadChunk(hot_[i].chunk.bytes(), samples);
+    if (!samples.empty()) visit(static_cast<SeriesId>(i), hot_[i].key, samples);
+  }
+}
+
+Result<std::vector<SeriesId>> SampleStore::Seal() {
+  Result<void> done;
+  for (auto at = by_device_.begin(); done && at != by_device_.end(); ++at) {
+    DeviceSeries series = ReadHot(at->first);
+    for (auto& [key, stored] : series) Settle(stored.samples);
+    done = periods_.Add(at->first, series);
+  }
+  if (done) done = periods_.Commit();
+  if (!done) {
+    periods_.Abandon();
+    return std::unexpected(done.error());
+  }
+  log_.Clear();
+  std::vector<SeriesId> forgotten;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [device, members] : by_device_) {
+    std::erase_if(members, [&](SeriesId id) {
+      Hot& hot = At(id);
+      hot.logged = false;
+      if (!std::exchange(hot.chunk, {}).bytes().empty()) return false;
+      by_key_.erase(hot.key);
+      std::string().swap(hot.key);
+      forgotten.push_back(id);
+      return true;
+    });
+  }
+  std::erase_if(by_device_, [](const auto& device) { return device.second.empty(); });
+  unused_.insert(unused_.end(), forgotten.begin(), forgotten.end());
+  return forgotten;
+}
+
+}  // namespace walkdown

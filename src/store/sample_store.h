@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "store/chunk.h"
+#include "store/periods.h"
+#include "store/write_log.h"
+
+namespace walkdown {
+
+// Small, and given to another series once Seal has let go of its own.
+enum class SeriesId : std::uint32_t {};
+
+struct SampleRow {
+  SeriesId series{};
+  Sample sample;
+};
+
+// Samples by device and window. A write goes to the log and to the hot window in memory, and Seal moves the hot
+// window into the files of its days. Samples may come in any order; of two at one time, the first stays.
+//
+// Read and Sync may be called from any thread. All other calls must take turns.
+class SampleStore {
+ public:
+  SampleStore(const std::string& folder, bool fsync);
+
+  // Returns what was found damaged, in words.
+  Result<std::vector<std::string>> Open();
+
+  std::optional<SeriesId> Find(std::string_view key) const;
+  SeriesId Add(std::string_view key, const std::string& device);
+  // Takes all or none. They survive the process at once, and the machine after Sync.
+  Result<void> Append(std::span<const SampleRow> rows);
+  Result<void> Sync() const { return log_.Sync(); }
+
+  Result<DeviceSeries> Read(const std::string& device, const Interval& window);
+  void ForEachHot(const std::function<void(SeriesId, std::string_view key, std::span<const Sample>)>& visit) const;
+
+  // Returns the series that got no sample since the last time, and are forgotten.
+  Result<std::vector<SeriesId>> Seal();
+
+  Periods& periods() { return periods_; }
+  std::size_t series() const { return by_key_.size(); }
+  std::uint64_t log_bytes() const { return log_.bytes(); }
+
+ private:
+  using ByDevice = std::map<std::string, std::vector<SeriesId>>;
+  struct Hot {
+    std::string key;
+    ChunkWriter chunk;
+    const std::string* device = nullptr;
+    bool logged = false;  // The current file of the log has its key.
+  };
+
+  Hot& At(SeriesId id) { return hot_[static_cast<std::size_t>(id)]; }
+  void ReplayFrame(std::string_view frame, std::unordered_map<std::uint64_t, SeriesId>& ids);
+  DeviceSeries ReadHot(const std::string& device);
+
+  WriteLog log_;
+  Periods periods_;
+  std::mutex mutex_;  // Held to change the hot window, and by Read.
+  std::deque<Hot> hot_;
+  std::vector<SeriesId> unused_;
+  std::unordered_map<std::string_view, SeriesId> by_key_;
+  ByDevice by_device_;
+  std::string frame_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/database.h"
+
+namespace walkdown {
+
+struct Document {
+  std::string kind;
+  std::string key;
+  std::string group;      // For finding several at once.
+  std::int64_t rank = 0;  // Their order.
+  std::string body;       // JSON. Putting an empty one deletes the document.
+};
+
+struct Listing {
+  std::string kind;
+  std::string group;  // A pattern of SQL's GLOB.
+  std::int64_t from = std::numeric_limits<std::int64_t>::min();
+  std::int64_t before = std::numeric_limits<std::int64_t>::max();
+  std::int64_t limit = -1;
+};
+
+// Incidents, the fleet and other small things that change, in a file of their own so that the size of the
+// telemetry never holds them up. Any thread may call.
+class StateStore {
+ public:
+  Result<void> Open(const std::string& path, bool fsync);
+
+  // All or nothing.
+  Result<void> Put(std::span<const Document> documents);
+  Result<void> Put(const Document& document) { return Put(std::span(&document, 1)); }
+  Result<std::optional<Document>> Get(std::string_view kind, std::string_view key);
+  // The highest rank first.
+  Result<std::vector<Document>> List(const Listing& listing);
+  // Those whose keys start with the prefix.
+  Result<std::vector<Document>> Starting(std::string_view kind, const std::string& prefix);
+  Result<void> DropBelow(std::string_view kind, std::int64_t rank);
+
+ private:
+  Result<std::vector<Document>> Select(std::string_view sql, std::initializer_list<Argument> arguments);
+
+  std::mutex mutex_;
+  std::optional<Database> database_;
+};
+
+}  // namespace walkdown

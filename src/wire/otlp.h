@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "formats/log_stream.h"
+#include "wire/sample_batch.h"
+
+// The OpenTelemetry protocol's three export requests.
+namespace walkdown {
+
+enum class OtlpSignal : std::uint8_t { kMetrics, kLogs, kTraces };
+
+// Where a log or a span comes from, by its attributes. Any of these may be empty.
+struct Provenance {
+  std::string host;
+  std::string file;
+  std::string job;
+  std::string ci_run;
+
+  auto operator<=>(const Provenance&) const = default;
+};
+
+struct LogBatch {
+  Provenance from;
+  std::vector<LogEntry> entries;
+};
+
+struct Span {
+  Provenance from;
+  std::string trace_id;  // In hexadecimal, as are the next two.
+  std::string span_id;
+  std::string parent_id;
+  std::string name;
+  Interval time;
+  bool failed = false;
+  std::string attributes;  // Its own and its resource's, as a series' key.
+  std::string message;     // The whole span as it was sent.
+};
+
+// Names and labels become those that Prometheus would give them.
+Result<SampleBatch> DecodeOtlpMetrics(std::string_view request);
+Result<std::vector<LogBatch>> DecodeOtlpLogs(std::string_view request);
+Result<std::vector<Span>> DecodeOtlpTraces(std::string_view request);
+
+// The protobuf of a request that was sent as JSON.
+Result<std::string> OtlpFromJson(OtlpSignal signal, const std::string& json);
+
+void AppendOtlpLogs(const LogBatch& batch, std::string& request);
+// The answer to a request of which `rejected` points or records were not taken.
+std::string OtlpResponse(std::uint64_t rejected, const std::string& why);
+// A google.rpc.Status.
+std::string OtlpFailure(const std::string& why);
+
+}  // namespace walkdown

@@ -1,0 +1,126 @@
+#include "wire/sample_batch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <protozero/pbf_writer.hpp>
+
+#include "formats/stream/protobuf.h"
+
+namespace walkdown {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+
+constexpr std::uint64_t kStaleBits = 0x7ff0000000000002;
+// The fields of a TimeSeries.
+constexpr std::uint32_t kLabel = 1;
+constexpr std::uint32_t kSample = 2;
+constexpr std::uint32_t kHistogram = 4;
+
+Sample TakeSample(pbf_reader in) {
+  Sample sample;
+  while (in.next()) {
+    if (in.tag() == 1) {
+      sample.value = As(in, pbf_wire_type::fixed64).get_double();
+    } else if (in.tag() == 2) {
+      sample.milliseconds = As(in, pbf_wire_type::varint).get_int64();
+    } else {
+      in.skip();
+    }
+  }
+  return sample;
+}
+
+void TakeSeries(pbf_reader in, SampleBatch& batch) {
+  SampleBatch::Series series{.first = static_cast<std::uint32_t>(batch.samples.size())};
+  const char* labels = nullptr;
+  for (const char* field = in.data().data(); in.next(); field = in.data().data()) {
+    if (in.tag() == kSample) {
+      batch.samples.push_back(TakeSample(TakeMessage(in)));
+      ++series.count;
+    } else if (in.tag() == kLabel) {
+      TakeBytes(in);
+      if (labels == nullptr) labels = field;
+      series.key = {labels, in.data().data()};
+    } else {
+      batch.unsupported += in.tag() == kHistogram ? 1U : 0U;
+      in.skip();
+    }
+  }
+  if (labels == nullptr) throw BadProtobuf(fmt::format("series {} has no labels", batch.series.size() + 1));
+  if (series.count > 0) batch.series.push_back(series);
+}
+
+}  // namespace
+
+double StaleMarker() { return std::bit_cast<double>(kStaleBits); }
+
+bool IsStaleMarker(double value) { return std::bit_cast<std::uint64_t>(value) == kStaleBits; }
+
+std::string KeyOf(Labels labels) {
+  std::ranges::stable_sort(labels.pairs, {}, [](const auto& pair) { return pair.first; });
+  std::string key;
+  protozero::pbf_writer out(key);
+  std::string_view previous;
+  for (const auto& [name, value] : labels.pairs) {
+    if (value.empty() || std::exchange(previous, name) == name) continue;
+    protozero::pbf_writer label(out, kLabel);
+    label.add_string(1, name.begin(), name.size());
+    label.add_string(2, value);
+  }
+  return key;
+}
+
+Result<Labels> LabelsOf(std::string_view key) {
+  if (key.size() > kLongestKey)
+    return Failure(ErrorKind::kMalformed, fmt::format("the labels of a series take more than {} bytes", kLongestKey));
+  Labels labels;
+  const Result<void> read = ReadProtobuf(key, [&](pbf_reader in) {
+    while (in.next(kLabel)) {
+      if (labels.pairs.size() == kMostLabels)
+        throw BadProtobuf(fmt::format("a series has more than {} labels", kMostLabels));
+      auto& [name, value] = labels.pairs.emplace_back();
+      for (pbf_reader label = TakeMessage(in); label.next();) {
+        if (label.tag() == 1) {
+          name = TakeBytes(label);
+        } else {
+          value = TakeBytes(label);
+        }
+      }
+    }
+  });
+  if (!read) return std::unexpected(read.error());
+  return labels;
+}
+
+void SampleBatch::Add(std::string key, std::span<const Sample> added) {
+  series.push_back({held.emplace_back(std::move(key)), static_cast<std::uint32_t>(samples.size()),
+                    static_cast<std::uint32_t>(added.size())});
+  samples.insert(samples.end(), added.begin(), added.end());
+}
+
+Result<SampleBatch> DecodeRemoteWrite(std::string request) {
+  SampleBatch batch;
+  const Result<void> read = ReadProtobuf(batch.held.emplace_back(std::move(request)), [&](pbf_reader in) {
+    while (in.next(1)) TakeSeries(TakeMessage(in), batch);
+  });
+  if (!read) return std::unexpected(read.error());
+  return batch;
+}
+
+void AppendRemoteWrite(std::string_view key, std::span<const Sample> samples, std::string& request) {
+  thread_local std::string series;
+  series = key;
+  protozero::pbf_writer fields(series);
+  for (const Sample& sample : samples) {
+    protozero::pbf_writer out(fields, kSample);
+    out.add_double(1, sample.value);
+    out.add_int64(2, sample.milliseconds);
+  }
+  protozero::pbf_writer(request).add_message(1, series);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "formats/metrics/labels.h"
+
+// Labelled samples, whichever protocol brought them. A series' key is its labels, with `__name__`, as remote
+// write encodes them, so that the commonest sender needs no translation.
+namespace walkdown {
+
+struct Sample {
+  std::int64_t milliseconds = 0;  // Since 1970.
+  double value = 0;
+
+  Time time() const { return Time(std::chrono::milliseconds(milliseconds)); }
+};
+
+inline std::int64_t Milliseconds(Time time) { return time.time_since_epoch() / 1ms; }
+
+// The NaN by which Prometheus says that a series has ended.
+double StaleMarker();
+bool IsStaleMarker(double value);
+
+inline constexpr std::size_t kMostLabels = 128;
+inline constexpr std::size_t kLongestKey = 16384;
+
+std::string KeyOf(Labels labels);
+// The names borrow from the key.
+Result<Labels> LabelsOf(std::string_view key);
+
+struct SampleBatch {
+  struct Series {
+    std::string_view key;  // Into `held`.
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+  };
+
+  SampleBatch() = default;
+  SampleBatch(SampleBatch&&) = default;
+  SampleBatch& operator=(SampleBatch&&) = default;
+
+  void Add(std::string key, std::span<const Sample> added);
+  std::span<const Sample> Of(const Series& one) const { return std::span(samples).subspan(one.first, one.count); }
+
+  std::deque<std::string> held;
+  std::vector<Series> series;
+  std::vector<Sample> samples;
+  std::uint64_t unsupported = 0;  // Points that are no sample: native histograms and deltas.
+};
+
+// Remote write 1.0, without its compression.
+Result<SampleBatch> DecodeRemoteWrite(std::string request);
+void AppendRemoteWrite(std::string_view key, std::span<const Sample> samples, std::string& request);
+
+}  // namespace walkdown

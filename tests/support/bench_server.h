@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/api.h"
+#include "server/attribution.h"
+#include "sim/live_fleet.h"
+
+namespace walkdown {
+
+// The server with no sockets or threads, on a clock that its user moves. Failures throw.
+class BenchServer {
+ public:
+  explicit BenchServer(ServerConfig config = {});
+  BenchServer(const BenchServer&) = delete;
+  BenchServer& operator=(const BenchServer&) = delete;
+  ~BenchServer();
+
+  // Forgets all that is in memory, as `kill -9` does, and opens the folder again.
+  void Crash();
+  HttpReply Call(HttpCall call);
+  HttpReply Get(const std::string& target) { return Call(CallTo("GET", target)); }
+  HttpReply Post(const std::string& target, std::string body) { return Call(CallTo("POST", target, std::move(body))); }
+  // What the server's threads do each second.
+  void Tick();
+  // Plays one second of the fleet.
+  void Step(LiveFleet& fleet);
+
+  Monitor& monitor() { return *running_->monitor; }
+  const std::string& folder() const { return config_.data; }
+  // The root causes, the oldest first.
+  std::vector<Incident> Incidents();
+
+  Time now;
+  std::vector<std::string> logged;
+
+ private:
+  struct Running {
+    std::unique_ptr<Monitor> monitor;
+    std::optional<Uploads> uploads;
+    std::optional<Attribution> attribution;
+    std::optional<Api> api;
+  };
+
+  ServerConfig config_;
+  std::unique_ptr<Running> running_;
+};
+
+}  // namespace walkdown
