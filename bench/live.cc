@@ -18,8 +18,10 @@ constexpr Duration kPatience = 12min;
 // The simulated exporters have no counters for single NVLinks, so the GPU is the smallest part for a bad one.
 // A link that will flap is at first a link that is down.
 bool IsRight(const Incident& incident, const Injected& fault) {
-  const bool cause = incident.cause == Describe(fault.cause).name || (fault.cause == Cause::kLinkFlap && incident.cause == "link.down");
-  return cause && (incident.part == fault.part || (fault.cause == Cause::kNvlinkDegraded && fault.part.contains(After(incident.part, "gpu"))));
+  const bool cause = incident.cause == Describe(fault.cause).name ||
+                     (fault.cause == Cause::kLinkFlap && incident.cause == "link.down");
+  return cause && (incident.part == fault.part || (fault.cause == Cause::kNvlinkDegraded &&
+                                                   fault.part.contains(After(incident.part, "gpu"))));
 }
 
 int Latency(int seeds, std::string_view only) {
@@ -31,7 +33,13 @@ int Latency(int seeds, std::string_view only) {
     int wrong = 0;
     for (int seed = 1; seed <= seeds && (only.empty() || only == info.name); ++seed) {
       std::vector<double> counters;
-      LiveFleet fleet({.seed = static_cast<std::uint64_t>(seed), .hosts = 4, .gpus_per_host = 8, .minutes = 30, .faults = {info.cause}, .onset = kEarliestOnset + 37.3 * seed}, {}, counters);
+      LiveFleet fleet({.seed = static_cast<std::uint64_t>(seed),
+                       .hosts = 4,
+                       .gpus_per_host = 8,
+                       .minutes = 30,
+                       .faults = {info.cause},
+                       .onset = kEarliestOnset + 37.3 * seed},
+                      {}, counters);
       const Injected fault = fleet.injected().front();
       if (!fault.onset) break;
       BenchServer server;
@@ -43,7 +51,8 @@ int Latency(int seeds, std::string_view only) {
         for (const Incident& incident : server.Incidents()) {
           if (IsRight(incident, fault) && !found) found = server.now;
           if (!IsRight(incident, fault) && mistakes.insert(incident.cause + incident.part).second)
-            fmt::print(stderr, "{} seed {}: at {:+.0f} s, {} on {}\n", info.name, seed, Seconds(server.now - *fault.onset), incident.cause, incident.part);
+            fmt::print(stderr, "{} seed {}: at {:+.0f} s, {} on {}\n", info.name, seed,
+                       Seconds(server.now - *fault.onset), incident.cause, incident.part);
         }
       }
       if (found) delays.push_back(Seconds(*found - *fault.onset));
@@ -53,7 +62,8 @@ int Latency(int seeds, std::string_view only) {
     if (delays.empty() && missed == 0) continue;
     std::ranges::sort(delays);
     if (delays.empty()) delays.push_back(0);
-    fmt::print("{:<18} {:>6.1f} {:>6.1f} {:>7} {:>6}\n", info.name, delays[delays.size() / 2], delays.back(), missed, wrong);
+    fmt::print("{:<18} {:>6.1f} {:>6.1f} {:>7} {:>6}\n", info.name, delays[delays.size() / 2], delays.back(),
+               missed, wrong);
     std::ignore = std::fflush(stdout);
     failures += missed + wrong;
   }
@@ -62,16 +72,20 @@ int Latency(int seeds, std::string_view only) {
 
 int Healthy(int hours, int interval) {
   std::vector<double> counters;
-  LiveFleet fleet({.hosts = 64, .minutes = 60 * hours}, {.scrape_seconds = interval, .inspect_every = 6}, counters);
+  LiveFleet fleet({.hosts = 64, .minutes = 60 * hours}, {.scrape_seconds = interval, .inspect_every = 6},
+                  counters);
   BenchServer server;
   while (!fleet.done()) server.Step(fleet);
   for (const std::string& line : server.logged) fmt::print(stderr, "{}\n", line);
   Monitor& monitor = server.monitor();
   std::ignore = monitor.samples.Seal();
   const auto samples = static_cast<double>(monitor.samples.counters().stored);
-  fmt::print("512 GPUs, {} h at {} s: {} incidents, {} warnings, {} diagnoses, {:.0f} samples of {:.2f} bytes\n", hours, interval,
-             server.Incidents().size(), monitor.incidents.Recent().size() - server.Incidents().size(),
-             monitor.watcher.counters().diagnoses.load(), samples, static_cast<double>(BytesUnder(server.folder() + "/samples")) / samples);
+  fmt::print(
+      "512 GPUs, {} h at {} s: {} incidents, {} warnings, {} diagnoses, {:.0f} samples of {:.2f} bytes\n",
+      hours, interval, server.Incidents().size(),
+      monitor.incidents.Recent().size() - server.Incidents().size(),
+      monitor.watcher.counters().diagnoses.load(), samples,
+      static_cast<double>(BytesUnder(server.folder() + "/samples")) / samples);
   return server.Incidents().empty() ? 0 : 1;
 }
 

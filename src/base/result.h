@@ -7,7 +7,11 @@
 
 namespace walkdown {
 
-enum class ErrorKind : std::uint8_t { kMalformed, kTruncated, kUnreadable, kUsage,
+enum class ErrorKind : std::uint8_t {
+  kMalformed,
+  kTruncated,
+  kUnreadable,
+  kUsage,
   kNotFound,
   kTooLarge,     // Beyond a stated limit: another try would fail too.
   kUnavailable,  // A full disk or a full queue: another try may succeed.

@@ -91,8 +91,9 @@ std::optional<Duration> ParseDuration(std::string_view text) {
     if (digits == std::string_view::npos || !kUnits.contains(text[digits])) return std::nullopt;
     const std::optional<double> count = ParseDouble(text.substr(0, digits));
     if (!count) return std::nullopt;
-    seconds += *count * kSeconds.at(kUnits.find(text[digits]));
-    text.remove_prefix(digits + 1);
+    const bool milliseconds = text.substr(digits).starts_with("ms");
+    seconds += *count * (milliseconds ? 1e-3 : kSeconds.at(kUnits.find(text[digits])));
+    text.remove_prefix(digits + (milliseconds ? 2 : 1));
   }
   return FromSeconds(seconds);
 }

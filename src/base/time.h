@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
 #include <functional>
+#include "base/result.h"
 
 namespace walkdown {
 
@@ -52,7 +52,7 @@ std::string FormatTime(const std::string& pattern, Time time);
 // "850 ms", "6.4 s", "12 min"
 std::string FormatDuration(Duration duration);
 
-// "90s", "2h", "1h30m", "7d", "1w".
+// "500ms", "90s", "2h", "1h30m", "7d", "1w".
 std::optional<Duration> ParseDuration(std::string_view text);
 
 // The zone in which times without one were written.

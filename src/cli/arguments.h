@@ -12,8 +12,8 @@ namespace walkdown {
 
 struct ServerArguments {
   std::string url;  // Of a Prometheus.
- std::string walkdown;
- std::string upload;
+  std::string walkdown;
+  std::string upload;
   std::string from;
   std::string to;
   std::string tenant;
@@ -25,7 +25,7 @@ struct ServerArguments {
   int concurrency = 4;
   std::string timeout = "60s";
 
- bool any() const { return !url.empty() || !walkdown.empty(); }
+  bool any() const { return !url.empty() || !walkdown.empty(); }
 };
 
 struct SourceArguments {

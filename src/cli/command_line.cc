@@ -17,17 +17,24 @@ void AddServerFlags(CLI::App& command, ServerArguments& server) {
                                .add_option("--prometheus", server.url,
                                            "Read metrics from Prometheus, VictoriaMetrics, Thanos or Mimir")
                                ->type_name("URL");
-  CLI::Option* const walkdown = command.add_option("--server", server.walkdown, "Read from `walkdown serve`")->type_name("URL")->excludes(url);
-  command.add_option("--upload", server.upload, "With --server, read this upload and not the fleet")->type_name("ID")->needs(walkdown);
+  CLI::Option* const walkdown = command.add_option("--server", server.walkdown, "Read from `walkdown serve`")
+                                    ->type_name("URL")
+                                    ->excludes(url);
+  command.add_option("--upload", server.upload, "With --server, read this upload and not the fleet")
+      ->type_name("ID")
+      ->needs(walkdown);
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
-    const auto needs_server = [url, walkdown](const std::string&) -> std::string { return *url || *walkdown ? "" : "requires --prometheus or --server"; };
+    const auto needs_server = [url, walkdown](const std::string&) -> std::string {
+      return *url || *walkdown ? "" : "requires --prometheus or --server";
+    };
     return command.add_option(flag, value, help)->type_name(type)->check(CLI::Validator(needs_server, ""));
   };
   add("--from", server.from, "TIME",
       "Such as -2h or 2026-03-02T13:50:00Z; by default the job's start, or an hour ago");
   add("--to", server.to, "TIME", "By default the job's end, or now");
   add("--tenant", server.tenant, "ID", "The tenant in Mimir, Cortex or Thanos");
-  add("--token-file", server.token_file, "FILE", "Holds a bearer token; or set WALKDOWN_PROMETHEUS_TOKEN, or for --server WALKDOWN_TOKEN");
+  add("--token-file", server.token_file, "FILE",
+      "Holds a bearer token; or set WALKDOWN_PROMETHEUS_TOKEN, or for --server WALKDOWN_TOKEN");
   add("--user", server.user, "NAME", "For basic authentication")->excludes("--token-file");
   add("--password-file", server.password_file, "FILE",
       "Holds that user's password; or set WALKDOWN_PROMETHEUS_PASSWORD")
@@ -149,22 +156,36 @@ void AddSimFlags(CLI::App& command, SimArguments& sim) {
 }
 
 void AddServeFlags(CLI::App& command, ServeArguments& serve) {
-  command.add_option("--data", serve.data, "The folder of the embedded store; by default walkdown-data")->type_name("DIR");
+  command.add_option("--data", serve.data, "The folder of the embedded store; by default walkdown-data")
+      ->type_name("DIR");
   command.add_option("--listen", serve.listen, "For HTTP; by default 127.0.0.1:9476")->type_name("ADDR");
   command.add_option("--sflow", serve.sflow, "For sFlow over UDP, such as :6343")->type_name("ADDR");
-  command.add_option("--ipfix", serve.ipfix, "For IPFIX and NetFlow v9 over UDP, such as :4739")->type_name("ADDR");
-  command.add_option("--otlp-grpc", serve.otlp_grpc, "For OTLP over gRPC, such as 127.0.0.1:4317")->type_name("ADDR");
+  command.add_option("--ipfix", serve.ipfix, "For IPFIX and NetFlow v9 over UDP, such as :4739")
+      ->type_name("ADDR");
+  command.add_option("--otlp-grpc", serve.otlp_grpc, "For OTLP over gRPC, such as 127.0.0.1:4317")
+      ->type_name("ADDR");
   command.add_option("--config", serve.config, "A YAML file, which SIGHUP reads again")->type_name("FILE");
   command.add_flag("--no-tokens", serve.no_tokens, "Listen beyond loopback, and let anyone read and write");
-  command.add_flag("--replay", serve.replay, "Take the time from the samples, to play history back as if it were live");
+  command.add_flag("--replay", serve.replay,
+                   "Take the time from the samples, to play history back as if it were live");
   command.add_flag("--check", serve.check, "Check the configuration, and stop");
 }
 
 void AddDemoFlags(CLI::App& command, DemoArguments& demo) {
-  CLI::Option* const live = command.add_flag("--live", demo.live, "Serve a simulated fleet, and inject faults in turn");
-  command.add_option("--listen", demo.listen, "For HTTP")->type_name("ADDR")->capture_default_str()->needs(live);
-  command.add_option("--speed", demo.speed, "Simulated seconds in a real one")->check(CLI::Range(0.1, 100.0))->capture_default_str()->needs(live);
-  command.add_option("--faults", demo.faults, "Stop after this many")->type_name("N")->check(CLI::PositiveNumber)->needs(live);
+  CLI::Option* const live =
+      command.add_flag("--live", demo.live, "Serve a simulated fleet, and inject faults in turn");
+  command.add_option("--listen", demo.listen, "For HTTP")
+      ->type_name("ADDR")
+      ->capture_default_str()
+      ->needs(live);
+  command.add_option("--speed", demo.speed, "Simulated seconds in a real one")
+      ->check(CLI::Range(0.1, 100.0))
+      ->capture_default_str()
+      ->needs(live);
+  command.add_option("--faults", demo.faults, "Stop after this many")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber)
+      ->needs(live);
 }
 
 // Names the first argument that nothing took, with what was probably meant.
@@ -196,8 +217,9 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
       app.add_subcommand("topo", "Follow a part or a flow through the fabric, and check the cabling");
   CLI::App* const collect =
       app.add_subcommand("collect", "Write an archive of this node's state, changing nothing");
-  CLI::App* const serve = app.add_subcommand("serve", "Watch a fleet live, and open an incident for each cause");
-CLI::App* const inspect =
+  CLI::App* const serve =
+      app.add_subcommand("serve", "Watch a fleet live, and open an incident for each cause");
+  CLI::App* const inspect =
       app.add_subcommand("inspect", "Show what was read from the files, without judging it");
   CLI::App* const demo = app.add_subcommand("demo", "Explain a simulated incident");
   CLI::App* const sim = app.add_subcommand("sim", "Write the files of a simulated incident");
@@ -211,16 +233,16 @@ CLI::App* const inspect =
   TopoArguments question;
   CollectArguments collection;
   ServeArguments serving;
-DemoArguments showing;
-bool json = false;
+  DemoArguments showing;
+  bool json = false;
   for (CLI::App* const command : {explain, doctor, topo, inspect}) AddSourceFlags(*command, sources);
   AddReportFlags(*explain, reports);
   AddDoctorFlags(*doctor, expectations);
   AddTopoFlags(*topo, question);
   AddCollectFlags(*collect, collection);
   AddSimFlags(*sim, simulation);
-AddServeFlags(*serve, serving);
-AddDemoFlags(*demo, showing);
+  AddServeFlags(*serve, serving);
+  AddDemoFlags(*demo, showing);
   for (CLI::App* const command : {explain, doctor, topo, collect, serve, inspect, demo, sim})
     command->add_flag("--json", json, "Print JSON");
 
@@ -240,7 +262,7 @@ AddDemoFlags(*demo, showing);
   if (collect->parsed()) return RunCollect(collection, json, console);
   if (inspect->parsed()) return RunInspect(sources, json, console);
   if (serve->parsed()) return RunServe(serving, json, console);
-if (demo->parsed()) return showing.live ? RunLiveDemo(showing, json, console) : RunDemo(json, console);
+  if (demo->parsed()) return showing.live ? RunLiveDemo(showing, json, console) : RunDemo(json, console);
   if (sim->parsed()) return RunSim(simulation, json, console);
   if (reference->parsed()) return console.Answer(ReferenceMarkdown());
   console.err << app.help();

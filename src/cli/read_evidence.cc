@@ -6,11 +6,11 @@
 
 #include "cli/progress.h"
 #include "cli/read_server.h"
+#include "cli/read_walkdown.h"
 #include "collect/command.h"
 #include "report/page.h"
 #include "sources/archive.h"
 #include "sources/files.h"
-#include "cli/read_walkdown.h"
 
 namespace walkdown {
 namespace {
@@ -45,7 +45,9 @@ class Reader {
     Result<void> read = ReadFiles();
     if (read) read = RunCommands();
     if (read && !arguments_.server.url.empty()) read = AskServer();
-if (read && !arguments_.server.walkdown.empty()) read = ReadWalkdown(arguments_.server, options_.whole_fleet, main_.question, Callbacks(main_.sources, false));
+    if (read && !arguments_.server.walkdown.empty())
+      read = ReadWalkdown(arguments_.server, options_.whole_fleet, main_.question,
+                          Callbacks(main_.sources, false));
     if (read && !options_.baseline.empty()) {
       baseline_.clear();
       read = ReadPaths(options_.baseline, Callbacks(baseline_, true));

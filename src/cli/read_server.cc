@@ -114,7 +114,8 @@ Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_f
                         arguments.concurrency, callbacks);
 }
 
-Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url, const char* token_variable) {
+Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url,
+                           const char* token_variable) {
   const bool basic = !arguments.user.empty();
   const Result<std::string> secret = basic ? Secret(arguments.password_file, "WALKDOWN_PROMETHEUS_PASSWORD")
                                            : Secret(arguments.token_file, token_variable);
@@ -130,7 +131,7 @@ Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& 
   if (!arguments.tenant.empty())
     settings.headers.insert(settings.headers.end(),
                             {"X-Scope-OrgID: " + arguments.tenant, "THANOS-TENANT: " + arguments.tenant});
-return MakeHttpClient(std::move(settings));
+  return MakeHttpClient(std::move(settings));
 }
 
 }  // namespace walkdown

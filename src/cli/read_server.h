@@ -2,9 +2,9 @@
 
 #include "cli/arguments.h"
 #include "model/evidence.h"
+#include "net/http_client.h"
 #include "sources/bundle.h"
 #include "sources/read_callbacks.h"
-#include "net/http_client.h"
 
 namespace walkdown {
 
@@ -14,6 +14,7 @@ Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_f
                         Question& question, const ReadCallbacks& callbacks);
 
 // With the credentials, headers and timeout of the flags.
-Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url, const char* token_variable);
+Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url,
+                           const char* token_variable);
 
 }  // namespace walkdown

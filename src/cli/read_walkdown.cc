@@ -16,20 +16,25 @@ Result<HttpRequest> RequestFor(const ServerArguments& arguments, bool whole_flee
   if (!question.job.empty()) request.form.emplace_back("job", question.job);
   if (const std::string_view kind = Before(question.focus, "/"); !question.focus.empty() && !whole_fleet)
     request.form.emplace_back(kind == "host" || kind == "gpu" ? kind : "port", question.focus);
-  for (const auto& [name, text, end] : {std::tuple("from", &arguments.from, &question.asked.from), std::tuple("to", &arguments.to, &question.asked.to)}) {
+  for (const auto& [name, text, end] : {std::tuple("from", &arguments.from, &question.asked.from),
+                                        std::tuple("to", &arguments.to, &question.asked.to)}) {
     if (text->empty()) continue;
-    const Result<Time> moment = ParseMoment(fmt::format("--{}", name), *text, question.today, question.timezone);
+    const Result<Time> moment =
+        ParseMoment(fmt::format("--{}", name), *text, question.today, question.timezone);
     if (!moment) return std::unexpected(moment.error());
     request.form.emplace_back(name, Rfc3339(*end = *moment));
   }
-  if (request.form.empty() && !whole_fleet) return Failure(ErrorKind::kUsage, "give --job, --pod, --host, --gpu, --port or --upload", "--server");
+  if (request.form.empty() && !whole_fleet)
+    return Failure(ErrorKind::kUsage, "give --job, --pod, --host, --gpu, --port or --upload", "--server");
   return request;
 }
 
 std::string Complaint(const HttpResponse& response) {
   const Result<Tree> body = ParseJson(response.body);
   const std::string said = body ? body->Root()["error"].Text() : "";
-  if (said.empty()) return fmt::format("it answered {}, and is not a walkdown server: {}", response.status, Excerpt(response.body));
+  if (said.empty())
+    return fmt::format("it answered {}, and is not a walkdown server: {}", response.status,
+                       Excerpt(response.body));
   return response.status == 401 ? said + "; give --token-file, or set WALKDOWN_TOKEN" : said;
 }
 
@@ -38,16 +43,19 @@ void Complete(const Observations& about, Question& question) {
   if (question.host.empty() && !about.refs.empty()) question.host = about.refs.front().device;
   for (const auto& attribute : about.attributes) {
     if (attribute.detail.name == "note") question.notes.push_back(attribute.detail.value);
-    if (attribute.detail.name == "timezone" && question.timezone.empty()) question.timezone = attribute.detail.value;
+    if (attribute.detail.name == "timezone" && question.timezone.empty())
+      question.timezone = attribute.detail.value;
   }
 }
 
 }  // namespace
 
-Result<void> ReadWalkdown(const ServerArguments& arguments, bool whole_fleet, Question& question, const ReadCallbacks& callbacks) {
+Result<void> ReadWalkdown(const ServerArguments& arguments, bool whole_fleet, Question& question,
+                          const ReadCallbacks& callbacks) {
   const std::string name = WithoutCredentials(arguments.walkdown);
   const Result<HttpSend> send = ClientFor(arguments, arguments.walkdown, "WALKDOWN_TOKEN");
-  const Result<HttpRequest> request = send ? RequestFor(arguments, whole_fleet, question) : std::unexpected(send.error());
+  const Result<HttpRequest> request =
+      send ? RequestFor(arguments, whole_fleet, question) : std::unexpected(send.error());
   if (!request) return std::unexpected(request.error());
   const Result<HttpResponse> response = (*send)(*request);
   if (!response) return Failure(ErrorKind::kUnreadable, response.error().message, name);

@@ -7,6 +7,7 @@
 namespace walkdown {
 
 // Fetches what `walkdown serve` holds on the question, and completes the question from its answer.
-Result<void> ReadWalkdown(const ServerArguments& arguments, bool whole_fleet, Question& question, const ReadCallbacks& callbacks);
+Result<void> ReadWalkdown(const ServerArguments& arguments, bool whole_fleet, Question& question,
+                          const ReadCallbacks& callbacks);
 
 }  // namespace walkdown

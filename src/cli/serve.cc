@@ -7,7 +7,8 @@ namespace {
 
 // Flags win over the file.
 Result<ServerConfig> ConfigOf(const ServeArguments& arguments) {
-  Result<ServerConfig> config = arguments.config.empty() ? ServerConfig{} : ReadServerConfig(arguments.config, ReadSmallFile);
+  Result<ServerConfig> config =
+      arguments.config.empty() ? ServerConfig{} : ReadServerConfig(arguments.config, ReadSmallFile);
   const auto apply = [&](const char* flag, const std::string& text, auto ServerConfig::* field) {
     if (!config || text.empty()) return;
     const Result<ListenAddress> address = ParseListenAddress(text);
@@ -39,7 +40,8 @@ ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& c
     if (!signal) continue;
     const Result<ServerConfig> changed = ConfigOf(arguments);
     const Result<void> reloaded = changed ? (*server)->Reload(*changed) : std::unexpected(changed.error());
-    log(reloaded ? "reloaded the configuration" : "kept the old configuration: " + ToString(reloaded.error()));
+    log(reloaded ? "reloaded the configuration"
+                 : "kept the old configuration: " + ToString(reloaded.error()));
   }
   log("stopping");
   server->reset();

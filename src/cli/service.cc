@@ -35,7 +35,8 @@ std::optional<int> Signals::Wait(Duration patience) const {
 }
 
 Log LogTo(const Console& console, Clock now) {
-  return [&err = console.err, now = std::move(now), mutex = std::make_shared<std::mutex>()](const std::string& text) {
+  return [&err = console.err, now = std::move(now),
+          mutex = std::make_shared<std::mutex>()](const std::string& text) {
     const std::scoped_lock lock(*mutex);
     err << fmt::format("{} {}\n", Rfc3339(now()), Printable(text)) << std::flush;
   };
@@ -44,12 +45,18 @@ Log LogTo(const Console& console, Clock now) {
 void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log) {
   std::string text = "listening on " + addresses.url;
   std::string fields;
-  for (const auto& [name, address] : {std::pair("sflow", addresses.sflow), std::pair("ipfix", addresses.ipfix), std::pair("otlp_grpc", addresses.otlp_grpc)}) {
+  for (const auto& [name, address] :
+       {std::pair("sflow", addresses.sflow), std::pair("ipfix", addresses.ipfix),
+        std::pair("otlp_grpc", addresses.otlp_grpc)}) {
     if (address) text += fmt::format(", {} on {}", name, ToString(*address));
-    fields += fmt::format(R"(, "{}": {})", name, address ? fmt::format(R"("{}")", ToString(*address)) : "null");
+    fields +=
+        fmt::format(R"(, "{}": {})", name, address ? fmt::format(R"("{}")", ToString(*address)) : "null");
   }
   log(text);
-  if (json) console.Answer(fmt::format(R"({{"schema": "walkdown.serve/1", "url": "{}"{}}})" "\n", addresses.url, fields));
+  if (json)
+    console.Answer(fmt::format(R"({{"schema": "walkdown.serve/1", "url": "{}"{}}})"
+                               "\n",
+                               addresses.url, fields));
 }
 
 }  // namespace walkdown

@@ -64,12 +64,18 @@ class ConfigReader {
         {"webhooks", Receivers(ReceiverKind::kWebhook)},
         {"alert_on_warnings", yaml_.Flag(config_.alert_on_warnings)},
         {"resolve_after", yaml_.Length(config_.resolve_after)},
-        {"expected_hosts", [this](const Node& node) { config_.expected_hosts = yaml_.Checked(node, ExpandHostList(yaml_.Scalar(node))); }},
+        {"expected_hosts",
+         [this](
+             const Node&
+                 node) { config_.expected_hosts = yaml_.Checked(node, ExpandHostList(yaml_.Scalar(node))); }},
         {"forget_after", yaml_.Length(config_.forget_after)},
-        {"timezone", [this](const Node& node) { yaml_.Checked(node, TimeZone::Named(config_.timezone = yaml_.Scalar(node))); }},
+        {"timezone",
+         [this](const Node&
+                    node) { yaml_.Checked(node, TimeZone::Named(config_.timezone = yaml_.Scalar(node))); }},
         {"aliases", [this](const Node& node) { ReadAliases(node); }},
         {"pfc_requests_are_sent", yaml_.Flag(config_.pfc_requests_are_sent)}};
-    if (const Result<void> parsed = yaml_.Parse(text, yaml_.Map(table)); !parsed) return std::unexpected(parsed.error());
+    if (const Result<void> parsed = yaml_.Parse(text, yaml_.Map(table)); !parsed)
+      return std::unexpected(parsed.error());
     return config_;
   }
 
@@ -84,7 +90,9 @@ class ConfigReader {
   }
 
   YamlFields::Reader Address(auto& into) {
-    return [this, &into](const Node& node) { into = yaml_.Checked(node, ParseListenAddress(yaml_.Scalar(node))); };
+    return [this, &into](const Node& node) {
+      into = yaml_.Checked(node, ParseListenAddress(yaml_.Scalar(node)));
+    };
   }
 
   YamlFields::Reader Url(std::string& into) {
@@ -108,7 +116,8 @@ class ConfigReader {
       constexpr std::size_t kShortestToken = 16;
       into = SecretsAt(node);
       if (std::ranges::any_of(into, [](const std::string& token) { return token.size() < kShortestToken; }))
-        yaml_.Fail(node, fmt::format("{} holds a token of under {} characters", PathAt(node), kShortestToken));
+        yaml_.Fail(node,
+                   fmt::format("{} holds a token of under {} characters", PathAt(node), kShortestToken));
     };
   }
 
@@ -128,7 +137,8 @@ class ConfigReader {
       table.emplace_back("url", Url(receiver.http.url));
       yaml_.ReadMap(node, table);
       if (receiver.http.url.empty()) yaml_.Fail(node, "expected a url");
-      if (kind == ReceiverKind::kAlertmanager && receiver.http.url.contains('?')) yaml_.Fail(node, "expected a url without a query");
+      if (kind == ReceiverKind::kAlertmanager && receiver.http.url.contains('?'))
+        yaml_.Fail(node, "expected a url without a query");
       config_.receivers.push_back(std::move(receiver));
     });
   }
@@ -142,18 +152,21 @@ class ConfigReader {
   void ReadScrapeJob(const Node& node) {
     ScrapeJob job;
     YamlFields::Table table = ClientFields(job.http);
-    table.insert(table.end(), {{"job", yaml_.Text(job.name)},
-                               {"targets", Targets(yaml_, job.targets)},
-                               {"files", yaml_.Each([&](const Node& file) { job.files.push_back(PathAt(file)); })},
-                               {"labels", yaml_.Pairs(job.labels)},
-                               {"scheme", yaml_.Text(job.scheme)},
-                               {"path", yaml_.Text(job.path)},
-                               {"interval", yaml_.Length(job.interval)}});
+    table.insert(table.end(),
+                 {{"job", yaml_.Text(job.name)},
+                  {"targets", Targets(yaml_, job.targets)},
+                  {"files", yaml_.Each([&](const Node& file) { job.files.push_back(PathAt(file)); })},
+                  {"labels", yaml_.Pairs(job.labels)},
+                  {"scheme", yaml_.Text(job.scheme)},
+                  {"path", yaml_.Text(job.path)},
+                  {"interval", yaml_.Length(job.interval)}});
     yaml_.ReadMap(node, table);
-    if (job.name.empty() || (job.targets.empty() && job.files.empty())) yaml_.Fail(node, "expected a job, and targets or files");
+    if (job.name.empty() || (job.targets.empty() && job.files.empty()))
+      yaml_.Fail(node, "expected a job, and targets or files");
     if (job.scheme != "http" && job.scheme != "https") yaml_.Fail(node, "expected a scheme of http or https");
     if (!job.path.starts_with('/')) yaml_.Fail(node, "expected a path that starts with /");
-    if (std::ranges::count(config_.scrape, job.name, &ScrapeJob::name) > 0) yaml_.Fail(node, "another job has this name");
+    if (std::ranges::count(config_.scrape, job.name, &ScrapeJob::name) > 0)
+      yaml_.Fail(node, "another job has this name");
     config_.scrape.push_back(std::move(job));
   }
 
@@ -162,7 +175,8 @@ class ConfigReader {
     yaml_.Pairs(aliases)(node);
     for (const auto& [own, known] : aliases) {
       if (!FindExportedMetric(known))
-        yaml_.Fail(node[own], fmt::format("{} is not a metric that `walkdown reference` lists", Excerpt(known)));
+        yaml_.Fail(node[own],
+                   fmt::format("{} is not a metric that `walkdown reference` lists", Excerpt(known)));
     }
     config_.aliases.insert(aliases.begin(), aliases.end());
   }
@@ -186,7 +200,8 @@ Result<void> CheckExposure(const ServerConfig& config) {
   for (const ListenAddress& address : {config.listen, config.otlp_grpc.value_or(config.listen)}) {
     if (!address.IsLoopback())
       return Failure(ErrorKind::kUsage,
-                     "anyone who can reach this address could read and write: give `tokens` in the configuration, or --no-tokens",
+                     "anyone who can reach this address could read and write: give `tokens` in the "
+                     "configuration, or --no-tokens",
                      ToString(address));
   }
   return {};
@@ -196,7 +211,8 @@ Result<std::vector<TargetGroup>> ReadTargetGroups(const std::string& path, const
   const Result<std::string> text = read(path);
   if (!text) return std::unexpected(text.error());
   // A file that is being rewritten in place is empty for a moment.
-  if (Trim(*text).empty()) return Failure(ErrorKind::kMalformed, "the file is empty; write [] for no targets", path);
+  if (Trim(*text).empty())
+    return Failure(ErrorKind::kMalformed, "the file is empty; write [] for no targets", path);
   YamlFields yaml(path);
   std::vector<TargetGroup> groups;
   const Result<void> parsed = yaml.Parse(*text, yaml.Each([&](const Node& node) {

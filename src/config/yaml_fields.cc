@@ -11,7 +11,8 @@ namespace walkdown {
 namespace {
 
 Error At(const std::string& path, const YAML::Mark& mark, std::string message) {
-  return {ErrorKind::kUsage, path, static_cast<std::uint32_t>(mark.line + 1), static_cast<std::uint32_t>(mark.column + 1), std::move(message)};
+  return {ErrorKind::kUsage, path, static_cast<std::uint32_t>(mark.line + 1),
+          static_cast<std::uint32_t>(mark.column + 1), std::move(message)};
 }
 
 }  // namespace
@@ -44,7 +45,8 @@ void YamlFields::ReadMap(const YAML::Node& node, const Table& table) {
     if (found == table.end()) {
       const std::optional<std::string> meant = ClosestMatch(key, keys);
       Fail(entry.first, fmt::format(R"(unknown key "{}"; {})", Excerpt(key),
-                                    meant ? fmt::format("did you mean {}?", *meant) : "expected one of " + Join(keys, ", ")));
+                                    meant ? fmt::format("did you mean {}?", *meant)
+                                          : "expected one of " + Join(keys, ", ")));
     } else if (!seen.insert(key).second) {
       Fail(entry.first, key + " is given twice");
     } else if (!entry.second.IsNull()) {
@@ -100,15 +102,18 @@ YamlFields::Reader YamlFields::Flag(bool& into) {
 YamlFields::Reader YamlFields::Length(Duration& into) {
   return [this, &into](const YAML::Node& node) {
     into = ParseDuration(Scalar(node)).value_or(0s);
-    if (into < 1ms) Fail(node, fmt::format(R"(expected a duration such as 15s, 2h or 7d, found "{}")", Excerpt(Scalar(node))));
+    if (into < 1ms)
+      Fail(node,
+           fmt::format(R"(expected a duration such as 15s, 2h or 7d, found "{}")", Excerpt(Scalar(node))));
   };
 }
 
 YamlFields::Reader YamlFields::Amount(std::uint64_t& into) {
   return [this, &into](const YAML::Node& node) {
     constexpr double kLargest = 1e18;
-    const std::map<std::string_view, double> units{{"", 1},       {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40},
-                                                   {"MB", 1e6}, {"GB", 1e9},     {"TB", 1e12}};
+    const std::map<std::string_view, double> units{{"", 1},         {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                                                   {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"MB", 1e6},
+                                                   {"GB", 1e9},     {"TB", 1e12}};
     const std::string text = Scalar(node);
     const std::string_view number(text.begin(), std::ranges::find_if(text, IsLetter));
     const auto unit = units.find(std::string_view(text).substr(number.size()));
@@ -116,7 +121,8 @@ YamlFields::Reader YamlFields::Amount(std::uint64_t& into) {
     if (amount >= 1 && amount <= kLargest) {
       into = static_cast<std::uint64_t>(amount);
     } else {
-      Fail(node, fmt::format(R"(expected a number above zero, or a size such as 50GiB, found "{}")", Excerpt(text)));
+      Fail(node, fmt::format(R"(expected a number above zero, or a size such as 50GiB, found "{}")",
+                             Excerpt(text)));
     }
   };
 }

@@ -51,6 +51,8 @@ bool HarmUnrefuted(const Scene& scene, const Suspect& suspect) {
     // It does not explain a death, and a new one does not hurt if the pace held.
     if (symptom.stop && !symptom.slowdown && !suspect.can_stop) return false;
     if (symptom.stop && suspect.can_stop && !symptom.slowdown) return suspect.onset && !symptom.stop->onset;
+    // No step has ended since, so the steady pace says nothing of it.
+    if (suspect.can_stop && suspect.onset && symptom.last_progress <= suspect.onset) return true;
     return !suspect.onset || !symptom.pace_from_steps ||
            (symptom.slowdown && symptom.slowdown->span.Contains(*suspect.onset));
   }

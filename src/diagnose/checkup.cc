@@ -26,7 +26,8 @@ Hosts ExpectedHosts(const Evidence& evidence, const std::vector<std::string>& li
     hosts.emplace(host ? graph[*host].name : name, host);
   }
   if (!hosts.empty()) return hosts;
-  const bool from_server = std::ranges::any_of(evidence.nodes, [&](const auto& node) { return evidence.sources[node.origin.source].queried; });
+  const bool from_server = std::ranges::any_of(
+      evidence.nodes, [&](const auto& node) { return evidence.sources[node.origin.source].queried; });
   checkup.expected_from = from_server ? "the server's fleet" : "the scheduler's GPU nodes";
   const bool any_gpus =
       std::ranges::any_of(evidence.nodes, [](const NodeDetail& node) { return node.has_gpus == true; });

@@ -65,8 +65,8 @@ Finding MakeFinding(const Scene& scene, const Ruling& ruling) {
       .headline = fmt::format("{} {}", Spoken(scene.graph, suspect.part), Describe(suspect.cause).predicate),
       .confidence = ruling.Rate(),
       .onset = suspect.onset,
-.timed = ruling.timed,
-.ended = Ended(scene, suspect),
+      .timed = ruling.timed,
+      .ended = Ended(scene, suspect),
       .chain = std::move(chain.hops)};
   if (suspect.suspect_end) finding.suspect_end = scene.graph[*suspect.suspect_end].Id();
   for (const Fact& fact : facts) finding.evidence.push_back(Cited(scene.evidence, fact));
@@ -101,7 +101,7 @@ std::string TellSymptom(const Scene& scene, const std::string& subject) {
   const Symptom& symptom = scene.symptom;
   if (symptom.stop) {
     const std::string_view gone = symptom.stop->only_idle ? "went idle" : "died";
-const std::string_view ended = scene.evidence.job ? gone : "stopped";
+    const std::string_view ended = scene.evidence.job ? gone : "stopped";
     const std::string_view verb = symptom.stop->hung ? "hung" : ended;
     return fmt::format("{} {}{}", subject, verb,
                        symptom.stop->onset ? " at " + ClockTime(*symptom.stop->onset) : "");

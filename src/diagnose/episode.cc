@@ -56,7 +56,11 @@ std::optional<Episode> FindRise(const Curve& curve, double floor, double factor)
   };
   std::optional<Episode> episode =
       FindEpisode(curve, [&](const Point& point) { return point.value >= floor; });
-  if (!episode || is_new(*episode)) return episode;
+  if (!episode) return episode;
+  // Sampled every second, a counter that moves every few reads zero most of the time, and has not stopped.
+  if (MeanWithin(curve, {.from = episode->span.to + 1us}) >= std::max(floor, episode->level / 2))
+    episode->span.to = curve.back().to;
+  if (is_new(*episode)) return episode;
   // A part that was always a little bad can still get much worse.
   if (const std::optional<std::size_t> split = BestSplit(Values(curve), kSustainedPoints)) {
     if (const Episode worse = EpisodeOf(curve, *split, curve.size()); is_new(worse) && worse.level >= floor)

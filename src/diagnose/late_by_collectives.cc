@@ -17,7 +17,7 @@ constexpr double kLateShareOfStep = 0.03;
 // Without step times, the transfer is the only yardstick.
 constexpr double kLateTransfers = 8;
 constexpr double kAlwaysShare = 0.8;
-constexpr std::size_t kFewestOperations = 6;
+
 // Equal transfers agree within about 10%.
 constexpr double kSlowTransferRatio = 1.3;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "base/statistics.h"
 #include "diagnose/episode.h"
 #include "diagnose/lateness.h"
@@ -17,6 +18,9 @@ constexpr std::size_t kFewestSamples = 6;
 // Healthy GPUs of one job keep their ratio to each other within about 2%.
 constexpr double kSmallestDeparture = 0.04;
 
+// A live job is looked at again and again, and each look is another chance.
+constexpr double kStandardErrors = 5;
+
 struct Duty {
   double before = 0;
   double during = 0;
@@ -29,6 +33,7 @@ struct Duties {
   std::map<PartIndex, Duty> by_gpu;
   double usual_change = 1;
   double usual_during = 0;
+  double error = 0;  // The standard error of one GPU's change, from the scatter of the samples.
 
   double Departure(PartIndex gpu) const {
     const auto found = by_gpu.find(gpu);
@@ -41,6 +46,7 @@ Duties Measure(const Evidence& evidence, const Symptom& symptom, Time first_shif
   Duties duties;
   std::vector<double> changes;
   std::vector<double> levels;
+  std::vector<double> errors;
   for (const PartIndex gpu : WorkingGpus(evidence)) {
     Curve curve = Within(evidence.series.CurveOf(gpu, signal), symptom.running);
     // Profiling counters drop to zero on GPUs that are working.
@@ -50,6 +56,9 @@ Duties Measure(const Evidence& evidence, const Symptom& symptom, Time first_shif
     if (before.size() < kFewestSamples || during.size() < kFewestSamples) continue;
     const Duty duty{Median(Values(before)).value_or(1), Median(Values(during)).value_or(1),
                     during[during.size() / 2].origin};
+    errors.push_back(
+        RobustDeviation(Values(before)).value_or(0) / duty.before *
+        std::sqrt(1.0 / static_cast<double>(before.size()) + 1.0 / static_cast<double>(during.size())));
     duties.by_gpu.emplace(gpu, duty);
     changes.push_back(duty.Change());
     levels.push_back(duty.during);
@@ -59,6 +68,7 @@ Duties Measure(const Evidence& evidence, const Symptom& symptom, Time first_shif
   const double lean = signal == Signal::kGpuUtilisation ? 0.6 : 0.4;
   duties.usual_change = Quantile(changes, lean).value_or(1);
   duties.usual_during = Quantile(levels, lean).value_or(0);
+  duties.error = Median(errors).value_or(0);
   return duties;
 }
 
@@ -94,7 +104,9 @@ bool LocaliseWithin(const Evidence& evidence, const Symptom& symptom, const Slow
     std::erase_if(gpus, [&](PartIndex gpu) { return !work.by_gpu.contains(gpu); });
     if (gpus.empty()) continue;
     const auto starved = [&](PartIndex gpu) { return utilisation.Departure(gpu) <= -smallest; };
-    const auto overworked = [&](PartIndex gpu) { return work.Departure(gpu) >= smallest; };
+    const auto overworked = [&](PartIndex gpu) {
+      return work.Departure(gpu) >= std::max(smallest, kStandardErrors * work.error);
+    };
     const std::string_view name = by_tensor ? "tensor activity" : "power in watts";
     if (std::ranges::all_of(gpus, starved)) {
       Note(lateness.hosts, late(host, utilisation, gpus.front(), "utilisation"), lateness.measured);

@@ -8,6 +8,9 @@
 
 namespace walkdown {
 
+// A rank may be last by chance in fewer.
+inline constexpr std::size_t kFewestOperations = 6;
+
 struct Late {
   PartIndex part{};
   std::optional<Time> onset;  // Empty when it was so from the start.

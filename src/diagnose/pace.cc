@@ -4,17 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "base/statistics.h"
 #include "base/text.h"
 #include "diagnose/episode.h"
+#include "diagnose/levels.h"
 
 namespace walkdown {
 namespace {
 
-// A level needs this many points on each side of a change.
-constexpr std::size_t kLevelPoints = 5;
 // Healthy step times vary by under 1%, and the mildest slow GPU in a public report cost about 6%.
 constexpr double kSmallestStepSlowdown = 0.03;
 // GPU activity is sampled, and aliases with the step, so it has to move further.
@@ -22,90 +20,6 @@ constexpr double kSmallestActivitySlowdown = 0.06;
 // A server's load follows its clients, so only a large change counts.
 constexpr double kSmallestServingSlowdown = 0.3;
 constexpr double kStallRatio = 1.25;
-
-struct Level {
-  std::size_t first = 0;
-  std::size_t last = 0;
-  double value = 0;
-};
-
-std::vector<double> Slice(const std::vector<double>& values, std::size_t first, std::size_t last) {
-  const auto slice = std::span(values).subspan(first, last - first);
-  return {slice.begin(), slice.end()};
-}
-
-// A running median keeps steps sharp and removes spikes of one or two points.
-std::vector<double> Smoothed(const std::vector<double>& values) {
-  std::vector<double> smooth(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    smooth[i] =
-        Median(Slice(values, i - std::min<std::size_t>(i, 2), std::min(values.size(), i + 3))).value_or(0);
-  }
-  return smooth;
-}
-
-// Splits where the medians of the two sides differ by `smallest` and by more than noise could explain.
-std::vector<Level> FindLevels(const std::vector<double>& costs, double smallest) {
-  constexpr double kStandardErrors = 6;
-  constexpr std::size_t kMostLevels = 64;
-  const std::vector<double> smooth = Smoothed(costs);
-  std::vector<double> differences;
-  for (std::size_t i = 1; i < costs.size(); ++i) differences.push_back((costs[i] - costs[i - 1]) / smooth[i]);
-  const double noise = RobustDeviation(differences).value_or(0) / std::numbers::sqrt2;
-  const auto level = [&](std::size_t first, std::size_t last) {
-    return Level{first, last, Median(Slice(costs, first, last)).value_or(0)};
-  };
-
-  std::vector<Level> levels{level(0, costs.size())};
-  for (std::size_t i = 0; i < levels.size() && levels.size() < kMostLevels;) {
-    const Level whole = levels[i];
-    if (const std::optional<std::size_t> split =
-            BestSplit(Slice(smooth, whole.first, whole.last), kLevelPoints)) {
-      const Level left = level(whole.first, whole.first + *split);
-      const Level right = level(left.last, whole.last);
-      const double change = std::max(left.value, right.value) / std::min(left.value, right.value) - 1;
-      const double fewer = static_cast<double>(std::min(*split, right.last - right.first));
-      // Half the effect is enough to split: a slow stretch in the middle is diluted by what follows it.
-      const double mean_change = std::abs(Mean(Slice(smooth, left.first, left.last)).value_or(0) -
-                                          Mean(Slice(smooth, right.first, right.last)).value_or(0)) /
-                                 whole.value;
-      if (std::max(change, mean_change) >=
-          std::max(smallest / 2, kStandardErrors * noise / std::sqrt(fewer))) {
-        levels[i] = left;
-        levels.insert(levels.begin() + static_cast<std::ptrdiff_t>(i) + 1, right);
-        continue;
-      }
-    }
-    ++i;
-  }
-  return levels;
-}
-
-struct Shift {
-  double baseline = 0;
-  double worst = 0;
-  Slowdown slowdown;
-};
-
-// `costs` rise when the work slows. The baseline is the best level so far, since warm-up can be long.
-std::optional<Shift> FindSlowdown(const Curve& costs, const std::vector<Level>& levels, double smallest) {
-  std::optional<Shift> change;
-  double best = levels.front().value;
-  for (std::size_t i = 1; i < levels.size(); ++i) {
-    const Level& level = levels[i];
-    best = std::min(best, level.value);
-    if (level.value < best * (1 + smallest)) continue;
-    const Point& first = costs[level.first];
-    if (!change)
-      change = Shift{.baseline = best,
-                     .slowdown = {.span = {.from = first.from}, .fact = {.origin = first.origin}}};
-    if (level.value > levels[i - 1].value) change->slowdown.shifts.push_back(first.from);
-    change->slowdown.span.to = costs[level.last - 1].to;
-    change->worst = std::max(change->worst, level.value);
-    change->slowdown.fraction = change->worst / change->baseline - 1;
-  }
-  return change;
-}
 
 // The steps at the last batch size, without warm-up, checkpoints and evaluation.
 std::vector<const Step*> SteadySteps(const Evidence& evidence) {
@@ -214,6 +128,30 @@ void MeasureCurve(Curve curve, bool rises_with_speed, double smallest, std::stri
   }
 }
 
+// Two slow steps are too few for a level. They are enough when the GPUs, sampled many times in each step,
+// have done less work since the first of them.
+std::optional<Shift> FindFreshSlowdown(const Evidence& evidence, const Curve& costs, double usual) {
+  const auto is_usual = [&](const Point& step) {
+    return step.value < usual * (1 + 2 * kSmallestStepSlowdown);
+  };
+  const Curve slow(std::find_if(costs.rbegin(), costs.rend(), is_usual).base(), costs.end());
+  if (slow.size() < 2) return std::nullopt;
+  const Interval span{slow.front().from, slow.back().to};
+  Curve work = MedianOverGpus(evidence, Signal::kTensorActivity);
+  if (work.empty()) work = MedianOverGpus(evidence, Signal::kGpuPower);
+  const std::optional<double> before = MedianWithin(work, {span.from - 2min, span.from});
+  if (!before || Within(work, span).size() < kLevelPoints ||
+      MedianWithin(work, span) > *before / (1 + kSmallestActivitySlowdown))
+    return std::nullopt;
+  const double worst = std::ranges::min(Values(slow));
+  return Shift{usual,
+               worst,
+               {.shifts = {span.from},
+                .span = span,
+                .fraction = worst / usual - 1,
+                .fact = {.origin = slow.front().origin}}};
+}
+
 }  // namespace
 
 std::optional<Activity> FindActivity(const Evidence& evidence) {
@@ -266,7 +204,9 @@ void MeasureSteps(const Evidence& evidence, Symptom& symptom) {
   if (steps.size() < 2 * kLevelPoints) return;
   symptom.pace_measured = true;
   symptom.pace_from_steps = true;
-  if (std::optional<Shift> change = FindSlowdown(costs, levels, kSmallestStepSlowdown)) {
+  std::optional<Shift> change = FindSlowdown(costs, levels, kSmallestStepSlowdown);
+  if (!change && dated) change = FindFreshSlowdown(evidence, costs, levels.back().value);
+  if (change) {
     change->slowdown.fact.text =
         fmt::format("step time rose from {} to {}", FormatDuration(FromSeconds(change->baseline)),
                     FormatDuration(FromSeconds(change->worst)));
@@ -300,11 +240,13 @@ void MeasureGpuWork(const Evidence& evidence, Symptom& symptom) {
     MeasureCurve(MedianOverGpus(evidence, Signal::kGpuPower), true, kSmallestActivitySlowdown,
                  "median GPU power in watts", measured);
   }
-  for (const PartIndex host : measured.pace_measured ? std::vector<PartIndex>() : evidence.series.PartsWith(Signal::kHostGpuBusy)) {
+  for (const PartIndex host :
+       measured.pace_measured ? std::vector<PartIndex>() : evidence.series.PartsWith(Signal::kHostGpuBusy)) {
     // sFlow sums a host's GPUs, and an idle host must count as very slow and not as unmeasured.
     Curve busy = evidence.series.CurveOf(host, Signal::kHostGpuBusy);
     for (Point& point : busy) point.value = std::max(point.value, 0.01);
-    MeasureCurve(std::move(busy), true, kSmallestServingSlowdown, "the busy share of a host's GPUs", measured);
+    MeasureCurve(std::move(busy), true, kSmallestServingSlowdown, "the busy share of a host's GPUs",
+                 measured);
   }
   symptom.pace_measured = symptom.pace_measured || measured.pace_measured;
   symptom.resolution = std::max(symptom.resolution, measured.resolution);

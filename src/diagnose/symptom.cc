@@ -108,9 +108,9 @@ std::optional<Stop> FindStop(const Evidence& evidence, const std::optional<Activ
   if (!stop) stop = HangFromRecorders(evidence);
   if (!stop) stop = HangFromRas(evidence);
   if (!stop && quiet && (quiet->hung || !EndedOnPurpose(evidence))) {
-stop = quiet;
-stop->only_idle = true;
-}
+    stop = quiet;
+    stop->only_idle = true;
+  }
   if (!stop) stop = DeathFromScheduler(evidence);
   if (!stop) return std::nullopt;
 

@@ -21,8 +21,8 @@ struct Slowdown {
 struct Stop {
   bool hung = false;
   std::optional<Time> onset;
- Fact fact;
- bool only_idle = false;  // Nothing but the GPUs' power says that it stopped.
+  Fact fact;
+  bool only_idle = false;  // Nothing but the GPUs' power says that it stopped.
 };
 
 struct Symptom {

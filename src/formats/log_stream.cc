@@ -22,7 +22,8 @@ std::string_view NcclProcess(std::string_view line) {
 
 }  // namespace
 
-Observations LogStream::Read(const std::string& path, std::span<const LogEntry> entries, std::uint32_t first_line) {
+Observations LogStream::Read(const std::string& path, std::span<const LogEntry> entries,
+                             std::uint32_t first_line) {
   std::string text;
   std::vector<const LogEntry*> entry_of_line;
   std::set<std::string_view> connecting;
@@ -49,7 +50,8 @@ Observations LogStream::Read(const std::string& path, std::span<const LogEntry> 
   Observations timed = TakeTimed(read);
   ForEachStamp(timed, [&](Stamp& stamp, const std::uint32_t& line) {
     const LogEntry& entry = *entry_of_line[std::clamp<std::size_t>(line, 1, entry_of_line.size()) - 1];
-    const std::optional<Time> time = entry.time || stamp.base != ClockBase::kNone ? entry.time : entry.observed;
+    const std::optional<Time> time =
+        entry.time || stamp.base != ClockBase::kNone ? entry.time : entry.observed;
     if (time) stamp = {ClockBase::kHostUtc, *time};
   });
   timed.report = {};

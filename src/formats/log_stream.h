@@ -12,7 +12,7 @@ namespace walkdown {
 // A line of a log, or several that a shipper joined.
 struct LogEntry {
   std::string text;
-  std::optional<Time> time;  // When it happened, if the shipper knows.
+  std::optional<Time> time;      // When it happened, if the shipper knows.
   std::optional<Time> observed;  // When the shipper read it.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/diagnose.h"
+#include "diagnose/rule.h"
 
 namespace walkdown {
 namespace {
@@ -10,17 +11,25 @@ namespace {
 // These leave the part broken after their last sign, so only a sign of health ends them.
 bool Lasts(Cause cause) {
   using enum Cause;
-  constexpr std::array kLasting{kGpuMemory, kGpuLost, kGpuDriver, kNvlinkDown, kNvswitchError, kLinkDown, kSwitchDown};
+  constexpr std::array kLasting{kGpuMemory,     kGpuLost,  kGpuDriver, kNvlinkDown,
+                                kNvswitchError, kLinkDown, kSwitchDown};
   return std::ranges::count(kLasting, cause) > 0;
 }
 
 // What is seen of a job that loses a host or is killed.
-bool IsOfRanks(const Finding& finding) { return finding.part.starts_with("rank/") || finding.part.starts_with("job/"); }
+bool IsOfRanks(const Finding& finding) {
+  return finding.part.starts_with("rank/") || finding.part.starts_with("job/");
+}
 
 class Assessor {
  public:
   Assessor(const Evidence& evidence, const Scope& scope, Fleet& fleet, bool steady, Time now)
-      : evidence_(evidence), graph_(evidence.graph), scope_(scope), fleet_(fleet), steady_(steady), now_(now) {}
+      : evidence_(evidence),
+        graph_(evidence.graph),
+        scope_(scope),
+        fleet_(fleet),
+        steady_(steady),
+        now_(now) {}
 
   Sighting Sight(const Finding& finding) const {
     Sighting sighting{.finding = finding};
@@ -30,17 +39,25 @@ class Assessor {
     for (const PartIndex end : graph_.Ends(*part)) {
       sighting.aliases.insert(graph_[end].Id());
       sighting.aliases.insert(graph_[end].aliases.begin(), graph_[end].aliases.end());
-      if (const std::optional<PartIndex> device = graph_.DeviceOf(end)) sighting.devices.insert(DeviceKey(graph_[*device].name));
+      if (const std::optional<PartIndex> device = graph_.DeviceOf(end))
+        sighting.devices.insert(DeviceKey(graph_[*device].name));
     }
     if (const std::optional<PartIndex> host = graph_.HostOf(*part)) sighting.host = graph_[*host].name;
-    sighting.over = Lasts(finding.cause) ? IsMended(*part, finding.onset) : finding.ended || (finding.role == Role::kRootCause && JobIsOver());
+    sighting.over =
+        JobIsOver() || (Lasts(finding.cause) ? IsMended(*part, finding.onset) : finding.ended.has_value());
     const Device* const host = fleet_.Find(DeviceKey(sighting.host));
     // A neighbour table names hosts whose own data was not read.
-    const bool read = host == nullptr || scope_.devices.contains(host->key) || scope_.glanced.contains(host->key);
+    const bool read =
+        host == nullptr || scope_.devices.contains(host->key) || scope_.glanced.contains(host->key);
     sighting.may_open = read && !IsPlanned(finding, host) && !WentSilent(finding, host);
     // What befell an earlier or a later job on the same hosts is for that job's diagnosis.
-    if (scope_.job && finding.onset && (*finding.onset < scope_.window.from - scope_.interval || *finding.onset > scope_.window.to + scope_.interval)) sighting.may_open = false;
+    if (scope_.job && finding.onset &&
+        (*finding.onset < scope_.window.from - scope_.interval ||
+         *finding.onset > scope_.window.to + scope_.interval))
+      sighting.may_open = false;
     if (!scope_.job) {
+      if (finding.onset && *finding.onset < scope_.window.from && !Lasts(finding.cause))
+        sighting.may_open = false;
       if (host != nullptr && RunsJob(fleet_, *host, finding.onset)) sighting.may_open = false;
       if (!HurtsWork(finding, host)) sighting.finding.role = Role::kWarning;
     }
@@ -50,13 +67,16 @@ class Assessor {
   std::string WhyOver(const Incident& incident, const Sighting* sighting) const {
     const std::scoped_lock lock(fleet_.mutex);
     const Device* const host = fleet_.Find(DeviceKey(incident.host));
-    if (host != nullptr && host->left && host->newest_gpu <= *host->left) return "its host has left the fleet";
+    if (host != nullptr && host->left && host->newest_gpu <= *host->left)
+      return "its host has left the fleet";
     if (Lasts(CauseNamed(incident.cause).value_or(Cause::kHostClock))) {
-if (JobIsOver()) return {};  // Its window has ended too.
+      if (JobIsOver()) return {};  // Its window has ended too.
       // A replaced GPU has its predecessor's slot.
       std::optional<PartIndex> part;
       for (const std::string& id : incident.aliases) part = part ? part : graph_.Find(id);
-      if (const std::optional<PartIndex> own = graph_.Find(incident.part); own && IsMended(*own, incident.onset)) part = own;
+      if (const std::optional<PartIndex> own = graph_.Find(incident.part);
+          own && IsMended(*own, incident.onset))
+        part = own;
       return part && IsMended(*part, incident.onset.value_or(incident.opened)) ? "the part works again" : "";
     }
     if (sighting != nullptr && !sighting->over) return {};
@@ -73,46 +93,58 @@ if (JobIsOver()) return {};  // Its window has ended too.
 
   bool IsPlanned(const Finding& finding, const Device* host) const {
     const Time onset = finding.onset.value_or(now_);
-    const auto planned = [&](const Device* device) { return device != nullptr && device->planned && device->planned->Contains(onset); };
+    const auto planned = [&](const Device* device) {
+      return device != nullptr && device->planned && device->planned->Contains(onset);
+    };
     if (planned(host)) return true;
     if (!scope_.job || !IsOfRanks(finding)) return false;
     // A pre-empted job is warned, and then has some minutes to save its state.
     return (scope_.job->preempted && onset > *scope_.job->preempted - 5min) ||
-           std::ranges::any_of(scope_.job->hosts, [&](const std::string& key) { return planned(fleet_.Find(key)); });
+           std::ranges::any_of(scope_.job->hosts,
+                               [&](const std::string& key) { return planned(fleet_.Find(key)); });
   }
 
   // A host that is switched off takes its links with it, and only their far ends are left to say so.
   static bool WentSilent(const Finding& finding, const Device* host) {
-    return finding.cause == Cause::kLinkDown && host != nullptr && host->newest != Time() && finding.onset && host->newest < *finding.onset + host->interval;
+    return finding.cause == Cause::kLinkDown && host != nullptr && host->newest != Time() && finding.onset &&
+           host->newest < *finding.onset + host->interval;
   }
 
-  // With no job in sight, the engine calls every active fault a root cause. Nobody is woken for one unless it is
-// fatal or came with a symptom, on a host that was at work.
+  // With no job in sight, the engine calls every active fault a root cause. Nobody is woken for one unless it
+  // is
+  // fatal or came with a symptom, on a host that was at work.
   bool HurtsWork(const Finding& finding, const Device* host) const {
     const Time onset = finding.onset.value_or(scope_.newest);
     const auto was_busy = [&](const Device* device) {
-      return device != nullptr && device->last_busy != Time() && device->last_busy > onset - 2min - device->interval;
+      return device != nullptr && device->last_busy != Time() &&
+             device->last_busy > onset - 2min - device->interval;
     };
-    if (onset < scope_.window.from || (!finding.timed && (!Lasts(finding.cause) || !finding.onset))) return false;
+    if (onset < scope_.window.from || (!finding.timed && (!Lasts(finding.cause) || !finding.onset)))
+      return false;
     // Where there are only logs, nothing says that a GPU was idle.
-    if (host != nullptr && host->newest == Time()) return finding.part.starts_with("gpu/") || finding.part.starts_with("nvlink/");
+    if (host != nullptr && host->newest == Time())
+      return finding.part.starts_with("gpu/") || finding.part.starts_with("nvlink/");
     if (host != nullptr) return was_busy(host);
     return finding.timed && std::ranges::any_of(scope_.hosts, [&](const std::string& key) {
-      const Device* const peer = fleet_.Find(key);
-      return was_busy(peer) && !RunsJob(fleet_, *peer, onset);
-    });
+             const Device* const peer = fleet_.Find(key);
+             return was_busy(peer) && !RunsJob(fleet_, *peer, onset);
+           });
   }
 
   std::optional<double> Fresh(PartIndex part, Signal signal) const {
     const std::optional<Reading> reading = evidence_.series.Latest(part, signal);
-    return reading && reading->time > scope_.newest - 3 * scope_.interval - 1min ? std::optional(reading->value) : std::nullopt;
+    return reading && reading->time > scope_.newest - 3 * scope_.interval - 1min
+               ? std::optional(reading->value)
+               : std::nullopt;
   }
 
   bool IsUp(PartIndex end, Time since) const {
     if (const std::optional<double> state = Fresh(end, Signal::kLinkUp)) return *state > 0;
-    const auto last = std::find_if(evidence_.events.rbegin(), evidence_.events.rend(), [&](const Event& event) {
-      return event.part == end && (event.kind == EventKind::kLinkUp || event.kind == EventKind::kLinkDown);
-    });
+    const auto last =
+        std::find_if(evidence_.events.rbegin(), evidence_.events.rend(), [&](const Event& event) {
+          return event.part == end &&
+                 (event.kind == EventKind::kLinkUp || event.kind == EventKind::kLinkDown);
+        });
     return last != evidence_.events.rend() && last->kind == EventKind::kLinkUp && last->time > since;
   }
 
@@ -122,21 +154,25 @@ if (JobIsOver()) return {};  // Its window has ended too.
     const auto up = [&](PartIndex end) { return IsUp(end, *onset); };
     if (kind == PartKind::kSwitch) {
       const std::vector<PartIndex> ports = graph_.Children(part, PartKind::kPort);
-      return std::ranges::any_of(ports, [&](PartIndex port) { return up(graph_.FarEnd(port).value_or(port)); });
+      return std::ranges::any_of(ports,
+                                 [&](PartIndex port) { return up(graph_.FarEnd(port).value_or(port)); });
     }
     if (kind == PartKind::kLink || kind == PartKind::kNic || kind == PartKind::kPort)
       return scope_.newest > *onset + 3 * scope_.interval && std::ranges::any_of(graph_.Ends(part), up);
     const std::optional<PartIndex> host = graph_.HostOf(part);
     if (!host) return false;
     std::vector<PartIndex> gpus = graph_.Children(*host, PartKind::kGpu);
-    if (kind == PartKind::kGpu || kind == PartKind::kNvlink) gpus = {kind == PartKind::kGpu ? part : graph_[part].parent.value_or(part)};
+    if (kind == PartKind::kGpu || kind == PartKind::kNvlink)
+      gpus = {kind == PartKind::kGpu ? part : graph_[part].parent.value_or(part)};
     const auto clock = evidence_.clocks.find(*host);
-    const Time boot = FromUnixSeconds(Fresh(*host, Signal::kBootTime).value_or(0)) - (clock == evidence_.clocks.end() ? 0s : clock->second.ahead);
+    const Time boot = FromUnixSeconds(Fresh(*host, Signal::kBootTime).value_or(0)) -
+                      (clock == evidence_.clocks.end() ? 0s : clock->second.ahead);
     // A GPU that waits in a hang reads fully busy too.
     return std::ranges::any_of(gpus, [&](PartIndex gpu) {
       const std::optional<double> busy = Fresh(gpu, Signal::kGpuUtilisation);
       const std::optional<double> tensor = Fresh(gpu, Signal::kTensorActivity);
-      const bool works = scope_.newest > *onset + 2min + 3 * scope_.interval && (tensor ? *tensor > 0.05 : busy >= 0.5 && steady_);
+      const bool works = scope_.newest > *onset + 2min + 3 * scope_.interval &&
+                         (tensor ? *tensor > 0.05 : busy >= 0.5 && steady_);
       return works || (boot > *onset && Fresh(gpu, Signal::kGpuPower));
     });
   }
@@ -158,9 +194,20 @@ Assessment Assess(const Evidence& evidence, const Scope& scope, Fleet& fleet, Ti
     assessment.ci_run = scope.job->ci_run;
   }
   const Assessor assessor(evidence, scope, fleet, assessment.verdict.symptoms.empty(), now);
-  assessment.why_over = [assessor](const Incident& incident, const Sighting* sighting) { return assessor.WhyOver(incident, sighting); };
+  assessment.why_over = [assessor](const Incident& incident, const Sighting* sighting) {
+    return assessor.WhyOver(incident, sighting);
+  };
   const std::scoped_lock lock(fleet.mutex);
-  for (const Finding& finding : assessment.verdict.findings) assessment.sightings.push_back(assessor.Sight(finding));
+  const std::vector<Finding>& findings = assessment.verdict.findings;
+  for (const Finding& finding : findings) {
+    Sighting& sighting = assessment.sightings.emplace_back(assessor.Sight(finding));
+    // One rank among many stands out now and then, and a part that failed at that moment is reason enough.
+    const auto explains = [&](const Finding& other) {
+      return other.timed && !IsOfRanks(other) && Coincide(other.onset, finding.onset);
+    };
+    if (finding.cause == Cause::kRankSlow && std::ranges::any_of(findings, explains))
+      sighting.may_open = false;
+  }
   return assessment;
 }
 

@@ -11,8 +11,8 @@ enum class Test : std::uint8_t { kNothing, kChanges, kIncreases, kRises, kFalls 
 struct Watched {
   Test test = Test::kNothing;
   Alarm alarm = Alarm::kUrgent;
-  double factor = 1;       // Of its usual level.
-  double floor = 0;        // In the signal's unit; for a counter, a second.
+  double factor = 1;          // Of its usual level.
+  double floor = 0;           // In the signal's unit; for a counter, a second.
   bool usually_zero = false;  // Then a level that was there from the first sample is news too.
 };
 
@@ -71,7 +71,8 @@ constexpr Watched WatchOf(Signal signal) {
 
 // Idling and the power cap come and go on every healthy GPU.
 double Slowdowns(double reasons) {
-  constexpr std::uint64_t kBits = kThrottleHardwareSlowdown | kThrottleSoftwareThermal | kThrottleHardwareThermal | kThrottlePowerBrake;
+  constexpr std::uint64_t kBits =
+      kThrottleHardwareSlowdown | kThrottleSoftwareThermal | kThrottleHardwareThermal | kThrottlePowerBrake;
   return static_cast<double>(static_cast<std::uint64_t>(std::clamp(reasons, 0.0, 1e18)) & kBits);
 }
 
@@ -84,17 +85,21 @@ Alarm SeriesDetector::Observe(Signal signal, double value, Duration elapsed) {
   const double before = std::exchange(last_, value);
   const bool first = seen_ == 0;
   seen_ = std::min<std::uint8_t>(seen_ + 1, kMemory);
-  if (watched.test == Test::kChanges) return value != before && (!first || watched.usually_zero) ? watched.alarm : Alarm::kNone;
+  if (watched.test == Test::kChanges)
+    return value != before && (!first || watched.usually_zero) ? watched.alarm : Alarm::kNone;
   if (watched.test == Test::kIncreases) return value > before && !first ? watched.alarm : Alarm::kNone;
   const bool counter = Describe(signal).type == SignalType::kCounter;
   if (watched.test == Test::kNothing || first || (counter && value < before)) return Alarm::kNone;
 
   const double level = std::clamp(counter ? (value - before) / Seconds(elapsed) : value, -1e30, 1e30);
-  const auto follow = [](float& average, double target, double share) { average += static_cast<float>((target - average) * share); };
+  const auto follow = [](float& average, double target, double share) {
+    average += static_cast<float>((target - average) * share);
+  };
   if (seen_ == 2 && !watched.usually_zero) recent_ = usual_ = static_cast<float>(level);
   follow(recent_, level, 0.5);
-  const bool moved = watched.test == Test::kRises ? recent_ > watched.floor && recent_ > usual_ * watched.factor + 2 * scatter_
-                                                  : usual_ > watched.floor && recent_ < usual_ * watched.factor - 2 * scatter_;
+  const bool moved = watched.test == Test::kRises
+                         ? recent_ > watched.floor && recent_ > usual_ * watched.factor + 2 * scatter_
+                         : usual_ > watched.floor && recent_ < usual_ * watched.factor - 2 * scatter_;
   const double share = 1.0 / (seen_ - 1);
   // A change must not count as noise, or it would hide the next one.
   if (!moved) follow(scatter_, std::abs(level - usual_), share);
@@ -121,14 +126,17 @@ Alarm StepDetector::Observe(const StepDetail& step, Time now) {
   return stalled || (slow_steps_ >= 2 && slow_steps_ <= kStepsOfALevel) ? Alarm::kTrend : Alarm::kNone;
 }
 
-bool StepDetector::OnTime(Time now) const { return last_ && now - *last_ < 3 * gap_ + (excused_ ? 5min : 30s); }
+bool StepDetector::OnTime(Time now) const {
+  return last_ && now - *last_ < 3 * gap_ + (excused_ ? 5min : 30s);
+}
 
 Alarm StepDetector::Overdue(Time now) {
   return last_ && !OnTime(now) && !std::exchange(overdue_, true) ? Alarm::kTrend : Alarm::kNone;
 }
 
 Alarm AlarmOf(const EventDetail& event) {
-  const bool harmless = event.kind == EventKind::kCheckpoint || event.kind == EventKind::kShutdown || event.fault == FaultClass::kRoutine;
+  const bool harmless = event.kind == EventKind::kCheckpoint || event.kind == EventKind::kShutdown ||
+                        event.fault == FaultClass::kRoutine;
   return harmless ? Alarm::kNone : Alarm::kUrgent;
 }
 

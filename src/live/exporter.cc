@@ -22,7 +22,8 @@ void SumDrops(std::vector<Reported<DropDetail>>& drops) {
   std::map<std::tuple<PacketKey, std::uint32_t, std::optional<RefIndex>>, std::size_t> positions;
   std::vector<Reported<DropDetail>> summed;
   for (const Reported<DropDetail>& drop : drops) {
-    const auto [position, added] = positions.try_emplace({drop.detail.packet, drop.detail.reason, drop.detail.egress}, summed.size());
+    const auto [position, added] =
+        positions.try_emplace({drop.detail.packet, drop.detail.reason, drop.detail.egress}, summed.size());
     if (added) {
       summed.push_back(drop);
     } else {
@@ -37,11 +38,13 @@ void SumDrops(std::vector<Reported<DropDetail>>& drops) {
 }  // namespace
 
 PacketKey Exporter::FlowKey::Key() const {
-  return {AddressFromBytes({source.data(), address_bytes}), AddressFromBytes({destination.data(), address_bytes}), port,
+  return {AddressFromBytes({source.data(), address_bytes}),
+          AddressFromBytes({destination.data(), address_bytes}), port,
           roce ? std::optional(queue_pair) : std::nullopt, static_cast<std::uint8_t>(dscp)};
 }
 
-Exporter::Exporter(std::string_view address, Traffic::Counters& counters) : address_(AddressFromBytes(address)), counters_(counters) {
+Exporter::Exporter(std::string_view address, Traffic::Counters& counters)
+    : address_(AddressFromBytes(address)), counters_(counters) {
   static_assert(std::has_unique_object_representations_v<FlowKey>);
 }
 
@@ -80,7 +83,8 @@ void Exporter::Count(const SampledPacket& sample) {
     const std::uint64_t flows = counters_.flows;
     if (flows >= most_flows_ || flows_.size() > most_flows_ / 8) {
       ++counters_.unattributed;
-      key = {.egress = flows >= 2 * most_flows_ && !flows_.contains({.egress = sample.egress}) ? 0 : sample.egress};
+      key = {.egress =
+                 flows >= 2 * most_flows_ && !flows_.contains({.egress = sample.egress}) ? 0 : sample.egress};
     }
     const auto [entry, added] = flows_.try_emplace(key);
     counters_.flows += added ? 1U : 0U;
@@ -95,14 +99,18 @@ void Exporter::Count(const SampledPacket& sample) {
   sum.opcode = packet.opcode;
 }
 
-bool Exporter::ReadSflow(const SflowHeader& header, std::string_view datagram, const ServerConfig& config, Time now) {
+bool Exporter::ReadSflow(const SflowHeader& header, std::string_view datagram, const ServerConfig& config,
+                         Time now) {
   heard_ = now;
   most_flows_ = config.limits.flows;
   if (flows_.empty()) bucket_ = now - now.time_since_epoch() % kFlowBucket;
-  if (const std::uint32_t lost = Follow(header.sub_agent, header.sequence, 1)) counters_.lost_datagrams += lost;
+  if (const std::uint32_t lost = Follow(header.sub_agent, header.sequence, 1))
+    counters_.lost_datagrams += lost;
   Pending& pending = Waiting();
   if (!pending.decoder)
-    pending.decoder.emplace(pending.sink, SflowOptions{config.pfc_requests_are_sent, [this](const SampledPacket& sample) { Count(sample); }});
+    pending.decoder.emplace(
+        pending.sink,
+        SflowOptions{config.pfc_requests_are_sent, [this](const SampledPacket& sample) { Count(sample); }});
   const std::size_t drops = pending.said.drops.size();
   if (!pending.decoder->Decode(datagram, {ClockBase::kCollector, now})) ++counters_.malformed;
   const Counts counts = std::exchange(pending.said.counts, {});
@@ -118,7 +126,9 @@ bool Exporter::ReadIpfix(std::string_view datagram, Time now) {
   if (!message.whole) ++counters_.malformed;
   const auto remember = [&](std::uint16_t id, bool options) {
     const std::tuple key(message.domain, id, options);
-    if (datagram.size() <= kLongestTemplateMessage && (templates_.size() < kMostTemplates || templates_.contains(key))) templates_[key] = held;
+    if (datagram.size() <= kLongestTemplateMessage &&
+        (templates_.size() < kMostTemplates || templates_.contains(key)))
+      templates_[key] = held;
   };
   for (const FlowTemplate& layout : message.templates) remember(layout.id, false);
   std::uint32_t records = 0;
@@ -166,7 +176,8 @@ void Exporter::DecodeIpfix(Observations& said, TrafficSecond& second) {
   counters_.flow_records += std::exchange(said.counts, {}).flow_records;
   // A record tells of a stretch of time that has passed, so its rate is that of a bucket.
   for (const auto& [flow, subject, stamp, line] : said.flows) {
-    second.flows.push_back({flow.packet, address_, "ifindex" + std::to_string(said.ref(subject).index.value_or(0)),
+    second.flows.push_back({flow.packet, address_,
+                            "ifindex" + std::to_string(said.ref(subject).index.value_or(0)),
                             flow.bytes * Seconds(second.span.Length()) / Seconds(kFlowBucket)});
   }
 }
@@ -177,16 +188,19 @@ void Exporter::DrainPending(TrafficSecond& second, std::vector<Observations>& so
   said.report = Source("sflow").report;
   if (!said.flow_exports.empty()) DecodeIpfix(said, second);
   for (const DeviceAlias& alias : std::exchange(said.aliases, {})) {
-    if (std::exchange(name_, alias.name) != alias.name) sources.emplace_back(Source("sflow")).aliases = {alias};
+    if (std::exchange(name_, alias.name) != alias.name)
+      sources.emplace_back(Source("sflow")).aliases = {alias};
   }
   for (const PartRef& ref : said.refs) {
-    if (ref.index && !ref.netdev.empty() && port_names_.size() < kMostPorts) port_names_[static_cast<std::uint32_t>(*ref.index)] = ref.netdev.substr(0, 255);
+    if (ref.index && !ref.netdev.empty() && port_names_.size() < kMostPorts)
+      port_names_[static_cast<std::uint32_t>(*ref.index)] = ref.netdev.substr(0, 255);
   }
   for (PartRef& ref : said.refs) {
     if (ref.index) ref.netdev = PortName(static_cast<std::uint32_t>(*ref.index));
   }
   SumDrops(said.drops);
-  for (const auto& drop : said.drops) second.drops.push_back({drop.detail.packet, address_, drop.detail.reason, drop.detail.packets});
+  for (const auto& drop : said.drops)
+    second.drops.push_back({drop.detail.packet, address_, drop.detail.reason, drop.detail.packets});
   if (!said.series.empty() || !said.drops.empty() || !said.flows.empty()) sources.push_back(std::move(said));
 }
 
@@ -197,12 +211,17 @@ Observations Exporter::CloseBucket() {
   }
   // The table's own order differs from run to run.
   std::ranges::sort(flows, std::greater(), [](const auto& flow) {
-    return std::tie(flow.second, flow.first->egress, flow.first->source, flow.first->destination, flow.first->queue_pair);
+    return std::tie(flow.second, flow.first->egress, flow.first->source, flow.first->destination,
+                    flow.first->queue_pair);
   });
   Observations said = Source("sflow");
   Sink sink(said);
   const auto add = [&](PacketKey packet, std::uint32_t egress, double bytes) {
-    const RefIndex port = sink.Ref({.kind = RefKind::kInterface, .device = address_, .netdev = PortName(egress), .index = static_cast<int>(egress)}, 0);
+    const RefIndex port = sink.Ref({.kind = RefKind::kInterface,
+                                    .device = address_,
+                                    .netdev = PortName(egress),
+                                    .index = static_cast<int>(egress)},
+                                   0);
     said.flows.push_back({{std::move(packet), bytes}, port, {ClockBase::kCollector, bucket_}});
   };
   std::map<std::uint32_t, double> rest;
@@ -219,7 +238,8 @@ Observations Exporter::CloseBucket() {
   return said;
 }
 
-void Exporter::Drain(Time now, bool all, std::size_t top, TrafficSecond& second, std::vector<Observations>& sources) {
+void Exporter::Drain(Time now, bool all, std::size_t top, TrafficSecond& second,
+                     std::vector<Observations>& sources) {
   if (pending_) DrainPending(second, sources);
   std::vector<std::pair<const FlowKey*, FlowSum>> active;
   for (auto& [key, sum] : flows_) {
@@ -230,8 +250,11 @@ void Exporter::Drain(Time now, bool all, std::size_t top, TrafficSecond& second,
   std::ranges::partial_sort(active, last, std::greater(), [](const auto& flow) { return flow.second.bytes; });
   for (const auto& [key, sum] : std::span(active.begin(), last)) {
     const std::string port = PortName(key->egress);
-    second.flows.push_back({key->Key(), address_, port.empty() && key->egress != 0 ? "ifindex" + std::to_string(key->egress) : port, sum.bytes,
-                            key->vlan, key->vxlan, key->roce ? std::optional(sum.opcode) : std::nullopt, sum.samples, sum.marked, sum.cnps});
+    second.flows.push_back({key->Key(), address_,
+                            port.empty() && key->egress != 0 ? "ifindex" + std::to_string(key->egress) : port,
+                            sum.bytes, key->vlan, key->vxlan,
+                            key->roce ? std::optional(sum.opcode) : std::nullopt, sum.samples, sum.marked,
+                            sum.cnps});
   }
   if (!flows_.empty() && (all || now >= bucket_ + kFlowBucket)) sources.push_back(CloseBucket());
 }

@@ -23,8 +23,11 @@ bool IsOfJob(const Observations& source) {
 
 // Some tools' output only joins the names of parts, and leaves no record.
 bool IsInventory(const Observations& source) {
-  constexpr auto kOthers = std::to_array<std::string_view>({"kernel-log", "sflow", "ipfix", "scontrol-job", "walkdown-observations"});
-  return std::ranges::any_of(source.report.formats, [&](const std::string& format) { return std::ranges::count(kOthers, format) == 0; });
+  constexpr auto kOthers = std::to_array<std::string_view>(
+      {"kernel-log", "sflow", "ipfix", "scontrol-job", "walkdown-observations"});
+  return std::ranges::any_of(source.report.formats, [&](const std::string& format) {
+    return std::ranges::count(kOthers, format) == 0;
+  });
 }
 
 class Filing {
@@ -38,7 +41,8 @@ class Filing {
       devices_.insert({DeviceTag(DeviceKey(alias.address)), DeviceTag(DeviceKey(alias.name))});
     }
     for (const PartRef& ref : source_.refs) {
-      if (IsOnDevice(ref) && fleet_.Add(DeviceKey(ref.device)) != nullptr) devices_.insert(DeviceTag(DeviceKey(ref.device)));
+      if (IsOnDevice(ref) && fleet_.Add(DeviceKey(ref.device)) != nullptr)
+        devices_.insert(DeviceTag(DeviceKey(ref.device)));
     }
     LearnWiring();
     LearnNodes();
@@ -66,10 +70,13 @@ class Filing {
   }
 
  private:
-  Device* DeviceOf(RefIndex ref) { return IsOnDevice(source_.ref(ref)) ? fleet_.Find(DeviceKey(source_.ref(ref).device)) : nullptr; }
+  Device* DeviceOf(RefIndex ref) {
+    return IsOnDevice(source_.ref(ref)) ? fleet_.Find(DeviceKey(source_.ref(ref).device)) : nullptr;
+  }
 
   void Keep(RecordKind kind, const std::set<std::string>& tags, Observations said) {
-    const std::string slot = kind == RecordKind::kStanding ? said.report.path + " " + Join(said.report.formats, ",") : "";
+    const std::string slot =
+        kind == RecordKind::kStanding ? said.report.path + " " + Join(said.report.formats, ",") : "";
     out_.records.push_back({kind, arrival_.time, slot, tags, std::move(said)});
   }
 
@@ -89,7 +96,8 @@ class Filing {
     for (const auto& cable : source_.cables) connect(cable.subject, cable.detail.far_end);
     for (const auto& uplink : source_.uplinks) connect(uplink.subject, uplink.detail.device);
     for (const auto& attribute : source_.attributes) {
-      Device* const host = attribute.detail.trait == Trait::kIpAddress ? DeviceOf(attribute.subject) : nullptr;
+      Device* const host =
+          attribute.detail.trait == Trait::kIpAddress ? DeviceOf(attribute.subject) : nullptr;
       if (host == nullptr) continue;
       Note(*host, host->addresses, attribute.detail.value);
       if (host->addresses.contains(attribute.detail.value)) fleet_.by_address[attribute.detail.value] = host;
@@ -97,7 +105,8 @@ class Filing {
   }
 
   void Plan(Device& host, bool for_good, std::string by) {
-    host.planned = Interval{arrival_.time - 1min, std::max(arrival_.time + (for_good ? kPowerOff : kReboot), host.planned ? host.planned->to : Time())};
+    host.planned = Interval{arrival_.time - 1min, std::max(arrival_.time + (for_good ? kPowerOff : kReboot),
+                                                           host.planned ? host.planned->to : Time())};
     host.planned_by = std::move(by);
     if (for_good) host.left = arrival_.time;
     fleet_.Changed(host);
@@ -116,12 +125,15 @@ class Filing {
   }
 
   void LearnTraffic() {
-    if (Device* const device = source_.flows.empty() ? nullptr : DeviceOf(source_.flows.front().subject); device != nullptr && !std::exchange(device->networked, true))
+    if (Device* const device = source_.flows.empty() ? nullptr : DeviceOf(source_.flows.front().subject);
+        device != nullptr && !std::exchange(device->networked, true))
       fleet_.Changed(*device);
     for (const auto& drop : source_.drops) {
       // Filters drop stray broadcasts all day.
       const PacketKey& packet = drop.detail.packet;
-      const bool ours = packet.destination_port == kRocePort || (fleet_.by_address.contains(packet.source_ip) && fleet_.by_address.contains(packet.destination_ip));
+      const bool ours =
+          packet.destination_port == kRocePort ||
+          (fleet_.by_address.contains(packet.source_ip) && fleet_.by_address.contains(packet.destination_ip));
       Device* const device = DeviceOf(drop.subject);
       if (device == nullptr || !ours || arrival_.now - device->drops_flagged < 1min) continue;
       device->networked = true;
@@ -132,7 +144,9 @@ class Filing {
 
   std::optional<Time> Moment(const Stamp& stamp) const {
     if (stamp.base == ClockBase::kHostLocal) return arrival_.zone.ToUtc(stamp.reading);
-    return stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc ? std::optional(stamp.reading) : std::nullopt;
+    return stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc
+               ? std::optional(stamp.reading)
+               : std::nullopt;
   }
 
   std::set<std::string> LearnSchedule() {
@@ -143,7 +157,8 @@ class Filing {
       std::shared_ptr<JobRun> run = fleet_.FindRun(job.id);
       if (run && start && run->scheduled_start > start) continue;
       if (!run || !start || run->scheduled_start != start)
-        run = run && run->scheduled_start && start ? fleet_.Restart(job.id, std::min(*start, arrival_.time)) : fleet_.Run(job.id, arrival_.time);
+        run = run && run->scheduled_start && start ? fleet_.Restart(job.id, std::min(*start, arrival_.time))
+                                                   : fleet_.Run(job.id, arrival_.time);
       run->scheduled_start = start;
       run->start = std::min({run->start, start.value_or(arrival_.time), arrival_.time});
       if (job.state == "RUNNING" || job.state == "SUSPENDED") {
@@ -154,12 +169,14 @@ class Filing {
         out_.flags.push_back({.job = job.id, .alarm = Alarm::kUrgent});
       }
       if (!source_.ci_run.empty()) run->ci_run = source_.ci_run;
-      for (const Allocation& allocation : job.allocations) fleet_.AddHost(*run, DeviceKey(source_.ref(allocation.host).device));
+      for (const Allocation& allocation : job.allocations)
+        fleet_.AddHost(*run, DeviceKey(source_.ref(allocation.host).device));
       fleet_.Changed(*run);
       tags.insert(JobTag(job.id));
     }
     for (const auto& [workload, subject, stamp, line] : source_.workloads) {
-      const std::shared_ptr<JobRun> run = fleet_.Run(workload.job.empty() ? OwnerOfPod(workload.pod) : workload.job, arrival_.time);
+      const std::shared_ptr<JobRun> run =
+          fleet_.Run(workload.job.empty() ? OwnerOfPod(workload.pod) : workload.job, arrival_.time);
       run->last_seen = std::max(run->last_seen, arrival_.time);
       fleet_.AddHost(*run, DeviceKey(source_.ref(subject).device));
       tags.insert(JobTag(run->id));
@@ -171,13 +188,18 @@ class Filing {
   void NoteRestart() {
     // The ranks of one attempt start within this time of each other.
     constexpr Duration kStartUp = 1min;
-    const auto largest = std::ranges::max_element(source_.memberships, {}, [](const auto& one) { return std::pair(one.detail.rank == 0, one.detail.size); });
+    const auto largest = std::ranges::max_element(source_.memberships, {}, [](const auto& one) {
+      return std::pair(one.detail.rank == 0, one.detail.size);
+    });
     if (largest == source_.memberships.end() || largest->detail.rank != 0 || source_.bystander) return;
     const Device* const host = DeviceOf(largest->subject);
     // Each host has a communicator of its own too.
-    if (run_->hosts.size() > 1 && host != nullptr && std::cmp_less_equal(largest->detail.size, std::max(host->gpus.size(), run_->hosts.size()))) return;
+    if (run_->hosts.size() > 1 && host != nullptr &&
+        std::cmp_less_equal(largest->detail.size, std::max(host->gpus.size(), run_->hosts.size())))
+      return;
     const std::optional<int> pid = source_.ref(largest->subject).pid;
-    if (run_->first_pid && run_->first_pid != pid && arrival_.time - run_->first_seen > 2 * kStartUp && !run_->steps.OnTime(arrival_.now)) {
+    if (run_->first_pid && run_->first_pid != pid && arrival_.time - run_->first_seen > 2 * kStartUp &&
+        !run_->steps.OnTime(arrival_.now)) {
       const JobRun before = *run_;
       fleet_.Restart(run_->id, arrival_.time);
       run_->hosts = before.hosts;
@@ -207,8 +229,10 @@ class Filing {
     NoteRestart();
     if (named && arrival_.time < run_->start && !run_->first_pid) run_->start = arrival_.time;
     run_->last_seen = std::max(run_->last_seen, arrival_.time);
-    if (!source_.ci_run.empty() && std::exchange(run_->ci_run, source_.ci_run) != source_.ci_run) fleet_.Changed(*run_);
-    if (!source_.memberships.empty() || !source_.recorders.empty()) out_.flags.push_back({.job = run_->id, .alarm = Alarm::kTrend});
+    if (!source_.ci_run.empty() && std::exchange(run_->ci_run, source_.ci_run) != source_.ci_run)
+      fleet_.Changed(*run_);
+    if (!source_.memberships.empty() || !source_.recorders.empty())
+      out_.flags.push_back({.job = run_->id, .alarm = Alarm::kTrend});
     return {named ? JobTag(run_->id) : WorkTag(home)};
   }
 
@@ -248,8 +272,12 @@ class Filing {
 
 }  // namespace
 
-bool IsOnDevice(const PartRef& ref) { return ref.kind <= RefKind::kProcess && !ref.device.starts_with("unknown-task"); }
+bool IsOnDevice(const PartRef& ref) {
+  return ref.kind <= RefKind::kProcess && !ref.device.starts_with("unknown-task");
+}
 
-void FileSource(Observations source, const Arrival& arrival, Fleet& fleet, Filed& into) { Filing(std::move(source), arrival, fleet, into).Run(); }
+void FileSource(Observations source, const Arrival& arrival, Fleet& fleet, Filed& into) {
+  Filing(std::move(source), arrival, fleet, into).Run();
+}
 
 }  // namespace walkdown

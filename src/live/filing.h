@@ -7,7 +7,8 @@
 #include "live/fleet.h"
 #include "store/record_store.h"
 
-// Decides under what each observation is stored, and tells the fleet what it says of hosts, switches and jobs.
+// Decides under what each observation is stored, and tells the fleet what it says of hosts, switches and
+// jobs.
 namespace walkdown {
 
 inline std::string DeviceTag(const std::string& key) { return "device " + key; }
@@ -27,7 +28,8 @@ struct Arrival {
   TimeZone zone;
 };
 
-// The source must hold no dated series, and no reference without its device. The caller holds the fleet's mutex.
+// The source must hold no dated series, and no reference without its device. The caller holds the fleet's
+// mutex.
 void FileSource(Observations source, const Arrival& arrival, Fleet& fleet, Filed& into);
 
 bool IsOnDevice(const PartRef& ref);

@@ -91,7 +91,8 @@ std::shared_ptr<JobRun> Fleet::FindRun(const std::string& id) const {
 
 std::shared_ptr<JobRun> Fleet::Run(const std::string& id, Time time) {
   const std::shared_ptr<JobRun> run = FindRun(id);
-  return run && (run->RunsAt(time - kAftermath) || time <= run->last_seen + kAftermath) ? run : Restart(id, time);
+  return run && (run->RunsAt(time - kAftermath) || time <= run->last_seen + kAftermath) ? run
+                                                                                        : Restart(id, time);
 }
 
 std::shared_ptr<JobRun> Fleet::Restart(const std::string& id, Time time) {
@@ -114,7 +115,8 @@ void Fleet::AddHost(JobRun& run, const std::string& key) {
   if (key.empty() || Add(key) == nullptr || !run.hosts.insert(key).second) return;
   Changed(run);
   // What had no name so far was this job.
-  if (const std::shared_ptr<JobRun> unnamed = FindRun(std::string(kUnnamedJob)); unnamed && unnamed.get() != &run && unnamed->hosts.erase(key) > 0) {
+  if (const std::shared_ptr<JobRun> unnamed = FindRun(std::string(kUnnamedJob));
+      unnamed && unnamed.get() != &run && unnamed->hosts.erase(key) > 0) {
     if (unnamed->hosts.empty()) unnamed->end = unnamed->start - kAftermath;
     Changed(*unnamed);
   }
@@ -124,7 +126,8 @@ std::vector<std::shared_ptr<JobRun>> Fleet::JobsOn(const Device& host, Time time
   std::vector<std::shared_ptr<JobRun>> found;
   for (const auto& [id, run] : jobs_) {
     const auto holds = [&hosts = run->hosts](const std::string& key) { return hosts.contains(key); };
-    if (run->RunsAt(time - kAftermath) && (holds(host.key) || std::ranges::any_of(host.spellings, holds))) found.push_back(run);
+    if (run->RunsAt(time - kAftermath) && (holds(host.key) || std::ranges::any_of(host.spellings, holds)))
+      found.push_back(run);
   }
   std::ranges::stable_sort(found, std::greater(), &JobRun::start);
   return found;
@@ -138,7 +141,8 @@ void Fleet::ForgetOldJobs(Time now) {
 
 void Fleet::Raise(Flag flag) {
   if (flag.alarm == Alarm::kNone) return;
-  const auto entry = flags_.try_emplace({flag.device == nullptr ? "" : flag.device->key, flag.job}, flag).first;
+  const auto entry =
+      flags_.try_emplace({flag.device == nullptr ? "" : flag.device->key, flag.job}, flag).first;
   entry->second.alarm = std::max(entry->second.alarm, flag.alarm);
 }
 

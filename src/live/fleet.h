@@ -59,7 +59,7 @@ struct JobRun {
   std::optional<Time> end;
   std::optional<Time> scheduled_start;  // As the scheduler wrote it.
   std::optional<Time> preempted;
-  bool labelled = false;  // Its GPUs' metrics name it.
+  bool labelled = false;         // Its GPUs' metrics name it.
   std::optional<int> first_pid;  // Of rank 0.
   std::string ci_run;
   std::set<std::string> hosts;

@@ -56,11 +56,13 @@ Document DocumentOf(const JobRun& run) {
 
 Result<std::vector<JobRun>> StoredRuns(StateStore& state, const std::string& id, Time since) {
   const Result<std::vector<Document>> documents =
-      id.empty() ? state.List({.kind = "job", .from = since.time_since_epoch().count()}) : state.Starting("job", id + "\n");
+      id.empty() ? state.List({.kind = "job", .from = since.time_since_epoch().count()})
+                 : state.Starting("job", id + "\n");
   if (!documents) return std::unexpected(documents.error());
   std::vector<JobRun> runs;
   for (const Document& document : *documents) {
-    if (const Result<void> read = FromDocument(document.body, RunFields(runs.emplace_back())); !read) return std::unexpected(read.error());
+    if (const Result<void> read = FromDocument(document.body, RunFields(runs.emplace_back())); !read)
+      return std::unexpected(read.error());
   }
   std::ranges::stable_sort(runs, std::greater(), &JobRun::first_seen);
   return runs;
@@ -77,7 +79,8 @@ Result<void> Fleet::Load(StateStore& state) {
   for (const Document& document : *devices) {
     Device& device = named(document.key);
     std::string same_as;
-    if (const Result<void> read = FromDocument(document.body, DeviceFields(device, same_as)); !read) return read;
+    if (const Result<void> read = FromDocument(document.body, DeviceFields(device, same_as)); !read)
+      return read;
     if (!same_as.empty()) device.same_as = &named(same_as);
     for (const std::string& name : {device.own_name, device.label_name}) {
       if (!name.empty()) named(name);
@@ -96,7 +99,8 @@ Result<void> Fleet::Save(StateStore& state, bool all) {
   for (Device* const device : all ? Roots() : std::vector<Device*>()) Changed(*device);
   for (const Device* const device : changed_devices_) {
     const std::string same_as = device->same_as == nullptr ? "" : device->same_as->key;
-    documents.push_back({.kind = "device", .key = device->key, .body = ToDocument(DeviceFields(*device, same_as))});
+    documents.push_back(
+        {.kind = "device", .key = device->key, .body = ToDocument(DeviceFields(*device, same_as))});
   }
   for (const JobRun& run : replaced_) documents.push_back(DocumentOf(run));
   for (const auto& [id, run] : jobs_) {

@@ -40,7 +40,8 @@ class Pieces {
 };
 
 Result<void> GatherStanding(Stores& stores, const Scope& scope, const Give& give) {
-  Result<std::vector<Record>> records = stores.records.Read(RecordKind::kStanding, Tags(scope.devices, DeviceTag), scope.window);
+  Result<std::vector<Record>> records =
+      stores.records.Read(RecordKind::kStanding, Tags(scope.devices, DeviceTag), scope.window);
   if (!records) return std::unexpected(records.error());
   for (Record& record : *records) {
     // Each version of a neighbour table is a sighting, so a cable that moved ends when the next was seen.
@@ -58,7 +59,8 @@ bool IsOfOthers(const Observations& piece, const Processes& known) {
   });
 }
 
-Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bool setup_only, const Give& give) {
+Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bool setup_only,
+                       const Give& give) {
   std::set<std::string> unnamed = Tags(run.hosts, WorkTag);
   if (run.id == kUnnamedJob) unnamed.insert(WorkTag(""));
   const Time end = run.end ? *run.end + kClockError : Interval{}.to;
@@ -69,16 +71,20 @@ Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bo
     if (!setup && setup_only) break;
     for (const bool named : {true, false}) {
       // What a job says of itself may come a little before whatever first named it.
-      const Interval window = setup ? Interval{run.start - 1min, named ? end : run.end.value_or(end)}
-                                    : Interval{std::max(run.start, scope.window.from), std::min(named ? end : run.end.value_or(end) + 1min, scope.window.to + kClockError)};
-      Result<std::vector<Record>> records = stores.records.Read(kind, named ? std::set{JobTag(run.id)} : unnamed, window);
+      const Interval window =
+          setup
+              ? Interval{run.start - 1min, named ? end : run.end.value_or(end)}
+              : Interval{std::max(run.start, scope.window.from),
+                         std::min(named ? end : run.end.value_or(end) + 1min, scope.window.to + kClockError)};
+      Result<std::vector<Record>> records =
+          stores.records.Read(kind, named ? std::set{JobTag(run.id)} : unnamed, window);
       if (!records) return std::unexpected(records.error());
       for (auto& [stored_kind, time, slot, tags, said] : *records) {
         for (const auto& member : named ? said.memberships : decltype(said.memberships)())
           processes[DeviceKey(said.ref(member.subject).device)].insert(said.ref(member.subject).pid);
         if (!named && IsOfOthers(said, processes)) continue;
         Clip(said, {.to = scope.window.to + (scope.ended ? kClockError : 0s)});
-// One answer of a scheduler holds many jobs, and is the log of none.
+        // One answer of a scheduler holds many jobs, and is the log of none.
         std::erase_if(said.jobs, [&](const auto& job) { return job.detail.id != run.id; });
         if (said.jobs.empty()) said.job_id = run.id;
         pieces.Add(std::move(said));
@@ -97,8 +103,10 @@ Result<void> GatherDeviceRecords(Stores& stores, const Scope& scope, const Give&
   Pieces pieces;
   for (const RecordKind kind : {RecordKind::kEvents, RecordKind::kBulk}) {
     const bool events = kind == RecordKind::kEvents;
-    const Interval bulk{brief ? std::min(scope.window.to, scope.newest) - 2 * kFlowBucket : scope.window.from, scope.window.to};
-    Result<std::vector<Record>> records = stores.records.Read(kind, Tags(keys, DeviceTag), events ? scope.window.Widened(kClockError) : bulk);
+    const Interval bulk{brief ? std::min(scope.window.to, scope.newest) - 2 * kFlowBucket : scope.window.from,
+                        scope.window.to};
+    Result<std::vector<Record>> records =
+        stores.records.Read(kind, Tags(keys, DeviceTag), events ? scope.window.Widened(kClockError) : bulk);
     if (!records) return std::unexpected(records.error());
     for (Record& record : *records) {
       Clip(record.said, {.to = scope.window.to + (events && scope.ended ? kClockError : 0s)});
@@ -110,7 +118,8 @@ Result<void> GatherDeviceRecords(Stores& stores, const Scope& scope, const Give&
 }
 
 Observations ServersView(const Scope& scope) {
-  Observations view{.report = {.path = "server", .formats = {"server"}, .status = SourceStatus::kRead, .queried = true}};
+  Observations view{
+      .report = {.path = "server", .formats = {"server"}, .status = SourceStatus::kRead, .queried = true}};
   if (!scope.left_out.empty()) {
     view.report.status = SourceStatus::kPartial;
     view.report.problems.push_back({.message = scope.left_out + "ask about a host to have it read"});
@@ -130,11 +139,14 @@ Observations ServersView(const Scope& scope) {
 Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases, const Give& give) {
   for (const std::set<std::string>* const keys : {&scope.devices, &scope.glanced}) {
     const bool glance = keys == &scope.glanced;
-    const Interval window{glance ? std::min(scope.window.to, scope.newest) - 3 * scope.interval - 30s : scope.window.from, scope.window.to};
+    const Interval window{
+        glance ? std::min(scope.window.to, scope.newest) - 3 * scope.interval - 30s : scope.window.from,
+        scope.window.to};
     for (const std::string& key : *keys) {
       const Result<DeviceSeries> series = stores.samples.Read(key, window);
       if (!series) return std::unexpected(series.error());
-      if (!series->empty()) give(ObservationsOf(key, *series, glance ? Thinning{.newest = 1} : scope.thinning, aliases));
+      if (!series->empty())
+        give(ObservationsOf(key, *series, glance ? Thinning{.newest = 1} : scope.thinning, aliases));
     }
   }
   give(ServersView(scope));

@@ -46,21 +46,27 @@ auto IncidentFields(auto& incident) {
 }
 
 // Hexadecimal, so that no id can act as a pattern.
-std::string Hexadecimal(const std::string& text) { return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(text.begin(), text.end()), "")); }
+std::string Hexadecimal(const std::string& text) {
+  return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(text.begin(), text.end()), ""));
+}
 
 Document DocumentOf(const Incident& incident) {
-  std::string group = fmt::format("{} {} ", incident.resolved ? "resolved" : "open", incident.root_cause ? "root_cause" : "warning");
+  std::string group = fmt::format("{} {} ", incident.resolved ? "resolved" : "open",
+                                  incident.root_cause ? "root_cause" : "warning");
   for (const std::string& job : incident.jobs) group += fmt::format("<{}>", Hexadecimal(job));
   return {"incident", std::to_string(incident.id), group, incident.id, ToDocument(IncidentFields(incident))};
 }
 
 Result<Incident> IncidentOf(const Document& document) {
   Incident incident;
-  if (const Result<void> read = FromDocument(document.body, IncidentFields(incident)); !read) return std::unexpected(read.error());
+  if (const Result<void> read = FromDocument(document.body, IncidentFields(incident)); !read)
+    return std::unexpected(read.error());
   return incident;
 }
 
-std::unexpected<Error> NoSuchIncident(std::int64_t id) { return Failure(ErrorKind::kNotFound, fmt::format("there is no incident {}", id)); }
+std::unexpected<Error> NoSuchIncident(std::int64_t id) {
+  return Failure(ErrorKind::kNotFound, fmt::format("there is no incident {}", id));
+}
 
 }  // namespace
 
@@ -74,7 +80,8 @@ void Note(Incident& incident, Time time, std::string what) {
 
 Result<void> Incidents::Load() {
   constexpr std::int64_t kMostResolved = 2000;
-  for (const IncidentQuery& query : {IncidentQuery{.state = "open", .limit = -1}, IncidentQuery{.state = "resolved", .limit = kMostResolved}}) {
+  for (const IncidentQuery& query : {IncidentQuery{.state = "open", .limit = -1},
+                                     IncidentQuery{.state = "resolved", .limit = kMostResolved}}) {
     const Result<std::vector<Incident>> found = List(query);
     if (!found) return std::unexpected(found.error());
     for (const Incident& incident : *found) recent_.emplace(incident.id, incident);
@@ -83,15 +90,18 @@ Result<void> Incidents::Load() {
   return {};
 }
 
-Result<void> Incidents::Save(const std::vector<Incident>& changed, const std::map<std::int64_t, std::string>& verdicts) {
+Result<void> Incidents::Save(const std::vector<Incident>& changed,
+                             const std::map<std::int64_t, std::string>& verdicts) {
   std::vector<Document> documents;
   for (const Incident& incident : changed) documents.push_back(DocumentOf(incident));
-  for (const auto& [id, verdict] : verdicts) documents.push_back({.kind = "verdict", .key = std::to_string(id), .rank = id, .body = verdict});
+  for (const auto& [id, verdict] : verdicts)
+    documents.push_back({.kind = "verdict", .key = std::to_string(id), .rank = id, .body = verdict});
   Result<void> saved = state_.Put(documents);
   for (const Incident& incident : changed) {
     const auto known = recent_.find(incident.id);
     if (known == recent_.end() || known->second.revision != incident.revision)
-      log_(fmt::format("{} {} {}: {}", incident.root_cause ? "incident" : "warning", incident.id, incident.history.back().second, incident.summary));
+      log_(fmt::format("{} {} {}: {}", incident.root_cause ? "incident" : "warning", incident.id,
+                       incident.history.back().second, incident.summary));
     // A full disk must not keep an incident from being sent.
     recent_.insert_or_assign(incident.id, incident);
   }
@@ -120,10 +130,13 @@ Result<Incident> Incidents::Act(std::int64_t id, std::string_view action, const 
     const bool silence = action == "silence";
     (silence ? incident.silenced : incident.acknowledged) = claim;
     const std::string_view done = silence ? "silenced" : "acknowledged";
-    Note(incident, now, claim.HoldsAt(now) ? fmt::format("{} until {} by {}", done, Rfc3339(claim.until), who) : fmt::format("no longer {}, by {}", done, who));
+    Note(incident, now,
+         claim.HoldsAt(now) ? fmt::format("{} until {} by {}", done, Rfc3339(claim.until), who)
+                            : fmt::format("no longer {}, by {}", done, who));
   }
   // Unlike a diagnosis, a person can try again.
-  if (const Result<void> saved = state_.Put(DocumentOf(incident)); !saved) return std::unexpected(saved.error());
+  if (const Result<void> saved = state_.Put(DocumentOf(incident)); !saved)
+    return std::unexpected(saved.error());
   log_(fmt::format("incident {} {}", id, incident.history.back().second));
   return found->second = incident;
 }
@@ -139,7 +152,8 @@ Result<std::vector<Incident>> Incidents::List(const IncidentQuery& query) {
   const auto or_any = [](const std::string& word) { return word.empty() ? "*" : word; };
   const Result<std::vector<Document>> documents =
       state_.List({.kind = "incident",
-                   .group = fmt::format("{} {} *{}", or_any(query.state), or_any(query.role), query.job.empty() ? "" : "<" + Hexadecimal(query.job) + ">*"),
+                   .group = fmt::format("{} {} *{}", or_any(query.state), or_any(query.role),
+                                        query.job.empty() ? "" : "<" + Hexadecimal(query.job) + ">*"),
                    .before = query.before.value_or(Listing{}.before),
                    .limit = query.limit});
   if (!documents) return std::unexpected(documents.error());
@@ -166,7 +180,9 @@ Result<std::string> Incidents::VerdictOf(std::int64_t id) {
 
 Result<void> Incidents::Age(Time now, Time before) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(recent_, [&](const auto& entry) { return entry.second.resolved && now - *entry.second.resolved > kRemembered; });
+  std::erase_if(recent_, [&](const auto& entry) {
+    return entry.second.resolved && now - *entry.second.resolved > kRemembered;
+  });
   // The newest stays, so that its id is not given again.
   const Result<std::vector<Incident>> resolved = List({.state = "resolved", .before = last_id_, .limit = -1});
   if (!resolved) return std::unexpected(resolved.error());

@@ -25,14 +25,16 @@ std::string_view FamilyOf(std::string_view cause) {
 bool Matches(const Incident& incident, const Sighting& sighting) {
   const std::string& part = sighting.finding.part;
   return FamilyOf(incident.cause) == FamilyOf(Describe(sighting.finding.cause).name) &&
-         (incident.part == part || incident.aliases.contains(part) || sighting.aliases.contains(incident.part));
+         (incident.part == part || incident.aliases.contains(part) ||
+          sighting.aliases.contains(incident.part));
 }
 
 // How long a finding must stand before anyone is told. In that time every exporter is heard once more, and
 // one of them may show a deeper cause: the other links of a switch, or the heat of a slow rank's GPU.
 Duration Patience(const Finding& finding, const Assessment& assessment) {
   const Duration one_round = std::clamp<Duration>(assessment.interval, 2s, 30s);
-  if (finding.part.starts_with("job/") || finding.cause == Cause::kRankSlow || finding.cause == Cause::kRankStuck)
+  if (finding.part.starts_with("job/") || finding.cause == Cause::kRankSlow ||
+      finding.cause == Cause::kRankStuck)
     return std::max<Duration>(one_round, 6s);
   // The backlog of a sender has been heard already.
   return finding.onset && assessment.newest - *finding.onset > 5min ? 1s : one_round;
@@ -42,20 +44,23 @@ Duration Patience(const Finding& finding, const Assessment& assessment) {
 
 class Incidents::Update {
  public:
-  Update(Incidents& owner, const Assessment& assessment, Time now) : owner_(owner), assessment_(assessment), now_(now) {}
+  Update(Incidents& owner, const Assessment& assessment, Time now)
+      : owner_(owner), assessment_(assessment), now_(now) {}
 
   Result<std::optional<Time>> Run() {
     waited_ = std::exchange(owner_.waiting_[assessment_.scope], {});
     for (const Sighting& sighting : assessment_.sightings) Take(sighting);
     if (owner_.waiting_[assessment_.scope].empty()) owner_.waiting_.erase(assessment_.scope);
     for (auto& [id, incident] : owner_.recent_) {
-      if (!incident.resolved && incident.scope == assessment_.scope && !changed_[id].resolved) Judge(incident);
+      if (!incident.resolved && incident.scope == assessment_.scope && !changed_[id].resolved)
+        Judge(incident);
     }
     std::vector<Incident> changed;
     for (auto& [id, incident] : changed_) {
       if (incident.id != 0) changed.push_back(std::move(incident));
     }
-    if (const Result<void> saved = owner_.Save(changed, verdicts_); !saved) return std::unexpected(saved.error());
+    if (const Result<void> saved = owner_.Save(changed, verdicts_); !saved)
+      return std::unexpected(saved.error());
     return again_;
   }
 
@@ -67,7 +72,8 @@ class Incidents::Update {
   }
 
   const Sighting* SightingOf(const Incident& incident) const {
-    const auto found = std::ranges::find_if(assessment_.sightings, [&](const Sighting& one) { return Matches(incident, one); });
+    const auto found = std::ranges::find_if(assessment_.sightings,
+                                            [&](const Sighting& one) { return Matches(incident, one); });
     return found == assessment_.sightings.end() ? nullptr : &*found;
   }
 
@@ -79,7 +85,8 @@ class Incidents::Update {
   }
 
   bool HasStood(const Finding& finding) {
-    const std::string key = fmt::format("{} {} {}", ToString(finding.role), Describe(finding.cause).name, finding.part);
+    const std::string key =
+        fmt::format("{} {} {}", ToString(finding.role), Describe(finding.cause).name, finding.part);
     const Time first = waited_.try_emplace(key, now_).first->second;
     const Time due = first + Patience(finding, assessment_);
     if (now_ >= due) return true;
@@ -97,7 +104,8 @@ class Incidents::Update {
         if (sighting.may_open && HasStood(finding)) Adopt(Edit(*known), sighting, "now hurts the work");
       } else if (root_cause == known->root_cause && known->scope == assessment_.scope) {
         Refresh(*known, sighting);
-      } else if (root_cause && sighting.may_open && !assessment_.job.empty() && !known->jobs.contains(assessment_.job)) {
+      } else if (root_cause && sighting.may_open && !assessment_.job.empty() &&
+                 !known->jobs.contains(assessment_.job)) {
         Edit(*known).jobs.insert(assessment_.job);
         Note(Edit(*known), now_, "also hurts job " + assessment_.job);
       }
@@ -105,7 +113,8 @@ class Incidents::Update {
     }
     const bool same_onset = known != nullptr && finding.onset <= known->resolved;
     // The look-back still holds it, but only the work that it hurt can say that it goes on.
-    const bool bygone = same_onset && finding.onset && known->root_cause && (!root_cause || known->job != assessment_.job);
+    const bool bygone =
+        same_onset && finding.onset && known->root_cause && (!root_cause || known->job != assessment_.job);
     const bool old_news = bygone || (same_onset && (sighting.over || known->resolved_by_hand));
     if (!sighting.may_open || old_news || (sighting.over && !root_cause) || !HasStood(finding)) return;
     if (known != nullptr && now_ - *known->resolved < kSameSpell && (root_cause || !known->root_cause)) {
@@ -120,9 +129,9 @@ class Incidents::Update {
     std::int64_t heir = 0;
     for (const auto& [id, incident] : owner_.recent_) {
       const Sighting* const own = SightingOf(incident);
-      if (incident.resolved || !incident.root_cause || incident.scope != assessment_.scope || changed_[id].id != 0 ||
-          (own != nullptr && own->finding.role == Role::kRootCause) || now_ - incident.opened > kStillRevised ||
-          !Coincide(incident.onset, sighting.finding.onset))
+      if (incident.resolved || !incident.root_cause || incident.scope != assessment_.scope ||
+          changed_[id].id != 0 || (own != nullptr && own->finding.role == Role::kRootCause) ||
+          now_ - incident.opened > kStillRevised || !Coincide(incident.onset, sighting.finding.onset))
         continue;
       Incident& old = Edit(incident);
       if (heir == 0) {
@@ -145,9 +154,11 @@ class Incidents::Update {
     if (known.cause == "link.flap" && cause == "link.down") return;
     if (known.cause != cause || known.part != finding.part) {
       Adopt(Edit(known), sighting, fmt::format("revised from {} on {}", known.cause, known.part));
-    } else if (finding.confidence > Confidence::kPossible && known.confidence != "confirmed" && known.confidence != ToString(finding.confidence)) {
+    } else if (finding.confidence > Confidence::kPossible && known.confidence != "confirmed" &&
+               known.confidence != ToString(finding.confidence)) {
       Adopt(Edit(known), sighting, fmt::format("is now {}", ToString(finding.confidence)));
-    } else if (now_ - known.opened < kStillRevised && Coincide(known.onset, finding.onset) && known.confidence == ToString(finding.confidence)) {
+    } else if (now_ - known.opened < kStillRevised && Coincide(known.onset, finding.onset) &&
+               known.confidence == ToString(finding.confidence)) {
       // Later, the onset slides out of the window, and the verdict only gets poorer.
       Fill(Edit(known), sighting);
     }
@@ -166,11 +177,13 @@ class Incidents::Update {
     incident.job = incident.root_cause ? assessment_.job : "";
     incident.ci_run = incident.root_cause ? assessment_.ci_run : "";
     if (!incident.job.empty()) incident.jobs.insert(incident.job);
-    const bool alone = incident.root_cause && std::ranges::count(verdict.findings, Role::kRootCause, &Finding::role) == 1;
+    const bool alone =
+        incident.root_cause && std::ranges::count(verdict.findings, Role::kRootCause, &Finding::role) == 1;
     incident.summary = alone ? verdict.summary : finding.headline + ".";
     incident.confidence = ToString(finding.confidence);
     incident.drain = verdict.drain;
-    std::erase_if(incident.drain, [&](const std::string& host) { return !incident.root_cause || host != sighting.host; });
+    std::erase_if(incident.drain,
+                  [&](const std::string& host) { return !incident.root_cause || host != sighting.host; });
     incident.victims = finding.victims;
     if (finding.onset) incident.onset = finding.onset;
     incident.updated = now_;
@@ -197,7 +210,10 @@ class Incidents::Update {
       return;
     }
     if (!incident.clear_since) incident.clear_since = assessment_.newest;
-    if (assessment_.newest - *incident.clear_since < owner_.settings_.Get()->resolve_after) return;
+    // A fault that hurts nothing is often at the edge of what can be seen.
+    const Duration wait =
+        std::max(owner_.settings_.Get()->resolve_after, incident.root_cause ? 0s : kSameSpell);
+    if (assessment_.newest - *incident.clear_since < wait) return;
     Edit(incident).resolved = now_;
     Note(Edit(incident), now_, "resolved: " + why);
   }

@@ -86,7 +86,8 @@ struct IncidentQuery {
 // Any thread may call.
 class Incidents {
  public:
-  Incidents(StateStore& state, const Settings& settings, Log log) : state_(state), settings_(settings), log_(std::move(log)) {}
+  Incidents(StateStore& state, const Settings& settings, Log log)
+      : state_(state), settings_(settings), log_(std::move(log)) {}
 
   Result<void> Load();
 
@@ -109,7 +110,8 @@ class Incidents {
  private:
   class Update;
 
-  Result<void> Save(const std::vector<Incident>& changed, const std::map<std::int64_t, std::string>& verdicts);
+  Result<void> Save(const std::vector<Incident>& changed,
+                    const std::map<std::int64_t, std::string>& verdicts);
 
   StateStore& state_;
   const Settings& settings_;
@@ -117,7 +119,8 @@ class Incidents {
   std::mutex mutex_;
   std::map<std::int64_t, Incident> recent_;
   std::int64_t last_id_ = 0;
-  std::map<std::string, std::map<std::string, Time>> waiting_;  // By scope and finding: when it was first seen.
+  std::map<std::string, std::map<std::string, Time>>
+      waiting_;  // By scope and finding: when it was first seen.
 };
 
 void Note(Incident& incident, Time time, std::string what);

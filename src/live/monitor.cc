@@ -31,7 +31,8 @@ Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const
   if (opened) opened = stores.records.Open(config.data + "/records.db", config.store.fsync);
   if (opened) opened = monitor->fleet.Load(stores.state);
   if (opened) opened = monitor->incidents.Load();
-  const Result<std::vector<std::string>> damage = opened ? stores.samples.Open() : std::unexpected(opened.error());
+  const Result<std::vector<std::string>> damage =
+      opened ? stores.samples.Open() : std::unexpected(opened.error());
   if (!damage) return std::unexpected(damage.error());
   std::ranges::for_each(*damage, log);
   monitor->samples.Recover();
@@ -70,7 +71,9 @@ Result<void> Monitor::Age(Time now, const std::function<bool()>& go_on) {
   Result<void> done = stores.records.Drop(now - store.full_resolution, oldest);
   if (done) done = stores.state.DropBelow("job", oldest.time_since_epoch().count());
   if (done) done = incidents.Age(now, oldest);
-  return done ? stores.samples.periods().Age(now, {store.full_resolution, store.retention, store.rollup_interval}, go_on) : done;
+  return done ? stores.samples.periods().Age(
+                    now, {store.full_resolution, store.retention, store.rollup_interval}, go_on)
+              : done;
 }
 
 void Monitor::HoldUnderCap(Time now) {
@@ -81,9 +84,11 @@ void Monitor::HoldUnderCap(Time now) {
     // Whichever of the two stores is the larger gives up its oldest day.
     const std::optional<Time> oldest = stores.records.Oldest();
     const bool has_records = oldest && *oldest < today;
-    const bool records_first = has_records && BytesUnder(config->data + "/records.db") > BytesUnder(config->data + "/samples");
+    const bool records_first =
+        has_records && BytesUnder(config->data + "/records.db") > BytesUnder(config->data + "/samples");
     std::string dropped = records_first ? "" : stores.samples.periods().DropOldest(now);
-    if (const Time before = std::min(oldest.value_or(today) + 24h, today); dropped.empty() && has_records && stores.records.Drop(before, Time()))
+    if (const Time before = std::min(oldest.value_or(today) + 24h, today);
+        dropped.empty() && has_records && stores.records.Drop(before, Time()))
       dropped = "the logs, spans, steps and flows from before " + Rfc3339(before);
     if (dropped.empty()) break;
     log_(fmt::format("dropped {}, to stay under store.disk_cap", dropped));

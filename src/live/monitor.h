@@ -10,7 +10,8 @@
 
 namespace walkdown {
 
-// The server without its sockets and threads: everything here runs when it is called, at the time it is given.
+// The server without its sockets and threads: everything here runs when it is called, at the time it is
+// given.
 class Monitor {
  public:
   // Locks the data folder, and recovers what is in it.

@@ -20,7 +20,9 @@ std::string JobInName(std::string_view path) {
 
 // The host that a source names, or that its path does.
 std::string OwnHost(const Observations& source, Fleet& fleet) {
-  if (const auto uname = std::ranges::find(source.aliases, "", &DeviceAlias::address); uname != source.aliases.end()) return uname->name;
+  if (const auto uname = std::ranges::find(source.aliases, "", &DeviceAlias::address);
+      uname != source.aliases.end())
+    return uname->name;
   for (const std::string_view component : Split(source.location, '/')) {
     for (const std::string_view name : {component, Before(component, "_")}) {
       if (const Device* const device = fleet.Find(DeviceKey(name))) return device->key;
@@ -43,9 +45,12 @@ bool NameDevices(Observations& source, const std::string& host) {
 void MoveSeries(Observations& source, SampleBatch& into) {
   std::erase_if(source.series, [&](const RawSeries& series) {
     const PartRef& part = source.ref(series.subject);
-    if ((series.base != ClockBase::kCollector && series.base != ClockBase::kHostUtc) || part.kind > RefKind::kMount) return false;
+    if ((series.base != ClockBase::kCollector && series.base != ClockBase::kHostUtc) ||
+        part.kind > RefKind::kMount)
+      return false;
     std::vector<Sample> samples;
-    for (std::size_t i = 0; i < series.times.size(); ++i) samples.push_back({Milliseconds(series.times[i]), series.values[i]});
+    for (std::size_t i = 0; i < series.times.size(); ++i)
+      samples.push_back({Milliseconds(series.times[i]), series.values[i]});
     into.Add(KeyOf(part, series, source.report.path), samples);
     source.counts.samples = std::max<std::uint64_t>(source.counts.samples, 1);
     return true;
@@ -54,10 +59,12 @@ void MoveSeries(Observations& source, SampleBatch& into) {
 
 Time NewestStamp(Observations& source, Time now) {
   std::optional<Time> newest;
-  // An inventory is of now, however old the kernel's last line beside it, and a job's record is stamped with its start.
+  // An inventory is of now, however old the kernel's last line beside it, and a job's record is stamped with
+  // its start.
   if (!source.cables.empty() || !source.attributes.empty() || !source.jobs.empty()) return now;
   ForEachStamp(source, [&](const Stamp& stamp, std::uint32_t) {
-    if (stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc) newest = std::max(newest, std::optional(stamp.reading));
+    if (stamp.base == ClockBase::kCollector || stamp.base == ClockBase::kHostUtc)
+      newest = std::max(newest, std::optional(stamp.reading));
   });
   return std::min(newest.value_or(now), now);
 }
@@ -66,9 +73,11 @@ Time NewestStamp(Observations& source, Time now) {
 
 Result<RecordIntake::Stream*> RecordIntake::StreamAt(const std::string& path, Time now) {
   if (!streams_.contains(path)) {
-    if (streams_.size() % 1024 == 1023) std::erase_if(streams_, [&](const auto& stream) { return now - stream.second.used > 1h; });
+    if (streams_.size() % 1024 == 1023)
+      std::erase_if(streams_, [&](const auto& stream) { return now - stream.second.used > 1h; });
     if (streams_.size() >= kMostStreams)
-      return Failure(ErrorKind::kUnavailable, fmt::format("more than {} logs were written in the last hour", kMostStreams));
+      return Failure(ErrorKind::kUnavailable,
+                     fmt::format("more than {} logs were written in the last hour", kMostStreams));
     const Result<std::uint32_t> next = stores_.records.NextLine(path);
     if (!next) return std::unexpected(next.error());
     streams_[path].next_line = *next;
@@ -86,8 +95,11 @@ Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now)
   for (LogBatch& batch : batches) {
     Provenance& from = batch.from;
     if (from.job.empty()) from.job = JobInName(from.file);
-    const std::string file = from.file.empty() ? from.job + ".log" : from.file.substr(from.file.starts_with('/') ? 1 : 0);
-    StoredLog log{.from = from, .path = fmt::format("logs/{}/{}", from.host.empty() ? "-" : from.host, file == ".log" ? "log" : file)};
+    const std::string file =
+        from.file.empty() ? from.job + ".log" : from.file.substr(from.file.starts_with('/') ? 1 : 0);
+    StoredLog log{.from = from,
+                  .path = fmt::format("logs/{}/{}", from.host.empty() ? "-" : from.host,
+                                      file == ".log" ? "log" : file)};
     const Result<Stream*> stream = StreamAt(log.path, now);
     if (!stream) return std::unexpected(stream.error());
     for (const LogEntry& entry : batch.entries) {
@@ -102,10 +114,12 @@ Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now)
     // A job that only its last line names would seem to be another than the one before it.
     said.job_id = from.job;
     said.ci_run = from.ci_run;
-    if (const auto process = std::ranges::find(said.refs, RefKind::kProcess, &PartRef::kind); process != said.refs.end() && IsOnDevice(*process))
+    if (const auto process = std::ranges::find(said.refs, RefKind::kProcess, &PartRef::kind);
+        process != said.refs.end() && IsOnDevice(*process))
       (*stream)->host = process->device;
     if (!said.report.formats.empty())
-      arrived.emplace_back(std::move(said), Arrival{.host = from.host.empty() ? (*stream)->host : from.host, .time = log.time});
+      arrived.emplace_back(std::move(said), Arrival{.host = from.host.empty() ? (*stream)->host : from.host,
+                                                    .time = log.time});
     stored.logs.push_back(std::move(log));
   }
   Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now);
@@ -140,7 +154,8 @@ Result<Receipt> RecordIntake::Write(StreamBatch batch, const std::string& host, 
   for (Observations& source : batch.sources) {
     if (source.job_id.empty()) source.job_id = JobInName(source.report.path);
     // Every host has a dmesg.txt.
-    if (!host.empty() && !source.report.path.starts_with(host + "/")) source.report.path.insert(0, host + "/");
+    if (!host.empty() && !source.report.path.starts_with(host + "/"))
+      source.report.path.insert(0, host + "/");
     const Time time = NewestStamp(source, now);
     arrived.emplace_back(std::move(source), Arrival{.host = host, .time = time});
   }
@@ -158,7 +173,8 @@ void RecordIntake::FlagNewWiring(Filed& filed) {
     if (said.cables.empty()) continue;
     std::string cables;
     for (const auto& cable : said.cables) {
-      for (const PartRef& end : {said.ref(cable.subject), said.ref(cable.detail.far_end)}) cables.append(end.device).append(end.netdev).append(end.name);
+      for (const PartRef& end : {said.ref(cable.subject), said.ref(cable.detail.far_end)})
+        cables.append(end.device).append(end.netdev).append(end.name);
     }
     const std::size_t hash = std::hash<std::string>()(cables);
     if (std::exchange(wiring_[record.slot], hash) == hash) continue;
@@ -177,7 +193,8 @@ Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now
   std::unique_lock fleet_lock(fleet_.mutex);
   for (auto& [source, arrival] : arrived) {
     if (!NameDevices(source, arrival.host.empty() ? OwnHost(source, fleet_) : arrival.host)) {
-      if (receipt.refused++ == 0) receipt.why = fmt::format("nothing names the host of {}", Excerpt(source.report.path));
+      if (receipt.refused++ == 0)
+        receipt.why = fmt::format("nothing names the host of {}", Excerpt(source.report.path));
       continue;
     }
     MoveSeries(source, samples);
@@ -192,7 +209,8 @@ Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now
   if (!sampled) return sampled;
   if (receipt.refused == 0) receipt = *sampled;
   batch.records = std::move(filed.records);
-  if (const Result<void> stored = stores_.records.Put(batch, now); !stored) return std::unexpected(stored.error());
+  if (const Result<void> stored = stores_.records.Put(batch, now); !stored)
+    return std::unexpected(stored.error());
   fleet_lock.lock();
   for (Flag& flag : filed.flags) fleet_.Raise(std::move(flag));
   return receipt;

@@ -15,7 +15,9 @@ constexpr std::size_t kMostIgnored = 1'000'000;
 constexpr std::size_t kMostGpusOnAHost = 256;
 constexpr std::size_t kLongestName = 255;
 
-std::string NameIn(std::string_view key) { return Excerpt(LabelsOf(key).value_or(Labels{}).Get({"__name__"})); }
+std::string NameIn(std::string_view key) {
+  return Excerpt(LabelsOf(key).value_or(Labels{}).Get({"__name__"}));
+}
 
 }  // namespace
 
@@ -27,11 +29,15 @@ SampleIntake::Watch& SampleIntake::WatchOf(SeriesId id) {
 
 SampleIntake::Watch SampleIntake::Learn(const SeriesMeaning& meaning, Time first) {
   const PartRef& part = meaning.part;
-  Watch watch{.device = fleet_.Add(DeviceKey(part.device)), .metric = meaning.metric, .signal = meaning.signal, .of_gpu = part.kind == RefKind::kGpu};
+  Watch watch{.device = fleet_.Add(DeviceKey(part.device)),
+              .metric = meaning.metric,
+              .signal = meaning.signal,
+              .of_gpu = part.kind == RefKind::kGpu};
   if (watch.device == nullptr) return watch;
   for (const DeviceAlias& alias : meaning.aliases) fleet_.AddAlias(alias);
   Device& host = Fleet::Root(*watch.device);
-  const bool of_port = part.kind == RefKind::kPort || (part.kind == RefKind::kInterface && meaning.metric == nullptr);
+  const bool of_port =
+      part.kind == RefKind::kPort || (part.kind == RefKind::kInterface && meaning.metric == nullptr);
   if (of_port && !std::exchange(host.networked, true)) fleet_.Changed(host);
   if (watch.of_gpu && host.gpus.size() < kMostGpusOnAHost &&
       host.gpus.insert(part.name.empty() ? std::to_string(part.index.value_or(0)) : Lower(part.name)).second)
@@ -57,7 +63,8 @@ void SampleIntake::NoteDeparture(std::string_view key, Time time) {
   }
 }
 
-Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::span<const Sample> samples, const ServerConfig& config) {
+Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::span<const Sample> samples,
+                                                    const ServerConfig& config) {
   if (const std::optional<SeriesId> known = stores_.samples.Find(key)) return known;
   const std::size_t hash = std::hash<std::string_view>()(key);
   if (ignored_.contains(hash)) return std::nullopt;
@@ -70,14 +77,17 @@ Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::s
     ignored_.insert(hash);
     return std::nullopt;
   }
-  const auto refuse = [&](std::string_view why) { return Failure(ErrorKind::kMalformed, fmt::format("{} {}", NameIn(key), why)); };
+  const auto refuse = [&](std::string_view why) {
+    return Failure(ErrorKind::kMalformed, fmt::format("{} {}", NameIn(key), why));
+  };
   if (meaning->part.device.empty()) return refuse("names no host or switch: give it an instance label");
   if (meaning->part.device.size() > kLongestName || meaning->job.size() > kLongestName)
     return refuse("names a host or a job in more than 255 bytes");
   if (stores_.samples.series() >= config.limits.series)
     return refuse(fmt::format("would be one more than limits.series, {}", config.limits.series));
   Watch watch = Learn(*meaning, samples.front().time());
-  if (watch.device == nullptr) return refuse(fmt::format("is of one more device than limits.devices, {}", config.limits.devices));
+  if (watch.device == nullptr)
+    return refuse(fmt::format("is of one more device than limits.devices, {}", config.limits.devices));
   const SeriesId id = stores_.samples.Add(key, watch.device->key);
   WatchOf(id) = std::move(watch);
   return id;
@@ -86,9 +96,12 @@ Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::s
 Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
   if (const Result<void> room = stores_.Room(); !room) return std::unexpected(room.error());
   const std::shared_ptr<const ServerConfig> config = settings_.Get();
-  const std::int64_t oldest = std::max<std::int64_t>(Milliseconds(now - std::max(config->store.retention, config->store.full_resolution)), 1);
+  const std::int64_t oldest = std::max<std::int64_t>(
+      Milliseconds(now - std::max(config->store.retention, config->store.full_resolution)), 1);
   const std::int64_t latest = Milliseconds(now + kFurthestAhead);
-  const auto in_range = [&](const Sample& sample) { return sample.milliseconds >= oldest && sample.milliseconds <= latest; };
+  const auto in_range = [&](const Sample& sample) {
+    return sample.milliseconds >= oldest && sample.milliseconds <= latest;
+  };
   Receipt receipt;
   std::uint64_t unknown = 0;
   std::uint64_t duplicate = 0;
@@ -99,12 +112,16 @@ Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
     rows_.clear();
     for (const SampleBatch::Series& series : batch.series) {
       for (const Sample& sample : batch.Of(series)) {
-        const Result<std::optional<SeriesId>> id = in_range(sample) ? Admit(series.key, {&sample, 1}, *config) : std::nullopt;
+        const Result<std::optional<SeriesId>> id =
+            in_range(sample) ? Admit(series.key, {&sample, 1}, *config) : std::nullopt;
         if (!id || !in_range(sample)) {
           if (receipt.refused++ > 0) continue;
-          receipt.why = !id ? id.error().message
-                            : fmt::format("a sample of {} is dated {}: older than store.retention, or over an hour ahead", NameIn(series.key),
-                                          Rfc3339(FromUnixSeconds(static_cast<double>(sample.milliseconds) / 1e3)));
+          receipt.why =
+              !id ? id.error().message
+                  : fmt::format(
+                        "a sample of {} is dated {}: older than store.retention, or over an hour ahead",
+                        NameIn(series.key),
+                        Rfc3339(FromUnixSeconds(static_cast<double>(sample.milliseconds) / 1e3)));
         } else if (!*id) {
           ++unknown;
           if (IsStaleMarker(sample.value)) NoteDeparture(series.key, sample.time());
@@ -117,7 +134,8 @@ Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
         }
       }
     }
-    if (const Result<void> stored = stores_.samples.Append(rows_); !stored) return std::unexpected(stored.error());
+    if (const Result<void> stored = stores_.samples.Append(rows_); !stored)
+      return std::unexpected(stored.error());
     for (const auto& [id, sample] : rows_) Observe(WatchOf(id), sample);
     counters_.stored += rows_.size();
     counters_.series = stores_.samples.series();
@@ -136,8 +154,11 @@ Alarm SampleIntake::ObserveHost(Device& host, Signal signal, double value, Time 
   // Below these, the scrape's own delay and the kernel's rounding.
   constexpr Duration kWrongClock = 2s;
   constexpr double kNewBootSeconds = 60;
-  const auto wrong = [&](std::optional<Duration> ahead) { return std::chrono::abs(ahead.value_or(0s)) > kWrongClock; };
-  if ((signal == Signal::kGpuUtilisation && value >= 0.5) || (signal == Signal::kTensorActivity && value >= 0.05))
+  const auto wrong = [&](std::optional<Duration> ahead) {
+    return std::chrono::abs(ahead.value_or(0s)) > kWrongClock;
+  };
+  if ((signal == Signal::kGpuUtilisation && value >= 0.5) ||
+      (signal == Signal::kTensorActivity && value >= 0.05))
     host.last_busy = std::max(host.last_busy, time);
   if (signal == Signal::kWallClock) {
     const Duration ahead = FromUnixSeconds(value) - time;
@@ -153,11 +174,15 @@ void SampleIntake::Observe(Watch& watch, Sample sample) {
   if (watch.device == nullptr || sample.milliseconds <= watch.newest) return;
   const Time time = sample.time();
   const bool first = watch.newest == 0;
-  const Duration elapsed = std::chrono::milliseconds(sample.milliseconds - std::exchange(watch.newest, sample.milliseconds));
+  const Duration elapsed =
+      std::chrono::milliseconds(sample.milliseconds - std::exchange(watch.newest, sample.milliseconds));
   Device& host = Fleet::Root(*watch.device);
   host.newest = std::max(host.newest, time);
   // It follows a longer interval slowly, so that a gap is not taken for one.
-  if (!first) host.interval = host.interval == 0s || elapsed < host.interval ? std::min<Duration>(elapsed, 5min) : host.interval + (std::min(elapsed, 2 * host.interval) - host.interval) / 1024;
+  if (!first)
+    host.interval = host.interval == 0s || elapsed < host.interval
+                        ? std::min<Duration>(elapsed, 5min)
+                        : host.interval + (std::min(elapsed, 2 * host.interval) - host.interval) / 1024;
   if (watch.of_gpu || watch.signal == Signal::kHostGpuBusy) {
     host.newest_gpu = std::max(host.newest_gpu, time);
     if (host.left && time > *host.left + 1min) {
@@ -166,9 +191,11 @@ void SampleIntake::Observe(Watch& watch, Sample sample) {
     }
   }
   if (watch.job) watch.job->last_seen = std::max(watch.job->last_seen, time);
-  const std::optional<double> value = watch.metric == nullptr ? sample.value : Canonical(*watch.metric, sample.value);
+  const std::optional<double> value =
+      watch.metric == nullptr ? sample.value : Canonical(*watch.metric, sample.value);
   if (!watch.signal || !value) return;
-  const Alarm alarm = std::max(watch.detector.Observe(*watch.signal, *value, elapsed), ObserveHost(host, *watch.signal, *value, time));
+  const Alarm alarm = std::max(watch.detector.Observe(*watch.signal, *value, elapsed),
+                               ObserveHost(host, *watch.signal, *value, time));
   if (alarm == Alarm::kPace) {
     if (time - host.pace_since > 3 * host.interval) host.pace_votes = 0;
     if (host.pace_votes++ == 0) host.pace_since = time;
@@ -209,7 +236,8 @@ bool SampleIntake::LogIsLong() {
   constexpr std::uint64_t kLongLog = std::uint64_t{128} << 20U;
   constexpr std::uint64_t kBytesOfAKey = 400;
   const std::scoped_lock lock(mutex_);
-  return stores_.samples.log_bytes() > std::min(kLongLog, settings_.Get()->store.disk_cap / 4) + kBytesOfAKey * stores_.samples.series();
+  return stores_.samples.log_bytes() >
+         std::min(kLongLog, settings_.Get()->store.disk_cap / 4) + kBytesOfAKey * stores_.samples.series();
 }
 
 void SampleIntake::ForgetIgnored() {

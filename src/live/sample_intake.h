@@ -30,7 +30,8 @@ class SampleIntake {
     Counter series;
   };
 
-  SampleIntake(Stores& stores, Fleet& fleet, const Settings& settings) : stores_(stores), fleet_(fleet), settings_(settings) {}
+  SampleIntake(Stores& stores, Fleet& fleet, const Settings& settings)
+      : stores_(stores), fleet_(fleet), settings_(settings) {}
 
   // Learns again what the samples in the log had taught before a restart.
   void Recover();
@@ -55,7 +56,8 @@ class SampleIntake {
   };
 
   // Empty for a series that is not kept.
-  Result<std::optional<SeriesId>> Admit(std::string_view key, std::span<const Sample> samples, const ServerConfig& config);
+  Result<std::optional<SeriesId>> Admit(std::string_view key, std::span<const Sample> samples,
+                                        const ServerConfig& config);
   Watch Learn(const SeriesMeaning& meaning, Time first);
   Watch& WatchOf(SeriesId id);
   void NoteDeparture(std::string_view key, Time time);

@@ -10,7 +10,7 @@ namespace {
 // These keep a diagnosis near a second and 150 MiB.
 constexpr std::size_t kMostHosts = 64;
 constexpr std::size_t kMostSwitches = 48;
-constexpr std::size_t kNewestSamples = 120;
+constexpr std::size_t kNewestSamples = 60;
 constexpr std::int64_t kOlderSamples = 160;
 // Enough for a median of healthy ones.
 constexpr std::size_t kPeers = 8;
@@ -35,7 +35,8 @@ class Choice {
 };
 
 // The flagged ones, then the hosts' leaves, then what lies above those. Without wiring, any.
-void AddSwitches(Fleet& fleet, const std::vector<Device*>& hosts, const std::vector<Device*>& flagged, Scope& scope) {
+void AddSwitches(Fleet& fleet, const std::vector<Device*>& hosts, const std::vector<Device*>& flagged,
+                 Scope& scope) {
   Choice switches;
   const auto add = [&](Device* device) {
     if (device != nullptr && IsSwitch(fleet, *device)) switches.Add(device);
@@ -53,7 +54,8 @@ void AddSwitches(Fleet& fleet, const std::vector<Device*>& hosts, const std::vec
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
   if (switches.devices.size() > kMostSwitches) {
-    scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ", kMostSwitches, switches.devices.size());
+    scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ",
+                                  kMostSwitches, switches.devices.size());
     switches.devices.resize(kMostSwitches);
   }
   for (const Device* const device : switches.devices) AddSpellings(*device, scope.devices);
@@ -66,15 +68,21 @@ void SetWindow(const std::vector<Device*>& hosts, std::optional<Interval> window
     if (host->newest != Time()) heard.emplace_back(host->newest, host->interval);
   }
   std::ranges::sort(heard);
-  std::tie(scope.newest, scope.interval) = heard.empty() ? std::pair(now, Duration()) : heard[heard.size() / 2];
+  std::tie(scope.newest, scope.interval) =
+      heard.empty() ? std::pair(now, Duration()) : heard[heard.size() / 2];
   scope.window = window.value_or(Interval{.from = scope.newest - kLookBack});
   if (scope.job) {
     const JobRun& run = *scope.job;
     scope.ended = run.end;
-    if (!run.end && run.labelled && scope.newest > run.last_seen + 3 * scope.interval + 10s) scope.ended = run.last_seen;
-    // What its hosts did before and after was other jobs' work. A log may have been shipped only from its middle.
+    if (!run.end && run.labelled && scope.newest > run.last_seen + 3 * scope.interval + 10s)
+      scope.ended = run.last_seen;
+    // What its hosts did before and after was other jobs' work. A log may have been shipped only from its
+    // middle.
     const Time start = run.start - (run.scheduled_start || run.labelled ? 0s : kBeforeStart);
-    if (!window) scope.window = {std::max(std::min(scope.ended.value_or(scope.newest), scope.newest) - kLookBack, std::min(start, scope.newest)), scope.ended.value_or(Interval{}.to) + scope.interval + 1s};
+    if (!window)
+      scope.window = {std::max(std::min(scope.ended.value_or(scope.newest), scope.newest) - kLookBack,
+                               std::min(start, scope.newest)),
+                      scope.ended.value_or(Interval{}.to) + scope.interval + 1s};
   }
   scope.thinning = {kNewestSamples, std::max<Duration>(30s, window ? window->Length() / kOlderSamples : 0s)};
 }
@@ -82,15 +90,19 @@ void SetWindow(const std::vector<Device*>& hosts, std::optional<Interval> window
 }  // namespace
 
 bool IsSwitch(Fleet& fleet, const Device& device) {
-  return device.networked && device.gpus.empty() && device.newest_gpu == Time() && !device.expected && fleet.JobsOn(device, Time()).empty();
+  return device.networked && device.gpus.empty() && device.newest_gpu == Time() && !device.expected &&
+         fleet.JobsOn(device, Time()).empty();
 }
 
 bool RunsJob(Fleet& fleet, const Device& host, std::optional<Time> at) {
   const Time time = at.value_or(host.newest);
-  return std::ranges::any_of(fleet.JobsOn(host, time), [&](const auto& run) { return run->RunsAt(time) && (!at || run->start <= time); });
+  return std::ranges::any_of(fleet.JobsOn(host, time), [&](const auto& run) {
+    return run->RunsAt(time) && (!at || run->start <= time);
+  });
 }
 
-Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& flagged, std::optional<Interval> window, Time now) {
+Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& flagged,
+                 std::optional<Interval> window, Time now) {
   Scope scope{.job = run};
   Choice members;
   for (const std::string& key : run.hosts) members.Add(fleet.Find(key));
@@ -110,7 +122,9 @@ Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& fl
     AddSpellings(*hosts.devices[i], i < kMostHosts ? scope.devices : scope.glanced);
   }
   if (hosts.devices.size() > kMostHosts) {
-    scope.left_out = fmt::format("the metrics of only {} of the job's {} hosts were read in full, the flagged ones first; ", kMostHosts, hosts.devices.size());
+    scope.left_out = fmt::format(
+        "the metrics of only {} of the job's {} hosts were read in full, the flagged ones first; ",
+        kMostHosts, hosts.devices.size());
     hosts.devices.resize(kMostHosts);
   }
   AddSwitches(fleet, hosts.devices, flagged, scope);
@@ -118,11 +132,13 @@ Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& fl
   return scope;
 }
 
-Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::optional<Interval> window, Time now) {
+Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::optional<Interval> window,
+                     Time now) {
   Scope scope;
   Choice hosts;
   const auto add_peer = [&](Device* host) {
-    if (host != nullptr && hosts.devices.size() < kPeers && host->last_busy != Time() && host->last_busy > host->newest - kLookBack && !RunsJob(fleet, *host))
+    if (host != nullptr && hosts.devices.size() < kPeers && host->last_busy != Time() &&
+        host->last_busy > host->newest - kLookBack && !RunsJob(fleet, *host))
       hosts.Add(host);
   };
   for (Device* const device : flagged) {
@@ -143,12 +159,15 @@ std::vector<std::string> ExpectedHosts(Fleet& fleet, const ServerConfig& config,
   std::set<std::string> hosts;
   const auto expect = [&](const std::string& key) {
     const Device* const host = fleet.Find(key);
-    const bool away = host != nullptr && (host->left || (host->planned && host->planned->Contains(now) && !host->HeardAt(host->newest_gpu, now)));
-    if (!away || (host->left && host->newest_gpu > *host->left)) hosts.insert(host == nullptr ? key : host->key);
+    const bool away = host != nullptr && (host->left || (host->planned && host->planned->Contains(now) &&
+                                                         !host->HeardAt(host->newest_gpu, now)));
+    if (!away || (host->left && host->newest_gpu > *host->left))
+      hosts.insert(host == nullptr ? key : host->key);
   };
   for (const std::string& name : config.expected_hosts) expect(DeviceKey(name));
   for (const Device* const host : fleet.Roots()) {
-    const bool remembered = host->newest_gpu == Time() ? host->expected : now - host->newest_gpu < config.forget_after;
+    const bool remembered =
+        host->newest_gpu == Time() ? host->expected : now - host->newest_gpu < config.forget_after;
     if (remembered) expect(host->key);
   }
   for (const auto& [id, run] : fleet.jobs()) {
@@ -161,7 +180,8 @@ Scope ScopeOfFleet(Fleet& fleet, const ServerConfig& config, const Interval& win
   Scope scope{.expected = ExpectedHosts(fleet, config, now)};
   const std::vector<Device*> devices = fleet.Roots();
   for (const Device* const device : devices) {
-    if (!device->left || *device->left > window.to || device->newest_gpu > *device->left) AddSpellings(*device, scope.devices);
+    if (!device->left || *device->left > window.to || device->newest_gpu > *device->left)
+      AddSpellings(*device, scope.devices);
   }
   scope.hosts = scope.devices;
   for (const auto& [id, run] : fleet.jobs()) {

@@ -19,9 +19,9 @@ struct Scope {
   std::set<std::string> devices;   // Those, and the switches and bystanders.
   std::set<std::string> glanced;   // The rest of a large job, of which only the newest sample is read.
   std::vector<std::string> expected;
-  std::string left_out;  // In words.
+  std::string left_out;       // In words.
   std::optional<Time> ended;  // When the job did.
- Interval window;
+  Interval window;
   Thinning thinning;
   Time newest;          // How far the data of most of its hosts goes.
   Duration interval{};  // Between their samples.
@@ -31,9 +31,11 @@ struct Scope {
 inline constexpr Duration kLookBack = 40min;
 
 // The callers of these hold the fleet's mutex. Without a window, it is the look-back.
-Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& flagged, std::optional<Interval> window, Time now);
+Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& flagged,
+                 std::optional<Interval> window, Time now);
 // Adds a few busy hosts that run no known job, as peers.
-Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::optional<Interval> window, Time now);
+Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::optional<Interval> window,
+                     Time now);
 Scope ScopeOfFleet(Fleet& fleet, const ServerConfig& config, const Interval& window, Time now);
 
 bool IsSwitch(Fleet& fleet, const Device& device);
@@ -43,6 +45,7 @@ bool RunsJob(Fleet& fleet, const Device& host, std::optional<Time> at = {});
 std::vector<std::string> ExpectedHosts(Fleet& fleet, const ServerConfig& config, Time now);
 
 // Reads the stores, and gives the sources one at a time.
-Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases, const std::function<void(Observations)>& give);
+Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases,
+                    const std::function<void(Observations)>& give);
 
 }  // namespace walkdown

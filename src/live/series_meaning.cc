@@ -29,7 +29,8 @@ struct OwnSeries {
 std::optional<OwnSeries> ReadOwn(const Labels& labels) {
   const auto number = [&](std::string_view name, auto last) {
     const int value = ParseInt(labels.Get({name})).value_or(-1);
-    return value < 0 || value > static_cast<int>(last) ? std::nullopt : std::optional(static_cast<decltype(last)>(value));
+    return value < 0 || value > static_cast<int>(last) ? std::nullopt
+                                                       : std::optional(static_cast<decltype(last)>(value));
   };
   const auto kind = number("kind", RefKind::kMount);
   const auto signal = number("signal", AllSignals().back().signal);
@@ -37,8 +38,12 @@ std::optional<OwnSeries> ReadOwn(const Labels& labels) {
   const auto bits = number("bits", CounterWidth{}.bits);
   if (!kind || !signal || !base || !bits) return std::nullopt;
   const auto text = [&](std::string_view name) { return std::string(labels.Get({name})); };
-  OwnSeries own{{*kind, text("device"), text("name"), text("netdev"), ParsePciAddress(text("pci")), ParseInt(text("index")), ParseInt(text("link"))},
-                {.signal = *signal, .variant = text("variant"), .width = {*bits, text("saturates") == "1"}, .base = *base}};
+  OwnSeries own{{*kind, text("device"), text("name"), text("netdev"), ParsePciAddress(text("pci")),
+                 ParseInt(text("index")), ParseInt(text("link"))},
+                {.signal = *signal,
+                 .variant = text("variant"),
+                 .width = {*bits, text("saturates") == "1"},
+                 .base = *base}};
   const bool keyless = own.part.name.empty() && !own.part.pci && !own.part.index;
   return keyless && (*kind == RefKind::kGpu || *kind == RefKind::kNvlink) ? std::nullopt : std::optional(own);
 }
@@ -48,25 +53,31 @@ bool IsState(Signal signal) {
   return signal == Signal::kLinkUp || signal == Signal::kLastXid || signal == Signal::kPauseStorm;
 }
 
-std::vector<Sample> Thinned(const StoredSeries& stored, std::optional<Signal> signal, const Thinning& thinning) {
+std::vector<Sample> Thinned(const StoredSeries& stored, std::optional<Signal> signal,
+                            const Thinning& thinning) {
   constexpr std::size_t kMostChanges = 1000;
   const bool counter = signal && Describe(*signal).type == SignalType::kCounter;
   const bool state = signal && IsState(*signal);
   std::vector<Sample> samples = stored.samples;
   if (!stored.rollups.mean.empty()) {
     // A mean of codes or of bits is none of them.
-    const bool coded = counter || state || signal == Signal::kThrottleReasons || signal == Signal::kBootTime || signal == Signal::kWallClock;
+    const bool coded = counter || state || signal == Signal::kThrottleReasons ||
+                       signal == Signal::kBootTime || signal == Signal::kWallClock;
     const Rollups& rollups = stored.rollups;
     const std::vector<Sample>& column = coded ? rollups.maximum : rollups.mean;
     std::ranges::copy(signal == Signal::kLinkUp ? rollups.minimum : column, std::back_inserter(samples));
     Settle(samples);
   }
   const std::size_t older = samples.size() - std::min(samples.size(), thinning.newest);
-  const auto bucket = [&](const Sample& sample) { return sample.time().time_since_epoch() / thinning.spacing; };
+  const auto bucket = [&](const Sample& sample) {
+    return sample.time().time_since_epoch() / thinning.spacing;
+  };
   std::size_t kept = 0;
   for (std::size_t i = thinning.spacing == 0s ? older : 0; i < samples.size(); ++i) {
-    const bool changed = state && kept > 0 && kept < kMostChanges && samples[i].value != samples[kept - 1].value;
-    if (i >= older || kept == 0 || changed || bucket(samples[i]) != bucket(samples[kept - 1])) samples[kept++] = samples[i];
+    const bool changed =
+        state && kept > 0 && kept < kMostChanges && samples[i].value != samples[kept - 1].value;
+    if (i >= older || kept == 0 || changed || bucket(samples[i]) != bucket(samples[kept - 1]))
+      samples[kept++] = samples[i];
   }
   samples.resize(kept);
   return samples;
@@ -74,7 +85,9 @@ std::vector<Sample> Thinned(const StoredSeries& stored, std::optional<Signal> si
 
 }  // namespace
 
-std::string DeviceKey(std::string_view spelling) { return Lower(IsAddress(spelling) ? spelling : Before(spelling, ".")); }
+std::string DeviceKey(std::string_view spelling) {
+  return Lower(IsAddress(spelling) ? spelling : Before(spelling, "."));
+}
 
 std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases& aliases) {
   const std::string_view name = NameOf(labels, aliases);
@@ -87,9 +100,11 @@ std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases
   Observations said;
   Sink sink(said);
   const MetricSink::Handle handle = MetricSink(sink).Open(name, labels, 0);
-  if (names_host) return SeriesMeaning{.part = {.device = std::string(Address(labels))}, .aliases = said.aliases};
+  if (names_host)
+    return SeriesMeaning{.part = {.device = std::string(Address(labels))}, .aliases = said.aliases};
   if (!handle.match) return std::nullopt;
-  SeriesMeaning meaning{said.ref(handle.subject), handle.match->metric->signal, handle.match->metric, said.aliases};
+  SeriesMeaning meaning{said.ref(handle.subject), handle.match->metric->signal, handle.match->metric,
+                        said.aliases};
   if (handle.workload) {
     const Workload& workload = said.workloads[*handle.workload].detail;
     meaning.job = workload.job.empty() ? OwnerOfPod(workload.pod) : workload.job;
@@ -118,7 +133,10 @@ std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view
 
 Observations ObservationsOf(const std::string& device, const DeviceSeries& stored, const Thinning& thinning,
                             const MetricAliases& aliases) {
-  Observations said{.report = {.path = "metrics/" + device, .formats = {"server"}, .status = SourceStatus::kRead, .queried = true}};
+  Observations said{.report = {.path = "metrics/" + device,
+                               .formats = {"server"},
+                               .status = SourceStatus::kRead,
+                               .queried = true}};
   Sink sink(said);
   MetricSink metrics(sink);
   for (const auto& [key, series] : stored) {
@@ -128,7 +146,8 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
     if (std::optional<OwnSeries> own = name == kOwnName ? ReadOwn(labels) : std::nullopt) {
       said.report.queries.emplace_back(labels.Get({"source"}));
       own->series.subject = sink.Ref(own->part, line);
-      for (const Sample& sample : Thinned(series, own->series.signal, thinning)) own->series.Append(sample.time(), sample.value, line);
+      for (const Sample& sample : Thinned(series, own->series.signal, thinning))
+        own->series.Append(sample.time(), sample.value, line);
       said.counts += {.series = 1, .samples = own->series.times.size()};
       said.series.push_back(std::move(own->series));
       continue;

@@ -20,7 +20,8 @@ struct Stores {
 
   Result<void> Room() const {
     if (!over_cap) return {};
-    return Failure(ErrorKind::kUnavailable, "the store has reached store.disk_cap, and holds nothing older than today to drop");
+    return Failure(ErrorKind::kUnavailable,
+                   "the store has reached store.disk_cap, and holds nothing older than today to drop");
   }
 };
 

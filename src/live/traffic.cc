@@ -17,7 +17,8 @@ constexpr std::size_t kMostPendingBytes = std::size_t{16} << 20U;
 void KeepTop(std::vector<TopFlow>& flows) {
   std::ranges::stable_sort(flows, std::greater(), &TopFlow::bytes);
   std::set<PacketKey> seen;
-  std::erase_if(flows, [&](const TopFlow& flow) { return seen.size() == kTop || !seen.insert(flow.packet).second; });
+  std::erase_if(flows,
+                [&](const TopFlow& flow) { return seen.size() == kTop || !seen.insert(flow.packet).second; });
   flows.shrink_to_fit();
 }
 
@@ -37,13 +38,16 @@ void Traffic::Receive(std::string_view sender, std::string_view datagram, Time n
   }
   const std::scoped_lock lock(mutex_);
   auto found = exporters_.find(header.agent);
-  if (pending_ > kMostPendingBytes || (found == exporters_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
+  if (pending_ > kMostPendingBytes ||
+      (found == exporters_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
     ++counters_.over_limit;
     return;
   }
-  if (found == exporters_.end()) found = exporters_.emplace(header.agent, std::make_unique<Exporter>(header.agent, counters_)).first;
+  if (found == exporters_.end())
+    found = exporters_.emplace(header.agent, std::make_unique<Exporter>(header.agent, counters_)).first;
   Exporter& exporter = *found->second;
-  if (sflow ? exporter.ReadSflow(header, datagram, *config_, now) : exporter.ReadIpfix(datagram, now)) pending_ += datagram.size();
+  if (sflow ? exporter.ReadSflow(header, datagram, *config_, now) : exporter.ReadIpfix(datagram, now))
+    pending_ += datagram.size();
 }
 
 std::vector<Observations> Traffic::Drain(Time now, bool all) {

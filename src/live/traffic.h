@@ -50,9 +50,9 @@ class Traffic {
     Counter lost_records;    // IPFIX numbers records, and not datagrams.
     Counter malformed;
     Counter without_template;
-    Counter over_limit;     // Datagrams that were not read.
+    Counter over_limit;    // Datagrams that were not read.
     Counter unattributed;  // Samples that only count towards their port.
-    Counter not_stored;     // Seconds of counters, flows and drops.
+    Counter not_stored;    // Seconds of counters, flows and drops.
     Counter flows;
   };
 

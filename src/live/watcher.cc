@@ -20,7 +20,8 @@ std::vector<Device*> Watcher::Flagged(Time now) const {
   for (const auto& [key, flag] : flagged_) {
     Device* const device = fleet_.Find(key);
     // In a slow job every host's pace is flagged, and the culprit's counters too.
-    if (device != nullptr && now - flag.second < kLookBack) ranked.emplace_back(std::pair(flag.first > Alarm::kPace, flag.second), device);
+    if (device != nullptr && now - flag.second < kLookBack)
+      ranked.emplace_back(std::pair(flag.first > Alarm::kPace, flag.second), device);
   }
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& one) { return one.first; });
   std::vector<Device*> devices;
@@ -42,8 +43,11 @@ std::vector<std::shared_ptr<JobRun>> Watcher::JobsBehind(const Device& device, T
   }
   std::vector<std::shared_ptr<JobRun>> runs;
   for (const auto& [id, run] : fleet_.jobs()) {
-    const bool behind = hosts.empty() || std::ranges::any_of(run->hosts, [&](const std::string& key) { return hosts.contains(key); });
-    if (behind && run->RunsAt((device.newest == Time() ? now : device.newest) - kShortestWatch)) runs.push_back(run);
+    const bool behind = hosts.empty() || std::ranges::any_of(run->hosts, [&](const std::string& key) {
+                          return hosts.contains(key);
+                        });
+    if (behind && run->RunsAt((device.newest == Time() ? now : device.newest) - kShortestWatch))
+      runs.push_back(run);
   }
   std::ranges::stable_sort(runs, std::greater(), [](const auto& run) { return run->hosts.size(); });
   runs.resize(std::min(runs.size(), kMostJobsOfASwitch));
@@ -57,6 +61,7 @@ void Watcher::Wake(const std::string& scope, const Flag& flag, Time now) {
   const Duration rest = flag.alarm == Alarm::kUrgent ? 1s : 3s;
   watch.next = std::min(watch.next, std::max(now, watch.last.value_or(Time()) + rest));
   watch.flagged = now;
+  if (flag.alarm == Alarm::kUrgent) watch.urgent = now;
   watch.until = std::max(watch.until, now + kShortestWatch);
   if (flag.device != nullptr) watch.devices[Fleet::Root(*flag.device).key] = now;
 }
@@ -69,9 +74,12 @@ void Watcher::Route(const Flag& flag, Time now) {
   }
   const Device& device = Fleet::Root(*flag.device);
   auto& [strongest, when] = flagged_[device.key];
-  if (flag.alarm > Alarm::kPace || strongest <= Alarm::kPace || now - when > kLookBack) std::tie(strongest, when) = std::pair(flag.alarm, now);
+  if (flag.alarm > Alarm::kPace || strongest <= Alarm::kPace || now - when > kLookBack)
+    std::tie(strongest, when) = std::pair(flag.alarm, now);
   const bool is_switch = IsSwitch(fleet_, device);
-  for (const std::shared_ptr<JobRun>& run : is_switch ? JobsBehind(device, now) : fleet_.JobsOn(device, device.newest == Time() ? now : device.newest)) {
+  for (const std::shared_ptr<JobRun>& run :
+       is_switch ? JobsBehind(device, now)
+                 : fleet_.JobsOn(device, device.newest == Time() ? now : device.newest)) {
     if (flag.alarm > Alarm::kPace || !run->steps.OnTime(now)) Wake(run->id, flag, now);
   }
   if (is_switch || !RunsJob(fleet_, device)) Wake({}, flag, now);
@@ -79,13 +87,14 @@ void Watcher::Route(const Flag& flag, Time now) {
 
 void Watcher::FollowIncidents(Time now) {
   const std::vector<Incident> incidents = incidents_.Recent();
-const Duration grace = settings_.Get()->resolve_after + 2min;
+  const Duration grace = settings_.Get()->resolve_after + 2min;
   for (const Incident& incident : incidents) {
     if (incident.resolved) continue;
     std::unique_lock lock(fleet_.mutex);
     const std::shared_ptr<JobRun> run = fleet_.FindRun(incident.scope);
     // A job's last diagnoses resolve what ended with it. What outlasts it is then followed on its devices.
-    const bool orphaned = !incident.scope.empty() && (!run || (now - incident.opened > grace && !run->RunsAt(now - grace)));
+    const bool orphaned =
+        !incident.scope.empty() && (!run || (now - incident.opened > grace && !run->RunsAt(now - grace)));
     lock.unlock();
     if (orphaned) incidents_.Orphan(incident.id);
     Watch& watch = watches_.try_emplace(orphaned ? "" : incident.scope, Watch{.next = now}).first->second;
@@ -101,30 +110,38 @@ Result<void> Watcher::Diagnose(const std::string& name, Watch& watch, Time now) 
   std::erase_if(watch.devices, [&](const auto& device) { return now - device.second > 3 * kShortestWatch; });
   std::unique_lock lock(fleet_.mutex);
   std::vector<Device*> flagged = Flagged(now);
-  const auto others = std::ranges::stable_partition(flagged, [&](const Device* device) { return watch.devices.contains(device->key); });
+  const auto others = std::ranges::stable_partition(
+      flagged, [&](const Device* device) { return watch.devices.contains(device->key); });
   if (name.empty()) flagged.erase(others.begin(), others.end());
   for (const auto& [key, when] : watch.devices) {
-    if (Device* const device = fleet_.Find(key); device != nullptr && std::ranges::count(flagged, device) == 0) flagged.insert(flagged.begin(), device);
+    if (Device* const device = fleet_.Find(key);
+        device != nullptr && std::ranges::count(flagged, device) == 0)
+      flagged.insert(flagged.begin(), device);
   }
   const std::shared_ptr<JobRun> run = fleet_.FindRun(name);
   // A job that had no name, and has been given one, ended before it began.
   if (!name.empty() && (!run || (run->end && *run->end < run->start))) return {};
-  const Scope scope = run ? ScopeOfJob(fleet_, *run, flagged, {}, now) : ScopeOfDevices(fleet_, flagged, {}, now);
+  const Scope scope =
+      run ? ScopeOfJob(fleet_, *run, flagged, {}, now) : ScopeOfDevices(fleet_, flagged, {}, now);
   lock.unlock();
 
-  const Duration soonest = std::max<Duration>(1s, scope.interval);
+  const Duration soonest = std::max<Duration>(now - watch.urgent < 10s ? 1s : 5s, scope.interval);
   watch.until = std::max(watch.until, watch.flagged + kSamplesWatched * scope.interval);
-  watch.next = now + (now < watch.flagged + std::max(kShortestWatch, kSamplesWatched * scope.interval) ? std::max(soonest, std::min<Duration>((now - watch.flagged) / 8, 30s)) : 1h);
+  watch.next = now + (now < watch.flagged + std::max(kShortestWatch, kSamplesWatched * scope.interval)
+                          ? std::max(soonest, std::min<Duration>((now - watch.flagged) / 4, 1min))
+                          : 1h);
   Case read{.question = {.job = name, .timezone = config->timezone, .today = now}};
   const Result<void> gathered = Gather(stores_, scope, config->aliases, [&](Observations source) {
     if (name.empty()) source.workloads.clear();
     read.sources.push_back(std::move(source));
   });
-  const Result<Evidence> evidence = gathered ? ResolveCase(std::move(read)) : std::unexpected(gathered.error());
+  const Result<Evidence> evidence =
+      gathered ? ResolveCase(std::move(read)) : std::unexpected(gathered.error());
   if (!evidence) return std::unexpected(evidence.error());
   ++counters_.diagnoses;
   const Assessment assessment = Assess(*evidence, scope, fleet_, now);
-  watch.unexplained = run && assessment.verdict.outcome == Outcome::kInconclusive && !assessment.verdict.symptoms.empty();
+  watch.unexplained =
+      run && assessment.verdict.outcome == Outcome::kInconclusive && !assessment.verdict.symptoms.empty();
   const Result<std::optional<Time>> again = incidents_.Apply(assessment, now);
   if (!again) return std::unexpected(again.error());
   if (*again) {
@@ -146,10 +163,13 @@ bool Watcher::RunOne(Time now) {
     followed_ = now;
     FollowIncidents(now);
   }
-  std::erase_if(watches_, [&](const auto& watch) { return watch.second.until < now && watch.second.next > now; });
+  std::erase_if(watches_,
+                [&](const auto& watch) { return watch.second.until < now && watch.second.next > now; });
   counters_.watched = watches_.size();
-  counters_.unexplained = static_cast<std::uint64_t>(std::ranges::count_if(watches_, [](const auto& watch) { return watch.second.unexplained; }));
-  const auto due = std::ranges::min_element(watches_, {}, [](const auto& watch) { return watch.second.next; });
+  counters_.unexplained = static_cast<std::uint64_t>(
+      std::ranges::count_if(watches_, [](const auto& watch) { return watch.second.unexplained; }));
+  const auto due =
+      std::ranges::min_element(watches_, {}, [](const auto& watch) { return watch.second.next; });
   if (due == watches_.end() || due->second.next > now) return false;
   auto& [name, watch] = *due;
   watch.last = now;

@@ -33,6 +33,7 @@ class Watcher {
  private:
   struct Watch {
     Time flagged;
+    Time urgent;
     Time until;
     Time next;
     std::optional<Time> last;

@@ -10,17 +10,28 @@ std::string_view ToString(Basis basis) {
 }
 
 std::string_view ToString(EventKind kind) {
-  constexpr auto kNames = std::to_array<std::string_view>({"boot",           "xid",
-                                                           "sxid",           "gpu_unreachable",
-                                                           "pcie_error",     "link_down",
-                                                           "link_up",        "disk_error",
-                                                           "oom_kill",       "checkpoint",
-                                                           "cuda_error",     "completion_error",
-                                                           "peer_closed",    "watchdog_timeout",
-                                                           "job_cancelled",  "fabric_error",
-                                                           "probe_hung",     "rank_behind",
-                                                           "rank_missing",   "stack_waiting",
-                                                           "stack_elsewhere", "shutdown"});
+  constexpr auto kNames = std::to_array<std::string_view>({"boot",
+                                                           "xid",
+                                                           "sxid",
+                                                           "gpu_unreachable",
+                                                           "pcie_error",
+                                                           "link_down",
+                                                           "link_up",
+                                                           "disk_error",
+                                                           "oom_kill",
+                                                           "checkpoint",
+                                                           "cuda_error",
+                                                           "completion_error",
+                                                           "peer_closed",
+                                                           "watchdog_timeout",
+                                                           "job_cancelled",
+                                                           "fabric_error",
+                                                           "probe_hung",
+                                                           "rank_behind",
+                                                           "rank_missing",
+                                                           "stack_waiting",
+                                                           "stack_elsewhere",
+                                                           "shutdown"});
   static_assert(kNames.size() == static_cast<std::size_t>(EventKind::kShutdown) + 1);
   return kNames.at(static_cast<std::size_t>(kind));
 }

@@ -64,9 +64,9 @@ enum class Signal : std::uint8_t {
   kServedWork,
   kRequests,
   kRequestTime,
- kHostGpuBusy,
- kHostGpuTemperature,
- kHostGpuEcc,
+  kHostGpuBusy,
+  kHostGpuTemperature,
+  kHostGpuEcc,
 };
 
 enum class SignalType : std::uint8_t { kGauge, kCounter };

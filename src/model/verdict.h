@@ -54,8 +54,8 @@ struct Finding {
   std::optional<std::string> suspect_end;
   Confidence confidence{};
   std::optional<Time> onset;
-  bool timed = false;  // It began when the symptom did.
- std::optional<Time> ended;  // Set when it has stopped, and the work goes on.
+  bool timed = false;         // It began when the symptom did.
+  std::optional<Time> ended;  // Set when it has stopped, and the work goes on.
   std::vector<Hop> chain;
   std::vector<Citation> evidence;
   std::vector<std::string> victims;  // Host names.

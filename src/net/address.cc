@@ -29,16 +29,19 @@ Result<ListenAddress> ParseListenAddress(std::string_view text) {
   if (ip == "localhost") ip = "127.0.0.1";
   if (port < 0 || port > kLastPort || !IsIp(ip))
     return Failure(ErrorKind::kUsage,
-                   fmt::format(R"(expected an IP address and a port, such as 127.0.0.1:9476, found "{}")", Excerpt(text)));
+                   fmt::format(R"(expected an IP address and a port, such as 127.0.0.1:9476, found "{}")",
+                               Excerpt(text)));
   return ListenAddress{ip, static_cast<std::uint16_t>(port)};
 }
 
 std::string ToString(const ListenAddress& address) {
-  return address.ip.contains(':') ? fmt::format("[{}]:{}", address.ip, address.port) : fmt::format("{}:{}", address.ip, address.port);
+  return address.ip.contains(':') ? fmt::format("[{}]:{}", address.ip, address.port)
+                                  : fmt::format("{}:{}", address.ip, address.port);
 }
 
 std::string HostIn(std::string_view url_or_authority) {
-  std::string_view host = Before(url_or_authority.contains("://") ? After(url_or_authority, "://") : url_or_authority, "/");
+  std::string_view host =
+      Before(url_or_authority.contains("://") ? After(url_or_authority, "://") : url_or_authority, "/");
   host.remove_prefix(host.rfind('@') + 1);
   return Lower(host.starts_with('[') ? Before(host.substr(1), "]") : Before(host, ":"));
 }

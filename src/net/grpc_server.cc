@@ -30,7 +30,8 @@ class UnaryCall : public grpc::ServerGenericBidiReactor {
  public:
   UnaryCall(const grpc::GenericCallbackServerContext& context, const HttpHandler& handler)
       : handler_(handler), call_{.method = "POST", .path = context.method()} {
-    for (const auto& [name, value] : context.client_metadata()) call_.headers[{name.begin(), name.end()}].assign(value.begin(), value.end());
+    for (const auto& [name, value] : context.client_metadata())
+      call_.headers[{name.begin(), name.end()}].assign(value.begin(), value.end());
     call_.headers["content-type"] = "application/grpc";
     if (const std::optional<HttpReply> refusal = handler_.admit(call_).refusal) {
       Finish({CodeFor(refusal->status), refusal->body});
@@ -96,7 +97,9 @@ class RunningServer : public GrpcServer {
     if (tls) secure.pem_key_cert_pairs.push_back({Contents(tls->key), Contents(tls->certificate)});
     int port = 0;
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(ToString(address), tls ? grpc::SslServerCredentials(secure) : grpc::InsecureServerCredentials(), &port);
+    builder.AddListeningPort(ToString(address),
+                             tls ? grpc::SslServerCredentials(secure) : grpc::InsecureServerCredentials(),
+                             &port);
     // Else a second server would take the same port without a word.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.SetMaxReceiveMessageSize(static_cast<int>(largest_message));
@@ -117,11 +120,13 @@ class RunningServer : public GrpcServer {
 
 }  // namespace
 
-Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ListenAddress& address, const std::optional<TlsFiles>& tls,
+Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ListenAddress& address,
+                                                      const std::optional<TlsFiles>& tls,
                                                       std::size_t largest_message, HttpHandler handler) {
   auto server = std::make_unique<RunningServer>(std::move(handler));
   if (!server->Listen(address, tls, largest_message))
-    return Failure(ErrorKind::kUnreadable, "cannot listen for gRPC: the address is in use, or not this host's", ToString(address));
+    return Failure(ErrorKind::kUnreadable,
+                   "cannot listen for gRPC: the address is in use, or not this host's", ToString(address));
   return server;
 }
 

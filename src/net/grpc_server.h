@@ -11,7 +11,8 @@ namespace walkdown {
 // the reply's status becomes the nearest code.
 class GrpcServer {
  public:
-  static Result<std::unique_ptr<GrpcServer>> Start(const ListenAddress& address, const std::optional<TlsFiles>& tls,
+  static Result<std::unique_ptr<GrpcServer>> Start(const ListenAddress& address,
+                                                   const std::optional<TlsFiles>& tls,
                                                    std::size_t largest_message, HttpHandler handler);
 
   GrpcServer() = default;

@@ -36,7 +36,7 @@ std::string Encoded(const std::vector<std::pair<std::string, std::string>>& form
 
 std::size_t Receive(const char* bytes, std::size_t size, std::size_t count, void* into) {
   const auto& [body, limit] = *static_cast<Receiving*>(into);
- if (body.size() > limit) return 0;
+  if (body.size() > limit) return 0;
   body.append(bytes, size * count);
   return size * count;
 }
@@ -88,10 +88,12 @@ class Client {
   Result<HttpResponse> Perform(CURL* curl, const HttpRequest& request) const {
     constexpr long kConnectSeconds = 10;
     const std::string form = Encoded(request.form);
-    const std::string url = settings_.url + request.path + (form.empty() || (request.post && request.body.empty()) ? "" : "?" + form);
+    const std::string url = settings_.url + request.path +
+                            (form.empty() || (request.post && request.body.empty()) ? "" : "?" + form);
     Headers headers(nullptr, curl_slist_free_all);
     for (const std::vector<std::string>* const lines : {&settings_.headers, &request.headers}) {
-      for (const std::string& line : *lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
+      for (const std::string& line : *lines)
+        headers.reset(curl_slist_append(headers.release(), line.c_str()));
     }
     HttpResponse response;
     Receiving receiving{response.body, settings_.largest_answer};
@@ -137,7 +139,7 @@ class Client {
   }
 
   HttpSettings settings_;
-  
+
   std::mutex mutex_;
   std::vector<Handle> idle_;
 };
@@ -155,7 +157,8 @@ Result<HttpSend> MakeHttpClient(HttpSettings settings) {
                                                     Excerpt(Before(Before(header, ":"), " "), 30)));
   }
   if (settings.url.find_first_of("?#") != std::string::npos)
-    return Failure(ErrorKind::kUsage, "give the server's address and any path prefix, without '?' or '#'", WithoutCredentials(Before(settings.url, "?")));
+    return Failure(ErrorKind::kUsage, "give the server's address and any path prefix, without '?' or '#'",
+                   WithoutCredentials(Before(settings.url, "?")));
   while (settings.url.ends_with('/')) settings.url.pop_back();
   const auto client = std::make_shared<Client>(std::move(settings));
   return [client](const HttpRequest& request) { return client->Send(request); };

@@ -17,15 +17,15 @@ struct HttpSettings {
   std::string password;
   std::string ca_file;
   Duration timeout = 60s;
- std::size_t largest_answer = std::size_t{512} << 20U;
+  std::size_t largest_answer = std::size_t{512} << 20U;
 };
 
 struct HttpRequest {
   std::string path;
   std::vector<std::pair<std::string, std::string>> form;
   bool post = false;
- std::string body;  // Posted in place of the form, which then goes in the URL.
- std::vector<std::string> headers;
+  std::string body;  // Posted in place of the form, which then goes in the URL.
+  std::vector<std::string> headers;
 };
 
 struct HttpResponse {

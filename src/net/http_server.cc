@@ -5,18 +5,18 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -41,9 +41,11 @@ Result<std::shared_ptr<asio::ssl::context>> LoadCertificate(const TlsFiles& tls)
   SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
   Failed failed;
   if (context->use_certificate_chain_file(tls.certificate, failed))
-    return Failure(ErrorKind::kUsage, "cannot be used as a certificate: " + failed.message(), tls.certificate);
+    return Failure(ErrorKind::kUsage, "cannot be used as a certificate: " + failed.message(),
+                   tls.certificate);
   if (context->use_private_key_file(tls.key, asio::ssl::context::pem, failed))
-    return Failure(ErrorKind::kUsage, "cannot be used as that certificate's key: " + failed.message(), tls.key);
+    return Failure(ErrorKind::kUsage, "cannot be used as that certificate's key: " + failed.message(),
+                   tls.key);
   return context;
 }
 
@@ -74,19 +76,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
   awaitable<void> Fill() {
     const asio::mutable_buffer space = buffer.prepare(busy ? 65536 : 4096);
     // g++ 12 evaluates both arms of a conditional inside a co_await, so it is made beforehand.
-    awaitable<std::size_t> reading = tls_ ? tls_->async_read_some(space, asio::use_awaitable) : socket_.async_read_some(space, asio::use_awaitable);
+    awaitable<std::size_t> reading = tls_ ? tls_->async_read_some(space, asio::use_awaitable)
+                                          : socket_.async_read_some(space, asio::use_awaitable);
     const std::size_t size = co_await std::move(reading);
     buffer.commit(size);
   }
 
   awaitable<void> Write(std::string_view bytes) {
     const asio::const_buffer all(bytes.begin(), bytes.size());
-    awaitable<std::size_t> writing = tls_ ? asio::async_write(*tls_, all, asio::use_awaitable) : asio::async_write(socket_, all, asio::use_awaitable);
- co_await std::move(writing);
+    awaitable<std::size_t> writing = tls_ ? asio::async_write(*tls_, all, asio::use_awaitable)
+                                          : asio::async_write(socket_, all, asio::use_awaitable);
+    co_await std::move(writing);
   }
 
   boost::beast::flat_buffer buffer;
-  bool busy = false;            // A request has begun.
+  bool busy = false;           // A request has begun.
   std::size_t body_bytes = 0;  // Its share of those in flight.
 
  private:
@@ -113,24 +117,28 @@ HttpCall CallOf(const Parser& parser) {
 }
 
 std::string HeadOf(const HttpReply& reply, bool keep_alive) {
-  std::string head = fmt::format("HTTP/1.1 {} {}\r\nX-Content-Type-Options: nosniff\r\nConnection: {}\r\n", reply.status,
-                                 std::string(http::obsolete_reason(static_cast<http::status>(reply.status))),
-                                 keep_alive ? "keep-alive" : "close");
-  if (reply.status != 204) head += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", reply.content_type, reply.body.size());
+  std::string head =
+      fmt::format("HTTP/1.1 {} {}\r\nX-Content-Type-Options: nosniff\r\nConnection: {}\r\n", reply.status,
+                  std::string(http::obsolete_reason(static_cast<http::status>(reply.status))),
+                  keep_alive ? "keep-alive" : "close");
+  if (reply.status != 204)
+    head += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", reply.content_type, reply.body.size());
   for (const auto& [name, value] : reply.headers) head += fmt::format("{}: {}\r\n", name, Printable(value));
   return head + "\r\n";
 }
 
 class BeastServer : public HttpServer {
  public:
-  BeastServer(const HttpLimits& limits, HttpHandler handler) : limits_(limits), handler_(std::move(handler)) {}
+  BeastServer(const HttpLimits& limits, HttpHandler handler)
+      : limits_(limits), handler_(std::move(handler)) {}
 
   ~BeastServer() override {
     constexpr Duration kLongestDrain = 10s;
     asio::post(io_, [this, kLongestDrain] {
       Failed ignored;
       std::ignore = acceptor_.close(ignored);
-      for (Connection* const connection : connections_) connection->busy ? connection->ExpireAfter(kLongestDrain) : connection->Close();
+      for (Connection* const connection : connections_)
+        connection->busy ? connection->ExpireAfter(kLongestDrain) : connection->Close();
     });
     if (thread_.joinable()) thread_.join();
     if (quick_) quick_->join();
@@ -199,7 +207,8 @@ class BeastServer : public HttpServer {
       HttpReply reply;
       co_await Receive(connection, parser, call, reply);
       in_flight_ -= std::exchange(connection.body_bytes, 0);
-      const bool keep_alive = parser.is_done() && parser.get().keep_alive() && acceptor_.is_open() && connections_.size() <= limits_.connections;
+      const bool keep_alive = parser.is_done() && parser.get().keep_alive() && acceptor_.is_open() &&
+                              connections_.size() <= limits_.connections;
       connection.ExpireAfter(acceptor_.is_open() ? limits_.body : kFirstRequest);
       const std::string head = HeadOf(reply, keep_alive);
       co_await connection.Write(head);
@@ -212,7 +221,8 @@ class BeastServer : public HttpServer {
     }
   }
 
-  // Closing with the body unread would reset the connection, and the client might never see why it was refused.
+  // Closing with the body unread would reset the connection, and the client might never see why it was
+  // refused.
   static awaitable<void> Linger(Connection& connection) {
     connection.ExpireAfter(2s);
     while (true) {
@@ -236,14 +246,20 @@ class BeastServer : public HttpServer {
       connection.ExpireAfter(limits_.body);
     }
     std::optional<HttpReply>& refusal = admission.refusal;
-    if (!failed && !refusal) refusal = Reserve(connection, call, admission, parser.content_length().value_or(0));
-    if (!failed && !refusal && call.Header("expect") == "100-continue") co_await connection.Write("HTTP/1.1 100 Continue\r\n\r\n");
+    if (!failed && !refusal)
+      refusal = Reserve(connection, call, admission, parser.content_length().value_or(0));
+    if (!failed && !refusal && call.Header("expect") == "100-continue")
+      co_await connection.Write("HTTP/1.1 100 Continue\r\n\r\n");
     while (!parser.is_done() && !failed && !refusal) {
       if (!Feed(parser, connection, failed)) co_await connection.Fill();
-      refusal = Reserve(connection, call, admission, parser.get().body().size() + (parser.chunked() ? connection.buffer.size() : 0));
+      refusal = Reserve(connection, call, admission,
+                        parser.get().body().size() + (parser.chunked() ? connection.buffer.size() : 0));
     }
-    if (failed) refusal = handler_.refuse(call, failed == http::error::header_limit ? 431 : 400, "not valid HTTP: " + failed.message());
-    if (!refusal && admission.slow && slow_calls_ >= kMostSlowCalls) refusal = handler_.refuse(call, 429, "too many questions are waiting");
+    if (failed)
+      refusal = handler_.refuse(call, failed == http::error::header_limit ? 431 : 400,
+                                "not valid HTTP: " + failed.message());
+    if (!refusal && admission.slow && slow_calls_ >= kMostSlowCalls)
+      refusal = handler_.refuse(call, 429, "too many questions are waiting");
     if (refusal) {
       reply = std::move(*refusal);
       co_return;
@@ -251,19 +267,23 @@ class BeastServer : public HttpServer {
     call.body = std::move(parser.get().body());
     slow_calls_ += admission.slow ? 1 : 0;
     asio::thread_pool& pool = admission.slow ? *slow_ : *quick_;
- co_await asio::co_spawn(pool, Answer(call, reply), asio::use_awaitable);
+    co_await asio::co_spawn(pool, Answer(call, reply), asio::use_awaitable);
     slow_calls_ -= admission.slow ? 1 : 0;
   }
 
   // Raises the connection's share of memory to `bytes`, or says why not.
-  std::optional<HttpReply> Reserve(Connection& connection, const HttpCall& call, const Admission& admission, std::size_t bytes) {
+  std::optional<HttpReply> Reserve(Connection& connection, const HttpCall& call, const Admission& admission,
+                                   std::size_t bytes) {
     if (bytes > admission.largest_body)
-      return handler_.refuse(call, 413, fmt::format("the body is larger than {} bytes", admission.largest_body));
+      return handler_.refuse(call, 413,
+                             fmt::format("the body is larger than {} bytes", admission.largest_body));
     if (connections_.size() > limits_.connections && connection.body_bytes == 0)
-      return handler_.refuse(call, 503, fmt::format("there are more than {} connections", limits_.connections));
+      return handler_.refuse(call, 503,
+                             fmt::format("there are more than {} connections", limits_.connections));
     if (bytes <= connection.body_bytes) return std::nullopt;
     const std::size_t others = in_flight_ - connection.body_bytes;
-    if (others > 0 && others + bytes > limits_.bytes_in_flight) return handler_.refuse(call, 429, "too much is being received at once");
+    if (others > 0 && others + bytes > limits_.bytes_in_flight)
+      return handler_.refuse(call, 429, "too much is being received at once");
     in_flight_ = others + bytes;
     connection.body_bytes = bytes;
     return std::nullopt;
@@ -298,7 +318,8 @@ class BeastServer : public HttpServer {
 
 }  // namespace
 
-Result<std::unique_ptr<HttpServer>> HttpServer::Start(const ListenAddress& address, const std::optional<TlsFiles>& tls,
+Result<std::unique_ptr<HttpServer>> HttpServer::Start(const ListenAddress& address,
+                                                      const std::optional<TlsFiles>& tls,
                                                       const HttpLimits& limits, HttpHandler handler) {
   auto server = std::make_unique<BeastServer>(limits, std::move(handler));
   Result<void> started = tls ? server->UseCertificate(*tls) : Result<void>();

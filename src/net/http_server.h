@@ -64,7 +64,8 @@ struct HttpLimits {
 class HttpServer {
  public:
   // Binds, and starts its threads.
-  static Result<std::unique_ptr<HttpServer>> Start(const ListenAddress& address, const std::optional<TlsFiles>& tls,
+  static Result<std::unique_ptr<HttpServer>> Start(const ListenAddress& address,
+                                                   const std::optional<TlsFiles>& tls,
                                                    const HttpLimits& limits, HttpHandler handler);
 
   HttpServer() = default;

@@ -42,10 +42,13 @@ Result<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const ListenAddress& address)
   constexpr int kBufferBytes = 8 << 20;
   Endpoint endpoint = EndpointOf(address);
   socklen_t size = sizeof endpoint;
-  auto bound = std::make_unique<UdpSocket>(::socket(endpoint.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), address);
+  auto bound =
+      std::make_unique<UdpSocket>(::socket(endpoint.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), address);
   const int descriptor = bound->descriptor_;
-  if (descriptor < 0 || ::bind(descriptor, &endpoint.any, size) != 0 || ::getsockname(descriptor, &endpoint.any, &size) != 0)
-    return Failure(ErrorKind::kUnreadable, "cannot listen: " + std::generic_category().message(errno), ToString(address));
+  if (descriptor < 0 || ::bind(descriptor, &endpoint.any, size) != 0 ||
+      ::getsockname(descriptor, &endpoint.any, &size) != 0)
+    return Failure(ErrorKind::kUnreadable, "cannot listen: " + std::generic_category().message(errno),
+                   ToString(address));
   bound->address_.port = ntohs(endpoint.four.sin_port);
   // Only root may go beyond net.core.rmem_max.
   if (::setsockopt(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, &kBufferBytes, sizeof kBufferBytes) != 0)
@@ -68,10 +71,13 @@ std::size_t UdpSocket::Receive(Duration patience, const Visit& visit) {
   std::array<mmsghdr, kAtOnce> messages{};
   for (std::size_t i = 0; i < kAtOnce; ++i) {
     pieces[i] = {&space_[i * kLargest], kLargest};
-    messages[i].msg_hdr = {.msg_name = &senders[i], .msg_namelen = sizeof(Endpoint), .msg_iov = &pieces[i], .msg_iovlen = 1};
+    messages[i].msg_hdr = {
+        .msg_name = &senders[i], .msg_namelen = sizeof(Endpoint), .msg_iov = &pieces[i], .msg_iovlen = 1};
   }
-  const auto count = static_cast<std::size_t>(std::max(::recvmmsg(descriptor_, messages.data(), kAtOnce, MSG_DONTWAIT, nullptr), 0));
-  for (std::size_t i = 0; i < count; ++i) visit(BytesOf(senders[i]), {&space_[i * kLargest], messages[i].msg_len});
+  const auto count = static_cast<std::size_t>(
+      std::max(::recvmmsg(descriptor_, messages.data(), kAtOnce, MSG_DONTWAIT, nullptr), 0));
+  for (std::size_t i = 0; i < count; ++i)
+    visit(BytesOf(senders[i]), {&space_[i * kLargest], messages[i].msg_len});
   return count;
 }
 

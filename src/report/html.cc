@@ -36,9 +36,8 @@ Json ChartValue(const Chart& chart) {
           {"high", TraceValue(chart.peers_high)}};
 }
 
-
 std::string PageOf(const Json& verdict, const ChartSet& charts, std::string_view plain) {
- const Json data{{"verdict", verdict},
+  const Json data{{"verdict", verdict},
                   {"times", ArrayOf(charts.times, [](Time time) { return time.time_since_epoch() / 1s; })},
                   {"charts", ArrayOf(charts.charts, ChartValue)}};
   // With no '<' left in the data, nothing in a log can close its element.
@@ -62,14 +61,18 @@ std::string PageOf(const Json& verdict, const ChartSet& charts, std::string_view
 </body>
 </html>
 )",
-                     HtmlText(Printable(verdict.value("summary", ""))), ReportStyle(),
-                     HtmlText(plain), json, ReportScript());
+                     HtmlText(Printable(verdict.value("summary", ""))), ReportStyle(), HtmlText(plain), json,
+                     ReportScript());
 }
 
 }  // namespace
 
-std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) { return PageOf(VerdictValue(verdict), charts, VerdictText(verdict, false)); }
+std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
+  return PageOf(VerdictValue(verdict), charts, VerdictText(verdict, false));
+}
 
-std::string ReportHtml(const std::string& verdict_json) { return PageOf(Json::parse(verdict_json), {}, verdict_json); }
+std::string ReportHtml(const std::string& verdict_json) {
+  return PageOf(Json::parse(verdict_json), {}, verdict_json);
+}
 
 }  // namespace walkdown

@@ -15,7 +15,7 @@ Json FindingJson(const Finding& finding) {
           {"owner", info.owner},
           {"confidence", ToString(finding.confidence)},
           {"onset", TimeJson(finding.onset)},
-{"ended", TimeJson(finding.ended)},
+          {"ended", TimeJson(finding.ended)},
           {"chain", ArrayOf(finding.chain, HopJson)},
           {"evidence", ArrayOf(finding.evidence, CitationJson)},
           {"victims", ArrayOf(finding.victims, HostId)},

@@ -26,7 +26,8 @@ struct Entry {
 Result<HttpReply> GetHealth(Services& services, const HttpCall&, std::string_view) {
   const Result<void> room = services.monitor.stores.Room();
   // A probe that restarted the server over a full disk would only stop it from answering questions too.
-  return HttpReply{.content_type = "text/plain", .body = room ? "ok\n" : "refusing writes: " + room.error().message + "\n"};
+  return HttpReply{.content_type = "text/plain",
+                   .body = room ? "ok\n" : "refusing writes: " + room.error().message + "\n"};
 }
 
 using enum Permission;
@@ -40,9 +41,12 @@ constexpr auto kRoutes = std::to_array<Entry>({
     {"POST", "/v1/metrics", kIngest, PostOtlpMetrics, Body::kTelemetry},
     {"POST", "/v1/logs", kIngest, PostOtlpLogs, Body::kTelemetry},
     {"POST", "/v1/traces", kIngest, PostOtlpTraces, Body::kTelemetry},
-    {"POST", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export", kIngest, PostOtlpMetrics, Body::kTelemetry},
-    {"POST", "/opentelemetry.proto.collector.logs.v1.LogsService/Export", kIngest, PostOtlpLogs, Body::kTelemetry},
-    {"POST", "/opentelemetry.proto.collector.trace.v1.TraceService/Export", kIngest, PostOtlpTraces, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export", kIngest, PostOtlpMetrics,
+     Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.logs.v1.LogsService/Export", kIngest, PostOtlpLogs,
+     Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.trace.v1.TraceService/Export", kIngest, PostOtlpTraces,
+     Body::kTelemetry},
     {"POST", "/api/v1/observations", kIngest, PostObservations, Body::kTelemetry},
     {"POST", "/api/v1/files", kIngest, PostFiles, Body::kTelemetry},
     {"POST", "/api/v1/evidence", kIngest, PostEvidence, Body::kFiles, true},
@@ -60,12 +64,14 @@ constexpr auto kRoutes = std::to_array<Entry>({
 });
 
 bool Serves(const Entry& entry, std::string_view path) {
-  return entry.path.size() > 1 && entry.path.ends_with('/') ? path.starts_with(entry.path) : path == entry.path;
+  return entry.path.size() > 1 && entry.path.ends_with('/') ? path.starts_with(entry.path)
+                                                            : path == entry.path;
 }
 
 const Entry* RouteOf(const HttpCall& call) {
   const std::string_view method = call.method == "HEAD" ? std::string_view("GET") : call.method;
-  const auto* const found = std::ranges::find_if(kRoutes, [&](const Entry& entry) { return entry.method == method && Serves(entry, call.path); });
+  const auto* const found = std::ranges::find_if(
+      kRoutes, [&](const Entry& entry) { return entry.method == method && Serves(entry, call.path); });
   return found == kRoutes.end() ? nullptr : found;
 }
 
@@ -81,11 +87,13 @@ int StatusOf(ErrorKind kind) {
 
 }  // namespace
 
-Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback, std::int64_t most) {
+Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback,
+                              std::int64_t most) {
   const std::string text = call.Query(name);
   const std::int64_t number = text.empty() ? fallback : ParseInt64(text).value_or(0);
   if (number >= 1 && number <= most) return number;
-  return Failure(ErrorKind::kUsage, fmt::format(R"(expected a number from 1 to {}, found "{}")", most, Excerpt(text)), name);
+  return Failure(ErrorKind::kUsage,
+                 fmt::format(R"(expected a number from 1 to {}, found "{}")", most, Excerpt(text)), name);
 }
 
 Api::Api(Services services) : services_(std::move(services)) {
@@ -93,7 +101,10 @@ Api::Api(Services services) : services_(std::move(services)) {
     if (others) others(metrics);
     const std::scoped_lock lock(mutex_);
     for (const auto& [status, count] : refusals_)
-      metrics.push_back({"walkdown_requests_refused_total", "Requests that were refused", static_cast<double>(count), {{"status", std::to_string(status)}}});
+      metrics.push_back({"walkdown_requests_refused_total",
+                         "Requests that were refused",
+                         static_cast<double>(count),
+                         {{"status", std::to_string(status)}}});
   };
 }
 
@@ -106,9 +117,11 @@ HttpReply Api::Refuse(const HttpCall& call, int status, const std::string& why) 
   const std::string type = call.Header("content-type");
   HttpReply reply{.status = status, .body = Dump({{"error", told}, {"message", told}})};
   if (type.starts_with("application/grpc")) reply.body = told;
-  if (call.path.starts_with("/v1/") && type.starts_with("application/x-protobuf")) reply = {status, "application/x-protobuf", OtlpFailure(told)};
+  if (call.path.starts_with("/v1/") && type.starts_with("application/x-protobuf"))
+    reply = {status, "application/x-protobuf", OtlpFailure(told)};
   if (status == 429 || status == 503) reply.headers.emplace_back("Retry-After", "5");
-  if (status == 401) reply.headers = {{"WWW-Authenticate", "Bearer"}, {"WWW-Authenticate", R"(Basic realm="walkdown")"}};
+  if (status == 401)
+    reply.headers = {{"WWW-Authenticate", "Bearer"}, {"WWW-Authenticate", R"(Basic realm="walkdown")"}};
   return reply;
 }
 
@@ -136,13 +149,16 @@ HttpReply Api::Answer(const HttpCall& call) {
   const Entry* const route = RouteOf(call);
   if (route == nullptr) return Refuse(call, 404, "there is no route " + Excerpt(call.path));
   // The answer by which a sender knows to fall back to version 1.0.
-  if (call.Header("content-type").contains("io.prometheus.write.v2")) return Refuse(call, 415, "send remote write 1.0: prometheus.WriteRequest");
-  Result<HttpReply> reply = route->answer(services_, call, std::string_view(call.path).substr(route->path.size()));
+  if (call.Header("content-type").contains("io.prometheus.write.v2"))
+    return Refuse(call, 415, "send remote write 1.0: prometheus.WriteRequest");
+  Result<HttpReply> reply =
+      route->answer(services_, call, std::string_view(call.path).substr(route->path.size()));
   return reply ? std::move(*reply) : Refuse(call, StatusOf(reply.error().kind), ToString(reply.error()));
 }
 
 HttpHandler Api::Handler() {
-  return {std::bind_front(&Api::Admit, this), std::bind_front(&Api::Answer, this), std::bind_front(&Api::Refuse, this)};
+  return {std::bind_front(&Api::Admit, this), std::bind_front(&Api::Answer, this),
+          std::bind_front(&Api::Refuse, this)};
 }
 
 }  // namespace walkdown

@@ -6,7 +6,9 @@ namespace walkdown {
 
 void Attribution::Learn(const Scope& scope, Time now) {
   Case read{.question = {.job = scope.job ? scope.job->id : "", .today = now}};
-  if (!Gather(monitor_.stores, scope, {}, [&](Observations source) { read.sources.push_back(std::move(source)); })) return;
+  if (!Gather(monitor_.stores, scope, {},
+              [&](Observations source) { read.sources.push_back(std::move(source)); }))
+    return;
   const Result<Evidence> evidence = ResolveCase(std::move(read));
   if (!evidence) return;
   const Graph& graph = evidence->graph;
@@ -14,12 +16,15 @@ void Attribution::Learn(const Scope& scope, Time now) {
     const PartIndex host = graph.HostOf(nic).value_or(nic);
     AddressOwner owner{.host = graph[host].Id(), .nic = graph[nic].Id()};
     for (const Edge& sends : graph.To(nic, EdgeKind::kSendsVia)) {
-      for (const Edge& runs : graph.To(sends.from, EdgeKind::kRunsOn)) owner.ranks.push_back(graph[runs.from].Id());
+      for (const Edge& runs : graph.To(sends.from, EdgeKind::kRunsOn))
+        owner.ranks.push_back(graph[runs.from].Id());
     }
     if (scope.job) owner.job = "job/" + scope.job->id;
     // Of the jobs that share a host, the one with a rank behind the NIC is its owner.
     for (const std::string& address : graph[nic].ip_addresses) {
-      if (AddressOwner& known = owners_[address]; known.nic.empty() || (known.ranks.empty() && !owner.ranks.empty())) known = owner;
+      if (AddressOwner& known = owners_[address];
+          known.nic.empty() || (known.ranks.empty() && !owner.ranks.empty()))
+        known = owner;
     }
   }
 }
@@ -46,7 +51,8 @@ AddressOwner Attribution::OwnerOf(const std::string& address, Time now) {
     scopes.back().job = *run;
     // One reading of a job's start serves all of its hosts.
     constexpr std::size_t kMostHostsAtOnce = 256;
-    if (run->hosts.size() <= kMostHostsAtOnce) scopes.back().devices.insert(run->hosts.begin(), run->hosts.end());
+    if (run->hosts.size() <= kMostHostsAtOnce)
+      scopes.back().devices.insert(run->hosts.begin(), run->hosts.end());
   }
   fleet_lock.unlock();
   if (scopes.empty()) scopes.push_back(scope);

@@ -24,7 +24,9 @@ auto ToldFields(auto& told) {
   };
 }
 
-std::size_t PathAt(const std::string& url) { return std::min(url.size(), url.find_first_of("/?", url.find("://") + 3)); }
+std::size_t PathAt(const std::string& url) {
+  return std::min(url.size(), url.find_first_of("/?", url.find("://") + 3));
+}
 
 }  // namespace
 
@@ -48,7 +50,8 @@ Result<void> Courier::Load() {
   if (!documents) return std::unexpected(documents.error());
   std::map<std::int64_t, Told> told;
   for (const Document& document : *documents) {
-    if (const Result<void> read = FromDocument(document.body, ToldFields(told[document.rank])); !read) return read;
+    if (const Result<void> read = FromDocument(document.body, ToldFields(told[document.rank])); !read)
+      return read;
   }
   told_ = std::move(told);
   return {};
@@ -56,28 +59,39 @@ Result<void> Courier::Load() {
 
 void Courier::Remember(std::int64_t id, const std::optional<Told>& told) {
   const auto known = told_->find(id);
-  const bool same = told && known != told_->end() && known->second.revision == told->revision && known->second.labels == told->labels;
+  const bool same = told && known != told_->end() && known->second.revision == told->revision &&
+                    known->second.labels == told->labels;
   if (told) {
     (*told_)[id] = *told;
   } else {
     told_->erase(id);
   }
   // If this fails, the worst is a second message after a restart.
-  if (!same) std::ignore = monitor_.stores.state.Put({.kind = "delivery", .key = key_ + std::to_string(id), .rank = id, .body = told ? ToDocument(ToldFields(*told)) : ""});
+  if (!same)
+    std::ignore = monitor_.stores.state.Put({.kind = "delivery",
+                                             .key = key_ + std::to_string(id),
+                                             .rank = id,
+                                             .body = told ? ToDocument(ToldFields(*told)) : ""});
 }
 
 Result<void> Courier::Post(const std::string& suffix, std::string body) {
   std::string path = receiver_.http.url.substr(PathAt(receiver_.http.url));
   if (!suffix.empty() && path.ends_with('/')) path.pop_back();
   if (!path.ends_with(suffix)) path += suffix;
-  const Result<HttpResponse> response = send_({.path = path, .post = true, .body = std::move(body), .headers = {"Content-Type: application/json", "Expect:"}});
+  const Result<HttpResponse> response = send_({.path = path,
+                                               .post = true,
+                                               .body = std::move(body),
+                                               .headers = {"Content-Type: application/json", "Expect:"}});
   if (!response) return std::unexpected(response.error());
-  if (response->status >= 300) return Failure(ErrorKind::kUnreadable, fmt::format("it answered {}: {}", response->status, Excerpt(response->body, 200)));
+  if (response->status >= 300)
+    return Failure(ErrorKind::kUnreadable,
+                   fmt::format("it answered {}: {}", response->status, Excerpt(response->body, 200)));
   ++counters_.sent;
   return {};
 }
 
-Result<void> Courier::Alert(const Incident& incident, bool wanted, const std::string& base_url, Time now, Time wall) {
+Result<void> Courier::Alert(const Incident& incident, bool wanted, const std::string& base_url, Time now,
+                            Time wall) {
   const auto known = told_->find(incident.id);
   const Told before = known == told_->end() ? Told{} : known->second;
   AlertLabels labels;
@@ -93,13 +107,22 @@ Result<void> Courier::Alert(const Incident& incident, bool wanted, const std::st
               {"ci_run", incident.ci_run}};
     std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
   }
-  if (labels == before.labels && (labels.empty() || (before.revision == incident.revision && wall - before.at < kRepeat))) return {};
+  if (labels == before.labels &&
+      (labels.empty() || (before.revision == incident.revision && wall - before.at < kRepeat)))
+    return {};
   const Json about = IncidentJson(incident, base_url, now);
-  Json annotations{{"summary", incident.summary}, {"action", about["action"]}, {"confidence", incident.confidence}, {"link", about["url"]}};
+  Json annotations{{"summary", incident.summary},
+                   {"action", about["action"]},
+                   {"confidence", incident.confidence},
+                   {"link", about["url"]}};
   if (incident.acknowledged.HoldsAt(now)) annotations["acknowledged_by"] = incident.acknowledged.owner;
   if (!incident.drain.empty()) annotations["drain"] = Join(incident.drain, ",");
   const auto alert = [&](const AlertLabels& named, Time ends) {
-    return Json{{"labels", named}, {"annotations", annotations}, {"startsAt", Rfc3339(std::min(incident.opened, wall))}, {"endsAt", Rfc3339(ends)}, {"generatorURL", about["url"]}};
+    return Json{{"labels", named},
+                {"annotations", annotations},
+                {"startsAt", Rfc3339(std::min(incident.opened, wall))},
+                {"endsAt", Rfc3339(ends)},
+                {"generatorURL", about["url"]}};
   };
   Json alerts = Json::array();
   // An alert is its labels, so a revised incident ends one and starts another.
@@ -119,7 +142,8 @@ Result<void> Courier::Call(const Incident& incident, bool wanted, const std::str
   const char* const change = first ? "opened" : "updated";
   const Json body{{"schema", "walkdown.alert/1"},
                   {"event", incident.resolved ? "resolved" : change},
-                  {"text", fmt::format("{}{} {}/incidents/{}", incident.resolved ? "Resolved: " : "", incident.summary, base_url, incident.id)},
+                  {"text", fmt::format("{}{} {}/incidents/{}", incident.resolved ? "Resolved: " : "",
+                                       incident.summary, base_url, incident.id)},
                   {"incident", IncidentJson(incident, base_url, now)}};
   if (const Result<void> posted = Post({}, Dump(body)); !posted) return posted;
   Remember(incident.id, Told{incident.revision});
@@ -133,8 +157,12 @@ void Courier::Deliver(const std::string& base_url, Time now, Time wall) {
   std::set<std::int64_t> recent;
   for (const Incident& incident : monitor_.incidents.Recent()) {
     recent.insert(incident.id);
-    const bool wanted = (incident.root_cause || warnings) && !incident.silenced.HoldsAt(now) && incident.updated - incident.evidence_to < kOldestNews + (incident.updated - incident.opened);
-    if (done) done = receiver_.kind == ReceiverKind::kAlertmanager ? Alert(incident, wanted, base_url, now, wall) : Call(incident, wanted, base_url, now);
+    const bool wanted =
+        (incident.root_cause || warnings) && !incident.silenced.HoldsAt(now) &&
+        incident.updated - incident.evidence_to < kOldestNews + (incident.updated - incident.opened);
+    if (done)
+      done = receiver_.kind == ReceiverKind::kAlertmanager ? Alert(incident, wanted, base_url, now, wall)
+                                                           : Call(incident, wanted, base_url, now);
   }
   if (done) {
     pause_ = {};
@@ -144,7 +172,9 @@ void Courier::Deliver(const std::string& base_url, Time now, Time wall) {
     return;
   }
   ++counters_.failed;
-  if (pause_ == 0s) log_(fmt::format("cannot notify {}, and will keep trying: {}", HostIn(receiver_.http.url), done.error().message));
+  if (pause_ == 0s)
+    log_(fmt::format("cannot notify {}, and will keep trying: {}", HostIn(receiver_.http.url),
+                     done.error().message));
   pause_ = std::clamp<Duration>(2 * pause_, 1s, 30s);
   retry_at_ = wall + pause_;
 }

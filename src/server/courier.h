@@ -8,8 +8,8 @@
 
 namespace walkdown {
 
-// Keeps one Alertmanager or webhook up to date with the incidents. What it has been told is stored, so after a
-// restart or an outage it hears of each change at least once, and of nothing that is old.
+// Keeps one Alertmanager or webhook up to date with the incidents. What it has been told is stored, so after
+// a restart or an outage it hears of each change at least once, and of nothing that is old.
 class Courier {
  public:
   struct Counters {

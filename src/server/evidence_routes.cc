@@ -15,11 +15,16 @@ Result<Search> SearchIn(Services& services, const HttpCall& call, const std::str
   const Result<Interval> window = WindowIn(call, services.now());
   const Result<std::int64_t> limit = NumberIn(call, "limit", 1000, 10000);
   if (!window || !limit) return std::unexpected(window ? limit.error() : window.error());
-  return Search{{.host = DeviceKey(call.Query("host")), .job = call.Query("job"), .ci_run = call.Query("ci_run")}, call.Query(id), *window, *limit};
+  return Search{
+      {.host = DeviceKey(call.Query("host")), .job = call.Query("job"), .ci_run = call.Query("ci_run")},
+      call.Query(id),
+      *window,
+      *limit};
 }
 
 Json ProvenanceJson(const Provenance& from) {
-  return {{"host", TextOrNull(from.host)}, {"job", TextOrNull(from.job)}, {"ci_run", TextOrNull(from.ci_run)}};
+  return {
+      {"host", TextOrNull(from.host)}, {"job", TextOrNull(from.job)}, {"ci_run", TextOrNull(from.ci_run)}};
 }
 
 class TrafficWriter {
@@ -41,16 +46,23 @@ class TrafficWriter {
     };
     const auto drop_json = [&](const TopDrop& drop) {
       Json json = PacketJson(drop.packet, drop.device);
-      json.update({{"reason", DropReasonName(drop.reason)}, {"code", drop.reason}, {"packets", drop.packets}});
+      json.update(
+          {{"reason", DropReasonName(drop.reason)}, {"code", drop.reason}, {"packets", drop.packets}});
       return json;
     };
-    return {{"time", Rfc3339(second.span.to)}, {"flows", ArrayOf(second.flows, flow_json)}, {"drops", ArrayOf(second.drops, drop_json)}};
+    return {{"time", Rfc3339(second.span.to)},
+            {"flows", ArrayOf(second.flows, flow_json)},
+            {"drops", ArrayOf(second.drops, drop_json)}};
   }
 
  private:
   Json End(const std::string& address) {
     const AddressOwner owner = services_.attribution.OwnerOf(address, now_);
-    return {{"address", TextOrNull(address)}, {"host", TextOrNull(owner.host)}, {"nic", TextOrNull(owner.nic)}, {"job", TextOrNull(owner.job)}, {"ranks", owner.ranks}};
+    return {{"address", TextOrNull(address)},
+            {"host", TextOrNull(owner.host)},
+            {"nic", TextOrNull(owner.nic)},
+            {"job", TextOrNull(owner.job)},
+            {"ranks", owner.ranks}};
   }
 
   std::string NameOf(const std::string& address) {
@@ -81,7 +93,8 @@ Result<HttpReply> GetExplain(Services& services, const HttpCall& call, std::stri
   if (std::ranges::none_of(std::array{"job", "host", "gpu", "port", "upload"}, given))
     return Failure(ErrorKind::kUsage, "give a job, host, gpu, port or upload");
   Case read;
-  const Result<Question> question = ReadAsked(services, call, [&](Observations source) { read.sources.push_back(std::move(source)); });
+  const Result<Question> question =
+      ReadAsked(services, call, [&](Observations source) { read.sources.push_back(std::move(source)); });
   if (!question) return std::unexpected(question.error());
   read.question = *question;
   const Result<Evidence> evidence = ResolveCase(std::move(read));
@@ -91,12 +104,16 @@ Result<HttpReply> GetExplain(Services& services, const HttpCall& call, std::stri
 
 Result<HttpReply> GetObservations(Services& services, const HttpCall& call, std::string_view) {
   HttpReply reply{.content_type = "application/octet-stream", .body = EncodeBatch()};
-  const Result<Question> question = ReadAsked(services, call, [&](const Observations& source) { AppendSource(source, reply.body); });
+  const Result<Question> question =
+      ReadAsked(services, call, [&](const Observations& source) { AppendSource(source, reply.body); });
   if (!question) return std::unexpected(question.error());
   // What the client needs to ask the same of them.
-  Observations about{.report = {.path = std::string(kQuestionSource)}, .job_id = question->job, .refs = {{.device = question->host}}};
+  Observations about{.report = {.path = std::string(kQuestionSource)},
+                     .job_id = question->job,
+                     .refs = {{.device = question->host}}};
   about.attributes.push_back({{Trait::kProperty, question->timezone, "timezone"}});
-  for (const std::string& note : question->notes) about.attributes.push_back({{Trait::kProperty, note, "note"}});
+  for (const std::string& note : question->notes)
+    about.attributes.push_back({{Trait::kProperty, note, "note"}});
   AppendSource(about, reply.body);
   return reply;
 }
@@ -105,19 +122,26 @@ Result<HttpReply> GetUploads(Services& services, const HttpCall&, std::string_vi
   const Result<std::vector<Upload>> uploads = services.uploads.List();
   if (!uploads) return std::unexpected(uploads.error());
   const auto json = [](const Upload& upload) {
-    return Json{{"id", upload.id}, {"name", upload.name}, {"group", TextOrNull(upload.group)}, {"received", Rfc3339(upload.received)}, {"bytes", upload.bytes}, {"jobs", upload.jobs}};
+    return Json{{"id", upload.id},
+                {"name", upload.name},
+                {"group", TextOrNull(upload.group)},
+                {"received", Rfc3339(upload.received)},
+                {"bytes", upload.bytes},
+                {"jobs", upload.jobs}};
   };
   return HttpReply{.body = Dump({{"schema", "walkdown.uploads/1"}, {"uploads", ArrayOf(*uploads, json)}})};
 }
 
 Result<HttpReply> DeleteUpload(Services& services, const HttpCall&, std::string_view rest) {
-  if (const Result<void> removed = services.uploads.Remove(std::string(rest)); !removed) return std::unexpected(removed.error());
+  if (const Result<void> removed = services.uploads.Remove(std::string(rest)); !removed)
+    return std::unexpected(removed.error());
   return HttpReply{.status = 204};
 }
 
 Result<HttpReply> GetLogs(Services& services, const HttpCall& call, std::string_view) {
   const Result<Search> search = SearchIn(services, call, "path");
-  const Result<std::vector<StoredLog>> logs = search ? services.monitor.stores.records.Logs(*search) : std::unexpected(search.error());
+  const Result<std::vector<StoredLog>> logs =
+      search ? services.monitor.stores.records.Logs(*search) : std::unexpected(search.error());
   if (!logs) return std::unexpected(logs.error());
   std::size_t total = 0;
   for (const StoredLog& log : *logs) total += static_cast<std::size_t>(std::ranges::count(log.text, '\n'));
@@ -126,7 +150,8 @@ Result<HttpReply> GetLogs(Services& services, const HttpCall& call, std::string_
     std::uint32_t number = log.first_line;
     for (std::string_view text = log.text; !text.empty(); text = After(text, "\n"), ++number) {
       if (std::cmp_greater(total--, search->limit)) continue;
-      lines.push_back({{"path", log.path}, {"line", number}, {"time", Rfc3339(log.time)}, {"text", Before(text, "\n")}});
+      lines.push_back(
+          {{"path", log.path}, {"line", number}, {"time", Rfc3339(log.time)}, {"text", Before(text, "\n")}});
       lines.back().update(ProvenanceJson(log.from));
     }
   }
@@ -135,11 +160,18 @@ Result<HttpReply> GetLogs(Services& services, const HttpCall& call, std::string_
 
 Result<HttpReply> GetTraces(Services& services, const HttpCall& call, std::string_view) {
   const Result<Search> search = SearchIn(services, call, "trace");
-  const Result<std::vector<Span>> spans = search ? services.monitor.stores.records.Spans(*search) : std::unexpected(search.error());
+  const Result<std::vector<Span>> spans =
+      search ? services.monitor.stores.records.Spans(*search) : std::unexpected(search.error());
   if (!spans) return std::unexpected(spans.error());
   const auto span_json = [](const Span& span) {
-    Json json{{"trace", span.trace_id}, {"span", span.span_id}, {"parent", TextOrNull(span.parent_id)}, {"name", span.name},
-              {"start", Rfc3339(span.time.from)}, {"seconds", Seconds(span.time.Length())}, {"failed", span.failed}, {"attributes", Json::object()}};
+    Json json{{"trace", span.trace_id},
+              {"span", span.span_id},
+              {"parent", TextOrNull(span.parent_id)},
+              {"name", span.name},
+              {"start", Rfc3339(span.time.from)},
+              {"seconds", Seconds(span.time.Length())},
+              {"failed", span.failed},
+              {"attributes", Json::object()}};
     json.update(ProvenanceJson(span.from));
     const Labels attributes = LabelsOf(span.attributes).value_or(Labels{});
     for (const auto& [name, value] : attributes.pairs) json["attributes"][std::string(name)] = value;
@@ -152,7 +184,8 @@ Result<HttpReply> GetFlows(Services& services, const HttpCall& call, std::string
   const Result<std::int64_t> seconds = NumberIn(call, "seconds", 10, 300);
   if (!seconds) return std::unexpected(seconds.error());
   TrafficWriter writer(services);
-  const Json listed = ArrayOf(services.monitor.traffic.Recent(static_cast<std::size_t>(*seconds)), [&](const TrafficSecond& second) { return writer.Second(second); });
+  const Json listed = ArrayOf(services.monitor.traffic.Recent(static_cast<std::size_t>(*seconds)),
+                              [&](const TrafficSecond& second) { return writer.Second(second); });
   return HttpReply{.body = Dump({{"schema", "walkdown.flows/1"}, {"seconds", listed}})};
 }
 

@@ -16,10 +16,12 @@ Result<std::int64_t> IdIn(std::string_view text) {
   return Failure(ErrorKind::kNotFound, "there is no incident " + Excerpt(text));
 }
 
-Result<std::string> OneOf(const HttpCall& call, const std::string& name, const std::vector<std::string>& words) {
+Result<std::string> OneOf(const HttpCall& call, const std::string& name,
+                          const std::vector<std::string>& words) {
   const std::string word = call.query.contains(name) ? call.Query(name) : words.front();
   if (std::ranges::count(words, word) == 0)
-    return Failure(ErrorKind::kUsage, fmt::format(R"(expected {}, found "{}")", Join(words, " or "), Excerpt(word)), name);
+    return Failure(ErrorKind::kUsage,
+                   fmt::format(R"(expected {}, found "{}")", Join(words, " or "), Excerpt(word)), name);
   return word == "all" ? "" : word;
 }
 
@@ -28,7 +30,8 @@ Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
   constexpr std::size_t kLongest = 1000;
   Claim claim{body["owner"].Text(), body["comment"].Text(), now};
   if (claim.owner.empty() || claim.owner.size() + claim.comment.size() > kLongest)
-    return Failure(ErrorKind::kUsage, fmt::format("expected a name, and with the comment at most {} bytes", kLongest), "owner");
+    return Failure(ErrorKind::kUsage,
+                   fmt::format("expected a name, and with the comment at most {} bytes", kLongest), "owner");
   if (!lapses) return claim;
   if (body["until"]) {
     const Result<Time> until = ParseMoment("until", body["until"].Text(), now, {});
@@ -37,7 +40,8 @@ Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
     return claim;
   }
   const std::optional<Duration> length = ParseDuration(body["for"].Text());
-  if (!length) return Failure(ErrorKind::kUsage, "expected a duration such as 2h, or 0s to take it back", "for");
+  if (!length)
+    return Failure(ErrorKind::kUsage, "expected a duration such as 2h, or 0s to take it back", "for");
   claim.until += *length;
   return claim;
 }
@@ -45,11 +49,17 @@ Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
 }  // namespace
 
 Json IncidentJson(const Incident& incident, const std::string& base_url, Time now) {
-  const auto id_or_null = [](std::string_view kind, const std::string& name) { return name.empty() ? Json() : Json(std::string(kind) + name); };
-  const auto claim_json = [&](const Claim& claim) {
-    return claim.HoldsAt(now) ? Json{{"owner", claim.owner}, {"comment", claim.comment}, {"until", Rfc3339(claim.until)}} : Json();
+  const auto id_or_null = [](std::string_view kind, const std::string& name) {
+    return name.empty() ? Json() : Json(std::string(kind) + name);
   };
-  const auto change_json = [](const auto& change) { return Json{{"time", Rfc3339(Time(Duration(change.first)))}, {"what", change.second}}; };
+  const auto claim_json = [&](const Claim& claim) {
+    return claim.HoldsAt(now)
+               ? Json{{"owner", claim.owner}, {"comment", claim.comment}, {"until", Rfc3339(claim.until)}}
+               : Json();
+  };
+  const auto change_json = [](const auto& change) {
+    return Json{{"time", Rfc3339(Time(Duration(change.first)))}, {"what", change.second}};
+  };
   const CauseInfo& info = Describe(CauseNamed(incident.cause).value_or(Cause{}));
   return {{"id", incident.id},
           {"state", incident.resolved ? "resolved" : "open"},
@@ -84,10 +94,13 @@ Result<HttpReply> GetHome(Services& services, const HttpCall&, std::string_view)
   for (const Incident& incident : services.monitor.incidents.Recent()) {
     if (incident.resolved) continue;
     open += incident.root_cause ? 1U : 0U;
-    listed += fmt::format("\n{} {}: {}\n  {}/incidents/{}\n", incident.root_cause ? "Incident" : "Warning", incident.id, Printable(incident.summary), services.base_url(), incident.id);
+    listed += fmt::format("\n{} {}: {}\n  {}/incidents/{}\n", incident.root_cause ? "Incident" : "Warning",
+                          incident.id, Printable(incident.summary), services.base_url(), incident.id);
   }
-  return HttpReply{.content_type = "text/plain; charset=utf-8",
-                   .body = fmt::format("walkdown: {}. `walkdown doctor --server {}` says what it can and cannot see.\n{}", Count(open, "open incident"), services.base_url(), listed)};
+  return HttpReply{
+      .content_type = "text/plain; charset=utf-8",
+      .body = fmt::format("walkdown: {}. `walkdown doctor --server {}` says what it can and cannot see.\n{}",
+                          Count(open, "open incident"), services.base_url(), listed)};
 }
 
 Result<HttpReply> GetIncidents(Services& services, const HttpCall& call, std::string_view) {
@@ -99,12 +112,17 @@ Result<HttpReply> GetIncidents(Services& services, const HttpCall& call, std::st
   const Result<std::int64_t> before = NumberIn(call, "before", kLastId, kLastId);
   if (!limit || !before) return std::unexpected(limit ? before.error() : limit.error());
   const std::string job = call.Query("job");
-  Result<std::vector<Incident>> found = services.monitor.incidents.List({*state, *role, job.starts_with("job/") ? job.substr(4) : job, *before, *limit + 1});
+  Result<std::vector<Incident>> found = services.monitor.incidents.List(
+      {*state, *role, job.starts_with("job/") ? job.substr(4) : job, *before, *limit + 1});
   if (!found) return std::unexpected(found.error());
   const bool more = std::ssize(*found) > *limit;
   if (more) found->pop_back();
   return HttpReply{.body = Dump({{"schema", "walkdown.incidents/1"},
-                                 {"incidents", ArrayOf(*found, [&](const Incident& one) { return IncidentJson(one, services.base_url(), services.now()); })},
+                                 {"incidents", ArrayOf(*found,
+                                                       [&](const Incident& one) {
+                                                         return IncidentJson(one, services.base_url(),
+                                                                             services.now());
+                                                       })},
                                  {"next", more ? Json(found->back().id) : Json()}})};
 }
 
@@ -120,7 +138,8 @@ Result<HttpReply> GetIncident(Services& services, const HttpCall&, std::string_v
 
 Result<HttpReply> GetIncidentPage(Services& services, const HttpCall&, std::string_view rest) {
   const Result<std::int64_t> id = IdIn(rest);
-  const Result<std::string> verdict = id ? services.monitor.incidents.VerdictOf(*id) : std::unexpected(id.error());
+  const Result<std::string> verdict =
+      id ? services.monitor.incidents.VerdictOf(*id) : std::unexpected(id.error());
   if (!verdict) return std::unexpected(verdict.error());
   return HttpReply{.content_type = "text/html; charset=utf-8", .body = ReportHtml(*verdict)};
 }
@@ -128,11 +147,15 @@ Result<HttpReply> GetIncidentPage(Services& services, const HttpCall&, std::stri
 Result<HttpReply> PostIncidentAction(Services& services, const HttpCall& call, std::string_view rest) {
   const std::string_view action = After(rest, "/");
   if (action != "acknowledge" && action != "silence" && action != "resolve")
-    return Failure(ErrorKind::kNotFound, "expected /api/v1/incidents/ID/ and then acknowledge, silence or resolve");
+    return Failure(ErrorKind::kNotFound,
+                   "expected /api/v1/incidents/ID/ and then acknowledge, silence or resolve");
   const Result<std::int64_t> id = IdIn(Before(rest, "/"));
   const Result<Tree> body = id ? ParseJson(call.body) : std::unexpected(id.error());
-  const Result<Claim> claim = body ? ClaimIn(body->Root(), action != "resolve", services.now()) : std::unexpected(body.error());
-  const Result<Incident> incident = claim ? services.monitor.incidents.Act(*id, action, *claim, services.now()) : std::unexpected(claim.error());
+  const Result<Claim> claim =
+      body ? ClaimIn(body->Root(), action != "resolve", services.now()) : std::unexpected(body.error());
+  const Result<Incident> incident = claim
+                                        ? services.monitor.incidents.Act(*id, action, *claim, services.now())
+                                        : std::unexpected(claim.error());
   if (!incident) return std::unexpected(incident.error());
   return HttpReply{.body = Dump(IncidentJson(*incident, services.base_url(), services.now()))};
 }
@@ -143,24 +166,29 @@ Result<HttpReply> PostMaintenance(Services& services, const HttpCall& call, std:
   if (!body) return std::unexpected(body.error());
   const bool leaving = body->Root()["leaving"].Integer() == 1;
   const Result<Claim> claim = ClaimIn(body->Root(), !leaving, now);
-  const Result<std::vector<std::string>> hosts = claim ? ExpandHostList(body->Root()["hosts"].Text()) : std::unexpected(claim.error());
+  const Result<std::vector<std::string>> hosts =
+      claim ? ExpandHostList(body->Root()["hosts"].Text()) : std::unexpected(claim.error());
   if (!hosts) return std::unexpected(hosts.error());
   if (hosts->empty()) return Failure(ErrorKind::kUsage, "expected a host list such as node[01-04]", "hosts");
   Fleet& fleet = services.monitor.fleet;
   const std::scoped_lock lock(fleet.mutex);
   for (const std::string& name : *hosts) {
-    if (fleet.Find(DeviceKey(name)) == nullptr) return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(name), "hosts");
+    if (fleet.Find(DeviceKey(name)) == nullptr)
+      return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(name), "hosts");
   }
   const Time until = leaving ? now + 30min : claim->until;
   for (const std::string& name : *hosts) {
     Device& host = *fleet.Find(DeviceKey(name));
-    host.planned = Interval{host.planned && host.planned->Contains(now) ? host.planned->from : now - 1min, until};
+    host.planned =
+        Interval{host.planned && host.planned->Contains(now) ? host.planned->from : now - 1min, until};
     host.planned_by = claim->owner;
     if (leaving) host.left = now;
     fleet.Changed(host);
   }
-  if (const Result<void> saved = fleet.Save(services.monitor.stores.state, false); !saved) return std::unexpected(saved.error());
-  return HttpReply{.body = Dump({{"hosts", ArrayOf(*hosts, HostId)}, {"until", Rfc3339(until)}, {"leaving", leaving}})};
+  if (const Result<void> saved = fleet.Save(services.monitor.stores.state, false); !saved)
+    return std::unexpected(saved.error());
+  return HttpReply{
+      .body = Dump({{"hosts", ArrayOf(*hosts, HostId)}, {"until", Rfc3339(until)}, {"leaving", leaving}})};
 }
 
 }  // namespace walkdown

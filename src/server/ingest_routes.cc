@@ -9,9 +9,11 @@
 namespace walkdown {
 namespace {
 
-Result<std::string> Unpacked(Services& services, const HttpCall& call, const std::string& usual_encoding = {}) {
+Result<std::string> Unpacked(Services& services, const HttpCall& call,
+                             const std::string& usual_encoding = {}) {
   const std::string encoding = Lower(call.Header("content-encoding"));
-  return Decompress(encoding.empty() ? usual_encoding : encoding, call.body, services.monitor.settings.Get()->limits.unpacked_body);
+  return Decompress(encoding.empty() ? usual_encoding : encoding, call.body,
+                    services.monitor.settings.Get()->limits.unpacked_body);
 }
 
 bool IsJson(const HttpCall& call) { return call.Header("content-type").starts_with("application/json"); }
@@ -19,22 +21,28 @@ bool IsJson(const HttpCall& call) { return call.Header("content-type").starts_wi
 Result<std::string> OtlpRequest(Services& services, const HttpCall& call, OtlpSignal signal) {
   const Result<std::string> body = Unpacked(services, call);
   // Parsed, JSON takes some twenty times its size.
-  if (const std::uint64_t limit = services.monitor.settings.Get()->limits.body; body && IsJson(call) && body->size() > limit)
+  if (const std::uint64_t limit = services.monitor.settings.Get()->limits.body;
+      body && IsJson(call) && body->size() > limit)
     return Failure(ErrorKind::kTooLarge, fmt::format("the JSON unpacks to more than {} bytes", limit));
   return body && IsJson(call) ? OtlpFromJson(signal, *body) : body;
 }
 
 Result<HttpReply> OtlpReply(const HttpCall& call, const Result<Receipt>& receipt, const char* rejected) {
   if (!receipt) return std::unexpected(receipt.error());
-  if (!IsJson(call)) return HttpReply{.content_type = "application/x-protobuf", .body = OtlpResponse(receipt->refused, Printable(receipt->why))};
+  if (!IsJson(call))
+    return HttpReply{.content_type = "application/x-protobuf",
+                     .body = OtlpResponse(receipt->refused, Printable(receipt->why))};
   if (receipt->refused == 0) return HttpReply{.body = "{}"};
-  return HttpReply{.body = Dump({{"partialSuccess", {{rejected, std::to_string(receipt->refused)}, {"errorMessage", receipt->why}}}})};
+  return HttpReply{
+      .body = Dump({{"partialSuccess",
+                     {{rejected, std::to_string(receipt->refused)}, {"errorMessage", receipt->why}}}})};
 }
 
 Result<HttpReply> PlainReply(const Result<Receipt>& receipt) {
   if (!receipt) return std::unexpected(receipt.error());
   if (receipt->refused == 0) return HttpReply{.status = 204};
-  return Failure(ErrorKind::kMalformed, fmt::format("{}. Refused: {}; the rest is stored", receipt->why, receipt->refused));
+  return Failure(ErrorKind::kMalformed,
+                 fmt::format("{}. Refused: {}; the rest is stored", receipt->why, receipt->refused));
 }
 
 Result<Receipt> WriteSamples(Services& services, const Result<SampleBatch>& batch) {
@@ -67,15 +75,18 @@ Result<HttpReply> PostOtlpMetrics(Services& services, const HttpCall& call, std:
 
 Result<HttpReply> PostOtlpLogs(Services& services, const HttpCall& call, std::string_view) {
   const Result<std::string> request = OtlpRequest(services, call, OtlpSignal::kLogs);
-  Result<std::vector<LogBatch>> batches = request ? DecodeOtlpLogs(*request) : std::unexpected(request.error());
+  Result<std::vector<LogBatch>> batches =
+      request ? DecodeOtlpLogs(*request) : std::unexpected(request.error());
   if (!batches) return std::unexpected(batches.error());
-  return OtlpReply(call, services.monitor.records.WriteLogs(std::move(*batches), services.now()), "rejectedLogRecords");
+  return OtlpReply(call, services.monitor.records.WriteLogs(std::move(*batches), services.now()),
+                   "rejectedLogRecords");
 }
 
 Result<HttpReply> PostOtlpTraces(Services& services, const HttpCall& call, std::string_view) {
   const Result<std::string> request = OtlpRequest(services, call, OtlpSignal::kTraces);
   Result<std::vector<Span>> spans = request ? DecodeOtlpTraces(*request) : std::unexpected(request.error());
-  const Result<void> stored = spans ? services.monitor.records.WriteSpans(std::move(*spans), services.now()) : std::unexpected(spans.error());
+  const Result<void> stored = spans ? services.monitor.records.WriteSpans(std::move(*spans), services.now())
+                                    : std::unexpected(spans.error());
   if (!stored) return std::unexpected(stored.error());
   return OtlpReply(call, Receipt{}, "rejectedSpans");
 }
@@ -85,14 +96,16 @@ Result<HttpReply> PostObservations(Services& services, const HttpCall& call, std
   const Result<std::string> body = Unpacked(services, call);
   Result<StreamBatch> batch = body ? DecodeBatch(*body, kMostRecords) : std::unexpected(body.error());
   if (!batch) return std::unexpected(batch.error());
-  if (batch->agent.empty() || batch->boot_id.empty()) return Failure(ErrorKind::kMalformed, "the batch needs an agent and a boot id");
+  if (batch->agent.empty() || batch->boot_id.empty())
+    return Failure(ErrorKind::kMalformed, "the batch needs an agent and a boot id");
   const std::string host = batch->agent;
   return PlainReply(services.monitor.records.Write(std::move(*batch), host, services.now()));
 }
 
 Result<HttpReply> PostFiles(Services& services, const HttpCall& call, std::string_view) {
   const std::string name = call.Query("name");
-  Result<std::vector<Observations>> sources = ReadPosted(call.body, name.empty() ? "posted" : name, services.monitor.settings.Get()->limits.unpacked_body);
+  Result<std::vector<Observations>> sources = ReadPosted(
+      call.body, name.empty() ? "posted" : name, services.monitor.settings.Get()->limits.unpacked_body);
   if (!sources) return std::unexpected(sources.error());
   DecodeFlowExports(*sources);
   std::vector<SourceReport> reports;
@@ -102,14 +115,19 @@ Result<HttpReply> PostFiles(Services& services, const HttpCall& call, std::strin
     source.ci_run = call.Query("ci_run");
   }
   std::erase_if(*sources, [](const Observations& source) { return source.report.formats.empty(); });
-  const Result<Receipt> receipt = services.monitor.records.Write({.sources = std::move(*sources)}, call.Query("host"), services.now());
+  const Result<Receipt> receipt =
+      services.monitor.records.Write({.sources = std::move(*sources)}, call.Query("host"), services.now());
   if (const Result<HttpReply> plain = PlainReply(receipt); !plain) return plain;
   return HttpReply{.body = Dump({{"schema", "walkdown.files/1"}, {"sources", SourcesJson(reports)}})};
 }
 
 Result<HttpReply> PostEvidence(Services& services, const HttpCall& call, std::string_view) {
   const std::string name = call.Query("name");
-  Upload upload{.name = name.empty() ? "upload" : name, .group = call.Query("group"), .host = call.Query("host"), .timezone = call.Query("timezone"), .received = services.now()};
+  Upload upload{.name = name.empty() ? "upload" : name,
+                .group = call.Query("group"),
+                .host = call.Query("host"),
+                .timezone = call.Query("timezone"),
+                .received = services.now()};
   if (call.Header("content-type").starts_with("multipart/"))
     return Failure(ErrorKind::kUsage, "send the file itself as the body, as `curl --data-binary @FILE` does");
   const Result<std::vector<SourceReport>> reports = services.uploads.Add(upload, call.body);

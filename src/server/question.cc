@@ -19,7 +19,9 @@ constexpr Duration kLongestWindow = std::chrono::days(30);
 
 using Give = std::function<void(Observations)>;
 
-std::string WithoutKind(const std::string& id, std::string_view kind) { return id.starts_with(kind) ? id.substr(kind.size()) : id; }
+std::string WithoutKind(const std::string& id, std::string_view kind) {
+  return id.starts_with(kind) ? id.substr(kind.size()) : id;
+}
 
 Interval LifetimeOf(const JobRun& run, Time now) {
   return {run.start, run.end.value_or(run.RunsAt(now) ? std::max(now, run.last_seen) : run.last_seen)};
@@ -27,13 +29,16 @@ Interval LifetimeOf(const JobRun& run, Time now) {
 
 // Closes the open ends of what was asked.
 Result<Interval> Closed(const Interval& asked, const Interval& usual, Question& question) {
-  Interval window{asked.from == Interval{}.from ? usual.from : asked.from, asked.to == Interval{}.to ? usual.to : asked.to};
+  Interval window{asked.from == Interval{}.from ? usual.from : asked.from,
+                  asked.to == Interval{}.to ? usual.to : asked.to};
   if (asked.from == Interval{}.from && window.from >= window.to) window.from = window.to - kUsualWindow;
   if (asked.from == Interval{}.from && window.Length() > kLongestUnaskedWindow) {
     window.from = window.to - kLongestUnaskedWindow;
-    question.notes.push_back(fmt::format("Only the last six hours were read, from {}. Give from for an earlier start.", Rfc3339(window.from)));
+    question.notes.push_back(fmt::format(
+        "Only the last six hours were read, from {}. Give from for an earlier start.", Rfc3339(window.from)));
   }
-  if (window.Length() > kLongestWindow) return Failure(ErrorKind::kUsage, "the range is longer than 30 days", "from");
+  if (window.Length() > kLongestWindow)
+    return Failure(ErrorKind::kUsage, "the range is longer than 30 days", "from");
   return window;
 }
 
@@ -43,7 +48,8 @@ Result<Device*> DeviceAsked(Fleet& fleet, const HttpCall& call, Question& questi
     question.focus = "gpu/" + gpu;
     device = gpu.contains('/') ? fleet.Find(DeviceKey(Before(gpu, "/"))) : nullptr;
     for (Device* const host : fleet.Roots()) {
-      if (host->gpus.contains(Lower(gpu)) && (device == nullptr || host->newest > device->newest)) device = host;
+      if (host->gpus.contains(Lower(gpu)) && (device == nullptr || host->newest > device->newest))
+        device = host;
     }
   } else if (const std::string port = call.Query("port"); !port.empty()) {
     question.focus = port;
@@ -55,12 +61,14 @@ Result<Device*> DeviceAsked(Fleet& fleet, const HttpCall& call, Question& questi
   } else {
     return nullptr;
   }
-  if (device == nullptr) return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(question.focus));
+  if (device == nullptr)
+    return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(question.focus));
   return device;
 }
 
 // Empty when the live fleet has no such job.
-Result<std::optional<Scope>> ScopeAsked(Services& services, const HttpCall& call, const Interval& asked, Question& question) {
+Result<std::optional<Scope>> ScopeAsked(Services& services, const HttpCall& call, const Interval& asked,
+                                        Question& question) {
   Monitor& monitor = services.monitor;
   Fleet& fleet = monitor.fleet;
   const Time now = question.today;
@@ -69,24 +77,33 @@ Result<std::optional<Scope>> ScopeAsked(Services& services, const HttpCall& call
   if (!device) return std::unexpected(device.error());
   const Result<Interval> recent = Closed(asked, {now - kUsualWindow, now + 1min}, question);
   if (question.job.empty() && !recent) return std::unexpected(recent.error());
-  if (question.job.empty() && *device == nullptr) return ScopeOfFleet(fleet, *monitor.settings.Get(), *recent, now);
+  if (question.job.empty() && *device == nullptr)
+    return ScopeOfFleet(fleet, *monitor.settings.Get(), *recent, now);
 
-  Result<std::vector<JobRun>> runs = StoredRuns(monitor.stores.state, question.job, question.job.empty() ? recent->from - 24h : Time());
+  Result<std::vector<JobRun>> runs =
+      StoredRuns(monitor.stores.state, question.job, question.job.empty() ? recent->from - 24h : Time());
   if (!runs) return std::unexpected(runs.error());
   for (const auto& [id, run] : fleet.jobs()) {
     if (!question.job.empty() && id != question.job) continue;
-    std::erase_if(*runs, [&, first = run->first_seen, name = id](const JobRun& stored) { return stored.id == name && stored.first_seen == first; });
+    std::erase_if(*runs, [&, first = run->first_seen, name = id](const JobRun& stored) {
+      return stored.id == name && stored.first_seen == first;
+    });
     runs->push_back(*run);
   }
   std::ranges::stable_sort(*runs, std::greater(), &JobRun::first_seen);
   const auto holds = [&](const JobRun& run) {
-    const auto is_asked = [&](const std::string& key) { return fleet.Find(key) == *device || (IsSwitch(fleet, **device) && (*device)->neighbours.contains(key)); };
+    const auto is_asked = [&](const std::string& key) {
+      return fleet.Find(key) == *device || (IsSwitch(fleet, **device) && (*device)->neighbours.contains(key));
+    };
     const Interval lifetime = LifetimeOf(run, now);
-    return lifetime.Length() >= 0s && (question.job.empty() ? lifetime.Overlaps(*recent) && std::ranges::any_of(run.hosts, is_asked) : lifetime.Overlaps(asked));
+    return lifetime.Length() >= 0s &&
+           (question.job.empty() ? lifetime.Overlaps(*recent) && std::ranges::any_of(run.hosts, is_asked)
+                                 : lifetime.Overlaps(asked));
   };
   const auto run = std::ranges::find_if(*runs, holds);
   std::vector<Device*> flagged = *device == nullptr ? std::vector<Device*>() : std::vector{*device};
-  if (run == runs->end()) return question.job.empty() ? std::optional(ScopeOfDevices(fleet, flagged, *recent, now)) : std::nullopt;
+  if (run == runs->end())
+    return question.job.empty() ? std::optional(ScopeOfDevices(fleet, flagged, *recent, now)) : std::nullopt;
 
   // Of a large job, the hosts that matter must be among those that are read.
   const Result<std::vector<Incident>> incidents = monitor.incidents.List({.job = run->id, .limit = 32});
@@ -95,19 +112,25 @@ Result<std::optional<Scope>> ScopeAsked(Services& services, const HttpCall& call
   }
   std::erase(flagged, nullptr);
   std::ranges::copy(monitor.watcher.Flagged(now), std::back_inserter(flagged));
-  const Result<Interval> window = question.job.empty() ? recent : Closed(asked, LifetimeOf(*run, now).Widened(kMargin), question);
+  const Result<Interval> window =
+      question.job.empty() ? recent : Closed(asked, LifetimeOf(*run, now).Widened(kMargin), question);
   if (!window) return std::unexpected(window.error());
   return ScopeOfJob(fleet, *run, flagged, *window, now);
 }
 
-Result<Question> ReadUpload(Services& services, const HttpCall& call, const Question& asked, const Give& give) {
+Result<Question> ReadUpload(Services& services, const HttpCall& call, const Question& asked,
+                            const Give& give) {
   const std::string id = call.Query("upload");
   const Result<std::vector<Upload>> uploads = services.uploads.List();
   if (!uploads) return std::unexpected(uploads.error());
-  const auto upload = std::ranges::find_if(*uploads, [&](const Upload& one) { return id.empty() ? one.jobs.contains(asked.job) : one.id == id; });
+  const auto upload = std::ranges::find_if(
+      *uploads, [&](const Upload& one) { return id.empty() ? one.jobs.contains(asked.job) : one.id == id; });
   if (upload == uploads->end())
-    return Failure(ErrorKind::kNotFound, id.empty() ? fmt::format("neither the fleet nor an upload has a job {}{}", Excerpt(asked.job), asked.asked == Interval{} ? "" : " at that time")
-                                                    : "there is no upload " + Excerpt(id));
+    return Failure(ErrorKind::kNotFound,
+                   id.empty()
+                       ? fmt::format("neither the fleet nor an upload has a job {}{}", Excerpt(asked.job),
+                                     asked.asked == Interval{} ? "" : " at that time")
+                       : "there is no upload " + Excerpt(id));
   Result<Case> read = services.uploads.Read(*upload);
   if (!read) return std::unexpected(read.error());
   if (!asked.job.empty() && asked.job != kUnnamedJob) read->question.job = asked.job;
@@ -136,12 +159,17 @@ Result<Question> ReadAsked(Services& services, const HttpCall& call, const Give&
   const std::shared_ptr<const ServerConfig> config = services.monitor.settings.Get();
   const Result<Interval> asked = WindowIn(call, services.now());
   if (!asked) return std::unexpected(asked.error());
-  Question question{.job = WithoutKind(call.Query("job"), "job/"), .timezone = config->timezone, .asked = *asked, .today = services.now()};
-  const Result<std::optional<Scope>> scope = call.Query("upload").empty() ? ScopeAsked(services, call, *asked, question) : std::nullopt;
+  Question question{.job = WithoutKind(call.Query("job"), "job/"),
+                    .timezone = config->timezone,
+                    .asked = *asked,
+                    .today = services.now()};
+  const Result<std::optional<Scope>> scope =
+      call.Query("upload").empty() ? ScopeAsked(services, call, *asked, question) : std::nullopt;
   if (!scope) return std::unexpected(scope.error());
   if (!*scope) return ReadUpload(services, call, question, give);
   question.asked = (*scope)->window;
-  if (const Result<void> read = Gather(services.monitor.stores, **scope, config->aliases, give); !read) return std::unexpected(read.error());
+  if (const Result<void> read = Gather(services.monitor.stores, **scope, config->aliases, give); !read)
+    return std::unexpected(read.error());
   return question;
 }
 

@@ -23,7 +23,8 @@ std::vector<std::string> Matching(const std::string& pattern) {
 
 }  // namespace
 
-Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::string, std::string>& target, Time time) {
+Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::string, std::string>& target,
+                                    Time time) {
   std::map<std::string_view, std::string> renamed;
   for (const auto& [name, value] : target) renamed[name] = "exported_" + name;
   SampleBatch batch;
@@ -32,7 +33,8 @@ Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::s
     line = {.number = line.number + 1, .text = Trim(text)};
     if (line.text.empty() || line.text.starts_with('#')) continue;
     Result<SeriesName> series = ParseSeriesName(line);
-    const Result<SampleText> sample = series ? ParseSample(line, line.text.substr(series->text.size())) : std::unexpected(series.error());
+    const Result<SampleText> sample =
+        series ? ParseSample(line, line.text.substr(series->text.size())) : std::unexpected(series.error());
     if (!sample) return std::unexpected(sample.error());
     Labels& labels = series->labels;
     for (auto& [name, value] : labels.pairs) {
@@ -40,7 +42,8 @@ Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::s
     }
     labels.pairs.insert(labels.pairs.end(), target.begin(), target.end());
     labels.pairs.emplace_back("__name__", series->name);
-    batch.Add(KeyOf(std::move(labels)), std::array{Sample{Milliseconds(sample->time.value_or(time)), sample->value}});
+    batch.Add(KeyOf(std::move(labels)),
+              std::array{Sample{Milliseconds(sample->time.value_or(time)), sample->value}});
   }
   return batch;
 }
@@ -51,7 +54,8 @@ std::vector<TargetGroup> TargetScraper::GroupsIn(const std::string& pattern) {
     const Result<std::vector<TargetGroup>> read = ReadTargetGroups(path, ReadSmallFile);
     const std::string complaint = read ? "" : ToString(read.error());
     if (read) files_[path] = *read;
-    if (std::exchange(complaints_[path], complaint) != complaint && !read) log_("keeping the last targets: " + complaint);
+    if (std::exchange(complaints_[path], complaint) != complaint && !read)
+      log_("keeping the last targets: " + complaint);
     std::ranges::copy(files_[path], std::back_inserter(groups));
   }
   return groups;
@@ -63,7 +67,8 @@ void TargetScraper::Discover() {
   std::map<TargetLabels, std::shared_ptr<Target>> found;
   for (const ScrapeJob& job : config->scrape) {
     std::vector<TargetGroup> groups{{.targets = job.targets}};
-    for (const std::string& pattern : job.files) std::ranges::copy(GroupsIn(pattern), std::back_inserter(groups));
+    for (const std::string& pattern : job.files)
+      std::ranges::copy(GroupsIn(pattern), std::back_inserter(groups));
     for (const TargetGroup& group : groups) {
       for (const std::string& address : group.targets) {
         TargetLabels labels = group.labels;
@@ -71,8 +76,10 @@ void TargetScraper::Discover() {
         labels.insert({{"job", job.name}, {"instance", address}});
         std::erase_if(labels, [](const auto& label) { return label.first.starts_with("__"); });
         // Spread over the interval, so that they do not all fall due at once.
-        const Duration offset(std::hash<std::string>()(address) % static_cast<std::size_t>(job.interval.count()));
-        found[labels] = std::make_shared<Target>(Target{.config = config, .job = &job, .address = address, .due = now + offset});
+        const Duration offset(std::hash<std::string>()(address) %
+                              static_cast<std::size_t>(job.interval.count()));
+        found[labels] = std::make_shared<Target>(
+            Target{.config = config, .job = &job, .address = address, .due = now + offset});
       }
     }
   }
@@ -80,7 +87,8 @@ void TargetScraper::Discover() {
   std::unique_lock lock(mutex_);
   for (const auto& [labels, target] : targets_) {
     if (const auto still = found.find(labels); still == found.end()) {
-      departures.Add(KeyOf({{{"__name__", "up"}, {"instance", labels.at("instance")}}}), std::array{Sample{Milliseconds(now), StaleMarker()}});
+      departures.Add(KeyOf({{{"__name__", "up"}, {"instance", labels.at("instance")}}}),
+                     std::array{Sample{Milliseconds(now), StaleMarker()}});
     } else if (target->config == config && target->address == still->second->address) {
       still->second = target;
     }
@@ -92,11 +100,14 @@ void TargetScraper::Discover() {
 }
 
 Result<void> TargetScraper::Scrape(const TargetLabels& labels, const Target& target, Time time) {
-  const Result<HttpResponse> response = target.send({.path = target.job->path, .headers = {"Accept: text/plain;version=0.0.4"}});
+  const Result<HttpResponse> response =
+      target.send({.path = target.job->path, .headers = {"Accept: text/plain;version=0.0.4"}});
   if (!response) return std::unexpected(response.error());
-  if (response->status != 200) return Failure(ErrorKind::kUnreadable, fmt::format("it answered {}", response->status));
+  if (response->status != 200)
+    return Failure(ErrorKind::kUnreadable, fmt::format("it answered {}", response->status));
   const Result<SampleBatch> batch = ReadScrapedPage(response->body, labels, time);
-  const Result<Receipt> receipt = batch ? monitor_.samples.Write(*batch, now_()) : std::unexpected(batch.error());
+  const Result<Receipt> receipt =
+      batch ? monitor_.samples.Write(*batch, now_()) : std::unexpected(batch.error());
   if (!receipt) return std::unexpected(receipt.error());
   if (receipt->refused > 0) return Failure(ErrorKind::kMalformed, receipt->why);
   return {};
@@ -106,7 +117,8 @@ bool TargetScraper::ScrapeOne() {
   const Time now = now_();
   std::unique_lock lock(mutex_);
   if (now < next_due_) return false;
-  const auto first = std::ranges::min_element(targets_, {}, [](const auto& entry) { return std::pair(entry.second->busy, entry.second->due); });
+  const auto first = std::ranges::min_element(
+      targets_, {}, [](const auto& entry) { return std::pair(entry.second->busy, entry.second->due); });
   if (first == targets_.end() || first->second->busy) return false;
   const TargetLabels labels = first->first;
   const std::shared_ptr<Target> target = first->second;
@@ -128,7 +140,8 @@ bool TargetScraper::ScrapeOne() {
   }
   if (done) done = Scrape(labels, *target, now);
   lock.lock();
-  if (!done && target->up != false) log_(fmt::format("cannot scrape {}: {}", target->address, ToString(done.error())));
+  if (!done && target->up != false)
+    log_(fmt::format("cannot scrape {}: {}", target->address, ToString(done.error())));
   target->up = done.has_value();
   target->busy = false;
   next_due_ = std::min(next_due_, target->due);
@@ -142,7 +155,10 @@ void TargetScraper::AddMetrics(std::vector<Metric>& metrics) {
     if (target->up) states[{target->job->name, target->address}] = *target->up;
   }
   for (const auto& [key, up] : states)
-    metrics.push_back({"walkdown_scrape_up", "Whether a target's last scrape was read and stored whole", up ? 1.0 : 0.0, {{"scrape_job", key.first}, {"target", key.second}}});
+    metrics.push_back({"walkdown_scrape_up",
+                       "Whether a target's last scrape was read and stored whole",
+                       up ? 1.0 : 0.0,
+                       {{"scrape_job", key.first}, {"target", key.second}}});
 }
 
 }  // namespace walkdown

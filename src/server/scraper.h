@@ -11,7 +11,8 @@ namespace walkdown {
 // Scrapes the configured targets. Several threads may call ScrapeOne at once.
 class TargetScraper {
  public:
-  TargetScraper(Monitor& monitor, Clock now, Log log) : monitor_(monitor), now_(std::move(now)), log_(std::move(log)) {}
+  TargetScraper(Monitor& monitor, Clock now, Log log)
+      : monitor_(monitor), now_(std::move(now)), log_(std::move(log)) {}
 
   // Reads the configuration and the target files. A file that is broken keeps its last targets.
   void Discover();
@@ -46,6 +47,7 @@ class TargetScraper {
 };
 
 // The samples of a page in Prometheus's text format, with the target's labels.
-Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::string, std::string>& target, Time time);
+Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::string, std::string>& target,
+                                    Time time);
 
 }  // namespace walkdown

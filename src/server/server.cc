@@ -43,9 +43,11 @@ class RunningServer : public Server {
         monitor_(std::move(monitor)),
         uploads_(monitor_->settings.Get()->data + "/uploads", monitor_->stores, monitor_->settings),
         attribution_(*monitor_),
-        scraper_(*monitor_, [this] { return Now(); }, options_.log),
+        scraper_(
+            *monitor_, [this] { return Now(); }, options_.log),
         api_({*monitor_, uploads_, attribution_, [this] { return Now(); }, [this] { return BaseUrl(); },
-              [this](const SampleBatch& batch) { FollowSamples(batch); }, [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}) {}
+              [this](const SampleBatch& batch) { FollowSamples(batch); },
+              [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}) {}
 
   ~RunningServer() override {
     const bool started = !workers_.empty();
@@ -60,11 +62,13 @@ class RunningServer : public Server {
       for (int round = 0; round < 1000 && Receive(*socket, 0s) > 0;) ++round;
     }
     monitor_->StoreTraffic(Now(), true);
-    if (const Result<void> sealed = monitor_->samples.Seal(); !sealed) options_.log("the hot window stays in the log: " + ToString(sealed.error()));
+    if (const Result<void> sealed = monitor_->samples.Seal(); !sealed)
+      options_.log("the hot window stays in the log: " + ToString(sealed.error()));
   }
 
   Result<void> Listen(const ServerConfig& config) {
-    for (const auto& [address, bound] : {std::pair(config.sflow, &addresses_.sflow), std::pair(config.ipfix, &addresses_.ipfix)}) {
+    for (const auto& [address, bound] :
+         {std::pair(config.sflow, &addresses_.sflow), std::pair(config.ipfix, &addresses_.ipfix)}) {
       if (!address) continue;
       Result<std::unique_ptr<UdpSocket>> socket = UdpSocket::Bind(*address);
       if (!socket) return std::unexpected(socket.error());
@@ -73,12 +77,14 @@ class RunningServer : public Server {
     if (const Result<void> made = StartCouriers(config); !made) return made;
     // A request may come before this returns, and asks for the address.
     const std::scoped_lock lock(address_mutex_);
-    Result<std::unique_ptr<HttpServer>> http = HttpServer::Start(config.listen, config.tls, {.connections = config.limits.connections}, api_.Handler());
+    Result<std::unique_ptr<HttpServer>> http = HttpServer::Start(
+        config.listen, config.tls, {.connections = config.limits.connections}, api_.Handler());
     if (!http) return std::unexpected(http.error());
     http_ = std::move(*http);
     addresses_.url = (config.tls ? "https://" : "http://") + ToString(http_->address());
     if (config.otlp_grpc) {
-      Result<std::unique_ptr<GrpcServer>> grpc = GrpcServer::Start(*config.otlp_grpc, config.tls, config.limits.body, api_.Handler());
+      Result<std::unique_ptr<GrpcServer>> grpc =
+          GrpcServer::Start(*config.otlp_grpc, config.tls, config.limits.body, api_.Handler());
       if (!grpc) return std::unexpected(grpc.error());
       grpc_ = std::move(*grpc);
       addresses_.otlp_grpc = grpc_->address();
@@ -118,7 +124,9 @@ class RunningServer : public Server {
   }
 
  private:
-  Time Now() const { return options_.replay && replayed_.load() != Time() ? replayed_.load() : options_.wall(); }
+  Time Now() const {
+    return options_.replay && replayed_.load() != Time() ? replayed_.load() : options_.wall();
+  }
 
   std::string BaseUrl() {
     std::string url = monitor_->settings.Get()->external_url;
@@ -130,7 +138,10 @@ class RunningServer : public Server {
   void FollowSamples(const SampleBatch& batch) {
     if (!options_.replay || batch.samples.empty()) return;
     const std::int64_t latest = Milliseconds(options_.wall() + std::chrono::years(10));
-    const Time newest = Sample{std::clamp<std::int64_t>(std::ranges::max(batch.samples, {}, &Sample::milliseconds).milliseconds, 1, latest)}.time();
+    const Time newest =
+        Sample{std::clamp<std::int64_t>(
+                   std::ranges::max(batch.samples, {}, &Sample::milliseconds).milliseconds, 1, latest)}
+            .time();
     const std::scoped_lock lock(replay_mutex_);
     const Time before = replayed_;
     if (newest <= before) return;
@@ -163,7 +174,9 @@ class RunningServer : public Server {
       return 5s;
     });
     for (std::size_t i = 0; i < kScrapesAtOnce; ++i)
-      start([this](const std::stop_token&) { return scraper_.ScrapeOne() ? 0ms : (monitor_->settings.Get()->scrape.empty() ? 2000ms : 100ms); });
+      start([this](const std::stop_token&) {
+        return scraper_.ScrapeOne() ? 0ms : (monitor_->settings.Get()->scrape.empty() ? 2000ms : 100ms);
+      });
     if (options_.replay) return;
     start([this, last = std::chrono::floor<std::chrono::seconds>(Now())](const std::stop_token&) mutable {
       const auto second = std::chrono::floor<std::chrono::seconds>(Now());
@@ -177,7 +190,9 @@ class RunningServer : public Server {
     // However much is flagged, diagnosis takes at most two thirds of a core.
     start([this](const std::stop_token&) {
       const auto began = std::chrono::steady_clock::now();
-      return monitor_->watcher.RunOne(Now()) ? std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began) / 2 : 200ms;
+      return monitor_->watcher.RunOne(Now())
+                 ? std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began) / 2
+                 : 200ms;
     });
   }
 
@@ -186,7 +201,8 @@ class RunningServer : public Server {
     for (const Receiver& receiver : config.receivers) {
       Result<HttpSend> send = MakeHttpClient(Courier::ClientOf(receiver));
       if (!send) return std::unexpected(send.error());
-      couriers.push_back(std::make_shared<Courier>(receiver, std::move(*send), *monitor_, notified_, options_.log));
+      couriers.push_back(
+          std::make_shared<Courier>(receiver, std::move(*send), *monitor_, notified_, options_.log));
     }
     couriers_.clear();
     for (const std::shared_ptr<Courier>& courier : couriers) {
@@ -200,10 +216,14 @@ class RunningServer : public Server {
 
   void AddMetrics(std::vector<Metric>& metrics) {
     double dropped = 0;
-    for (const std::unique_ptr<UdpSocket>& socket : sockets_) dropped += static_cast<double>(socket->dropped());
-    metrics.push_back({"walkdown_udp_socket_drops_total", "Datagrams that the kernel dropped because the socket was full", dropped});
-    metrics.push_back({"walkdown_notifications_total", "Messages that a receiver took", static_cast<double>(notified_.sent)});
-    metrics.push_back({"walkdown_notifications_failed_total", "Tries that failed", static_cast<double>(notified_.failed)});
+    for (const std::unique_ptr<UdpSocket>& socket : sockets_)
+      dropped += static_cast<double>(socket->dropped());
+    metrics.push_back({"walkdown_udp_socket_drops_total",
+                       "Datagrams that the kernel dropped because the socket was full", dropped});
+    metrics.push_back({"walkdown_notifications_total", "Messages that a receiver took",
+                       static_cast<double>(notified_.sent)});
+    metrics.push_back(
+        {"walkdown_notifications_failed_total", "Tries that failed", static_cast<double>(notified_.failed)});
     scraper_.AddMetrics(metrics);
   }
 
@@ -229,10 +249,12 @@ class RunningServer : public Server {
 
 Result<std::unique_ptr<Server>> Server::Start(const ServerConfig& config, ServerOptions options) {
   const Result<void> safe = CheckExposure(config);
-  Result<std::unique_ptr<Monitor>> monitor = safe ? Monitor::Open(config, options.log) : std::unexpected(safe.error());
+  Result<std::unique_ptr<Monitor>> monitor =
+      safe ? Monitor::Open(config, options.log) : std::unexpected(safe.error());
   if (!monitor) return std::unexpected(monitor.error());
   auto server = std::make_unique<RunningServer>(std::move(*monitor), std::move(options));
-  if (const Result<void> listening = server->Listen(config); !listening) return std::unexpected(listening.error());
+  if (const Result<void> listening = server->Listen(config); !listening)
+    return std::unexpected(listening.error());
   return server;
 }
 

@@ -34,7 +34,8 @@ struct Services {
 using Route = Result<HttpReply>(Services& services, const HttpCall& call, std::string_view rest);
 
 // ingest_routes.cc
-Route PostRemoteWrite, PostOtlpMetrics, PostOtlpLogs, PostOtlpTraces, PostObservations, PostFiles, PostEvidence;
+Route PostRemoteWrite, PostOtlpMetrics, PostOtlpLogs, PostOtlpTraces, PostObservations, PostFiles,
+    PostEvidence;
 // evidence_routes.cc
 Route GetExplain, GetObservations, GetUploads, DeleteUpload, GetLogs, GetTraces, GetFlows;
 // incident_routes.cc
@@ -45,6 +46,7 @@ Route GetMetrics;
 nlohmann::ordered_json IncidentJson(const Incident& incident, const std::string& base_url, Time now);
 
 // Where a request's whole number is absent, `fallback`.
-Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback, std::int64_t most);
+Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback,
+                              std::int64_t most);
 
 }  // namespace walkdown

@@ -30,8 +30,10 @@ auto UploadFields(auto& upload) {
 }
 
 std::string IdOf(const Upload& upload, std::string_view bytes) {
-  const std::string about = fmt::format("{}\n{}\n{}\n{}", upload.name, upload.group, upload.host, upload.timezone);
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.begin(), bytes.size(), XXH3_64bits(about.data(), about.size()));
+  const std::string about =
+      fmt::format("{}\n{}\n{}\n{}", upload.name, upload.group, upload.host, upload.timezone);
+  const XXH128_hash_t hash =
+      XXH3_128bits_withSeed(bytes.begin(), bytes.size(), XXH3_64bits(about.data(), about.size()));
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
@@ -40,7 +42,8 @@ std::set<std::string> JobsIn(const std::vector<Observations>& sources) {
   for (const Observations& source : sources) {
     jobs.insert(JobOfLog(source));
     for (const auto& job : source.jobs) jobs.insert(job.detail.id);
-    for (const auto& workload : source.workloads) jobs.insert({workload.detail.job, OwnerOfPod(workload.detail.pod)});
+    for (const auto& workload : source.workloads)
+      jobs.insert({workload.detail.job, OwnerOfPod(workload.detail.pod)});
   }
   jobs.erase("");
   return jobs.empty() ? std::set{std::string(kUnnamedJob)} : jobs;
@@ -48,18 +51,25 @@ std::set<std::string> JobsIn(const std::vector<Observations>& sources) {
 
 }  // namespace
 
-Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name, std::uint64_t limit) {
+Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name,
+                                             std::uint64_t limit) {
   std::vector<Observations> sources;
   auto allowance = static_cast<std::int64_t>(limit);
   ByteStream stream = ByteStream::Of(bytes);
-  ReadUnpacking(stream, {.path = name, .location = name}, {.source = [&](Observations source) { sources.push_back(std::move(source)); }, .allowance = &allowance});
-  if (allowance < 0) return Failure(ErrorKind::kTooLarge, fmt::format("the body unpacks to more than {} bytes", limit));
-  const auto read = [](const Observations& source) { return !source.report.formats.empty() && source.report.status != SourceStatus::kRefused; };
+  ReadUnpacking(stream, {.path = name, .location = name},
+                {.source = [&](Observations source) { sources.push_back(std::move(source)); },
+                 .allowance = &allowance});
+  if (allowance < 0)
+    return Failure(ErrorKind::kTooLarge, fmt::format("the body unpacks to more than {} bytes", limit));
+  const auto read = [](const Observations& source) {
+    return !source.report.formats.empty() && source.report.status != SourceStatus::kRefused;
+  };
   if (std::ranges::any_of(sources, read)) return sources;
   const SourceReport& first = sources.front().report;
-  return std::unexpected(Error{.source = Excerpt(first.path),
-                               .line = first.problems.empty() ? 0 : first.problems.front().line,
-                               .message = first.problems.empty() ? "it is in no known format" : first.problems.front().message});
+  return std::unexpected(
+      Error{.source = Excerpt(first.path),
+            .line = first.problems.empty() ? 0 : first.problems.front().line,
+            .message = first.problems.empty() ? "it is in no known format" : first.problems.front().message});
 }
 
 Result<std::vector<SourceReport>> Uploads::Add(Upload& upload, std::string_view bytes) {
@@ -69,18 +79,23 @@ Result<std::vector<SourceReport>> Uploads::Add(Upload& upload, std::string_view 
   Result<std::vector<Observations>> sources = ReadPosted(bytes, upload.name, config->limits.unpacked_upload);
   if (!sources) return std::unexpected(sources.error());
   Case read{.sources = std::move(*sources)};
-  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened) return std::unexpected(opened.error());
+  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened)
+    return std::unexpected(opened.error());
   upload.id = IdOf(upload, bytes);
   upload.bytes = bytes.size();
   upload.jobs = JobsIn(read.sources);
   const std::scoped_lock lock(mutex_);
   // The cap is held by dropping the fleet's history, which uploads must not push out.
   if (BytesUnder(folder_) + bytes.size() > config->store.disk_cap / 4)
-    return Failure(ErrorKind::kUnavailable, "uploads would take more than a quarter of store.disk_cap: delete some");
+    return Failure(ErrorKind::kUnavailable,
+                   "uploads would take more than a quarter of store.disk_cap: delete some");
   Result<void> stored = MakeFolder(folder_);
   if (stored) stored = WriteDurably(folder_, upload.id, bytes);
   if (stored)
-    stored = stores_.state.Put({.kind = "upload", .key = upload.id, .rank = upload.received.time_since_epoch().count(), .body = ToDocument(UploadFields(upload))});
+    stored = stores_.state.Put({.kind = "upload",
+                                .key = upload.id,
+                                .rank = upload.received.time_since_epoch().count(),
+                                .body = ToDocument(UploadFields(upload))});
   if (!stored) return std::unexpected(stored.error());
   std::vector<SourceReport> reports;
   for (Observations& source : read.sources) reports.push_back(std::move(source.report));
@@ -92,7 +107,8 @@ Result<std::vector<Upload>> Uploads::List() {
   if (!documents) return std::unexpected(documents.error());
   std::vector<Upload> uploads;
   for (const Document& document : *documents) {
-    if (const Result<void> read = FromDocument(document.body, UploadFields(uploads.emplace_back())); !read) return std::unexpected(read.error());
+    if (const Result<void> read = FromDocument(document.body, UploadFields(uploads.emplace_back())); !read)
+      return std::unexpected(read.error());
   }
   return uploads;
 }
@@ -100,18 +116,24 @@ Result<std::vector<Upload>> Uploads::List() {
 Result<Case> Uploads::Read(const Upload& upload) {
   const Result<std::vector<Upload>> group = upload.group.empty() ? std::vector{upload} : List();
   if (!group) return std::unexpected(group.error());
-  Case read{.question = {.host = upload.group.empty() ? upload.host : "", .timezone = upload.timezone, .today = upload.received}};
+  Case read{.question = {.host = upload.group.empty() ? upload.host : "",
+                         .timezone = upload.timezone,
+                         .today = upload.received}};
   for (const Upload& member : *group) {
     if (member.group != upload.group) continue;
     const Result<std::string> bytes = ReadWholeFile(folder_ + "/" + member.id);
-    Result<std::vector<Observations>> sources = bytes ? ReadPosted(*bytes, member.name, std::numeric_limits<std::int64_t>::max()) : std::unexpected(bytes.error());
+    Result<std::vector<Observations>> sources =
+        bytes ? ReadPosted(*bytes, member.name, std::numeric_limits<std::int64_t>::max())
+              : std::unexpected(bytes.error());
     if (!sources) return std::unexpected(sources.error());
     for (Observations& source : *sources) {
-      if (!member.host.empty() && !member.group.empty()) source.aliases.push_back({.name = member.host, .from_device = true});
+      if (!member.host.empty() && !member.group.empty())
+        source.aliases.push_back({.name = member.host, .from_device = true});
       read.sources.push_back(std::move(source));
     }
   }
-  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened) return std::unexpected(opened.error());
+  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened)
+    return std::unexpected(opened.error());
   DecodeFlowExports(read.sources);
   return read;
 }

@@ -10,7 +10,7 @@
 namespace walkdown {
 
 struct Upload {
-  std::string id;     // A hash of its bytes, name, group and host.
+  std::string id;  // A hash of its bytes, name, group and host.
   std::string name;
   std::string group;  // The uploads of one group are read together.
   std::string host;
@@ -24,7 +24,8 @@ struct Upload {
 // question, so the verdict is that of the files. Nothing here touches the live fleet.
 class Uploads {
  public:
-  Uploads(std::string folder, Stores& stores, const Settings& settings) : folder_(std::move(folder)), stores_(stores), settings_(settings) {}
+  Uploads(std::string folder, Stores& stores, const Settings& settings)
+      : folder_(std::move(folder)), stores_(stores), settings_(settings) {}
 
   // Fills in the rest of `upload`, and returns how each file was read.
   Result<std::vector<SourceReport>> Add(Upload& upload, std::string_view bytes);
@@ -42,6 +43,7 @@ class Uploads {
 };
 
 // Fails when it unpacks to more than the limit, or none of it can be read.
-Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name, std::uint64_t limit);
+Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name,
+                                             std::uint64_t limit);
 
 }  // namespace walkdown

@@ -63,7 +63,8 @@ struct Member {
 
 class InspectorLog {
  public:
-  InspectorLog(const SimIncident& incident, const AppendToFile& append, std::uint64_t stream) : incident_(incident), append_(append), random_(incident.scenario().seed, stream) {}
+  InspectorLog(const SimIncident& incident, const AppendToFile& append, std::uint64_t stream)
+      : incident_(incident), append_(append), random_(incident.scenario().seed, stream) {}
 
   void AddStep(const SimStep& step) {
     const SimFleet& fleet = incident_.fleet();
@@ -132,8 +133,8 @@ class InspectorLog {
 
 // The rank at fault never enters its host's collective, so that host never enters the rings'.
 void WriteFlightRecorders(const SimIncident& incident, const AppendToFile& append) {
-if (incident.ending() != Ending::kHangs) return;
-const Fault& fault = *incident.fatal();
+  if (incident.ending() != Ending::kHangs) return;
+  const Fault& fault = *incident.fatal();
   const SimFleet& fleet = incident.fleet();
   const auto ranks = [](int first, int count, int stride) {
     std::vector<int> members(static_cast<std::size_t>(count));
@@ -162,7 +163,6 @@ const Fault& fault = *incident.fatal();
             entry(2, ring_group, ring, held_inside)));
   }
 }
-
 
 void WriteCollectives(const SimIncident& incident, const AppendToFile& append) {
   InspectorLog log(incident, append, 3);

@@ -30,7 +30,7 @@ GpuState StateOf(const SimIncident& incident, Slot slot, SimSeconds time) {
   if (slot.host == fleet.job_hosts() || time < SimIncident::kJobStart || time > incident.exit()) return {};
   const double pace = incident.Pace(time);
   if (pace == 0 && incident.scenario().serving) return {.mhz = 1980, .watts = 110, .celsius = 36};
-if (pace == 0) {
+  if (pace == 0) {
     const Fault* const fatal = incident.fatal();
     const bool spins = fatal == nullptr || fatal->slot != slot;
     return {.mhz = 1980,
@@ -85,7 +85,8 @@ void ExportNode(const SimIncident& incident, int host, const Target& node, Rando
                 [](SimSeconds) { return 1; });
   scraper.Gauge("node_time_seconds", node,
                 [&](SimSeconds time) { return wall(time) + random.Between(0, 0.04); });
-  scraper.Gauge("node_boot_time_seconds", node, [&](SimSeconds) { return wall(-SimIncident::kUptimeAtStart); });
+  scraper.Gauge("node_boot_time_seconds", node,
+                [&](SimSeconds) { return wall(-SimIncident::kUptimeAtStart); });
   scraper.Gauge("node_timex_sync_status", node,
                 [&](SimSeconds time) { return has(kHostClock, time) ? 0 : 1; });
   scraper.Gauge("node_vmstat_oom_kill", node, [&](SimSeconds time) { return has(kHostOom, time) ? 1 : 0; });
@@ -152,7 +153,7 @@ void ExportGpu(const SimIncident& incident, Slot slot, Target target, Random& ra
 void ExportFleet(const SimIncident& incident, Random& random, Scraper& scraper) {
   const SimFleet& fleet = incident.fleet();
   const LookAlikes& odd = incident.look_alikes();
-  
+
   for (int host = 0; host < fleet.hosts(); ++host) {
     const Target machine{.answers = [&](SimSeconds time) {
       return host != odd.missed_scrapes_host || std::abs(time - incident.length() / 4) > 35;
@@ -165,22 +166,23 @@ void ExportFleet(const SimIncident& incident, Random& random, Scraper& scraper) 
     for (const Slot slot : fleet.Slots(host)) {
       ExportNic(incident, slot, node, random, scraper);
       Target gpu = machine.With({{"job", "dcgm"},
-                              {"instance", SimFleet::HostAddress(host) + ":9400"},
-                              {"gpu", std::to_string(slot.gpu)},
-                              {"UUID", fleet.Uuid(slot)},
-                              {"pci_bus_id", fmt::format("00000000:{:02X}:00.0", SimFleet::GpuBus(slot))},
-                              {"modelName", "NVIDIA H100 80GB HBM3"},
-                              {"Hostname", fleet.Host(host)}});
+                                 {"instance", SimFleet::HostAddress(host) + ":9400"},
+                                 {"gpu", std::to_string(slot.gpu)},
+                                 {"UUID", fleet.Uuid(slot)},
+                                 {"pci_bus_id", fmt::format("00000000:{:02X}:00.0", SimFleet::GpuBus(slot))},
+                                 {"modelName", "NVIDIA H100 80GB HBM3"},
+                                 {"Hostname", fleet.Host(host)}});
       if (serves) gpu.labels.emplace_back("pod", pod);
       ExportGpu(incident, slot, gpu, random, scraper);
     }
   }
   ExportSwitches(incident, random, scraper);
   for (int host = 0; incident.scenario().serving && host < fleet.job_hosts(); ++host) {
-    const Target server{.labels = {{"job", "vllm"}, {"instance", SimFleet::HostAddress(host) + ":8000"}}, .answers = [](SimSeconds) { return true; }};
-    scraper.Counter("vllm:generation_tokens_total", server, 0, [&](SimSeconds time) { return 9000 * incident.Pace(time) * random.Noise(0.1); });
+    const Target server{.labels = {{"job", "vllm"}, {"instance", SimFleet::HostAddress(host) + ":8000"}},
+                        .answers = [](SimSeconds) { return true; }};
+    scraper.Counter("vllm:generation_tokens_total", server, 0,
+                    [&](SimSeconds time) { return 9000 * incident.Pace(time) * random.Noise(0.1); });
   }
-  
 }
 
 }  // namespace walkdown

@@ -45,7 +45,8 @@ Ending EndingOf(Cause cause) {
 }
 
 SimIncident::SimIncident(const Scenario& scenario)
-    : scenario_(scenario), fleet_(scenario.fleet_seed.value_or(scenario.seed), scenario.hosts, scenario.gpus_per_host) {
+    : scenario_(scenario),
+      fleet_(scenario.fleet_seed.value_or(scenario.seed), scenario.hosts, scenario.gpus_per_host) {
   Random random(scenario.seed, 0);
   healthy_step_seconds_ = random.Between(4, 9);
   // Each fault gets a host of its own, and a fatal one comes after the others have shown.
@@ -56,14 +57,14 @@ SimIncident::SimIncident(const Scenario& scenario)
                          random.Below(fleet_.gpus())},
                 .nvlink = random.Below(18)};
     // A service outlives a filter, and waits for its clients.
-const bool idles = scenario.serving && cause == kFabricAcl;
-const bool ends_job = EndingOf(cause) != Ending::kRunsOn && !idles;
+    const bool idles = scenario.serving && cause == kFabricAcl;
+    const bool ends_job = EndingOf(cause) != Ending::kRunsOn && !idles;
     fault.onset = IsStanding(cause)
                       ? 0
                       : length() * (ends_job ? random.Between(0.58, 0.64) : random.Between(0.3, 0.42));
     if (!IsStanding(cause)) fault.onset = scenario.onset.value_or(fault.onset);
-const double drawn = random.Between(0.1, 0.4);
-if (!ends_job && !idles && cause != kLinkFlap && cause != kHostClock && cause != kFabricMiscabled)
+    const double drawn = random.Between(0.1, 0.4);
+    if (!ends_job && !idles && cause != kLinkFlap && cause != kHostClock && cause != kFabricMiscabled)
       fault.slowdown = scenario.slowdown.value_or(drawn);
     if (ends_job) {
       fatal_ = faults_.size();
@@ -72,7 +73,7 @@ if (!ends_job && !idles && cause != kLinkFlap && cause != kHostClock && cause !=
     faults_.push_back(fault);
   }
   if (scenario.fleet_seed) random = Random(*scenario.fleet_seed, 0);
-if (scenario.look_alikes) look_alikes_ = DrawLookAlikes(fleet_, random);
+  if (scenario.look_alikes) look_alikes_ = DrawLookAlikes(fleet_, random);
   RunJob();
 }
 
@@ -113,7 +114,7 @@ const Fault* SimIncident::Find(Cause cause) const {
 const Fault* SimIncident::Active(Cause cause, SimSeconds time) const {
   const Fault* const fault = Find(cause);
   const bool removed = cause == kFabricAcl && scenario_.removed && *scenario_.removed <= time;
-return fault != nullptr && fault->onset <= time && !removed ? fault : nullptr;
+  return fault != nullptr && fault->onset <= time && !removed ? fault : nullptr;
 }
 
 const Fault* SimIncident::Active(Cause cause, SimSeconds time, Slot slot) const {
@@ -128,7 +129,7 @@ const Fault* SimIncident::ActiveOnHost(Cause cause, SimSeconds time, int host) c
 
 double SimIncident::Pace(SimSeconds time) const {
   if (steps_.empty() || time < steps_.front().start || time > stop()) return 0;
-if (scenario_.serving) return Active(kFabricAcl, time) == nullptr ? 1 : 0;
+  if (scenario_.serving) return Active(kFabricAcl, time) == nullptr ? 1 : 0;
   const auto step = std::ranges::lower_bound(steps_, std::min(time, steps_.back().end), {}, &SimStep::end);
   return healthy_step_seconds_ / (step->end - step->start);
 }
@@ -174,7 +175,8 @@ SwitchPort SimIncident::HotPort(const Fault& fault) const {
 }
 
 Time SimIncident::TrueTime(SimSeconds time) const {
- return scenario_.start.value_or(std::chrono::sys_days(std::chrono::year(2026) / 3 / 2) + 13h + 50min) + FromSeconds(time);
+  return scenario_.start.value_or(std::chrono::sys_days(std::chrono::year(2026) / 3 / 2) + 13h + 50min) +
+         FromSeconds(time);
 }
 
 Time SimIncident::HostTime(int host, SimSeconds time) const {

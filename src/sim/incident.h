@@ -48,7 +48,6 @@ class SimIncident {
   static constexpr SimSeconds kJobStart = 70;
   static constexpr SimSeconds kWatchdogTimeout = 600;
   static constexpr SimSeconds kUptimeAtStart = 21 * 86400;
-  
 
   explicit SimIncident(const Scenario& scenario);
 

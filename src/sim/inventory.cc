@@ -18,8 +18,8 @@ constexpr std::string_view kModel = "NVIDIA H100 80GB HBM3";
 std::string GpuList(const SimFleet& fleet, int host) {
   std::string text = "index, uuid, pci.bus_id, name\n";
   for (const Slot slot : fleet.Slots(host))
-    text += fmt::format("{}, {}, 00000000:{:02X}:00.0, {}\n", slot.gpu, fleet.Uuid(slot), SimFleet::GpuBus(slot),
-                        kModel);
+    text += fmt::format("{}, {}, 00000000:{:02X}:00.0, {}\n", slot.gpu, fleet.Uuid(slot),
+                        SimFleet::GpuBus(slot), kModel);
   return text;
 }
 
@@ -77,9 +77,9 @@ std::string Gids(const SimFleet& fleet, int host) {
       "\t---\t---\n";
   for (const Slot slot : fleet.Slots(host)) {
     const std::uint32_t address = SimFleet::NicAddress(slot);
-    text +=
-        fmt::format("{}\t1\t3\t0000:0000:0000:0000:0000:ffff:{:04x}:{:04x}\t{}  \tv2\t{}\n", fleet.Nic(slot),
-                    address >> 16U, address & 0xffffU, SimFleet::NicAddressText(slot), SimFleet::Netdev(slot));
+    text += fmt::format("{}\t1\t3\t0000:0000:0000:0000:0000:ffff:{:04x}:{:04x}\t{}  \tv2\t{}\n",
+                        fleet.Nic(slot), address >> 16U, address & 0xffffU, SimFleet::NicAddressText(slot),
+                        SimFleet::Netdev(slot));
   }
   return text + fmt::format("n_gids_found={}\n", fleet.gpus());
 }
@@ -148,16 +148,15 @@ std::string JobRecord(const SimIncident& incident, std::optional<SimSeconds> end
   std::vector<std::string> hosts(static_cast<std::size_t>(fleet.job_hosts()));
   std::ranges::generate(hosts, [&, host = 0]() mutable { return fleet.Host(host++); });
   const char* const ended = incident.ending() == Ending::kRunsOn ? "COMPLETED" : "FAILED";
-const auto when = [&](SimSeconds time) { return FormatTime("%Y-%m-%dT%H:%M:%S", incident.TrueTime(time)); };
+  const auto when = [&](SimSeconds time) { return FormatTime("%Y-%m-%dT%H:%M:%S", incident.TrueTime(time)); };
   return fmt::format(
       "JobId={0} JobName=pretrain\n   JobState={1} Dependency=(null)\n   StartTime={2} EndTime={3} "
       "Deadline=N/A\n   NodeList={4}\n   NumNodes={5} NumTasks={6}\n"
       "     Nodes={4} CPU_IDs=0-111 Mem=0 GRES=gpu:{7}(IDX:0-{8})\n",
       incident.scenario().job_id, end ? ended : "RUNNING", when(SimIncident::kJobStart),
-      when(end.value_or(14 * 86400)), CompressHostList(hosts), hosts.size(), fleet.ranks(),
-      fleet.gpus(), fleet.gpus() - 1);
+      when(end.value_or(14 * 86400)), CompressHostList(hosts), hosts.size(), fleet.ranks(), fleet.gpus(),
+      fleet.gpus() - 1);
 }
-
 
 void WriteInventory(const SimIncident& incident, const AppendToFile& append) {
   const SimFleet& fleet = incident.fleet();
@@ -188,7 +187,9 @@ void WriteInventory(const SimIncident& incident, const AppendToFile& append) {
   for (int device = 0; device < fleet.switches(); ++device)
     save(fleet.Switch(device), "lldp.json", "lldpctl -f json", wiring.Lldp(fleet.Switch(device)));
   append("topology.dot", wiring.plan);
-  append("job.txt", JobRecord(incident, incident.ending() == Ending::kRunsOn ? std::nullopt : std::optional(incident.exit())));
+  append("job.txt",
+         JobRecord(incident,
+                   incident.ending() == Ending::kRunsOn ? std::nullopt : std::optional(incident.exit())));
 }
 
 }  // namespace walkdown

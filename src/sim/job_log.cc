@@ -22,8 +22,9 @@ std::vector<std::string> StartUp(const SimIncident& incident, Slot slot) {
         size, rank, size, slot.gpu, slot.gpu, SimFleet::GpuBus(slot), size);
   };
   return {
-      sockets ? "NET/IB : No device found."
-              : fmt::format("NET/IB : Using {}[RO]; OOB bond0:{}<0>", devices, SimFleet::HostAddress(slot.host)),
+      sockets
+          ? "NET/IB : No device found."
+          : fmt::format("NET/IB : Using {}[RO]; OOB bond0:{}<0>", devices, SimFleet::HostAddress(slot.host)),
       sockets ? "Using network Socket" : "Using network IB", init(fleet.Rank(slot), fleet.ranks()),
       init(slot.gpu, fleet.gpus()),
       fmt::format("Channel 00/0 : {0}[{2}] -> {1}[{2}] [send] via NET/{3}", slot.host, fleet.Next(slot).host,
@@ -56,11 +57,12 @@ std::string LastWords(const SimIncident& incident, const Fault& fault, Slot slot
                        NcclPrefix(fleet, slot), text);
   };
   if (CannotReachNext(incident, fault, slot)) {
-    return warning(31, fmt::format("transport/net_ib.cc:2451 NCCL WARN NET/IB: Got completion from peer "
-                                   "{}<41350> with status=12 opcode=0 len=0 vendor err 129 (Send) "
-                                   "localGid ::ffff:{} remoteGids::ffff:{} hca {}",
-                                   SimFleet::HostAddress(fleet.Next(slot).host), SimFleet::NicAddressText(slot),
-                                   SimFleet::NicAddressText(fleet.Next(slot)), fleet.Nic(slot)));
+    return warning(31,
+                   fmt::format("transport/net_ib.cc:2451 NCCL WARN NET/IB: Got completion from peer "
+                               "{}<41350> with status=12 opcode=0 len=0 vendor err 129 (Send) "
+                               "localGid ::ffff:{} remoteGids::ffff:{} hca {}",
+                               SimFleet::HostAddress(fleet.Next(slot).host), SimFleet::NicAddressText(slot),
+                               SimFleet::NicAddressText(fleet.Next(slot)), fleet.Nic(slot)));
   }
   if (slot == fault.slot) return {};
   if (incident.ending() == Ending::kDies) {
@@ -92,11 +94,11 @@ void TellJobLog(const SimIncident& incident, const Tell& tell) {
   }
   for (const SimStep& step : incident.steps()) {
     now = step.start;
-if (step.after_checkpoint)
+    if (step.after_checkpoint)
       say(0, fmt::format("saving checkpoint at iteration {:7} to /checkpoints/run7 in torch_dist format",
                          step.number - 1));
     now = step.end;
-say(fleet.ranks() - 1,
+    say(fleet.ranks() - 1,
         fmt::format(" [{}] iteration {:8}/  500000 | elapsed time per iteration (ms): {:.1f} | global batch "
                     "size:  1024 | lm loss: 2.104E+00 |",
                     FormatTime("%Y-%m-%d %H:%M:%S", incident.HostTime(fleet.job_hosts() - 1, step.end)),
@@ -112,8 +114,8 @@ say(fleet.ranks() - 1,
     if (!words.empty()) say(fleet.Rank(slot), words);
   }
   tell(incident.exit(),
-         fmt::format("slurmstepd: error: *** STEP {}.0 ON {} CANCELLED AT {} ***\n", incident.scenario().job_id,
-                     fleet.Host(0), FormatTime("%Y-%m-%dT%H:%M:%S", incident.HostTime(0, incident.exit()))));
+       fmt::format("slurmstepd: error: *** STEP {}.0 ON {} CANCELLED AT {} ***\n", incident.scenario().job_id,
+                   fleet.Host(0), FormatTime("%Y-%m-%dT%H:%M:%S", incident.HostTime(0, incident.exit()))));
 }
 
 void WriteJobLog(const SimIncident& incident, const AppendToFile& append) {

@@ -21,12 +21,22 @@ constexpr std::size_t kSamplesInADatagram = 7;
 }  // namespace
 
 LiveFleet::LiveFleet(const Scenario& scenario, const LiveOptions& options, std::vector<double>& counters)
-    : scenario_(scenario), options_(options), incident_(scenario_), counters_(counters), random_(scenario.seed, 5) {
+    : scenario_(scenario),
+      options_(options),
+      incident_(scenario_),
+      counters_(counters),
+      random_(scenario.seed, 5) {
   for (int host = 0; host < incident_.fleet().hosts(); ++host)
-    TellKernelLog(incident_, host, [&](SimSeconds time, std::string_view text) { Schedule(host, "/var/log/kern.log", time, text); });
+    TellKernelLog(incident_, host, [&](SimSeconds time, std::string_view text) {
+      Schedule(host, "/var/log/kern.log", time, text);
+    });
   if (scenario.serving) return;
-  TellJobLog(incident_, [&](SimSeconds time, std::string_view text) { Schedule(0, fmt::format("slurm-{}.out", scenario.job_id), time, text); });
-  WriteFlightRecorders(incident_, [&](const std::string& path, std::string_view text) { ScheduleRecords(incident_.stop() + SimIncident::kWatchdogTimeout, path, text); });
+  TellJobLog(incident_, [&](SimSeconds time, std::string_view text) {
+    Schedule(0, fmt::format("slurm-{}.out", scenario.job_id), time, text);
+  });
+  WriteFlightRecorders(incident_, [&](const std::string& path, std::string_view text) {
+    ScheduleRecords(incident_.stop() + SimIncident::kWatchdogTimeout, path, text);
+  });
 }
 
 std::vector<Injected> LiveFleet::injected() const { return InjectedInto(incident_); }
@@ -44,16 +54,20 @@ void LiveFleet::ScheduleRecords(SimSeconds time, const std::string& path, std::s
 
 void LiveFleet::SendFiles(const Send& send) const {
   // The others are counters and logs, as they stand at the end.
-  constexpr auto kInventory = std::to_array<std::string_view>({"gpus.csv", "topo.txt", "ibdev2netdev.txt", "gids.txt", "lldp.json", "topology.dot"});
+  constexpr auto kInventory = std::to_array<std::string_view>(
+      {"gpus.csv", "topo.txt", "ibdev2netdev.txt", "gids.txt", "lldp.json", "topology.dot"});
   if (second_ == 0) {
     WriteInventory(incident_, [&](const std::string& path, std::string_view bytes) {
       if (std::ranges::count(kInventory, FileName(path)) > 0)
-        send({fmt::format("/api/v1/files?name={}&host={}", FileName(path), path.contains('/') ? Before(path, "/") : ""), std::string(bytes)});
+        send({fmt::format("/api/v1/files?name={}&host={}", FileName(path),
+                          path.contains('/') ? Before(path, "/") : ""),
+              std::string(bytes)});
     });
   }
   const int end = static_cast<int>(std::min(incident_.exit(), incident_.length() - 1));
   if (!scenario_.serving && (second_ == SimIncident::kJobStart || second_ == end))
-    send({fmt::format("/api/v1/files?name=job.txt&ci_run=run-{}", scenario_.job_id), JobRecord(incident_, second_ == end ? std::optional<SimSeconds>(end) : std::nullopt)});
+    send({fmt::format("/api/v1/files?name=job.txt&ci_run=run-{}", scenario_.job_id),
+          JobRecord(incident_, second_ == end ? std::optional<SimSeconds>(end) : std::nullopt)});
 }
 
 void LiveFleet::SendMetrics(const Send& send) {
@@ -61,15 +75,17 @@ void LiveFleet::SendMetrics(const Send& send) {
   if (second_ % interval != 0) return;
   if (second_ % (kScrapesAtOnce * interval) == 0) {
     std::size_t series = 0;
-    Scraper scraper({second_, second_ + kScrapesAtOnce * interval, interval}, counters_, [&](std::string_view name, const Target& target, const Scraper::Samples& samples) {
-      if (series == keys_.size()) {
-        Labels labels{{{"__name__", std::string(name)}}};
-        labels.pairs.insert(labels.pairs.end(), target.labels.begin(), target.labels.end());
-        keys_.push_back(KeyOf(std::move(labels)));
-      }
-      for (const auto& [time, value] : samples) scrapes_[static_cast<int>(time)].emplace_back(series, value);
-      ++series;
-    });
+    Scraper scraper({second_, second_ + kScrapesAtOnce * interval, interval}, counters_,
+                    [&](std::string_view name, const Target& target, const Scraper::Samples& samples) {
+                      if (series == keys_.size()) {
+                        Labels labels{{{"__name__", std::string(name)}}};
+                        labels.pairs.insert(labels.pairs.end(), target.labels.begin(), target.labels.end());
+                        keys_.push_back(KeyOf(std::move(labels)));
+                      }
+                      for (const auto& [time, value] : samples)
+                        scrapes_[static_cast<int>(time)].emplace_back(series, value);
+                      ++series;
+                    });
     Random random(scenario_.seed, 1'000'000 + static_cast<std::uint64_t>(second_));
     ExportFleet(incident_, random, scraper);
   }
@@ -78,7 +94,8 @@ void LiveFleet::SendMetrics(const Send& send) {
   std::string request;
   for (std::size_t i = 0; i < due.size(); ++i) {
     AppendRemoteWrite(keys_[due[i].first], std::array{Sample{Milliseconds(now()), due[i].second}}, request);
-    if ((i + 1) % kSamplesInAWrite == 0 || i + 1 == due.size()) send({"/api/v1/write", Snappy(std::exchange(request, {}))});
+    if ((i + 1) % kSamplesInAWrite == 0 || i + 1 == due.size())
+      send({"/api/v1/write", Snappy(std::exchange(request, {}))});
   }
 }
 
@@ -87,15 +104,20 @@ void LiveFleet::SendLogs(const Send& send) {
   for (; !scenario_.serving && next_step_ < steps.size() && steps[next_step_].end <= second_; ++next_step_) {
     const SimStep& step = steps[next_step_];
     if (step.number % options_.inspect_every == 0)
-      WriteCollectivesOf(incident_, step, [&](const std::string& path, std::string_view text) { ScheduleRecords(step.end, path, text); });
+      WriteCollectivesOf(incident_, step, [&](const std::string& path, std::string_view text) {
+        ScheduleRecords(step.end, path, text);
+      });
   }
   std::map<std::pair<int, std::string>, std::vector<LogEntry>> logs;
   for (; !lines_.empty() && lines_.begin()->first <= second_; lines_.erase(lines_.begin())) {
     Line& line = lines_.begin()->second;
-    logs[{line.host, line.file}].push_back({.text = std::move(line.text), .observed = incident_.HostTime(line.host, second_)});
+    logs[{line.host, line.file}].push_back(
+        {.text = std::move(line.text), .observed = incident_.HostTime(line.host, second_)});
   }
   std::string request;
-  for (auto& [from, entries] : logs) AppendOtlpLogs({{.host = incident_.fleet().Host(from.first), .file = from.second}, std::move(entries)}, request);
+  for (auto& [from, entries] : logs)
+    AppendOtlpLogs({{.host = incident_.fleet().Host(from.first), .file = from.second}, std::move(entries)},
+                   request);
   if (!request.empty()) send({"/v1/logs", request});
 }
 
@@ -106,7 +128,9 @@ void LiveFleet::SendSflow(const Send& send) {
   SampleTraffic(incident_, second_, random_, add);
   for (const auto& [device, all] : samples) {
     for (std::size_t first = 0; first < all.size(); first += kSamplesInADatagram)
-      send({.body = SflowDatagram(device, ++sequences_[device], std::span(all).subspan(first, std::min(kSamplesInADatagram, all.size() - first)))});
+      send({.body = SflowDatagram(
+                device, ++sequences_[device],
+                std::span(all).subspan(first, std::min(kSamplesInADatagram, all.size() - first)))});
   }
 }
 

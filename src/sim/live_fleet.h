@@ -60,8 +60,9 @@ class LiveFleet {
   std::size_t next_step_ = 0;
   std::multimap<SimSeconds, Line> lines_;
   std::vector<std::string> keys_;
-  std::map<int, std::vector<std::pair<std::size_t, double>>> scrapes_;  // By second: positions in `keys_`, and values.
-  std::map<int, std::uint32_t> sequences_;                               // By switch.
+  std::map<int, std::vector<std::pair<std::size_t, double>>>
+      scrapes_;                             // By second: positions in `keys_`, and values.
+  std::map<int, std::uint32_t> sequences_;  // By switch.
 };
 
 }  // namespace walkdown

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/text.h"
+#include "sim/random.h"
 #include "sim/scraper.h"
 #include "sim/writers.h"
-#include "sim/random.h"
 
 namespace walkdown {
 
@@ -18,19 +18,25 @@ void WriteMetrics(const SimIncident& incident, const AppendToFile& append) {
   const auto write = [&](std::string_view name, const Target& target, const Scraper::Samples& samples) {
     std::vector<std::string> labels;
     for (const auto& [key, value] : target.labels)
-      labels.push_back(encoding == MetricsEncoding::kOpenMetrics ? fmt::format(R"({}="{}")", key, value) : fmt::format(R"("{}":"{}")", key, value));
+      labels.push_back(encoding == MetricsEncoding::kOpenMetrics ? fmt::format(R"({}="{}")", key, value)
+                                                                 : fmt::format(R"("{}":"{}")", key, value));
     const std::string joined = Join(labels, ",");
     std::vector<std::string> values;
     std::vector<std::string> stamps;
     for (const auto& [time, value] : samples) {
       const std::int64_t seconds = incident.TrueTime(time).time_since_epoch() / 1s;
-      if (encoding == MetricsEncoding::kOpenMetrics) append(path, fmt::format("{}{{{}}} {} {}\n", name, joined, value, seconds));
-      values.push_back(encoding == MetricsEncoding::kQuery ? fmt::format(R"([{},"{}"])", seconds, value) : fmt::format("{}", value));
+      if (encoding == MetricsEncoding::kOpenMetrics)
+        append(path, fmt::format("{}{{{}}} {} {}\n", name, joined, value, seconds));
+      values.push_back(encoding == MetricsEncoding::kQuery ? fmt::format(R"([{},"{}"])", seconds, value)
+                                                           : fmt::format("{}", value));
       stamps.push_back(fmt::format("{}000", seconds));
     }
-    const std::string series = fmt::format(R"({{"metric":{{"__name__":"{}",{}}},"values":[{}])", name, joined, Join(values, ","));
-    if (encoding == MetricsEncoding::kExport) append(path, fmt::format("{},\"timestamps\":[{}]}}\n", series, Join(stamps, ",")));
-    if (encoding == MetricsEncoding::kQuery) append(path, fmt::format("{}{}}}", std::exchange(lead, ","), series));
+    const std::string series =
+        fmt::format(R"({{"metric":{{"__name__":"{}",{}}},"values":[{}])", name, joined, Join(values, ","));
+    if (encoding == MetricsEncoding::kExport)
+      append(path, fmt::format("{},\"timestamps\":[{}]}}\n", series, Join(stamps, ",")));
+    if (encoding == MetricsEncoding::kQuery)
+      append(path, fmt::format("{}{}}}", std::exchange(lead, ","), series));
   };
   std::vector<double> totals;
   Scraper scraper({7, static_cast<int>(incident.length()), 30}, totals, write);

@@ -30,7 +30,8 @@ void Scraper::Counter(std::string_view name, const Target& target, double initia
   const bool whole = !name.contains("seconds");
   Gauge(name, target, [&](SimSeconds time) {
     if (target.counters_cleared > time - scrapes_.interval && target.counters_cleared <= time) total = 0;
-    for (int slice = 0; slice < slices; ++slice) total += rate(time - (slice + 0.5) * slice_seconds) * slice_seconds;
+    for (int slice = 0; slice < slices; ++slice)
+      total += rate(time - (slice + 0.5) * slice_seconds) * slice_seconds;
     return whole ? std::floor(total) : total;
   });
 }

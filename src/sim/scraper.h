@@ -33,7 +33,8 @@ class Scraper {
   using Write = std::function<void(std::string_view name, const Target& target, const Samples& samples)>;
 
   // `totals` has the counters in the order of their calls, so that another scraper can go on from them.
-  Scraper(Scrapes scrapes, std::vector<double>& totals, Write write) : scrapes_(scrapes), totals_(totals), write_(std::move(write)) {}
+  Scraper(Scrapes scrapes, std::vector<double>& totals, Write write)
+      : scrapes_(scrapes), totals_(totals), write_(std::move(write)) {}
 
   void Gauge(std::string_view name, const Target& target, const Function& value);
   // Integrates `rate`.

@@ -2,9 +2,9 @@
 // notifications.
 #include <set>
 
+#include <map>
 #include "sim/random.h"
 #include "sim/writers.h"
-#include <map>
 
 namespace walkdown {
 namespace {
@@ -64,27 +64,35 @@ std::string SflowDatagram(int device, std::uint32_t sequence, std::span<const st
 void SampleNames(const SimIncident& incident, const TakeSample& take) {
   const SimFleet& fleet = incident.fleet();
   for (int device = 0; device < fleet.switches(); ++device)
-    take(device, Tagged(2, Words({1, 0x02000001, 1}) + Tagged(2000, Opaque(fleet.Switch(device)) + Words({0, 0, 0, 0, 3, 2}) + Opaque("6.1.0"))));
+    take(device, Tagged(2, Words({1, 0x02000001, 1}) +
+                               Tagged(2000, Opaque(fleet.Switch(device)) + Words({0, 0, 0, 0, 3, 2}) +
+                                                Opaque("6.1.0"))));
   std::set<SwitchPort> ports;
   for (const Slot slot : fleet.JobSlots()) {
     for (const SwitchPort port : incident.Route(slot, 0)) ports.insert(port);
   }
-  for (const SwitchPort port : ports) take(port.device, Tagged(2, Words({1, Wide(port.number), 1}) + Tagged(1005, Opaque(SimFleet::PortName(port)))));
+  for (const SwitchPort port : ports)
+    take(port.device,
+         Tagged(2, Words({1, Wide(port.number), 1}) + Tagged(1005, Opaque(SimFleet::PortName(port)))));
 }
 
 void SampleTraffic(const SimIncident& incident, int second, Random& random, const TakeSample& take) {
   const SimFleet& fleet = incident.fleet();
   const double chance = incident.Pace(second) * kRingBytesPerSecond / kFrameBytes / kSamplingRate;
-  for (const Slot slot : incident.Find(Cause::kConfigTransport) == nullptr ? fleet.JobSlots() : std::vector<Slot>()) {
+  for (const Slot slot :
+       incident.Find(Cause::kConfigTransport) == nullptr ? fleet.JobSlots() : std::vector<Slot>()) {
     for (const SwitchPort port : incident.Route(slot, second)) {
       if (random.Between(0, 1) < chance)
-        take(port.device, Tagged(1, Words({1, 1, kSamplingRate, 0, 0, 1, Wide(port.number), 1}) + RoceRecord(fleet, slot)));
+        take(port.device, Tagged(1, Words({1, 1, kSamplingRate, 0, 0, 1, Wide(port.number), 1}) +
+                                        RoceRecord(fleet, slot)));
     }
   }
   // Every switch's filters drop a stray broadcast now and then.
-  if (second % 97 == 0) take(random.Below(fleet.switches()), DropSample(HeaderRecord(UdpFrame(0x0a0100fa, 0x0a01ffff, 137, {}))));
+  if (second % 97 == 0)
+    take(random.Below(fleet.switches()), DropSample(HeaderRecord(UdpFrame(0x0a0100fa, 0x0a01ffff, 137, {}))));
   // A job's connections give up after half a minute, and a service's keep trying.
-  if (const Fault* const filter = incident.Active(Cause::kFabricAcl, second); filter != nullptr && (second < filter->onset + 30 || incident.scenario().serving))
+  if (const Fault* const filter = incident.Active(Cause::kFabricAcl, second);
+      filter != nullptr && (second < filter->onset + 30 || incident.scenario().serving))
     take(fleet.LeafOf(filter->slot.host), DropSample(RoceRecord(fleet, filter->slot)));
 }
 
@@ -95,7 +103,8 @@ void WriteSflow(const SimIncident& incident, const AppendToFile& append) {
   std::map<int, std::uint32_t> sequences;
   int second = 0;
   const auto capture = [&](int device, const std::string& sample) {
-    const std::string frame = UdpFrame(AgentOf(device), 0x0a02ffff, 6343, SflowDatagram(device, ++sequences[device], {&sample, 1}));
+    const std::string frame =
+        UdpFrame(AgentOf(device), 0x0a02ffff, 6343, SflowDatagram(device, ++sequences[device], {&sample, 1}));
     const auto seconds = static_cast<std::uint64_t>(incident.TrueTime(second).time_since_epoch() / 1s);
     append(path, Words({seconds, 0, frame.size(), frame.size()}) + frame);
   };

@@ -72,7 +72,8 @@ std::pair<std::string, bool> PartOf(const SimIncident& incident, const Fault& fa
     case kStorageSlow: return {fmt::format("disk/{}/nvme1n1", host), true};
     case kRankSlow:
     case kRankStuck:
-    case kJobGpuError: return {fmt::format("rank/{}/{}", incident.scenario().job_id, fleet.Rank(fault.slot)), true};
+    case kJobGpuError:
+      return {fmt::format("rank/{}/{}", incident.scenario().job_id, fleet.Rank(fault.slot)), true};
     case kConfigTransport:
     case kJobPauses:
     case kJobImbalance: break;
@@ -102,7 +103,7 @@ Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToF
   for (const auto write : {WriteInventory, WriteJobLog, WriteCollectives, WriteMetrics, WriteSflow})
     write(incident, append);
 
-return InjectedInto(incident);
+  return InjectedInto(incident);
 }
 
 }  // namespace walkdown

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/time.h"
 #include "model/cause.h"
 #include "model/injected.h"
-#include "base/time.h"
 
 namespace walkdown {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "sim/incident.h"
 #include <span>
+#include "sim/incident.h"
 
 namespace walkdown {
 

@@ -57,7 +57,8 @@ class Archive {
 
   ByteStream Member(std::int64_t* allowance) {
     return ByteStream([this, allowance](std::span<char> buffer) -> Result<std::size_t> {
-      if (allowance != nullptr && *allowance < 0) return Failure(ErrorKind::kTooLarge, "it unpacks to more than the limit");
+      if (allowance != nullptr && *allowance < 0)
+        return Failure(ErrorKind::kTooLarge, "it unpacks to more than the limit");
       // Block by block, because archive_read_data discards what it has decoded when it meets damage.
       while (block_.empty()) {
         const void* data = nullptr;
@@ -70,7 +71,7 @@ class Archive {
       }
       const std::size_t size = block_.copy(buffer.data(), buffer.size());
       block_.remove_prefix(size);
-if (allowance != nullptr) *allowance -= static_cast<std::int64_t>(size);
+      if (allowance != nullptr) *allowance -= static_cast<std::int64_t>(size);
       return size;
     });
   }

@@ -20,14 +20,17 @@ constexpr std::uint64_t kEightBytes = 10;
 constexpr std::uint64_t kUnchanged = 11;
 constexpr std::array<double, kEightBytes> kPowers{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
 
-bool SameBits(double a, double b) { return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b); }
+bool SameBits(double a, double b) {
+  return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
+}
 
 std::optional<std::int64_t> DigitsOf(double value, std::size_t decimals) {
   constexpr double kExactUpTo = 0x1p53;
   const double scaled = value * kPowers[decimals];
   if (std::isnan(scaled) || std::abs(scaled) >= kExactUpTo) return std::nullopt;
   const auto digits = static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled));
-  return SameBits(static_cast<double>(digits) / kPowers[decimals], value) ? std::optional(digits) : std::nullopt;
+  return SameBits(static_cast<double>(digits) / kPowers[decimals], value) ? std::optional(digits)
+                                                                          : std::nullopt;
 }
 
 // These wrap, so that every time has an encoding and no bytes can overflow.
@@ -89,11 +92,14 @@ bool ReadChunk(std::string_view bytes, std::vector<Sample>& into) {
 }
 
 void Settle(std::vector<Sample>& samples) {
-  if (!std::ranges::is_sorted(samples, {}, &Sample::milliseconds)) std::ranges::stable_sort(samples, {}, &Sample::milliseconds);
+  if (!std::ranges::is_sorted(samples, {}, &Sample::milliseconds))
+    std::ranges::stable_sort(samples, {}, &Sample::milliseconds);
   samples.erase(std::ranges::unique(samples, {}, &Sample::milliseconds).begin(), samples.end());
 }
 
-void PutVarint(std::uint64_t value, std::string& out) { protozero::write_varint(std::back_inserter(out), value); }
+void PutVarint(std::uint64_t value, std::string& out) {
+  protozero::write_varint(std::back_inserter(out), value);
+}
 
 void PutSigned(std::int64_t value, std::string& out) { PutVarint(protozero::encode_zigzag64(value), out); }
 

@@ -29,9 +29,11 @@ std::string_view Row::Bytes(int column) const {
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-Database::Database(std::string path, sqlite3* handle) : path_(std::move(path)), handle_(handle, sqlite3_close_v2) {}
+Database::Database(std::string path, sqlite3* handle)
+    : path_(std::move(path)), handle_(handle, sqlite3_close_v2) {}
 
-Result<Database> Database::Open(const std::string& path, std::span<const std::string_view> migrations, bool fsync) {
+Result<Database> Database::Open(const std::string& path, std::span<const std::string_view> migrations,
+                                bool fsync) {
   constexpr int kBusyMilliseconds = 10000;
   sqlite3* handle = nullptr;
   const int status = sqlite3_open(path.c_str(), &handle);
@@ -42,13 +44,17 @@ Result<Database> Database::Open(const std::string& path, std::span<const std::st
   if (!version) return std::unexpected(version.error());
   if (*version < 0 || *version > std::ssize(migrations))
     return Failure(ErrorKind::kUnreadable,
-                   fmt::format("its schema is version {}, and this walkdown knows {}: upgrade it", *version, migrations.size()), path);
-  Result<void> ready = database.Script(fmt::format(
-      "{} PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304; PRAGMA foreign_keys = ON; PRAGMA synchronous = {}",
-      *version == 0 ? "PRAGMA auto_vacuum = INCREMENTAL;" : "", fsync ? "FULL" : "OFF"));
+                   fmt::format("its schema is version {}, and this walkdown knows {}: upgrade it", *version,
+                               migrations.size()),
+                   path);
+  Result<void> ready = database.Script(
+      fmt::format("{} PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304; PRAGMA foreign_keys = "
+                  "ON; PRAGMA synchronous = {}",
+                  *version == 0 ? "PRAGMA auto_vacuum = INCREMENTAL;" : "", fsync ? "FULL" : "OFF"));
   for (auto next = static_cast<std::size_t>(*version); ready && next < migrations.size(); ++next) {
-    ready = database.Transaction(
-        [&] { return database.Script(fmt::format("{}; PRAGMA user_version = {}", migrations[next], next + 1)); });
+    ready = database.Transaction([&] {
+      return database.Script(fmt::format("{}; PRAGMA user_version = {}", migrations[next], next + 1));
+    });
   }
   if (!ready) return std::unexpected(ready.error());
   return database;
@@ -68,7 +74,8 @@ Result<void> Database::Run(std::string_view sql, std::initializer_list<Argument>
   auto compiled = statements_.find(sql);
   if (compiled == statements_.end()) {
     sqlite3_stmt* fresh = nullptr;
-    if (sqlite3_prepare_v2(handle_.get(), sql.begin(), static_cast<int>(sql.size()), &fresh, nullptr) != SQLITE_OK)
+    if (sqlite3_prepare_v2(handle_.get(), sql.begin(), static_cast<int>(sql.size()), &fresh, nullptr) !=
+        SQLITE_OK)
       return LastError();
     compiled = statements_.emplace(sql, Statement(fresh, sqlite3_finalize)).first;
   }
@@ -98,6 +105,8 @@ Result<void> Database::Transaction(const std::function<Result<void>()>& work) {
   return done;
 }
 
-Result<void> Database::Shrink() { return Script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"); }
+Result<void> Database::Shrink() {
+  return Script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
+}
 
 }  // namespace walkdown

@@ -42,7 +42,8 @@ class Database {
  public:
   // `migrations[n]` takes the schema from version n to n + 1. A file of a later version is refused untouched.
   // A commit always survives the process, and with `fsync` also the machine.
-  static Result<Database> Open(const std::string& path, std::span<const std::string_view> migrations, bool fsync);
+  static Result<Database> Open(const std::string& path, std::span<const std::string_view> migrations,
+                               bool fsync);
 
   // `sql` must outlive the database: its compiled form is kept.
   Result<void> Run(std::string_view sql, std::initializer_list<Argument> arguments = {},

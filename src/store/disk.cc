@@ -30,7 +30,8 @@ Result<File> File::OpenForAppending(const std::string& path) {
 Result<File> File::Lock(const std::string& path) {
   Result<File> file = OpenForAppending(path);
   if (file && ::flock(file->descriptor_, LOCK_EX | LOCK_NB) != 0)
-    return Failure(ErrorKind::kUnavailable, "another walkdown is using this folder", fs::path(path).parent_path());
+    return Failure(ErrorKind::kUnavailable, "another walkdown is using this folder",
+                   fs::path(path).parent_path());
   return file;
 }
 
@@ -83,7 +84,8 @@ Result<void> SyncFolder(const std::string& path) {
 std::vector<std::string> NamesIn(const std::string& folder) {
   std::vector<std::string> names;
   std::error_code failure;
-  for (fs::directory_iterator at(folder, failure); !failure && at != fs::directory_iterator(); at.increment(failure))
+  for (fs::directory_iterator at(folder, failure); !failure && at != fs::directory_iterator();
+       at.increment(failure))
     names.push_back(at->path().filename());
   std::ranges::sort(names);
   return names;

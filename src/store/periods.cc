@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 
+#include <set>
 #include "base/text.h"
 #include "store/chunk.h"
 #include "store/disk.h"
 #include "wire/compression.h"
-#include <set>
 
 namespace walkdown {
 namespace {
@@ -27,19 +27,23 @@ constexpr Duration kDay = 24h;
 constexpr std::size_t kLargestRow = std::size_t{1} << 30U;
 constexpr std::size_t kMostOpenFiles = 8;
 
-std::int64_t DayOf(Time time) { return std::chrono::floor<std::chrono::days>(time).time_since_epoch().count(); }
+std::int64_t DayOf(Time time) {
+  return std::chrono::floor<std::chrono::days>(time).time_since_epoch().count();
+}
 
 template <typename Series>
 auto ColumnsOf(Series& series, bool rolled_up) {
   auto& rollups = series.rollups;
-  return rolled_up ? std::vector{&rollups.minimum, &rollups.maximum, &rollups.mean} : std::vector{&series.samples};
+  return rolled_up ? std::vector{&rollups.minimum, &rollups.maximum, &rollups.mean}
+                   : std::vector{&series.samples};
 }
 
 Rollups RolledUp(const std::vector<Sample>& samples, Duration interval) {
   const auto bucket = [&](const Sample& sample) { return sample.time().time_since_epoch() / interval; };
   Rollups rollups;
   for (auto first = samples.begin(); first != samples.end();) {
-    const auto end = std::find_if(first, samples.end(), [&](const Sample& s) { return bucket(s) != bucket(*first); });
+    const auto end =
+        std::find_if(first, samples.end(), [&](const Sample& s) { return bucket(s) != bucket(*first); });
     const auto [least, most] = std::ranges::minmax_element(first, end, {}, &Sample::value);
     double sum = 0;
     for (auto at = first; at != end; ++at) sum += at->value;
@@ -55,7 +59,8 @@ Rollups RolledUp(const std::vector<Sample>& samples, Duration interval) {
 }  // namespace
 
 std::string Periods::PathOf(Name name) const {
-  return fmt::format("{}/{}{}.db", folder_, FormatTime("%Y-%m-%d", Time(name.day * kDay)), name.rolled_up ? ".rollup" : "");
+  return fmt::format("{}/{}{}.db", folder_, FormatTime("%Y-%m-%d", Time(name.day * kDay)),
+                     name.rolled_up ? ".rollup" : "");
 }
 
 Result<void> Periods::Open() {
@@ -63,7 +68,8 @@ Result<void> Periods::Open() {
   for (const std::string& file : NamesIn(folder_)) {
     const std::vector<std::string_view> date = Split(Before(file, "."), '-');
     if (date.size() != 3 || !file.ends_with(".db")) continue;
-    const std::optional<Time> start = ToTime({ParseInt(date[0]).value_or(0), ParseInt(date[1]).value_or(0), ParseInt(date[2]).value_or(0)});
+    const std::optional<Time> start =
+        ToTime({ParseInt(date[0]).value_or(0), ParseInt(date[1]).value_or(0), ParseInt(date[2]).value_or(0)});
     if (!start) continue;
     if (const Result<Database*> opened = Use({DayOf(*start), file.contains(".rollup")}); !opened)
       return std::unexpected(opened.error());
@@ -106,11 +112,13 @@ Result<void> Periods::Write(Name name, const std::string& device, const DeviceSe
   const std::scoped_lock lock(mutex_);
   const Result<Database*> database = Use(name);
   if (!database) return std::unexpected(database.error());
-  Result<void> done = std::exchange(periods_[name].writing, true) ? Result<void>() : (*database)->Run("BEGIN");
+  Result<void> done =
+      std::exchange(periods_[name].writing, true) ? Result<void>() : (*database)->Run("BEGIN");
   if (done && (*database)->Integer("SELECT 1 FROM key_lists WHERE hash = ?", {hash}).value_or(0) == 0)
     done = (*database)->Run("INSERT INTO key_lists VALUES (?, ?)", {hash, Blob{Zstd(keys)}});
   if (!done) return done;
-  return (*database)->Run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", {device, span.from, span.to, hash, Blob{Zstd(chunks)}});
+  return (*database)->Run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)",
+                          {device, span.from, span.to, hash, Blob{Zstd(chunks)}});
 }
 
 Result<void> Periods::Add(const std::string& device, const DeviceSeries& series) {
@@ -144,7 +152,8 @@ void Periods::Abandon() {
   }
 }
 
-Result<void> Periods::ReadOne(Name name, const std::string& device, const Interval& window, DeviceSeries& into) {
+Result<void> Periods::ReadOne(Name name, const std::string& device, const Interval& window,
+                              DeviceSeries& into) {
   const Result<Database*> database = Use(name);
   if (!database) return std::unexpected(database.error());
   bool whole = true;
@@ -164,13 +173,15 @@ Result<void> Periods::ReadOne(Name name, const std::string& device, const Interv
       "WHERE device = ? AND last >= ? AND first <= ? ORDER BY chunks.rowid",
       {device, window.from, window.to}, unpack);
   if (read && !whole)
-    return Failure(ErrorKind::kUnreadable, fmt::format("a chunk of {} is damaged", Excerpt(device)), PathOf(name));
+    return Failure(ErrorKind::kUnreadable, fmt::format("a chunk of {} is damaged", Excerpt(device)),
+                   PathOf(name));
   return read;
 }
 
 Result<void> Periods::Read(const std::string& device, const Interval& window, DeviceSeries& into) {
   const std::scoped_lock lock(mutex_);
-  for (auto at = periods_.lower_bound({DayOf(window.from)}); at != periods_.end() && at->first.day <= DayOf(window.to); ++at) {
+  for (auto at = periods_.lower_bound({DayOf(window.from)});
+       at != periods_.end() && at->first.day <= DayOf(window.to); ++at) {
     if (const Result<void> read = ReadOne(at->first, device, window, into); !read) return read;
   }
   return {};
@@ -180,7 +191,8 @@ Result<void> Periods::RollUp(Name name, Duration interval, const std::function<b
   std::vector<std::string> devices;
   std::unique_lock lock(mutex_);
   const Result<Database*> database = Use(name);
-  Result<void> done = database ? (*database)->Run("SELECT DISTINCT device FROM chunks", {}, [&](const Row& row) { devices.push_back(row.Text(0)); })
+  Result<void> done = database ? (*database)->Run("SELECT DISTINCT device FROM chunks", {},
+                                                  [&](const Row& row) { devices.push_back(row.Text(0)); })
                                : std::unexpected(database.error());
   lock.unlock();
   for (; done && !devices.empty() && go_on(); devices.pop_back()) {

@@ -54,9 +54,13 @@ Result<void> RecordStore::PutRecord(const Record& record) {
   const Time open = Interval{}.to;
   const bool standing = record.kind == RecordKind::kStanding;
   if (standing) {
-    if (database_->Integer("SELECT 1 FROM records INDEXED BY records_by_slot WHERE kind = 0 AND slot = ? AND until = ? AND hash = ?", {record.slot, open, hash}) == 1)
+    if (database_->Integer("SELECT 1 FROM records INDEXED BY records_by_slot WHERE kind = 0 AND slot = ? AND "
+                           "until = ? AND hash = ?",
+                           {record.slot, open, hash}) == 1)
       return {};
-    const Result<void> ended = database_->Run("UPDATE records INDEXED BY records_by_slot SET until = ? WHERE kind = 0 AND slot = ? AND until = ?", {record.time, record.slot, open});
+    const Result<void> ended = database_->Run(
+        "UPDATE records INDEXED BY records_by_slot SET until = ? WHERE kind = 0 AND slot = ? AND until = ?",
+        {record.time, record.slot, open});
     if (!ended) return ended;
   }
   const Result<std::int64_t> id = database_->Integer(
@@ -64,7 +68,8 @@ Result<void> RecordStore::PutRecord(const Record& record) {
       {Number(record.kind), record.time, standing ? open : record.time, record.slot, hash, Blob{Zstd(body)}});
   if (!id) return std::unexpected(id.error());
   for (const std::string& tag : record.tags) {
-    const Result<void> tagged = database_->Run("INSERT INTO tags VALUES (?, ?, ?, ?)", {tag, Number(record.kind), record.time, *id});
+    const Result<void> tagged =
+        database_->Run("INSERT INTO tags VALUES (?, ?, ?, ?)", {tag, Number(record.kind), record.time, *id});
     if (!tagged) return tagged;
   }
   return {};
@@ -80,16 +85,18 @@ Result<void> RecordStore::Put(const RecordBatch& batch, Time now) {
     }
     for (const StoredLog& log : batch.logs) {
       if (done)
-        done = database_->Run("INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                              {log.path, log.from.host, log.from.job, log.from.ci_run, log.time, std::int64_t{log.first_line},
-                               std::ranges::count(log.text, '\n'), Blob{Zstd(log.text)}});
+        done = database_->Run(
+            "INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            {log.path, log.from.host, log.from.job, log.from.ci_run, log.time, std::int64_t{log.first_line},
+             std::ranges::count(log.text, '\n'), Blob{Zstd(log.text)}});
     }
     for (const Span& span : batch.spans) {
       if (done)
-        done = database_->Run("INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                              {span.trace_id, span.span_id, span.parent_id, span.name, span.from.host, span.from.job,
-                               span.from.ci_run, span.time.from, span.time.to, std::int64_t{span.failed ? 1 : 0},
-                               Blob{span.attributes}, Blob{span.message}, now});
+        done = database_->Run(
+            "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            {span.trace_id, span.span_id, span.parent_id, span.name, span.from.host, span.from.job,
+             span.from.ci_run, span.time.from, span.time.to, std::int64_t{span.failed ? 1 : 0},
+             Blob{span.attributes}, Blob{span.message}, now});
     }
     if (const std::optional<StreamPosition>& at = batch.position; done && at)
       done = database_->Run("INSERT OR REPLACE INTO streams VALUES (?, ?, ?, ?)",
@@ -98,7 +105,8 @@ Result<void> RecordStore::Put(const RecordBatch& batch, Time now) {
   });
 }
 
-Result<std::vector<Record>> RecordStore::Read(RecordKind kind, const std::set<std::string>& tags, const Interval& window) {
+Result<std::vector<Record>> RecordStore::Read(RecordKind kind, const std::set<std::string>& tags,
+                                              const Interval& window) {
   struct Packed {
     Time time;
     std::string body;
@@ -109,22 +117,27 @@ Result<std::vector<Record>> RecordStore::Read(RecordKind kind, const std::set<st
   };
   // A slot's first version stands for the time before it too: it is the best that is known.
   constexpr std::string_view kVersions =
-      "SELECT id, r.since, body FROM tags JOIN records r ON id = record WHERE tag = ?1 AND tags.kind = ?2 AND until >= ?3 "
-      "AND (r.since <= ?4 OR id = (SELECT min(id) FROM records INDEXED BY records_by_slot WHERE kind = 0 AND slot = r.slot))";
+      "SELECT id, r.since, body FROM tags JOIN records r ON id = record WHERE tag = ?1 AND tags.kind = ?2 "
+      "AND until >= ?3 "
+      "AND (r.since <= ?4 OR id = (SELECT min(id) FROM records INDEXED BY records_by_slot WHERE kind = 0 AND "
+      "slot = r.slot))";
   constexpr std::string_view kMoments =
       "SELECT id, r.since, body FROM tags JOIN records r ON id = record WHERE tag = ?1 AND tags.kind = ?2 "
       "AND tags.since BETWEEN ?3 AND ?4";
   for (const std::string& tag : tags) {
     const std::scoped_lock lock(mutex_);
-    const Result<void> read = database_->Run(kind == RecordKind::kStanding ? kVersions : kMoments, {tag, Number(kind), window.from, window.to}, keep);
+    const Result<void> read = database_->Run(kind == RecordKind::kStanding ? kVersions : kMoments,
+                                             {tag, Number(kind), window.from, window.to}, keep);
     if (!read) return std::unexpected(read.error());
   }
   std::vector<Record> records;
   for (const auto& [id, packed] : found) {
     const Result<std::string> body = Decompress("zstd", packed.body, kLargestBody);
     Result<StreamBatch> batch = body ? DecodeBatch(*body) : std::unexpected(body.error());
-    if (!batch) return Failure(ErrorKind::kUnreadable, "a stored record is damaged: " + batch.error().message);
-    for (Observations& said : batch->sources) records.push_back({.kind = kind, .time = packed.time, .said = std::move(said)});
+    if (!batch)
+      return Failure(ErrorKind::kUnreadable, "a stored record is damaged: " + batch.error().message);
+    for (Observations& said : batch->sources)
+      records.push_back({.kind = kind, .time = packed.time, .said = std::move(said)});
   }
   return records;
 }
@@ -140,9 +153,13 @@ Result<std::vector<StoredLog>> RecordStore::Logs(const Search& search) {
   };
   const std::scoped_lock lock(mutex_);
   const Result<void> read = database_->Run(
-      "SELECT path, host, job, ci_run, time, first_line, text FROM logs WHERE ?1 IN ('', path) AND ?2 IN ('', host) "
-      "AND ?3 IN ('', job) AND ?4 IN ('', ci_run) AND time BETWEEN ?5 AND ?6 ORDER BY time DESC, rowid DESC LIMIT ?7",
-      {search.id, search.from.host, search.from.job, search.from.ci_run, search.window.from, search.window.to, search.limit}, keep);
+      "SELECT path, host, job, ci_run, time, first_line, text FROM logs WHERE ?1 IN ('', path) AND ?2 IN "
+      "('', host) "
+      "AND ?3 IN ('', job) AND ?4 IN ('', ci_run) AND time BETWEEN ?5 AND ?6 ORDER BY time DESC, rowid DESC "
+      "LIMIT ?7",
+      {search.id, search.from.host, search.from.job, search.from.ci_run, search.window.from, search.window.to,
+       search.limit},
+      keep);
   if (!read) return std::unexpected(read.error());
   std::ranges::reverse(logs);
   return logs;
@@ -150,7 +167,8 @@ Result<std::vector<StoredLog>> RecordStore::Logs(const Search& search) {
 
 Result<std::uint32_t> RecordStore::NextLine(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  const Result<std::int64_t> next = database_->Integer("SELECT first_line + lines FROM logs WHERE path = ? ORDER BY first_line DESC LIMIT 1", {path});
+  const Result<std::int64_t> next = database_->Integer(
+      "SELECT first_line + lines FROM logs WHERE path = ? ORDER BY first_line DESC LIMIT 1", {path});
   if (!next) return std::unexpected(next.error());
   return static_cast<std::uint32_t>(std::max<std::int64_t>(*next, 1));
 }
@@ -158,24 +176,36 @@ Result<std::uint32_t> RecordStore::NextLine(const std::string& path) {
 Result<std::vector<Span>> RecordStore::Spans(const Search& search) {
   std::vector<Span> spans;
   const auto keep = [&](const Row& row) {
-    spans.push_back({{.host = row.Text(4), .job = row.Text(5), .ci_run = row.Text(6)}, row.Text(0), row.Text(1), row.Text(2),
-                     row.Text(3), {row.Moment(7), row.Moment(8)}, row.Integer(9) != 0, row.Text(10), row.Text(11)});
+    spans.push_back({{.host = row.Text(4), .job = row.Text(5), .ci_run = row.Text(6)},
+                     row.Text(0),
+                     row.Text(1),
+                     row.Text(2),
+                     row.Text(3),
+                     {row.Moment(7), row.Moment(8)},
+                     row.Integer(9) != 0,
+                     row.Text(10),
+                     row.Text(11)});
   };
   const std::scoped_lock lock(mutex_);
   const Result<void> read = database_->Run(
-      "SELECT * FROM spans WHERE ?1 IN ('', trace) AND ?2 IN ('', host) AND ?3 IN ('', job) AND ?4 IN ('', ci_run) "
+      "SELECT * FROM spans WHERE ?1 IN ('', trace) AND ?2 IN ('', host) AND ?3 IN ('', job) AND ?4 IN ('', "
+      "ci_run) "
       "AND until >= ?5 AND since <= ?6 ORDER BY stored DESC LIMIT ?7",
-      {search.id, search.from.host, search.from.job, search.from.ci_run, search.window.from, search.window.to, search.limit}, keep);
+      {search.id, search.from.host, search.from.job, search.from.ci_run, search.window.from, search.window.to,
+       search.limit},
+      keep);
   if (!read) return std::unexpected(read.error());
   std::ranges::stable_sort(spans, {}, [](const Span& span) { return span.time.from; });
   return spans;
 }
 
-Result<std::optional<std::uint64_t>> RecordStore::Sequence(const std::string& agent, const std::string& boot_id) {
+Result<std::optional<std::uint64_t>> RecordStore::Sequence(const std::string& agent,
+                                                           const std::string& boot_id) {
   std::optional<std::uint64_t> sequence;
   const std::scoped_lock lock(mutex_);
-  const Result<void> read = database_->Run("SELECT sequence FROM streams WHERE agent = ? AND boot_id = ?", {agent, boot_id},
-                                           [&](const Row& row) { sequence = static_cast<std::uint64_t>(row.Integer(0)); });
+  const Result<void> read =
+      database_->Run("SELECT sequence FROM streams WHERE agent = ? AND boot_id = ?", {agent, boot_id},
+                     [&](const Row& row) { sequence = static_cast<std::uint64_t>(row.Integer(0)); });
   if (!read) return std::unexpected(read.error());
   return sequence;
 }
@@ -193,7 +223,8 @@ Result<void> RecordStore::Drop(Time bulk_before, Time all_before) {
 std::optional<Time> RecordStore::Oldest() {
   const std::scoped_lock lock(mutex_);
   const Result<std::int64_t> oldest = database_->Integer(
-      "SELECT min(t) FROM (SELECT min(until) AS t FROM records WHERE kind = 3 UNION SELECT min(time) FROM logs "
+      "SELECT min(t) FROM (SELECT min(until) AS t FROM records WHERE kind = 3 UNION SELECT min(time) FROM "
+      "logs "
       "UNION SELECT min(stored) FROM spans)");
   return oldest.value_or(0) == 0 ? std::nullopt : std::optional(Time(Duration(*oldest)));
 }

@@ -6,7 +6,8 @@
 // set, its device and key follow; else a sample does, as the change of time and the value's eight bytes.
 namespace walkdown {
 
-SampleStore::SampleStore(const std::string& folder, bool fsync) : log_(folder + "/log", fsync), periods_(folder + "/samples", fsync) {}
+SampleStore::SampleStore(const std::string& folder, bool fsync)
+    : log_(folder + "/log", fsync), periods_(folder + "/samples", fsync) {}
 
 Result<std::vector<std::string>> SampleStore::Open() {
   std::vector<std::string> damage;
@@ -36,7 +37,8 @@ void SampleStore::ReplayFrame(std::string_view frame, std::unordered_map<std::ui
     milliseconds += in.Signed();
     const double value = in.Double();
     // The frame with the key may have been damaged.
-    if (const auto id = ids.find(head >> 1U); id != ids.end()) At(id->second).chunk.Append({milliseconds, value});
+    if (const auto id = ids.find(head >> 1U); id != ids.end())
+      At(id->second).chunk.Append({milliseconds, value});
   }
 }
 
@@ -92,7 +94,8 @@ DeviceSeries SampleStore::ReadHot(const std::string& device) {
   const auto members = by_device_.find(device);
   if (members == by_device_.end()) return series;
   for (const SeriesId id : members->second) {
-    if (const Hot& hot = At(id); !hot.chunk.bytes().empty()) ReadChunk(hot.chunk.bytes(), series[hot.key].samples);
+    if (const Hot& hot = At(id); !hot.chunk.bytes().empty())
+      ReadChunk(hot.chunk.bytes(), series[hot.key].samples);
   }
   return series;
 }
@@ -101,23 +104,27 @@ Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval
   // In this order, a Seal in between makes a sample appear twice, and never hides one.
   const DeviceSeries hot = ReadHot(device);
   DeviceSeries series;
-  if (const Result<void> read = periods_.Read(device, window, series); !read) return std::unexpected(read.error());
+  if (const Result<void> read = periods_.Read(device, window, series); !read)
+    return std::unexpected(read.error());
   for (const auto& [key, stored] : hot) {
     std::vector<Sample>& samples = series[key].samples;
     samples.insert(samples.end(), stored.samples.begin(), stored.samples.end());
   }
   for (auto& [key, stored] : series) {
     Rollups& rollups = stored.rollups;
-    for (std::vector<Sample>* const column : {&stored.samples, &rollups.minimum, &rollups.maximum, &rollups.mean}) {
+    for (std::vector<Sample>* const column :
+         {&stored.samples, &rollups.minimum, &rollups.maximum, &rollups.mean}) {
       std::erase_if(*column, [&](const Sample& sample) { return !window.Contains(sample.time()); });
       Settle(*column);
     }
   }
-  std::erase_if(series, [](const auto& one) { return one.second.samples.empty() && one.second.rollups.mean.empty(); });
+  std::erase_if(
+      series, [](const auto& one) { return one.second.samples.empty() && one.second.rollups.mean.empty(); });
   return series;
 }
 
-void SampleStore::ForEachHot(const std::function<void(SeriesId, std::string_view, std::span<const Sample>)>& visit) const {
+void SampleStore::ForEachHot(
+    const std::function<void(SeriesId, std::string_view, std::span<const Sample>)>& visit) const {
   std::vector<Sample> samples;
   for (std::size_t i = 0; i < hot_.size(); ++i) {
     samples.clear();

@@ -24,8 +24,8 @@ struct SampleRow {
   Sample sample;
 };
 
-// Samples by device and window. A write goes to the log and to the hot window in memory, and Seal moves the hot
-// window into the files of its days. Samples may come in any order; of two at one time, the first stays.
+// Samples by device and window. A write goes to the log and to the hot window in memory, and Seal moves the
+// hot window into the files of its days. Samples may come in any order; of two at one time, the first stays.
 //
 // Read and Sync may be called from any thread. All other calls must take turns.
 class SampleStore {
@@ -42,7 +42,8 @@ class SampleStore {
   Result<void> Sync() const { return log_.Sync(); }
 
   Result<DeviceSeries> Read(const std::string& device, const Interval& window);
-  void ForEachHot(const std::function<void(SeriesId, std::string_view key, std::span<const Sample>)>& visit) const;
+  void ForEachHot(
+      const std::function<void(SeriesId, std::string_view key, std::span<const Sample>)>& visit) const;
 
   // Returns the series that got no sample since the last time, and are forgotten.
   Result<std::vector<SeriesId>> Seal();

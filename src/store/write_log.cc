@@ -18,7 +18,9 @@ std::uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.begin(
 
 }  // namespace
 
-std::string WriteLog::PathOf(std::uint64_t number) const { return fmt::format("{}/{:010}.log", folder_, number); }
+std::string WriteLog::PathOf(std::uint64_t number) const {
+  return fmt::format("{}/{:010}.log", folder_, number);
+}
 
 Result<void> WriteLog::Replay(const std::function<void(std::uint64_t, std::string_view)>& visit,
                               std::vector<std::string>& damage) {
@@ -30,7 +32,8 @@ Result<void> WriteLog::Replay(const std::function<void(std::uint64_t, std::strin
     const Result<std::string> bytes = ReadWholeFile(PathOf(number));
     if (!bytes) return std::unexpected(bytes.error());
     if (bytes->size() >= kHeader.size() && bytes->starts_with(kFamily) && !bytes->starts_with(kHeader))
-      return Failure(ErrorKind::kUnreadable, "it was written by a newer walkdown: upgrade this one", PathOf(number));
+      return Failure(ErrorKind::kUnreadable, "it was written by a newer walkdown: upgrade this one",
+                     PathOf(number));
     bytes_ += bytes->size();
     std::size_t expected = kHeader.size();
     std::size_t skipped = 0;
@@ -45,7 +48,8 @@ Result<void> WriteLog::Replay(const std::function<void(std::uint64_t, std::strin
       at = expected - 1;
     }
     if (skipped == 0) continue;
-    damage.push_back(fmt::format("{}: {} bytes fail their checksum, and the samples in them are lost", PathOf(number), skipped));
+    damage.push_back(fmt::format("{}: {} bytes fail their checksum, and the samples in them are lost",
+                                 PathOf(number), skipped));
     if (const Result<void> kept = WriteDurably(folder_, name + ".damaged", *bytes); !kept) return kept;
   }
   return {};

@@ -35,7 +35,8 @@ Result<std::string> FromSnappy(std::string_view bytes, std::size_t limit) {
 
 Result<std::string> FromGzip(std::string_view bytes, std::size_t limit) {
   constexpr int kGzipWindow = MAX_WBITS + 16;
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()), .avail_in = static_cast<uInt>(bytes.size())};
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
+                  .avail_in = static_cast<uInt>(bytes.size())};
   if (inflateInit2(&stream, kGzipWindow) != Z_OK) return NotIn("gzip");
   const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
   std::string plain;
@@ -54,7 +55,8 @@ Result<std::string> FromGzip(std::string_view bytes, std::size_t limit) {
 }
 
 Result<std::string> FromZstd(std::string_view bytes, std::size_t limit) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                                     ZSTD_freeDCtx);
   ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
   // The two codes for an unknown size are larger than any limit.
   const std::size_t declared = ZSTD_getFrameContentSize(bytes.begin(), bytes.size());
@@ -68,7 +70,8 @@ Result<std::string> FromZstd(std::string_view bytes, std::size_t limit) {
     const std::size_t left = ZSTD_decompressStream(context.get(), &out, &in);
     plain.resize(out.pos);
     if (left == 0 && in.pos == in.size && plain.size() <= limit) return plain;
-    if (ZSTD_isError(left) != 0 || (left != 0 && in.pos == in.size && out.pos < out.size)) return NotIn("zstd");
+    if (ZSTD_isError(left) != 0 || (left != 0 && in.pos == in.size && out.pos < out.size))
+      return NotIn("zstd");
   }
   return TooLarge(limit);
 }
@@ -80,8 +83,9 @@ Result<std::string> Decompress(std::string_view encoding, std::string_view bytes
   if (encoding == "gzip") return FromGzip(bytes, limit);
   if (encoding == "zstd") return FromZstd(bytes, limit);
   if (!encoding.empty() && encoding != "identity")
-    return Failure(ErrorKind::kMalformed,
-                   fmt::format(R"(expected a Content-Encoding of snappy, gzip or zstd, found "{}")", Excerpt(encoding)));
+    return Failure(
+        ErrorKind::kMalformed,
+        fmt::format(R"(expected a Content-Encoding of snappy, gzip or zstd, found "{}")", Excerpt(encoding)));
   if (bytes.size() > limit) return TooLarge(limit);
   return std::string(bytes);
 }
@@ -93,9 +97,11 @@ std::string Snappy(std::string_view bytes) {
 }
 
 std::string Zstd(std::string_view bytes) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  thread_local const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                                     ZSTD_freeCCtx);
   std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  packed.resize(ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.begin(), bytes.size(), ZSTD_CLEVEL_DEFAULT));
+  packed.resize(ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.begin(), bytes.size(),
+                                  ZSTD_CLEVEL_DEFAULT));
   return packed;
 }
 

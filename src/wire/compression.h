@@ -7,8 +7,8 @@
 
 namespace walkdown {
 
-// `encoding` is a Content-Encoding: snappy, gzip, zstd, identity or none. Fails with kTooLarge before it holds
-// more than `limit` bytes.
+// `encoding` is a Content-Encoding: snappy, gzip, zstd, identity or none. Fails with kTooLarge before it
+// holds more than `limit` bytes.
 Result<std::string> Decompress(std::string_view encoding, std::string_view bytes, std::size_t limit);
 
 std::string Snappy(std::string_view bytes);

@@ -20,7 +20,8 @@ std::string PrometheusName(std::string_view name) {
 
 void TakeAttribute(pbf_reader key_value, Attributes& into) {
   constexpr std::size_t kMostAttributes = 1024;
-  if (into.size() == kMostAttributes) throw BadProtobuf(fmt::format("an item has more than {} attributes", kMostAttributes));
+  if (into.size() == kMostAttributes)
+    throw BadProtobuf(fmt::format("an item has more than {} attributes", kMostAttributes));
   auto& [name, value] = into.emplace_back();
   while (key_value.next()) {
     if (key_value.tag() == 1) {
@@ -42,7 +43,8 @@ std::string TakeValue(pbf_reader value, Attributes* members) {
     case 3: return std::to_string(As(value, pbf_wire_type::varint).get_int64());
     case 4: return fmt::format("{}", As(value, pbf_wire_type::fixed64).get_double());
     case 6:
-      for (pbf_reader list = TakeMessage(value); members != nullptr && list.next(1);) TakeAttribute(TakeMessage(list), *members);
+      for (pbf_reader list = TakeMessage(value); members != nullptr && list.next(1);)
+        TakeAttribute(TakeMessage(list), *members);
       return {};
     default: return {};
   }

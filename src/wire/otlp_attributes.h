@@ -35,7 +35,8 @@ class Expansion {
     constexpr std::size_t kMostBytes = std::size_t{128} << 20U;
     constexpr std::size_t kBytesOfAnItem = 100;
     spent_ += bytes + kBytesOfAnItem;
-    if (spent_ > kMostBytes) throw BadProtobuf("with their resources' attributes, the items take more than 128 MiB");
+    if (spent_ > kMostBytes)
+      throw BadProtobuf("with their resources' attributes, the items take more than 128 MiB");
   }
 
  private:

@@ -84,22 +84,26 @@ bool PutScalar(const Field& field, Value value, protozero::pbf_writer& out) {
     return id.has_value();
   }
   if (field.type == kDouble) {
-    const std::optional<double> number = value.Is(TreeNode::Type::kText) ? ParseDouble(value.Text()) : value.Number();
+    const std::optional<double> number =
+        value.Is(TreeNode::Type::kText) ? ParseDouble(value.Text()) : value.Number();
     out.add_double(field.tag, number.value_or(0));
     return number.has_value();
   }
   const std::optional<std::int64_t> integer = value.Integer();
-  field.type == kFixed ? out.add_sfixed64(field.tag, integer.value_or(0)) : out.add_int64(field.tag, integer.value_or(0));
+  field.type == kFixed ? out.add_sfixed64(field.tag, integer.value_or(0))
+                       : out.add_int64(field.tag, integer.value_or(0));
   return integer.has_value();
 }
 
 Result<void> Rewrite(std::string_view message, Value object, protozero::pbf_writer& out) {
   const auto wrong = [](std::string_view name, Value found) {
-    return Failure(ErrorKind::kMalformed, fmt::format(R"({} has the wrong type: "{}")", name, Excerpt(found.Text())));
+    return Failure(ErrorKind::kMalformed,
+                   fmt::format(R"({} has the wrong type: "{}")", name, Excerpt(found.Text())));
   };
   if (!object.Is(TreeNode::Type::kMap)) return wrong(message, object);
   for (const auto& member : object.Members()) {
-    const auto* const field = std::ranges::find_if(kFields, [&](const Field& f) { return f.name == member.first && f.message == message; });
+    const auto* const field = std::ranges::find_if(
+        kFields, [&](const Field& f) { return f.name == member.first && f.message == message; });
     if (field == kFields.end() || !member.second) continue;
     if (field->type != kMessage) {
       if (!PutScalar(*field, member.second, out)) return wrong(field->name, member.second);

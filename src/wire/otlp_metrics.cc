@@ -50,8 +50,12 @@ DataPoint TakePoint(pbf_reader in, const Shape& shape) {
 
 // Senders differ in whether the name already has the unit and "_total", so the catalogue decides.
 std::string CatalogueName(const std::string& name, std::string_view unit, std::string_view suffix) {
-  constexpr auto kUnits = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"1", "ratio"}, {"s", "seconds"}, {"By", "bytes"}, {"Cel", "celsius"}, {"W", "watts"}, {"%", "percent"}});
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, std::string_view>>({{"1", "ratio"},
+                                                                                        {"s", "seconds"},
+                                                                                        {"By", "bytes"},
+                                                                                        {"Cel", "celsius"},
+                                                                                        {"W", "watts"},
+                                                                                        {"%", "percent"}});
   const auto* const word = std::ranges::find(kUnits, unit, [](const auto& entry) { return entry.first; });
   const std::string with_unit = name + "_" + PrometheusName(word == kUnits.end() ? unit : word->second);
   for (std::string candidate : {name, with_unit, name + "_total", with_unit + "_total"}) {
@@ -68,7 +72,8 @@ class MetricReader {
     const Shape* shape = kShapes.end();
     pbf_reader data;
     while (metric.next()) {
-      if (const auto* const found = std::ranges::find(kShapes, metric.tag(), &Shape::data); found != kShapes.end()) {
+      if (const auto* const found = std::ranges::find(kShapes, metric.tag(), &Shape::data);
+          found != kShapes.end()) {
         shape = found;
         data = TakeMessage(metric);
       } else if (metric.tag() == 1) {
@@ -106,7 +111,8 @@ class MetricReader {
     labels.pairs.emplace_back("instance", std::move(instance));
     std::string key = KeyOf(std::move(labels));
     expansion_.Spend(key.size());
-    batch.Add(std::move(key), std::array{Sample{Milliseconds(*point.time), point.absent ? StaleMarker() : value}});
+    batch.Add(std::move(key),
+              std::array{Sample{Milliseconds(*point.time), point.absent ? StaleMarker() : value}});
   }
 
   Expansion expansion_;

@@ -22,8 +22,10 @@ std::size_t SizeOf(const Labels& labels) {
 
 // The journal and syslog receivers take a line's prefix apart, and the kernel log is recognised by it.
 void RestorePrefix(const Labels& labels, Provenance& from, LogEntry& entry) {
-  const std::string_view program = labels.Get({"SYSLOG_IDENTIFIER", "syslog_identifier", "appname", "_TRANSPORT"});
-  if (const std::string_view message = labels.Get({"MESSAGE", "message"}); !message.empty() && (entry.text.empty() || !program.empty()))
+  const std::string_view program =
+      labels.Get({"SYSLOG_IDENTIFIER", "syslog_identifier", "appname", "_TRANSPORT"});
+  if (const std::string_view message = labels.Get({"MESSAGE", "message"});
+      !message.empty() && (entry.text.empty() || !program.empty()))
     entry.text = message;
   const std::optional<Time> time = entry.time ? entry.time : entry.observed;
   if (!time || (program != "kernel" && program != "systemd-logind" && program != "systemd-networkd")) return;
@@ -59,7 +61,8 @@ Span TakeSpan(const Attributes& resource, pbf_reader in) {
     }
   }
   if (span.trace_id.size() != 32 || span.span_id.size() != 16)
-    throw BadProtobuf(fmt::format(R"(the span "{}" needs a trace id of 16 bytes and a span id of 8)", Excerpt(span.name)));
+    throw BadProtobuf(
+        fmt::format(R"(the span "{}" needs a trace id of 16 bytes and a span id of 8)", Excerpt(span.name)));
   Labels labels = Combined(attributes, resource);
   span.from = ProvenanceOf(labels);
   span.attributes = KeyOf(std::move(labels));
@@ -118,7 +121,9 @@ Result<std::vector<Span>> DecodeOtlpTraces(std::string_view request) {
 }
 
 void AppendOtlpLogs(const LogBatch& batch, std::string& request) {
-  const auto nanoseconds = [](Time time) { return static_cast<std::uint64_t>(time.time_since_epoch() / 1ns); };
+  const auto nanoseconds = [](Time time) {
+    return static_cast<std::uint64_t>(time.time_since_epoch() / 1ns);
+  };
   pbf_writer out(request);
   pbf_writer group(out, 1);
   {

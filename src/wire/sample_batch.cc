@@ -76,7 +76,8 @@ std::string KeyOf(Labels labels) {
 
 Result<Labels> LabelsOf(std::string_view key) {
   if (key.size() > kLongestKey)
-    return Failure(ErrorKind::kMalformed, fmt::format("the labels of a series take more than {} bytes", kLongestKey));
+    return Failure(ErrorKind::kMalformed,
+                   fmt::format("the labels of a series take more than {} bytes", kLongestKey));
   Labels labels;
   const Result<void> read = ReadProtobuf(key, [&](pbf_reader in) {
     while (in.next(kLabel)) {

@@ -47,7 +47,9 @@ struct SampleBatch {
   SampleBatch& operator=(SampleBatch&&) = default;
 
   void Add(std::string key, std::span<const Sample> added);
-  std::span<const Sample> Of(const Series& one) const { return std::span(samples).subspan(one.first, one.count); }
+  std::span<const Sample> Of(const Series& one) const {
+    return std::span(samples).subspan(one.first, one.count);
+  }
 
   std::deque<std::string> held;
   std::vector<Series> series;

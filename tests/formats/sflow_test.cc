@@ -46,14 +46,54 @@ TEST(Packet, HasNoQueuePairWhenTheHeaderIsCut) {
 }
 
 TEST(Packet, DecodesIpv6) {
-  const auto packet =
-      DecodeIp(Bytes("66800000 00141140 fd000000000000000000000000000001 fd000000000000000000000000000002 "
-                     "c00012b7 00140000 0700ffff 00000011 00000000"));
-  EXPECT_EQ(packet->Key(), (PacketKey{.source_ip = "fd00::1",
-                                    .destination_ip = "fd00::2",
-                                    .destination_port = 4791,
-                                    .queue_pair = 0x11,
-                                    .dscp = 26}));
+  const std::string bytes = Bytes(
+      "66800000 00141140 fd000000000000000000000000000001 fd000000000000000000000000000002 "
+      "c00012b7 00140000 0700ffff 00000011 00000000");
+  EXPECT_EQ(DecodeIp(bytes)->Key(), (PacketKey{.source_ip = "fd00::1",
+                                               .destination_ip = "fd00::2",
+                                               .destination_port = 4791,
+                                               .queue_pair = 0x11,
+                                               .dscp = 26}));
+}
+
+TEST(Packet, LooksInsideVxlanAndKeepsTheOuterMark) {
+  const std::string bytes =
+      Bytes("45030066 00004000 40110000 0a090001 0a090002 c00012b5 00520000 08000000 00138900") + kRoceFrame;
+
+  const Packet packet = DecodeIp(bytes).value();
+
+  EXPECT_EQ(packet.Key(), DecodeEthernet(kRoceFrame)->Key());
+  EXPECT_EQ(packet.vxlan, 5001);
+  EXPECT_TRUE(packet.congestion_experienced);
+  EXPECT_FALSE(DecodeEthernet(kRoceFrame)->congestion_experienced);
+  EXPECT_EQ(DecodeEthernet(kRoceFrame)->vlan, 100);
+}
+
+TEST(Packet, KnowsACongestionNotification) {
+  std::string frame = kRoceFrame;
+  EXPECT_FALSE(DecodeEthernet(frame)->IsCnp());
+  frame[46] = '\x81';
+  EXPECT_TRUE(DecodeEthernet(frame)->IsCnp());
+}
+
+TEST(Sflow, ReadsPauseHostAndNvmlCounters) {
+  std::vector<std::uint32_t> cpu(20);
+  cpu[5] = 4;
+  cpu[17] = 8000;
+  const Evidence port = Read(Datagram(1) + Tagged(2, Words({1, 7, 2}) + Tagged(1005, Words({4}) + "swp7") +
+                                                         Tagged(11, Words({12, 34, 0xffffffff, 2, 1}))));
+  const Evidence host =
+      Read(Datagram(1) +
+           Tagged(2, Words({1, 0x02000001, 2}) + Tagged(2003, Words(cpu)) +
+                         Tagged(5703U << 12U | 1U, Words({8, 8, 24000, 0, 0, 0, 0, 0, 1, 0, 71, 0}))));
+
+  EXPECT_THAT(Samples(port, "port/10.0.0.1/swp7", Signal::kPauseFramesReceived), ElementsAre(12));
+  EXPECT_THAT(Samples(port, "port/10.0.0.1/swp7", Signal::kPauseReceived), IsEmpty());
+  EXPECT_THAT(Samples(port, "port/10.0.0.1/swp7", Signal::kPauseStorm), ElementsAre(1));
+  EXPECT_THAT(Samples(host, "host/10.0.0.1", Signal::kCpuSteal), ElementsAre(2));
+  EXPECT_THAT(Samples(host, "host/10.0.0.1", Signal::kHostGpuBusy), ElementsAre(3));
+  EXPECT_THAT(Samples(host, "host/10.0.0.1", Signal::kHostGpuEcc), ElementsAre(1));
+  EXPECT_THAT(Samples(host, "host/10.0.0.1", Signal::kHostGpuTemperature), ElementsAre(71));
 }
 
 TEST(Sflow, ReadsCountersUnderThePortsName) {

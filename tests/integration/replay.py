@@ -26,9 +26,10 @@ def read_series(path):
         return [(one["metric"], [(round(time * 1000), value) for time, value in one["values"]]) for one in json.loads(text)["data"]["result"]]
     series = collections.defaultdict(list)
     for line in text.splitlines():
-        labels, value, stamp = line.rsplit(" ", 2)
-        series[labels].append((int(stamp), value))
-    return [(dict(re.findall(r'(\w+)="([^"]*)"', labels)), samples) for labels, samples in series.items()]
+        if not line.startswith("#"):
+            labels, value, stamp = line.rsplit(" ", 2)
+            series[labels].append((round(float(stamp) * (1000 if float(stamp) < 1e11 else 1)), value))
+    return [({"__name__": labels.partition("{")[0], **dict(re.findall(r'(\w+)="([^"]*)"', labels))}, samples) for labels, samples in series.items()]
 
 
 def read_datagrams(data):

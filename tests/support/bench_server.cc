@@ -20,11 +20,13 @@ BenchServer::~BenchServer() {
 
 void BenchServer::Crash() {
   running_ = std::make_unique<Running>();
-  Result<std::unique_ptr<Monitor>> opened = Monitor::Open(config_, [this](const std::string& line) { logged.push_back(line); });
+  Result<std::unique_ptr<Monitor>> opened =
+      Monitor::Open(config_, [this](const std::string& line) { logged.push_back(line); });
   if (!opened) throw std::runtime_error(ToString(opened.error()));
   running_->monitor = std::move(*opened);
-  running_->api.emplace(Services{monitor(), running_->uploads.emplace(config_.data + "/uploads", monitor().stores, monitor().settings),
-                                 running_->attribution.emplace(monitor()), [this] { return now; }, [] { return "http://server"; }});
+  running_->api.emplace(Services{
+      monitor(), running_->uploads.emplace(config_.data + "/uploads", monitor().stores, monitor().settings),
+      running_->attribution.emplace(monitor()), [this] { return now; }, [] { return "http://server"; }});
 }
 
 HttpReply BenchServer::Call(HttpCall call) {

@@ -22,7 +22,9 @@ class BenchServer {
   void Crash();
   HttpReply Call(HttpCall call);
   HttpReply Get(const std::string& target) { return Call(CallTo("GET", target)); }
-  HttpReply Post(const std::string& target, std::string body) { return Call(CallTo("POST", target, std::move(body))); }
+  HttpReply Post(const std::string& target, std::string body) {
+    return Call(CallTo("POST", target, std::move(body)));
+  }
   // What the server's threads do each second.
   void Tick();
   // Plays one second of the fleet.

@@ -116,6 +116,9 @@ void JudgeSignalQuality(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu
 // A job that slows moves less data. Traffic that rises at that moment, on one host, is somebody else's.
 void JudgeSaturation(const Scene& scene, Judgements& out) {
   constexpr double kSurgeFactor = 1.5;
+  constexpr double kOverPeers = 1.2;
+  // All the GPUs of one host may carry the surge.
+  const bool has_peers = scene.evidence.job && scene.evidence.job->hosts.size() > 2;
   // Under a tenth of one NVLink's capacity cannot crowd anything out.
   constexpr double kLeastBytesPerSecond = 2e9;
   std::map<std::optional<PartIndex>, std::vector<Suspect>> by_host;
@@ -128,6 +131,10 @@ void JudgeSaturation(const Scene& scene, Judgements& out) {
       return point.value >= std::max(kLeastBytesPerSecond, kSurgeFactor * usual);
     });
     if (!surge || surge->standing) continue;
+    // A window that begins in a checkpoint makes the job's own traffic look like a surge.
+    if (has_peers &&
+        surge->level < kOverPeers * scene.Peers(part, Signal::kNvlinkThroughput, surge->span).first)
+      continue;
     Suspect suspect = Slowing(Cause::kNvlinkSaturated, part, *surge,
                               scene.Compare(Layer::kNvlink, part, Signal::kNvlinkThroughput, *surge));
     suspect.is_fault = false;

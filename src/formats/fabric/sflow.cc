@@ -126,7 +126,8 @@ bool SflowDecoder::FlowSample(BigEndian in, bool expanded) {
 void SflowDecoder::AddFlow(const SampledPacket& sample) {
   if (sample.egress == 0) return;
   std::vector<Reported<FlowDetail>>& flows = sink_.out().flows;
-  const Stamp bucket{.base = now_.base, .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
+  const Stamp bucket{.base = now_.base,
+                     .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
   const RefIndex port = Port(sample.egress);
   const auto [open, added] = open_flows_.try_emplace({port, sample.packet.Key()}, flows.size());
   if (added || flows[open->second].stamp.reading != bucket.reading) {

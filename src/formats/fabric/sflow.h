@@ -4,10 +4,10 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/fabric/big_endian.h"
-#include "formats/parser.h"
 #include <functional>
+#include "formats/fabric/big_endian.h"
 #include "formats/fabric/packet.h"
+#include "formats/parser.h"
 
 namespace walkdown {
 
@@ -56,7 +56,7 @@ class SflowDecoder {
   RefIndex Port(std::uint32_t if_index, std::string_view name = {});
 
   Sink& sink_;
-SflowOptions options_;
+  SflowOptions options_;
   std::string agent_;
   Stamp now_;
   std::map<std::string, std::string> agent_names_;

@@ -22,8 +22,10 @@ void SflowDecoder::PauseCounters(BigEndian in, RefIndex port) {
   const std::uint32_t restored = in.U32();
   if (!in.ok()) return;
   const std::uint32_t received = options_.requests_are_sent ? indications : requests;
-  if (received != kUnsupported) sink_.Sample(port, Signal::kPauseFramesReceived, received, 0, "sflow", now_, {.bits = 32});
-  if (microseconds != kUnsupported) sink_.Sample(port, Signal::kPauseReceived, microseconds / 1e6, 0, "sflow", now_);
+  if (received != kUnsupported)
+    sink_.Sample(port, Signal::kPauseFramesReceived, received, 0, "sflow", now_, {.bits = 32});
+  if (microseconds != kUnsupported)
+    sink_.Sample(port, Signal::kPauseReceived, microseconds / 1e6, 0, "sflow", now_);
   if (storms != kUnsupported && restored != kUnsupported)
     sink_.Sample(port, Signal::kPauseStorm, storms > restored ? 1 : 0, 0, "sflow", now_);
 }
@@ -58,8 +60,8 @@ void SflowDecoder::PortCounters(std::uint32_t tag, BigEndian in, RefIndex port) 
   constexpr std::uint32_t kGeneric = 1;
   constexpr std::uint32_t kEthernet = 2;
   constexpr std::uint32_t kOptics = 10;
-constexpr std::uint32_t kPause = 11;
-constexpr std::uint32_t kOperationallyUp = 2;
+  constexpr std::uint32_t kPause = 11;
+  constexpr std::uint32_t kOperationallyUp = 2;
   const std::string variant = fmt::format("sflow:{}", tag);
   const auto count = [&](Signal signal) {
     const std::uint32_t value = in.U32();
@@ -82,11 +84,11 @@ constexpr std::uint32_t kOperationallyUp = 2;
     count(Signal::kFrameErrors);
     in.SkipWords(10);
     count(Signal::kSymbolErrors);
-} else if (tag == kOptics) {
-OpticCounters(in, port);
-} else if (tag == kPause) {
-PauseCounters(in, port);
-}
+  } else if (tag == kOptics) {
+    OpticCounters(in, port);
+  } else if (tag == kPause) {
+    PauseCounters(in, port);
+  }
 }
 
 void SflowDecoder::OpticCounters(BigEndian in, RefIndex port) {

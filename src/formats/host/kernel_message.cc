@@ -122,7 +122,8 @@ void KernelMessages::ReadHostMessage(const KernelLine& line) {
   const std::string_view message = line.message;
   if (message.starts_with("Linux version ")) {
     Emit(line, {}, {.kind = EventKind::kBoot});
-  } else if (ContainsAny(message, {"reboot: Restarting system", "reboot: Power down", "System is rebooting", "System is powering down"})) {
+  } else if (ContainsAny(message, {"reboot: Restarting system", "reboot: Power down", "System is rebooting",
+                                   "System is powering down"})) {
     Emit(line, {}, {.kind = EventKind::kShutdown});
   } else if (const auto oom = message.contains(" of memory") ? kOom.Find(message) : std::nullopt) {
     Emit(line, {}, {.kind = EventKind::kOomKill, .pid = ParseInt((*oom)[1])});

@@ -62,7 +62,6 @@ Result<SeriesName> ParseSeriesName(const Line& line) {
   return series;
 }
 
-
 Result<SampleText> ParseSample(const Line& line, std::string_view rest) {
   // Prometheus counts milliseconds and OpenMetrics seconds. This is 1973 in one and 5138 in the other.
   constexpr double kMillisecondsFrom = 1e11;

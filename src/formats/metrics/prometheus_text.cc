@@ -7,9 +7,9 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "formats/metrics/exposition.h"
 #include "formats/metrics/metric_sink.h"
 #include "formats/registry.h"
-#include "formats/metrics/exposition.h"
 
 namespace walkdown {
 namespace {

@@ -20,7 +20,8 @@ constexpr std::string_view kFamily = "walkdown.observations/";
 
 // As wide as the default Interval, so that no sum of a few overflows.
 Duration Bounded(std::int64_t microseconds) {
-  return std::clamp(Duration(microseconds), Interval{}.from.time_since_epoch(), Interval{}.to.time_since_epoch());
+  return std::clamp(Duration(microseconds), Interval{}.from.time_since_epoch(),
+                    Interval{}.to.time_since_epoch());
 }
 
 class Decoder {
@@ -102,7 +103,8 @@ std::string_view Flaw(Observations& source) {
   if (dangling) return "a record refers to no part";
   source.ref_lines.resize(source.refs.size());
   for (const PartRef& ref : source.refs) {
-    if (ref.kind == RefKind::kRank && !is_rank(ref.index.value_or(0), kMostRanks)) return "a rank is out of range";
+    if (ref.kind == RefKind::kRank && !is_rank(ref.index.value_or(0), kMostRanks))
+      return "a rank is out of range";
     const bool keyless = ref.name.empty() && !ref.pci && !ref.index;
     if ((ref.kind == RefKind::kGpu || ref.kind == RefKind::kNvlink) && keyless)
       return "a GPU has no UUID, PCI address or index";
@@ -119,7 +121,8 @@ std::string_view Flaw(Observations& source) {
       return "a collective has a rank outside its communicator, or an impossible duration";
   }
   for (const auto& step : source.steps) {
-    if (step.detail.duration == 0s || !is_length(step.detail.duration)) return "a step has an impossible duration";
+    if (step.detail.duration == 0s || !is_length(step.detail.duration))
+      return "a step has an impossible duration";
   }
   return {};
 }

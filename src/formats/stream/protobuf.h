@@ -16,7 +16,8 @@ class BadProtobuf : public std::runtime_error {
 };
 
 inline protozero::pbf_reader& As(protozero::pbf_reader& in, protozero::pbf_wire_type type) {
-  if (in.wire_type() != type) throw BadProtobuf("field " + std::to_string(in.tag()) + " has the wrong wire type");
+  if (in.wire_type() != type)
+    throw BadProtobuf("field " + std::to_string(in.tag()) + " has the wrong wire type");
   return in;
 }
 

@@ -52,7 +52,8 @@ Observations FrameOf(const Observations& source) {
 void SpliceReport(SourceReport& piece, SourceReport& whole) {
   constexpr std::size_t kProblemsKept = 20;
   for (std::string& format : piece.formats) {
-    if (std::ranges::find(whole.formats, format) == whole.formats.end()) whole.formats.push_back(std::move(format));
+    if (std::ranges::find(whole.formats, format) == whole.formats.end())
+      whole.formats.push_back(std::move(format));
   }
   if (whole.problems.size() < kProblemsKept) MoveTo(piece.problems, whole.problems);
   if (whole.queries.empty()) whole.queries = std::move(piece.queries);
@@ -88,8 +89,9 @@ void Splice(Observations piece, Observations& whole) {
     whole.ref_lines.push_back(piece.ref_lines[i]);
   }
   ForEachRef(piece, [&](RefIndex& ref) { ref = renumbered[static_cast<std::size_t>(ref)]; });
-  std::apply([&](auto&... from) { std::apply([&](auto&... to) { (MoveTo(from, to), ...); }, RecordsOf(whole)); },
-             RecordsOf(piece));
+  std::apply(
+      [&](auto&... from) { std::apply([&](auto&... to) { (MoveTo(from, to), ...); }, RecordsOf(whole)); },
+      RecordsOf(piece));
   MoveTo(piece.aliases, whole.aliases);
   MoveTo(piece.daemon_sets, whole.daemon_sets);
   MoveTo(piece.series, whole.series);
@@ -104,7 +106,8 @@ Observations TakeTimed(Observations& source) {
   auto to = TimedOf(timed);
   auto from = TimedOf(source);
   to.swap(from);
-  const auto dated = std::ranges::stable_partition(source.series, [](const RawSeries& series) { return series.base == ClockBase::kNone; });
+  const auto dated = std::ranges::stable_partition(
+      source.series, [](const RawSeries& series) { return series.base == ClockBase::kNone; });
   std::ranges::move(dated, std::back_inserter(timed.series));
   source.series.erase(dated.begin(), dated.end());
   timed.counts = std::exchange(source.counts, {});
@@ -138,7 +141,8 @@ void Clip(Observations& source, const Interval& window) {
   for (RawSeries& series : source.series) {
     RawSeries kept{series.subject, series.signal, series.variant, series.width, series.base};
     for (std::size_t i = 0; i < series.times.size(); ++i) {
-      if (!outside({series.base, series.times[i]})) kept.Append(series.times[i], series.values[i], LineOf(series.lines, i));
+      if (!outside({series.base, series.times[i]}))
+        kept.Append(series.times[i], series.values[i], LineOf(series.lines, i));
     }
     series = std::move(kept);
   }

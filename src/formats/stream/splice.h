@@ -14,8 +14,8 @@ void ForEachStamp(Observations& source, const std::function<void(Stamp&, std::ui
 // Adds a later piece of the same source.
 void Splice(Observations piece, Observations& whole);
 
-// Moves the series, steps, collectives, traffic and other records of a moment out, and leaves what holds until
-// it is replaced. Both halves keep the report and the references.
+// Moves the series, steps, collectives, traffic and other records of a moment out, and leaves what holds
+// until it is replaced. Both halves keep the report and the references.
 Observations TakeTimed(Observations& source);
 // The same for the scheduler's records and what a job says of itself when it starts.
 Observations TakeJobSetup(Observations& source);

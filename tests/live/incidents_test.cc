@@ -1,0 +1,207 @@
+#include "support/live.h"
+
+namespace walkdown {
+namespace {
+
+using Incidents = Live;
+
+std::string Pair(const HostState& first) { return HostPage("n1", first) + HostPage("n2"); }
+std::string Healthy(int) { return Pair({}); }
+std::string BadMemory(int) { return Pair({.watts = 70, .ecc_errors = 1}); }
+
+TEST_F(Incidents, NameASlowJobsCauseOnceAndKeepItAcrossACrash) {
+  const Injected fault = Start({.minutes = 9, .faults = {Cause::kGpuThermal}, .onset = 240});
+  Play(235s);
+  ASSERT_THAT(Listed(), IsEmpty());
+  Play(70s);
+  const Json opened = Ask("/api/v1/incidents")["incidents"].at(0);
+  server_->Crash();
+  Play(2min);
+
+  EXPECT_THAT(Listed(), ElementsAre("open gpu.thermal " + fault.part));
+  EXPECT_EQ(opened["job"], "job/4471");
+  EXPECT_EQ(opened["ci_run"], "run-4471");
+  EXPECT_EQ(opened["drain"], Json::array({fault.host}));
+  EXPECT_EQ(Ask("/api/v1/incidents/" + opened["id"].dump())["verdict"]["findings"][0]["part"], fault.part);
+  EXPECT_EQ(Ask("/api/v1/explain?job=4471")["findings"][0]["part"], fault.part);
+  EXPECT_EQ(Ask("/api/v1/explain?host=" + fault.host)["job"], "job/4471");
+}
+
+TEST_F(Incidents, OpenForAnIdledServiceAndResolveOnlyAWhileAfterTheFilterHasGone) {
+  const Injected fault =
+      Start({.minutes = 15, .faults = {Cause::kFabricAcl}, .onset = 240, .removed = 330, .serving = true});
+  Play(270s);
+  EXPECT_THAT(Listed(), ElementsAre("open fabric.acl " + fault.part));
+  Play(150s);
+  EXPECT_THAT(Listed(), ElementsAre("open fabric.acl " + fault.part));
+  Play(8min);
+  EXPECT_THAT(Listed(), ElementsAre("resolved fabric.acl " + fault.part));
+}
+
+TEST_F(Incidents, OfOneJobAreNotLaidAtTheNextOnesDoor) {
+  const Injected fault = Start({.minutes = 5, .faults = {Cause::kJobGpuError}, .onset = 240});
+  Play(5min);
+  Start({.seed = 2, .minutes = 8, .job_id = 4472});
+  Play(8min);
+
+  EXPECT_THAT(Listed(), ElementsAre("resolved job.gpu_error " + fault.part));
+  EXPECT_THAT(Listed("?job=4472"), IsEmpty());
+  EXPECT_EQ(Ask("/api/v1/explain?job=4471")["findings"][0]["part"], fault.part);
+}
+
+TEST_F(Incidents, KeepTheirIdWhenADownLinkTurnsOutToFlap) {
+  const Injected fault = Start({.minutes = 12, .faults = {Cause::kLinkFlap}, .onset = 240});
+  Play(11min);
+
+  EXPECT_THAT(Listed(), ElementsAre("open link.flap " + fault.part));
+}
+
+TEST_F(Incidents, AreNotLookedForInAQuietFleet) {
+  Pass(20min, Healthy);
+
+  EXPECT_EQ(Metric("walkdown_diagnoses_total"), 0);
+}
+
+TEST_F(Incidents, StayOpenWithoutSignsOfHealthAndResolveWhenTheGpuWorksAgain) {
+  Pass(3min, Healthy);
+  Pass(1min, BadMemory);
+  Pass(2h, [](int) { return HostPage("n2"); });
+  Pass(1h, BadMemory);
+  ASSERT_THAT(Listed(), ElementsAre("open gpu.memory gpu/n1/0"));
+
+  Pass(20min, Healthy);
+
+  EXPECT_THAT(Listed(), ElementsAre("resolved gpu.memory gpu/n1/0"));
+}
+
+TEST_F(Incidents, AreOnlyWarningsOnAnIdleHost) {
+  Pass(5min, [](int second) { return Pair({.watts = 70, .ecc_errors = second > 200 ? 1 : 0}); });
+
+  EXPECT_THAT(Listed(), IsEmpty());
+  EXPECT_THAT(Listed("?role=warning"), ElementsAre("open gpu.memory gpu/n1/0"));
+}
+
+TEST_F(Incidents, CanBeAcknowledgedSilencedAndResolvedByHand) {
+  Pass(3min, Healthy);
+  Pass(1min, BadMemory);
+
+  EXPECT_THAT(Tell("/api/v1/incidents/1/silence", {{"for", "1h"}})["error"].get<std::string>(),
+              StartsWith("owner: "));
+  EXPECT_THAT(Tell("/api/v1/incidents/1/silence", {{"owner", "ops"}})["error"].get<std::string>(),
+              StartsWith("for: "));
+  Tell("/api/v1/incidents/1/silence", {{"owner", "ops"}, {"for", "1m"}});
+  Tell("/api/v1/incidents/1/acknowledge", {{"owner", "oncall"}, {"for", "1h"}});
+  server_->Crash();
+  EXPECT_EQ(Ask("/api/v1/incidents/1")["silenced"]["owner"], "ops");
+  Pass(2min, BadMemory);
+  EXPECT_EQ(Ask("/api/v1/incidents/1")["silenced"], nullptr);
+  EXPECT_EQ(Ask("/api/v1/incidents/1")["acknowledged"]["owner"], "oncall");
+  Tell("/api/v1/incidents/1/resolve", {{"owner", "oncall"}});
+  Pass(5min, BadMemory);
+  EXPECT_THAT(Listed("?role=all"), ElementsAre("resolved gpu.memory gpu/n1/0"));
+}
+
+TEST_F(Incidents, ArePagedFromTheNewest) {
+  Pass(4min, [](int second) {
+    std::string page;
+    for (const char* const host : {"n1", "n2", "n3"})
+      page += HostPage(host, {.ecc_errors = second > 180 ? 1 : 0});
+    return page;
+  });
+
+  const Json first = Ask("/api/v1/incidents?limit=2");
+  const Json second = Ask("/api/v1/incidents?limit=2&before=" + first["next"].dump());
+
+  EXPECT_EQ(first["incidents"].size(), 2);
+  EXPECT_EQ(second["incidents"].at(0)["id"], 1);
+  EXPECT_EQ(second["next"], nullptr);
+}
+
+// Two hosts under one switch. The first one's link goes down.
+class Outage : public Live {
+ protected:
+  static std::string Page(const std::optional<HostState>& first, const std::string& port = "swp1") {
+    std::string page = HostPage("n2") + (first ? HostPage("n1", *first) : "");
+    for (const char* const name : {"swp1", "swp2", "swp3"})
+      page += fmt::format("ifOperStatus{{sysName=\"leaf\",ifName=\"{}\"}} {}\n", name,
+                          name == port && (!first || !first->link_up) ? 2 : 1);
+    return page;
+  }
+  void SetUp() override {
+    PostFile("host=n1&name=lldp.json", Lldp("eth0", "leaf", "swp1"));
+    Pass(3min, [](int) { return Page(HostState{}); });
+  }
+  void LoseLink(const std::string& port = "swp1") {
+    Pass(1min, [&](int) { return Page(HostState{.watts = 70, .link_up = false}, port); });
+  }
+};
+
+TEST_F(Outage, OfALinkIsAnIncident) {
+  LoseLink();
+
+  EXPECT_THAT(Listed(), ElementsAre("open link.down link/leaf:swp1~n1:eth0"));
+}
+
+TEST_F(Outage, InMaintenanceIsNone) {
+  Tell("/api/v1/maintenance", {{"hosts", "n[1]"}, {"owner", "ops"}, {"for", "1h"}});
+  LoseLink();
+
+  EXPECT_THAT(Listed("?role=all"), IsEmpty());
+}
+
+TEST_F(Outage, AfterAnOrderlyRebootIsNoneAndNoGapInCoverage) {
+  Say("n1", "syslog", "Mar  2 13:53:00 n1 systemd-logind[812]: System is rebooting.");
+  LoseLink();
+  Pass(5min, [](int) { return Page({}); });
+
+  EXPECT_THAT(Listed("?role=all"), IsEmpty());
+  EXPECT_EQ(Metric("walkdown_coverage_ratio"), 1);
+  Pass(40min, [](int) { return Page({}); });
+  EXPECT_EQ(Metric("walkdown_coverage_ratio"), 0.5);
+}
+
+TEST_F(Outage, OfAWholeHostAccusesNoLinkAndCountsAgainstCoverageUntilTheHostLeaves) {
+  Pass(5min, [](int) { return Page({}); });
+  EXPECT_THAT(Listed("?role=all"), IsEmpty());
+  EXPECT_EQ(Metric("walkdown_coverage_ratio"), 0.5);
+  EXPECT_GE(Metric(R"(walkdown_host_staleness_seconds{host="n1"})"), 300);
+
+  SampleBatch gone;
+  gone.Add(KeyOf({{{"__name__", "up"}, {"instance", "n1:9400"}}}),
+           std::array{Sample{Milliseconds(now()), StaleMarker()}});
+  ASSERT_TRUE(server_->monitor().samples.Write(gone, now()));
+
+  EXPECT_EQ(Metric("walkdown_hosts_expected"), 1);
+  EXPECT_EQ(Metric("walkdown_coverage_ratio"), 1);
+}
+
+TEST_F(Outage, AfterRecablingNamesTheNewLinkAndTheOldOneStaysInHistory) {
+  LoseLink();
+  const std::string first_outage = Rfc3339(now());
+  Pass(1h, [](int) { return Page(HostState{}); });
+  PostFile("host=n1&name=lldp.json", Lldp("eth0", "leaf", "swp3"));
+  Pass(3min, [](int) { return Page(HostState{}); });
+  LoseLink("swp3");
+
+  EXPECT_THAT(Listed(), ElementsAre("resolved link.flap link/leaf:swp1~n1:eth0",
+                                    "open link.down link/leaf:swp3~n1:eth0"));
+  EXPECT_EQ(Ask("/api/v1/explain?host=n1&to=" + first_outage)["findings"][0]["part"],
+            "link/leaf:swp1~n1:eth0");
+}
+
+TEST_F(Incidents, AreNotOpenedForTheRankThatAPreemptionStopsFirst) {
+  for (const bool preempted : {false, true}) {
+    Configure({});
+    Start({.minutes = 10, .faults = {Cause::kRankStuck}, .onset = 240});
+    Play(240s);
+    if (preempted)
+      Say("node01", "slurm-4471.out",
+          "slurmstepd: error: *** JOB 4471 ON node01 CANCELLED AT 2026-03-02T13:54:00 DUE TO PREEMPTION ***");
+    Play(4min);
+
+    EXPECT_EQ(Listed().size(), preempted ? 0 : 1);
+  }
+}
+
+}  // namespace
+}  // namespace walkdown
