@@ -23,6 +23,8 @@ Signals::Signals() {
   }
   // Else each thread keeps a heap of its own at its largest.
   mallopt(M_ARENA_MAX, 2);
+  // Else, once one large block has been freed, the next ones come from the heap and leave holes in it.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
 Signals::~Signals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

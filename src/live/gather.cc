@@ -40,15 +40,24 @@ class Pieces {
 };
 
 Result<void> GatherStanding(Stores& stores, const Scope& scope, const Give& give) {
-  Result<std::vector<Record>> records =
-      stores.records.Read(RecordKind::kStanding, Tags(scope.devices, DeviceTag), scope.window);
-  if (!records) return std::unexpected(records.error());
-  for (Record& record : *records) {
-    // Each version of a neighbour table is a sighting, so a cable that moved ends when the next was seen.
-    for (auto& cable : record.said.cables) cable.stamp = {ClockBase::kCollector, record.time};
-    give(std::move(record.said));
-  }
-  return {};
+  return stores.records.Read(RecordKind::kStanding, Tags(scope.devices, DeviceTag), scope.window,
+                             [&](Time time, Observations said) {
+                               // A cabling plan is of the whole fleet.
+                               constexpr std::size_t kCablesOfOneDevice = 1024;
+                               if (said.cables.size() > kCablesOfOneDevice) {
+                                 const auto is_read = [&](RefIndex end) {
+                                   return scope.devices.contains(DeviceKey(said.ref(end).device));
+                                 };
+                                 std::erase_if(said.cables, [&](const auto& cable) {
+                                   return !is_read(cable.subject) && !is_read(cable.detail.far_end);
+                                 });
+                                 DropUnusedRefs(said);
+                               }
+                               // Each version of a neighbour table is a sighting, so a cable that moved ends
+                               // when the next was seen.
+                               for (auto& cable : said.cables) cable.stamp = {ClockBase::kCollector, time};
+                               give(std::move(said));
+                             });
 }
 
 // On a host that jobs share, a log that names no job is told by its processes.
@@ -59,36 +68,46 @@ bool IsOfOthers(const Observations& piece, const Processes& known) {
   });
 }
 
+// When the records of this kind that are the job's were filed.
+Interval WindowOf(RecordKind kind, bool named, const JobRun& run, const Scope& scope) {
+  // What names no job may be the next one's.
+  const Time end = run.end ? *run.end + (named ? kClockError : 1min) : Interval{}.to;
+  // What a job says of itself may come a little before whatever first named it.
+  if (kind == RecordKind::kJobSetup) return {run.start - 1min, named ? end : run.end.value_or(end)};
+  return {std::max(run.start, scope.window.from), std::min(end, scope.window.to + kClockError)};
+}
+
 Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bool setup_only,
                        const Give& give) {
+  // A large job has so many collectives that only the newest are read.
+  const Time collectives_from =
+      scope.glanced.empty() ? Interval{}.from : std::min(scope.window.to, scope.newest) - 8min;
   std::set<std::string> unnamed = Tags(run.hosts, WorkTag);
   if (run.id == kUnnamedJob) unnamed.insert(WorkTag(""));
-  const Time end = run.end ? *run.end + kClockError : Interval{}.to;
   Pieces pieces;
   Processes processes;
   for (const RecordKind kind : {RecordKind::kJobSetup, RecordKind::kEvents, RecordKind::kBulk}) {
-    const bool setup = kind == RecordKind::kJobSetup;
-    if (!setup && setup_only) break;
+    if (kind != RecordKind::kJobSetup && setup_only) break;
     for (const bool named : {true, false}) {
-      // What a job says of itself may come a little before whatever first named it.
-      const Interval window =
-          setup
-              ? Interval{run.start - 1min, named ? end : run.end.value_or(end)}
-              : Interval{std::max(run.start, scope.window.from),
-                         std::min(named ? end : run.end.value_or(end) + 1min, scope.window.to + kClockError)};
-      Result<std::vector<Record>> records =
-          stores.records.Read(kind, named ? std::set{JobTag(run.id)} : unnamed, window);
-      if (!records) return std::unexpected(records.error());
-      for (auto& [stored_kind, time, slot, tags, said] : *records) {
-        for (const auto& member : named ? said.memberships : decltype(said.memberships)())
-          processes[DeviceKey(said.ref(member.subject).device)].insert(said.ref(member.subject).pid);
-        if (!named && IsOfOthers(said, processes)) continue;
+      const auto take = [&](Time time, Observations said) {
+        if ((!said.collectives.empty() && time < collectives_from) || (!named && IsOfOthers(said, processes)))
+          return;
+        for (const auto& member : said.memberships) {
+          if (named)
+            processes[DeviceKey(said.ref(member.subject).device)].insert(said.ref(member.subject).pid);
+        }
         Clip(said, {.to = scope.window.to + (scope.ended ? kClockError : 0s)});
         // One answer of a scheduler holds many jobs, and is the log of none.
         std::erase_if(said.jobs, [&](const auto& job) { return job.detail.id != run.id; });
         if (said.jobs.empty()) said.job_id = run.id;
         pieces.Add(std::move(said));
-      }
+      };
+      Interval window = WindowOf(kind, named, run, scope);
+      if (kind == RecordKind::kBulk && !named) window.from = std::max(window.from, collectives_from);
+      if (const Result<void> read =
+              stores.records.Read(kind, named ? std::set{JobTag(run.id)} : unnamed, window, take);
+          !read)
+        return read;
     }
   }
   pieces.GiveAll(give);
@@ -98,23 +117,41 @@ Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bo
 Result<void> GatherDeviceRecords(Stores& stores, const Scope& scope, const Give& give) {
   std::set<std::string> keys = scope.devices;
   keys.insert(scope.glanced.begin(), scope.glanced.end());
-  // Of a whole fleet's traffic, only the newest is read.
-  const bool brief = scope.thinning.newest < 10;
+  // Of the traffic of a large job or a large fleet, only the newest is read.
+  Interval bulk = scope.window;
+  const Time newest = std::min(scope.window.to, scope.newest);
+  if (!scope.glanced.empty()) bulk.from = std::max(bulk.from, newest - 8min);
+  if (scope.thinning.newest < 10) bulk.from = newest - 2 * kFlowBucket;
   Pieces pieces;
   for (const RecordKind kind : {RecordKind::kEvents, RecordKind::kBulk}) {
     const bool events = kind == RecordKind::kEvents;
-    const Interval bulk{brief ? std::min(scope.window.to, scope.newest) - 2 * kFlowBucket : scope.window.from,
-                        scope.window.to};
-    Result<std::vector<Record>> records =
-        stores.records.Read(kind, Tags(keys, DeviceTag), events ? scope.window.Widened(kClockError) : bulk);
-    if (!records) return std::unexpected(records.error());
-    for (Record& record : *records) {
-      Clip(record.said, {.to = scope.window.to + (events && scope.ended ? kClockError : 0s)});
-      pieces.Add(std::move(record.said));
-    }
+    const Result<void> read = stores.records.Read(
+        kind, Tags(keys, DeviceTag), events ? scope.window.Widened(kClockError) : bulk,
+        [&](Time, Observations said) {
+          Clip(said, {.to = scope.window.to + (events && scope.ended ? kClockError : 0s)});
+          pieces.Add(std::move(said));
+        });
+    if (!read) return read;
   }
   pieces.GiveAll(give);
   return {};
+}
+
+// One sample that shows that the host has GPU telemetry.
+Result<DeviceSeries> GlanceAt(Stores& stores, const std::string& key, const Scope& scope,
+                              const MetricAliases& aliases) {
+  const auto is_vital = [&](std::string_view series) {
+    const std::optional<SeriesMeaning> meaning = MeaningOf(LabelsOf(series).value_or(Labels{}), aliases);
+    return meaning && (meaning->signal == Signal::kSmClock || meaning->signal == Signal::kGpuPower ||
+                       meaning->signal == Signal::kGpuUtilisation);
+  };
+  const Interval recent{std::min(scope.window.to, scope.newest) - 3 * scope.interval - 30s, scope.window.to};
+  DeviceSeries hot = stores.samples.Glance(key, is_vital);
+  if (!hot.empty() && recent.Contains(hot.begin()->second.samples.front().time())) return hot;
+  Result<DeviceSeries> all = stores.samples.Read(key, recent);
+  if (!all) return all;
+  const auto vital = std::ranges::find_if(*all, is_vital, &DeviceSeries::value_type::first);
+  return vital == all->end() ? DeviceSeries() : DeviceSeries{*vital};
 }
 
 Observations ServersView(const Scope& scope) {
@@ -139,11 +176,10 @@ Observations ServersView(const Scope& scope) {
 Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases, const Give& give) {
   for (const std::set<std::string>* const keys : {&scope.devices, &scope.glanced}) {
     const bool glance = keys == &scope.glanced;
-    const Interval window{
-        glance ? std::min(scope.window.to, scope.newest) - 3 * scope.interval - 30s : scope.window.from,
-        scope.window.to};
+
     for (const std::string& key : *keys) {
-      const Result<DeviceSeries> series = stores.samples.Read(key, window);
+      const Result<DeviceSeries> series =
+          glance ? GlanceAt(stores, key, scope, aliases) : stores.samples.Read(key, scope.window);
       if (!series) return std::unexpected(series.error());
       if (!series->empty())
         give(ObservationsOf(key, *series, glance ? Thinning{.newest = 1} : scope.thinning, aliases));

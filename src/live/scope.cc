@@ -85,6 +85,7 @@ void SetWindow(const std::vector<Device*>& hosts, std::optional<Interval> window
                       scope.ended.value_or(Interval{}.to) + scope.interval + 1s};
   }
   scope.thinning = {kNewestSamples, std::max<Duration>(30s, window ? window->Length() / kOlderSamples : 0s)};
+  if (!scope.glanced.empty()) scope.thinning = {kNewestSamples / 2, 2 * scope.thinning.spacing};
 }
 
 }  // namespace
@@ -117,15 +118,21 @@ Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& fl
     }
   }
   for (Device* const member : members.devices) hosts.Add(member);
+  // A large job's ranks and collectives take room too.
+  const std::size_t in_full = hosts.devices.size() > kMostHosts ? kMostHosts / 2 : kMostHosts;
   for (std::size_t i = 0; i < hosts.devices.size(); ++i) {
     AddSpellings(*hosts.devices[i], scope.hosts);
-    AddSpellings(*hosts.devices[i], i < kMostHosts ? scope.devices : scope.glanced);
+    if (i < in_full) {
+      AddSpellings(*hosts.devices[i], scope.devices);
+    } else {
+      scope.glanced.insert(hosts.devices[i]->key);
+    }
   }
   if (hosts.devices.size() > kMostHosts) {
     scope.left_out = fmt::format(
-        "the metrics of only {} of the job's {} hosts were read in full, the flagged ones first; ",
-        kMostHosts, hosts.devices.size());
-    hosts.devices.resize(kMostHosts);
+        "the metrics of only {} of the job's {} hosts were read in full, the flagged ones first; ", in_full,
+        hosts.devices.size());
+    hosts.devices.resize(in_full);
   }
   AddSwitches(fleet, hosts.devices, flagged, scope);
   SetWindow(hosts.devices, window, now, scope);

@@ -17,7 +17,7 @@ struct Scope {
   std::vector<JobRun> other_jobs;  // Only what they said at their start is read.
   std::set<std::string> hosts;     // Those that are asked about. These sets have every spelling of a device.
   std::set<std::string> devices;   // Those, and the switches and bystanders.
-  std::set<std::string> glanced;   // The rest of a large job, of which only the newest sample is read.
+  std::set<std::string> glanced;   // The rest of a large job, of which only events and one sample are read.
   std::vector<std::string> expected;
   std::string left_out;       // In words.
   std::optional<Time> ended;  // When the job did.

@@ -105,8 +105,8 @@ Result<void> RecordStore::Put(const RecordBatch& batch, Time now) {
   });
 }
 
-Result<std::vector<Record>> RecordStore::Read(RecordKind kind, const std::set<std::string>& tags,
-                                              const Interval& window) {
+Result<void> RecordStore::Read(RecordKind kind, const std::set<std::string>& tags, const Interval& window,
+                               const std::function<void(Time, Observations)>& visit) {
   struct Packed {
     Time time;
     std::string body;
@@ -130,16 +130,15 @@ Result<std::vector<Record>> RecordStore::Read(RecordKind kind, const std::set<st
                                              {tag, Number(kind), window.from, window.to}, keep);
     if (!read) return std::unexpected(read.error());
   }
-  std::vector<Record> records;
+
   for (const auto& [id, packed] : found) {
     const Result<std::string> body = Decompress("zstd", packed.body, kLargestBody);
     Result<StreamBatch> batch = body ? DecodeBatch(*body) : std::unexpected(body.error());
     if (!batch)
       return Failure(ErrorKind::kUnreadable, "a stored record is damaged: " + batch.error().message);
-    for (Observations& said : batch->sources)
-      records.push_back({.kind = kind, .time = packed.time, .said = std::move(said)});
+    for (Observations& said : batch->sources) visit(packed.time, std::move(said));
   }
-  return records;
+  return {};
 }
 
 Result<std::vector<StoredLog>> RecordStore::Logs(const Search& search) {

@@ -65,9 +65,9 @@ class RecordStore {
 
   // All or nothing. A standing record that repeats the newest in its slot is not stored again.
   Result<void> Put(const RecordBatch& batch, Time now);
-  // The records with any of the tags that hold at some time in the window, oldest first.
-  Result<std::vector<Record>> Read(RecordKind kind, const std::set<std::string>& tags,
-                                   const Interval& window);
+  // Visits the records with any of the tags that hold at some time in the window, oldest first.
+  Result<void> Read(RecordKind kind, const std::set<std::string>& tags, const Interval& window,
+                    const std::function<void(Time, Observations)>& visit);
 
   Result<std::vector<StoredLog>> Logs(const Search& search);
   Result<std::uint32_t> NextLine(const std::string& path);

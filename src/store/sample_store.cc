@@ -1,6 +1,8 @@
 #include "store/sample_store.h"
 
+#include <xxhash.h>
 #include <algorithm>
+#include "base/text.h"
 
 // A frame of the log is a list of entries. Each starts with a series' number, shifted left. If the low bit is
 // set, its device and key follow; else a sample does, as the change of time and the value's eight bytes.
@@ -42,12 +44,26 @@ void SampleStore::ReplayFrame(std::string_view frame, std::unordered_map<std::ui
   }
 }
 
+SampleStore::KeyHash SampleStore::HashOf(std::string_view key) {
+  const XXH128_hash_t hash = XXH3_128bits(key.begin(), key.size());
+  return {hash.low64, hash.high64};
+}
+
+void SampleStore::Forget(Hot& hot) {
+  by_key_.erase(HashOf(hot.Key()));
+  for (Pieces::value_type* const piece : {hot.name, hot.others}) {
+    if (--piece->second == 0) pieces_.erase(pieces_.find(piece->first));
+  }
+  hot = {};
+}
+
 std::optional<SeriesId> SampleStore::Find(std::string_view key) const {
-  const auto found = by_key_.find(key);
+  const auto found = by_key_.find(HashOf(key));
   return found == by_key_.end() ? std::nullopt : std::optional(found->second);
 }
 
 SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
+  constexpr std::size_t kBeforeName = 12;
   const std::scoped_lock lock(mutex_);
   if (unused_.empty()) {
     unused_.push_back(static_cast<SeriesId>(hot_.size()));
@@ -57,8 +73,22 @@ SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
   unused_.pop_back();
   auto& [name, members] = *by_device_.try_emplace(device).first;
   members.push_back(id);
-  At(id) = {.key = std::string(key), .device = &name};
-  by_key_.emplace(At(id).key, id);
+  const auto share = [&](std::string piece) {
+    Pieces::value_type& entry = *pieces_.try_emplace(std::move(piece)).first;
+    ++entry.second;
+    return &entry;
+  };
+  // Any cut gives the key back. The best is around the name and the length of its label.
+  const std::string_view value = After(key, "__name__\x12");
+  const std::size_t from =
+      value.empty() ? 0 : key.size() - value.size() - std::min(key.size() - value.size(), kBeforeName);
+  const std::string_view cut =
+      key.substr(from, value.empty() ? 0 : kBeforeName + 1 + static_cast<unsigned char>(value.front()));
+  At(id) = {.name = share(std::string(cut)),
+            .others = share(std::string(key.substr(0, from)).append(key.substr(from + cut.size()))),
+            .device = &name,
+            .name_at = static_cast<std::uint32_t>(from)};
+  by_key_.emplace(HashOf(key), id);
   return id;
 }
 
@@ -73,7 +103,7 @@ Result<void> SampleStore::Append(std::span<const SampleRow> rows) {
       introduced.push_back(&hot);
       PutVarint(head | 1U, frame_);
       PutBytes(*hot.device, frame_);
-      PutBytes(hot.key, frame_);
+      PutBytes(hot.Key(), frame_);
     }
     PutVarint(head, frame_);
     PutSigned(sample.milliseconds - std::exchange(milliseconds, sample.milliseconds), frame_);
@@ -95,9 +125,21 @@ DeviceSeries SampleStore::ReadHot(const std::string& device) {
   if (members == by_device_.end()) return series;
   for (const SeriesId id : members->second) {
     if (const Hot& hot = At(id); !hot.chunk.bytes().empty())
-      ReadChunk(hot.chunk.bytes(), series[hot.key].samples);
+      ReadChunk(hot.chunk.bytes(), series[hot.Key()].samples);
   }
   return series;
+}
+
+DeviceSeries SampleStore::Glance(const std::string& device,
+                                 const std::function<bool(std::string_view)>& wanted) {
+  const std::scoped_lock lock(mutex_);
+  const auto members = by_device_.find(device);
+  if (members == by_device_.end()) return {};
+  for (const SeriesId id : members->second) {
+    if (const Hot& hot = At(id); !hot.chunk.bytes().empty() && wanted(hot.Key()))
+      return {{hot.Key(), {.samples = {hot.chunk.last()}}}};
+  }
+  return {};
 }
 
 Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval& window) {
@@ -129,7 +171,7 @@ void SampleStore::ForEachHot(
   for (std::size_t i = 0; i < hot_.size(); ++i) {
     samples.clear();
     ReadChunk(hot_[i].chunk.bytes(), samples);
-    if (!samples.empty()) visit(static_cast<SeriesId>(i), hot_[i].key, samples);
+    if (!samples.empty()) visit(static_cast<SeriesId>(i), hot_[i].Key(), samples);
   }
 }
 
@@ -153,8 +195,7 @@ Result<std::vector<SeriesId>> SampleStore::Seal() {
       Hot& hot = At(id);
       hot.logged = false;
       if (!std::exchange(hot.chunk, {}).bytes().empty()) return false;
-      by_key_.erase(hot.key);
-      std::string().swap(hot.key);
+      Forget(hot);
       forgotten.push_back(id);
       return true;
     });

@@ -27,7 +27,7 @@ struct SampleRow {
 // Samples by device and window. A write goes to the log and to the hot window in memory, and Seal moves the
 // hot window into the files of its days. Samples may come in any order; of two at one time, the first stays.
 //
-// Read and Sync may be called from any thread. All other calls must take turns.
+// Read, Glance and Sync may be called from any thread. All other calls must take turns.
 class SampleStore {
  public:
   SampleStore(const std::string& folder, bool fsync);
@@ -42,6 +42,8 @@ class SampleStore {
   Result<void> Sync() const { return log_.Sync(); }
 
   Result<DeviceSeries> Read(const std::string& device, const Interval& window);
+  // Of the first series in the hot window whose key is wanted, the sample that came last.
+  DeviceSeries Glance(const std::string& device, const std::function<bool(std::string_view key)>& wanted);
   void ForEachHot(
       const std::function<void(SeriesId, std::string_view key, std::span<const Sample>)>& visit) const;
 
@@ -53,15 +55,27 @@ class SampleStore {
   std::uint64_t log_bytes() const { return log_.bytes(); }
 
  private:
-  using ByDevice = std::map<std::string, std::vector<SeriesId>>;
+  // Pieces of keys, each with the number of series that use it.
+  using Pieces = std::unordered_map<std::string, std::uint32_t>;
+  using KeyHash = std::pair<std::uint64_t, std::uint64_t>;
+  struct LowBits {
+    std::size_t operator()(const KeyHash& hash) const noexcept { return hash.first; }
+  };
   struct Hot {
-    std::string key;
+    std::string Key() const { return std::string(others->first).insert(name_at, name->first); }
+
+    // The series of one part differ only in their name, so the two are held apart.
+    Pieces::value_type* name = nullptr;
+    Pieces::value_type* others = nullptr;
     ChunkWriter chunk;
     const std::string* device = nullptr;
+    std::uint32_t name_at = 0;
     bool logged = false;  // The current file of the log has its key.
   };
 
   Hot& At(SeriesId id) { return hot_[static_cast<std::size_t>(id)]; }
+  static KeyHash HashOf(std::string_view key);
+  void Forget(Hot& hot);
   void ReplayFrame(std::string_view frame, std::unordered_map<std::uint64_t, SeriesId>& ids);
   DeviceSeries ReadHot(const std::string& device);
 
@@ -70,8 +84,9 @@ class SampleStore {
   std::mutex mutex_;  // Held to change the hot window, and by Read.
   std::deque<Hot> hot_;
   std::vector<SeriesId> unused_;
-  std::unordered_map<std::string_view, SeriesId> by_key_;
-  ByDevice by_device_;
+  Pieces pieces_;
+  std::unordered_map<KeyHash, SeriesId, LowBits> by_key_;
+  std::map<std::string, std::vector<SeriesId>> by_device_;
   std::string frame_;
 };
 

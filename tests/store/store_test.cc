@@ -177,9 +177,8 @@ TEST_F(Records, KeepEachVersionOfASlotForItsOwnTime) {
   };
   const auto read = [&](int from, int to) {
     std::string names;
-    for (const auto records = store.Read(RecordKind::kStanding, {"node01"}, {at(from), at(to)});
-         const Record& record : *records)
-      names += record.said.location;
+    EXPECT_TRUE(store.Read(RecordKind::kStanding, {"node01"}, {at(from), at(to)},
+                           [&](Time, const Observations& said) { names += said.location; }));
     return names;
   };
   put(10, "a");

@@ -122,6 +122,20 @@ Observations TakeJobSetup(Observations& source) {
   return setup;
 }
 
+void DropUnusedRefs(Observations& source) {
+  const std::vector<PartRef> refs = std::exchange(source.refs, {});
+  const std::vector<std::uint32_t> lines = std::exchange(source.ref_lines, {});
+  std::map<RefIndex, RefIndex> renumbered;
+  ForEachRef(source, [&](RefIndex& ref) {
+    const auto [entry, added] = renumbered.try_emplace(ref, static_cast<RefIndex>(source.refs.size()));
+    if (added) {
+      source.refs.push_back(refs[static_cast<std::size_t>(ref)]);
+      source.ref_lines.push_back(lines[static_cast<std::size_t>(ref)]);
+    }
+    ref = entry->second;
+  });
+}
+
 bool HasRecords(const Observations& source) {
   bool any = !source.series.empty() || !source.aliases.empty() || !source.daemon_sets.empty();
   Each(RecordsOf(source), [&](const auto& records) { any = any || !records.empty(); });

@@ -19,6 +19,8 @@ void Splice(Observations piece, Observations& whole);
 Observations TakeTimed(Observations& source);
 // The same for the scheduler's records and what a job says of itself when it starts.
 Observations TakeJobSetup(Observations& source);
+// Drops the parts that no record refers to.
+void DropUnusedRefs(Observations& source);
 bool HasRecords(const Observations& source);
 
 // Drops the samples and records that are known to lie outside the window.
