@@ -23,11 +23,11 @@ class YamlFields {
 
   Result<void> Parse(const std::string& text, const Reader& read);
   void Fail(const YAML::Node& node, std::string message);
-  // The value, or `fallback` after noting the error at the node.
+  // The value, or an empty one after noting the error at the node.
   template <typename T>
-  T Checked(const YAML::Node& node, Result<T> result, T fallback = {}) {
+  T Checked(const YAML::Node& node, Result<T> result) {
     if (!result) Fail(node, ToString(result.error()));
-    return result ? std::move(*result) : fallback;
+    return result ? std::move(*result) : T();
   }
 
   // A key that is not in the table, or stands twice, is an error.

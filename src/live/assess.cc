@@ -67,8 +67,7 @@ class Assessor {
   std::string WhyOver(const Incident& incident, const Sighting* sighting) const {
     const std::scoped_lock lock(fleet_.mutex);
     const Device* const host = fleet_.Find(DeviceKey(incident.host));
-    if (host != nullptr && host->left && host->newest_gpu <= *host->left)
-      return "its host has left the fleet";
+    if (host != nullptr && host->left) return "its host has left the fleet";
     if (Lasts(CauseNamed(incident.cause).value_or(Cause::kHostClock))) {
       if (JobIsOver()) return {};  // Its window has ended too.
       // A replaced GPU has its predecessor's slot.

@@ -9,6 +9,8 @@ namespace {
 
 // A record is filed under its host's time, which may be wrong by minutes.
 constexpr Duration kClockError = 10min;
+// The collectives and flows that are read, of a job that has too many.
+constexpr Duration kOfALargeJob = 6min;
 
 using Give = std::function<void(Observations)>;
 using Processes = std::map<std::string, std::set<std::optional<int>>>;
@@ -81,7 +83,7 @@ Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bo
                        const Give& give) {
   // A large job has so many collectives that only the newest are read.
   const Time collectives_from =
-      scope.glanced.empty() ? Interval{}.from : std::min(scope.window.to, scope.newest) - 8min;
+      scope.glanced.empty() ? Interval{}.from : std::min(scope.window.to, scope.newest) - kOfALargeJob;
   std::set<std::string> unnamed = Tags(run.hosts, WorkTag);
   if (run.id == kUnnamedJob) unnamed.insert(WorkTag(""));
   Pieces pieces;
@@ -120,7 +122,7 @@ Result<void> GatherDeviceRecords(Stores& stores, const Scope& scope, const Give&
   // Of the traffic of a large job or a large fleet, only the newest is read.
   Interval bulk = scope.window;
   const Time newest = std::min(scope.window.to, scope.newest);
-  if (!scope.glanced.empty()) bulk.from = std::max(bulk.from, newest - 8min);
+  if (!scope.glanced.empty()) bulk.from = std::max(bulk.from, newest - kOfALargeJob);
   if (scope.thinning.newest < 10) bulk.from = newest - 2 * kFlowBucket;
   Pieces pieces;
   for (const RecordKind kind : {RecordKind::kEvents, RecordKind::kBulk}) {

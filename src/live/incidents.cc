@@ -32,12 +32,12 @@ bool Matches(const Incident& incident, const Sighting& sighting) {
 // How long a finding must stand before anyone is told. In that time every exporter is heard once more, and
 // one of them may show a deeper cause: the other links of a switch, or the heat of a slow rank's GPU.
 Duration Patience(const Finding& finding, const Assessment& assessment) {
-  const Duration one_round = std::clamp<Duration>(assessment.interval, 2s, 30s);
-  if (finding.part.starts_with("job/") || finding.cause == Cause::kRankSlow ||
-      finding.cause == Cause::kRankStuck)
-    return std::max<Duration>(one_round, 6s);
-  // The backlog of a sender has been heard already.
-  return finding.onset && assessment.newest - *finding.onset > 5min ? 1s : one_round;
+  // Of a fault that began long ago, as in a sender's backlog, every exporter has told already.
+  const bool told = finding.onset && assessment.newest - *finding.onset > 8min;
+  const Duration one_round = told ? 1s : std::clamp<Duration>(assessment.interval, 2s, 30s);
+  const bool inferred = finding.part.starts_with("job/") || finding.cause == Cause::kRankSlow ||
+                        finding.cause == Cause::kRankStuck;
+  return inferred ? std::max<Duration>(one_round, 6s) : one_round;
 }
 
 }  // namespace
@@ -78,10 +78,10 @@ class Incidents::Update {
   }
 
   const Incident* Newest(const Sighting& sighting) const {
-    for (auto at = owner_.recent_.rbegin(); at != owner_.recent_.rend(); ++at) {
-      if (Matches(at->second, sighting)) return &at->second;
-    }
-    return nullptr;
+    const auto& all = owner_.recent_;
+    const auto found = std::find_if(all.rbegin(), all.rend(),
+                                    [&](const auto& entry) { return Matches(entry.second, sighting); });
+    return found == all.rend() ? nullptr : &found->second;
   }
 
   bool HasStood(const Finding& finding) {

@@ -1,6 +1,7 @@
 #include "live/monitor.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 namespace walkdown {
 namespace {

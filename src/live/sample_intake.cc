@@ -233,8 +233,8 @@ Result<void> SampleIntake::Seal() {
 
 bool SampleIntake::LogIsLong() {
   // A restart reads this much in a few seconds. The keys alone must not fill it.
-  constexpr std::uint64_t kLongLog = std::uint64_t{128} << 20U;
-  constexpr std::uint64_t kBytesOfAKey = 400;
+  constexpr std::uint64_t kLongLog = std::uint64_t{64} << 20U;
+  constexpr std::uint64_t kBytesOfAKey = 300;
   const std::scoped_lock lock(mutex_);
   return stores_.samples.log_bytes() >
          std::min(kLongLog, settings_.Get()->store.disk_cap / 4) + kBytesOfAKey * stores_.samples.series();

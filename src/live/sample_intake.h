@@ -62,7 +62,7 @@ class SampleIntake {
   Watch& WatchOf(SeriesId id);
   void NoteDeparture(std::string_view key, Time time);
   void Observe(Watch& watch, Sample sample);
-  Alarm ObserveHost(Device& host, Signal signal, double value, Time time);
+  static Alarm ObserveHost(Device& host, Signal signal, double value, Time time);
 
   Stores& stores_;
   Fleet& fleet_;

@@ -168,8 +168,7 @@ std::vector<std::string> ExpectedHosts(Fleet& fleet, const ServerConfig& config,
     const Device* const host = fleet.Find(key);
     const bool away = host != nullptr && (host->left || (host->planned && host->planned->Contains(now) &&
                                                          !host->HeardAt(host->newest_gpu, now)));
-    if (!away || (host->left && host->newest_gpu > *host->left))
-      hosts.insert(host == nullptr ? key : host->key);
+    if (!away) hosts.insert(host == nullptr ? key : host->key);
   };
   for (const std::string& name : config.expected_hosts) expect(DeviceKey(name));
   for (const Device* const host : fleet.Roots()) {
@@ -187,8 +186,7 @@ Scope ScopeOfFleet(Fleet& fleet, const ServerConfig& config, const Interval& win
   Scope scope{.expected = ExpectedHosts(fleet, config, now)};
   const std::vector<Device*> devices = fleet.Roots();
   for (const Device* const device : devices) {
-    if (!device->left || *device->left > window.to || device->newest_gpu > *device->left)
-      AddSpellings(*device, scope.devices);
+    if (!device->left || *device->left > window.to) AddSpellings(*device, scope.devices);
   }
   scope.hosts = scope.devices;
   for (const auto& [id, run] : fleet.jobs()) {

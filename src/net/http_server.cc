@@ -133,6 +133,15 @@ class BeastServer : public HttpServer {
       : limits_(limits), handler_(std::move(handler)) {}
 
   ~BeastServer() override {
+    try {
+      Drain();
+    } catch (const std::exception&) {
+      // Its threads still run, and would use what is being destroyed.
+      std::abort();
+    }
+  }
+
+  void Drain() {
     constexpr Duration kLongestDrain = 10s;
     asio::post(io_, [this, kLongestDrain] {
       Failed ignored;

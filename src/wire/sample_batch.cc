@@ -98,16 +98,17 @@ Result<Labels> LabelsOf(std::string_view key) {
 }
 
 void SampleBatch::Add(std::string key, std::span<const Sample> added) {
-  series.push_back({held.emplace_back(std::move(key)), static_cast<std::uint32_t>(samples.size()),
-                    static_cast<std::uint32_t>(added.size())});
+  series.push_back({*held.emplace_back(std::make_unique<std::string>(std::move(key))),
+                    static_cast<std::uint32_t>(samples.size()), static_cast<std::uint32_t>(added.size())});
   samples.insert(samples.end(), added.begin(), added.end());
 }
 
 Result<SampleBatch> DecodeRemoteWrite(std::string request) {
   SampleBatch batch;
-  const Result<void> read = ReadProtobuf(batch.held.emplace_back(std::move(request)), [&](pbf_reader in) {
-    while (in.next(1)) TakeSeries(TakeMessage(in), batch);
-  });
+  const Result<void> read = ReadProtobuf(
+      *batch.held.emplace_back(std::make_unique<std::string>(std::move(request))), [&](pbf_reader in) {
+        while (in.next(1)) TakeSeries(TakeMessage(in), batch);
+      });
   if (!read) return std::unexpected(read.error());
   return batch;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,16 +42,12 @@ struct SampleBatch {
     std::uint32_t count = 0;
   };
 
-  SampleBatch() = default;
-  SampleBatch(SampleBatch&&) = default;
-  SampleBatch& operator=(SampleBatch&&) = default;
-
   void Add(std::string key, std::span<const Sample> added);
   std::span<const Sample> Of(const Series& one) const {
     return std::span(samples).subspan(one.first, one.count);
   }
 
-  std::deque<std::string> held;
+  std::vector<std::unique_ptr<std::string>> held;
   std::vector<Series> series;
   std::vector<Sample> samples;
   std::uint64_t unsupported = 0;  // Points that are no sample: native histograms and deltas.
