@@ -49,6 +49,8 @@ class Filing {
     LearnTraffic();
     std::set<std::string> setup_tags = LearnSchedule();
     const bool of_job = IsOfJob(source_);
+    // A kernel log that a pod ships is still the host's.
+    if (!of_job) source_.job_id.clear();
     const std::set<std::string> tags = of_job ? LearnWork() : devices_;
     if (of_job) setup_tags.insert(tags.begin(), tags.end());
     LearnEvents(of_job);

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include <algorithm>
 #include "base/text.h"
 #include "formats/metrics/exposition.h"
 #include "sources/files.h"

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <thread>
 
+#include <algorithm>
 #include "base/text.h"
 #include "net/grpc_server.h"
 #include "net/udp.h"
@@ -175,7 +176,8 @@ class RunningServer : public Server {
     });
     for (std::size_t i = 0; i < kScrapesAtOnce; ++i)
       start([this](const std::stop_token&) {
-        return scraper_.ScrapeOne() ? 0ms : (monitor_->settings.Get()->scrape.empty() ? 2000ms : 100ms);
+        if (scraper_.ScrapeOne()) return 0ms;
+        return monitor_->settings.Get()->scrape.empty() ? 2000ms : 100ms;
       });
     if (options_.replay) return;
     start([this, last = std::chrono::floor<std::chrono::seconds>(Now())](const std::stop_token&) mutable {

@@ -133,7 +133,9 @@ void Unpack(ByteStream& stream, const SourceName& name, const ReadCallbacks& cal
     archive.EndMember();
     if (archive.IsRaw()) return;
     // Each member costs as much as its header, so that a million empty ones are refused too.
-    if (callbacks.allowance != nullptr && (*callbacks.allowance -= kMemberCost) < 0) return;
+    if (callbacks.allowance == nullptr) continue;
+    *callbacks.allowance -= kMemberCost;
+    if (*callbacks.allowance < 0) return;
   }
   if (entry && members > 0) return;
   Observations damaged = Refused(name.path, entry ? "the archive holds no files" : entry.error().message);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <tuple>
 
 namespace walkdown {
 namespace {
@@ -101,7 +102,7 @@ Result<void> Database::Transaction(const std::function<Result<void>()>& work) {
   Result<void> done = Run("BEGIN IMMEDIATE");
   if (done) done = work();
   if (done) done = Run("COMMIT");
-  if (!done) static_cast<void>(Run("ROLLBACK"));
+  if (!done) std::ignore = Run("ROLLBACK");
   return done;
 }
 

@@ -80,9 +80,12 @@ Result<void> Periods::Open() {
 Result<Database*> Periods::Use(Name name) {
   if (const auto found = periods_.find(name); found != periods_.end() && found->second.database)
     return &*found->second.database;
-  std::size_t open = 0;
-  for (auto at = periods_.rbegin(); at != periods_.rend(); ++at) {
-    if (at->second.database && ++open >= kMostOpenFiles && !at->second.writing) at->second.database.reset();
+  auto open = static_cast<std::size_t>(
+      std::ranges::count_if(periods_, [](const auto& one) { return one.second.database.has_value(); }));
+  for (auto& [oldest, period] : periods_) {
+    if (open < kMostOpenFiles || !period.database || period.writing) continue;
+    period.database.reset();
+    --open;
   }
   Result<Database> database = Database::Open(PathOf(name), kMigrations, fsync_);
   if (!database) return std::unexpected(database.error());

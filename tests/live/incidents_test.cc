@@ -56,6 +56,19 @@ TEST_F(Incidents, KeepTheirIdWhenADownLinkTurnsOutToFlap) {
   EXPECT_THAT(Listed(), ElementsAre("open link.flap " + fault.part));
 }
 
+TEST_F(Incidents, ComeFromAKernelLogThatNamesItsShippersJob) {
+  const auto working = [](int) { return HostPage("n1", {.labels = R"(,hpc_job="7")"}); };
+  Pass(3min, working);
+  std::string request;
+  AppendOtlpLogs({{.host = "n1", .job = "shipper"},
+                  {{.text = "NVRM: Xid (PCI:0000:91:00): 79, GPU has fallen off the bus.", .time = now()}}},
+                 request);
+  server_->Post("/v1/logs", request);
+  Pass(30s, working);
+
+  EXPECT_THAT(Listed("?job=7"), ElementsAre("open gpu.lost gpu/n1/0000:91:00.0"));
+}
+
 TEST_F(Incidents, AreNotLookedForInAQuietFleet) {
   Pass(20min, Healthy);
 

@@ -26,7 +26,7 @@ TEST_F(Released, Version1OpensWhole) {
   EXPECT_THAT(verdict["findings"][0]["evidence"].dump(),
               AllOf(HasSubstr("Xid 79"), HasSubstr("DCGM_FI_DEV_POWER_USAGE")));
   EXPECT_THAT(verdict["ruled_out"].dump(),
-              AllOf(HasSubstr("link.errors"), HasSubstr("fabric.acl"), HasSubstr("job.pauses")));
+              AllOf(HasSubstr("link.flap"), HasSubstr("fabric.acl"), HasSubstr("job.pauses")));
   EXPECT_THAT(Listed(), ElementsAre("open gpu.lost " + gpu));
   EXPECT_EQ(Ask("/api/v1/incidents?job=4471")["incidents"][0]["acknowledged"]["owner"], "ops");
   EXPECT_EQ(Ask("/api/v1/explain?job=unknown")["findings"][0]["cause"], "gpu.lost");
