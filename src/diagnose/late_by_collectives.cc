@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "base/statistics.h"
 #include "base/text.h"
 #include "diagnose/episode.h"
@@ -170,7 +171,14 @@ class Arrivals {
       ++operations[operation->time < when.from ? 0 : 1];
       late_before += late && operation->time < when.from ? 1 : 0;
       if (!late || operation->time < when.from) continue;
-      ++turns[evidence_.graph.HostOf((*last)->part)];
+      // Hosts that are all late, and by chance last in turn, are a slow stage and no pause.
+      std::set<std::optional<PartIndex>> hosts;
+      for (auto member = last;
+           member != operation->members.end() &&
+           operation->Lead(**member) > std::max(threshold_, kAlwaysShare * operation->Lead(**last));
+           ++member)
+        hosts.insert(evidence_.graph.HostOf((*member)->part));
+      for (const std::optional<PartIndex> host : hosts) ++turns[host];
       Append(waits, operation->time, operation->Lead(**last), (*last)->origin);
     }
     const auto count = static_cast<double>(waits.size());

@@ -11,11 +11,11 @@ using Released = Live;
 TEST_F(Released, Version1OpensWhole) {
   const std::string gpu = "gpu/GPU-0059a9cf-d96f-4771-9285-f6be865eddf3";
   for (const std::string& name : NamesIn(server_->folder())) Remove(server_->folder() + "/" + name);
-  ASSERT_EQ(
-      RunCommand({"tar", "-xf", WALKDOWN_SOURCE_DIR "/tests/store/version-1.tar.gz", "-C", server_->folder()},
-                 1min)
-          .probe.status,
-      ProbeStatus::kOk);
+  ASSERT_EQ(RunCommand({"tar", "-xf", std::string(WALKDOWN_SOURCE_DIR) + "/tests/store/version-1.tar.gz",
+                        "-C", server_->folder()},
+                       1min)
+                .probe.status,
+            ProbeStatus::kOk);
   server_->now = At("2026-03-02T15:00:00Z");
 
   server_->Crash();
