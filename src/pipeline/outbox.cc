@@ -1,0 +1,227 @@
+#include "pipeline/outbox.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <limits>
+#include <random>
+
+#include "base/text.h"
+#include "net/grpc_client.h"
+#include "pipeline/otlp_packer.h"
+#include "pipeline/remote_write_packer.h"
+#include "pipeline/stream_packer.h"
+#include "wire/compression.h"
+#include "wire/otlp.h"
+
+namespace walkdown {
+namespace {
+
+constexpr Family kSent{"walkdown_agent_sent_items_total",
+                       "Samples, events and spans that a destination took"};
+constexpr Family kDropped{"walkdown_agent_dropped_items_total", "Those that it will never get"};
+constexpr Family kFailures{"walkdown_agent_push_failures_total", "Requests that will be tried again"};
+constexpr Family kSpoolBytes{"walkdown_agent_spool_bytes", "The size of the spool"};
+constexpr Family kSpoolDamage{"walkdown_agent_spool_damaged_bytes_total",
+                              "Bytes of it that failed their checksum"};
+
+constexpr Duration kLongestRequest = 15s;
+constexpr Duration kHurriedPause = 250ms;
+// By then the server has heard, and says whether it wants more.
+constexpr Duration kDetailAfterAFault = 1min;
+constexpr const char* kDefaultFolder = "walkdown-spool";
+
+std::vector<Spool::Reader> ReadersOf(const AgentConfig& config) {
+  std::vector<Spool::Reader> readers;
+  for (const auto& [protocol, http] : config.push) {
+    const std::string url = WithoutCredentials(http.url);
+    readers.push_back({fmt::format("{}-{:016x}", ToString(protocol), XXH3_64bits(url.data(), url.size())),
+                       [protocol](ParcelKind kind) { return Takes(protocol, kind); }});
+  }
+  return readers;
+}
+
+// A folder that was asked for must work.
+Result<std::unique_ptr<Spool>> OpenSpool(const AgentConfig& config, const Log& log) {
+  Result<std::unique_ptr<Spool>> spool =
+      Spool::Open(config.state.empty() ? kDefaultFolder : config.state, config.spool_cap, ReadersOf(config));
+  if (spool || !config.state.empty()) return spool;
+  log(fmt::format("spooling in memory, which a restart loses; give --state a folder: {}",
+                  ToString(spool.error())));
+  return Spool::Open("", config.spool_cap, ReadersOf(config));
+}
+
+std::string NewRun() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+Result<Parcel> AsRemoteWrite(const Parcel& metrics) {
+  constexpr std::size_t kLargest = std::size_t{64} << 20U;
+  const Result<SampleBatch> batch =
+      DecodeOtlpMetrics(Decompress("gzip", metrics.body, kLargest).value_or(""));
+  if (!batch) return std::unexpected(batch.error());
+  std::string request;
+  for (const SampleBatch::Series& series : batch->series)
+    AppendRemoteWrite(series.key, batch->Of(series), request);
+  return Parcel{ParcelKind::kRemoteWrite, Snappy(request), batch->samples.size()};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Outbox>> Outbox::Start(const AgentConfig& config, const Clock& now, const Log& log) {
+  Result<std::unique_ptr<Spool>> spool = OpenSpool(config, log);
+  if (!spool) return std::unexpected(spool.error());
+  auto outbox = std::make_unique<Outbox>();
+  outbox->spool_ = std::move(*spool);
+  for (auto [protocol, http] : config.push) {
+    http.timeout = std::min(http.timeout, kLongestRequest);
+    http.largest_answer = kParcelBytes;
+    Result<HttpSend> send = protocol == Protocol::kOtlpGrpc ? MakeGrpcClient(http) : MakeHttpClient(http);
+    if (!send) return std::unexpected(send.error());
+    outbox->protocols_.push_back(protocol);
+    outbox->senders_.push_back(
+        std::make_unique<Sender>(protocol, std::string(Before(WithoutCredentials(http.url), "?")),
+                                 std::move(*send), *outbox->spool_, outbox->senders_.size(), now, log));
+  }
+  const auto first_for = [&](ParcelKind kind) -> const Sender* {
+    const auto found =
+        std::ranges::find_if(outbox->protocols_, [&](Protocol protocol) { return Takes(protocol, kind); });
+    return found == outbox->protocols_.end()
+               ? nullptr
+               : outbox->senders_[static_cast<std::size_t>(found - outbox->protocols_.begin())].get();
+  };
+  outbox->reduces_ = config.cardinality.Reduces();
+  if (const Sender* const server = first_for(ParcelKind::kObservations)) {
+    const auto detail = [server, &detailed = outbox->detailed_](Time time) {
+      return detailed.Contains(time) || server->status().wants_detail;
+    };
+    outbox->stream_ = MakeStreamPacker(NewRun(), [server] { return server->status().ahead; },
+                                       {config.cardinality.interval, detail});
+  }
+  if (first_for(ParcelKind::kRemoteWrite) != nullptr) outbox->packers_.push_back(MakeRemoteWritePacker());
+  if (first_for(ParcelKind::kOwnMetrics) != nullptr) outbox->packers_.push_back(MakeOtlpPacker());
+  for (const std::unique_ptr<Sender>& sender : outbox->senders_)
+    outbox->threads_.emplace_back(&Outbox::Run, outbox.get(), std::ref(*sender));
+  return outbox;
+}
+
+Outbox::~Outbox() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Outbox::Run(Sender& sender) {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    const std::uint64_t seen = appended_;
+    const bool hurried = hurried_;
+    lock.unlock();
+    const std::optional<Duration> pause = sender.SendNext();
+    lock.lock();
+    if (pause) {
+      changed_.wait_for(lock, hurried ? std::min(*pause, kHurriedPause) : *pause,
+                        [&] { return stopping_ || hurried_ != hurried; });
+      continue;
+    }
+    sent_[&sender] = seen;
+    if (hurried_) changed_.notify_all();
+    changed_.wait(lock, [&] { return stopping_ || appended_ != seen; });
+  }
+}
+
+void Outbox::Wake() {
+  {
+    const std::scoped_lock lock(mutex_);
+    ++appended_;
+  }
+  changed_.notify_all();
+}
+
+void Outbox::Add(std::size_t collector, std::string_view name, const Harvest& harvest,
+                 const SharedEnricher& enricher) {
+  if (stream_) stream_->Add(collector, harvest, enricher);
+  for (const std::unique_ptr<Packer>& packer : packers_) {
+    if (!reduces_) {
+      packer->Add(collector, harvest, enricher);
+    } else if (!harvest.records.empty()) {
+      packer->Add(collector, {.time = harvest.time, .records = harvest.records}, enricher);
+    }
+  }
+  if (!harvest.checkpoint.empty()) checkpoints_[std::string(name)] = harvest.checkpoint;
+}
+
+void Outbox::AddReduced(const Harvest& reduced, const SharedEnricher& plain) {
+  constexpr std::size_t kNoCollector = std::numeric_limits<std::size_t>::max();
+  for (const std::unique_ptr<Packer>& packer : packers_) packer->Add(kNoCollector, reduced, plain);
+}
+
+void Outbox::SendDetail(Time now) { detailed_ = {now, now + kDetailAfterAFault}; }
+
+void Outbox::Seal(Time now) {
+  std::vector<Parcel> parcels;
+  if (stream_) stream_->Take(now, parcels);
+  for (const std::unique_ptr<Packer>& packer : packers_) packer->Take(now, parcels);
+  if (parcels.empty()) return;
+  spool_->Append(parcels, std::exchange(checkpoints_, {}));
+  Wake();
+}
+
+bool Outbox::Flush(std::chrono::steady_clock::time_point until) {
+  std::unique_lock lock(mutex_);
+  hurried_ = true;
+  const std::uint64_t wanted = ++appended_;
+  changed_.notify_all();
+  lock.unlock();
+  spool_->Sync();
+  lock.lock();
+  return changed_.wait_until(lock, until, [&] {
+    return std::ranges::all_of(senders_, [&](const auto& sender) { return sent_[sender.get()] >= wanted; });
+  });
+}
+
+bool Outbox::Relay(const Parcel& parcel) {
+  std::vector<Parcel> parcels;
+  if (std::ranges::any_of(protocols_, [&](Protocol protocol) { return Takes(protocol, parcel.kind); }))
+    parcels.push_back(parcel);
+  if (parcel.kind == ParcelKind::kRelayedMetrics &&
+      std::ranges::count(protocols_, Protocol::kRemoteWrite) > 0) {
+    if (Result<Parcel> samples = AsRemoteWrite(parcel)) parcels.push_back(std::move(*samples));
+  }
+  if (parcels.empty()) return false;
+  if (parcel.items > 0) spool_->Append(parcels);
+  Wake();
+  return true;
+}
+
+void Outbox::Describe(Harvest& out) const {
+  const Spool::Status spool = spool_->status();
+  out.Add(kSpoolBytes, LabelSet(), static_cast<double>(spool.bytes));
+  out.Add(kSpoolDamage, LabelSet(), static_cast<double>(spool.damaged_bytes));
+  for (std::size_t i = 0; i < senders_.size(); ++i) {
+    const Sender::Status status = senders_[i]->status();
+    const LabelSet labels =
+        LabelSet().With("protocol", ToString(protocols_[i])).With("destination", senders_[i]->name());
+    out.Add(kSent, labels, static_cast<double>(status.sent_items));
+    out.Add(kFailures, labels, static_cast<double>(status.failures));
+    out.Add(kDropped, labels.With("reason", "refused"), static_cast<double>(status.refused_items));
+    out.Add(kDropped, labels.With("reason", "spool_full"), static_cast<double>(spool.dropped_items[i]));
+  }
+}
+
+std::vector<std::string> Outbox::Troubles() const {
+  std::vector<std::string> troubles{spool_->status().trouble};
+  for (const std::unique_ptr<Sender>& sender : senders_) {
+    if (const std::string trouble = sender->status().trouble; !trouble.empty())
+      troubles.push_back(sender->name() + ": " + trouble);
+  }
+  std::erase(troubles, "");
+  return troubles;
+}
+
+}  // namespace walkdown

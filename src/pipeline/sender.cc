@@ -1,0 +1,136 @@
+#include "pipeline/sender.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "formats/tree.h"
+#include "wire/compression.h"
+
+namespace walkdown {
+namespace {
+
+constexpr Duration kFirstPause = 500ms;
+constexpr Duration kLongestPause = 10s;
+// The Date header has whole seconds.
+constexpr Duration kWrongClock = 2s;
+
+struct OtlpService {
+  std::string_view path;
+  std::string_view method;
+};
+
+OtlpService ServiceOf(ParcelKind kind) {
+  if (kind == ParcelKind::kRelayedTraces) return {"/v1/traces", "trace.v1.TraceService"};
+  if (kind == ParcelKind::kRelayedLogs || kind == ParcelKind::kOwnLogs)
+    return {"/v1/logs", "logs.v1.LogsService"};
+  return {"/v1/metrics", "metrics.v1.MetricsService"};
+}
+
+HttpRequest RequestFor(Protocol protocol, const Parcel& parcel) {
+  constexpr std::size_t kLargest = std::size_t{64} << 20U;
+  if (protocol == Protocol::kOtlpGrpc)
+    return {.path = fmt::format("/opentelemetry.proto.collector.{}/Export", ServiceOf(parcel.kind).method),
+            .post = true,
+            .body = Decompress("gzip", parcel.body, kLargest).value_or("")};
+  HttpRequest request{.post = true, .body = parcel.body, .headers = {"Content-Type: application/x-protobuf"}};
+  if (parcel.kind == ParcelKind::kObservations) {
+    request.path = "/api/v1/observations";
+    request.headers.emplace_back("Content-Encoding: zstd");
+  } else if (parcel.kind == ParcelKind::kRemoteWrite) {
+    request.headers.insert(request.headers.end(),
+                           {"Content-Encoding: snappy", "X-Prometheus-Remote-Write-Version: 0.1.0"});
+  } else {
+    request.path = ServiceOf(parcel.kind).path;
+    request.headers.emplace_back("Content-Encoding: gzip");
+  }
+  return request;
+}
+
+bool AsksForDetail(const HttpResponse& response) {
+  if (response.body.empty()) return false;
+  const Result<Tree> receipt = ParseJson(response.body);
+  return receipt && receipt->Root()["detail"].Integer() == 1;
+}
+
+// A wrong token or address may yet be mended, so those wait. An OTLP receiver may take metrics and no logs.
+bool IsFinal(int status, ParcelKind kind) {
+  constexpr auto kFinal = std::to_array({400, 409, 413, 415, 422});
+  return std::ranges::count(kFinal, status) > 0 ||
+         (kind >= ParcelKind::kOwnLogs && (status == 404 || status == 501));
+}
+
+}  // namespace
+
+bool Takes(Protocol protocol, ParcelKind kind) {
+  if (protocol == Protocol::kRemoteWrite) return kind == ParcelKind::kRemoteWrite;
+  if (protocol == Protocol::kWalkdown)
+    return kind == ParcelKind::kObservations || kind >= ParcelKind::kRelayedMetrics;
+  return kind >= ParcelKind::kOwnMetrics;
+}
+
+Sender::Sender(Protocol protocol, std::string name, HttpSend send, Spool& spool, std::size_t reader,
+               Clock now, Log log)
+    : protocol_(protocol),
+      name_(std::move(name)),
+      send_(std::move(send)),
+      spool_(spool),
+      reader_(reader),
+      now_(std::move(now)),
+      log_(std::move(log)) {}
+
+void Sender::NoteClock(Time asked, const HttpResponse& response) {
+  const Duration took = now_() - asked;
+  if (!response.date || took < 0s || took > 1s) return;
+  const Duration ahead = asked + took / 2 - (*response.date + 500ms);
+  // It stays put within its own error, so that samples stay evenly spaced.
+  if (std::chrono::abs(ahead - status_.ahead.value_or(0s)) > kWrongClock)
+    status_.ahead = std::chrono::abs(ahead) > kWrongClock ? ahead : 0s;
+  if (!status_.ahead) status_.ahead = 0s;
+}
+
+std::optional<Duration> Sender::Send(const Parcel& parcel) {
+  const Time asked = now_();
+  const Result<HttpResponse> response = send_(RequestFor(protocol_, parcel));
+  const bool taken = response && response->status / 100 == 2;
+  std::string trouble;
+  if (!taken)
+    trouble = response
+                  ? fmt::format("it answered {}: {}", response->status, Excerpt(Trim(response->body), 300))
+                  : response.error().message;
+  const std::scoped_lock lock(mutex_);
+  if (response) NoteClock(asked, *response);
+  if (taken && parcel.kind == ParcelKind::kObservations) status_.wants_detail = AsksForDetail(*response);
+  if (std::exchange(status_.trouble, trouble).empty() != taken)
+    log_(taken ? fmt::format("{} takes data again", name_)
+               : fmt::format("cannot push to {}: {}", name_, trouble));
+  if (taken || (response && IsFinal(response->status, parcel.kind))) {
+    (taken ? status_.sent_items : status_.refused_items) += parcel.items;
+    pause_ = 0s;
+    return std::nullopt;
+  }
+  ++status_.failures;
+  pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
+  // The clock's microseconds keep a fleet from coming back in step.
+  const Duration spread = pause_ / 2 + asked.time_since_epoch() % 1ms * (pause_ / 2ms);
+  return std::max(spread, std::min<Duration>(response ? response->retry_after.value_or(0s) : 0s, 1min));
+}
+
+std::optional<Duration> Sender::SendNext() {
+  if (pending_.empty()) pending_ = spool_.Next(reader_);
+  if (pending_.empty()) return std::nullopt;
+  for (; !pending_.empty(); pending_.erase(pending_.begin())) {
+    if (const std::optional<Duration> pause = Send(pending_.front())) return pause;
+  }
+  spool_.Done(reader_);
+  return 0s;
+}
+
+Sender::Status Sender::status() const {
+  const std::scoped_lock lock(mutex_);
+  return status_;
+}
+
+}  // namespace walkdown

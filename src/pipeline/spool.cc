@@ -1,0 +1,220 @@
+// Beside the numbered segments is the file `positions`, with a line "NAME SEGMENT OFFSET" for each reader.
+#include "pipeline/spool.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <ranges>
+
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+// A reader loads the rest of its segment for each frame, so segments are small.
+constexpr std::uint64_t kSegmentBytes = 256 << 10;
+constexpr std::uint64_t kMostInMemory = 8 << 20;
+
+std::uint64_t NumberIn(std::string_view text) {
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(ParseInt64(text).value_or(0), 0));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Spool>> Spool::Open(const std::string& folder, std::uint64_t cap,
+                                           std::vector<Reader> readers) {
+  auto spool = std::make_unique<Spool>();
+  spool->folder_ = folder;
+  spool->cap_ = cap;
+  for (Reader& reader : readers) spool->cursors_.push_back({std::move(reader)});
+  if (const Result<void> loaded = folder.empty() ? Result<void>() : spool->Load(); !loaded)
+    return std::unexpected(loaded.error());
+  return spool;
+}
+
+std::string Spool::PathOf(std::uint64_t segment) const {
+  return fmt::format("{}/{:010}.spool", folder_, segment);
+}
+
+Result<void> Spool::Load() {
+  if (Result<void> made = MakeFolder(folder_); !made) return made;
+  Result<File> lock = File::Lock(folder_ + "/lock");
+  if (!lock) return std::unexpected(lock.error());
+  lock_.emplace(std::move(*lock));
+  for (const std::string& name : NamesIn(folder_)) {
+    const std::uint64_t number = NumberIn(Before(name, ".spool"));
+    if (number == 0) continue;
+    std::ifstream file(PathOf(number), std::ios::binary);
+    if (!file) return Failure(ErrorKind::kUnreadable, "it cannot be read", PathOf(number));
+    std::string head(kSpoolHeader.size(), '\0');
+    if (file.read(head.data(), std::ssize(head)) && head.starts_with("walkdown.spool/") &&
+        head != kSpoolHeader)
+      return Failure(ErrorKind::kUnreadable, "it was written by a newer walkdown: upgrade this one",
+                     PathOf(number));
+    file.clear();
+    segments_[number].size = static_cast<std::uint64_t>(file.seekg(0, std::ios::end).tellg());
+    last_ = std::max(last_, number);
+  }
+  const std::string positions = ReadWholeFile(folder_ + "/positions").value_or("");
+  for (const std::string_view line : Split(positions, '\n')) {
+    const std::vector<std::string_view> words = Words(line);
+    for (Cursor& cursor : cursors_) {
+      if (words.size() == 3 && words[0] == cursor.reader.name)
+        cursor.next = {NumberIn(words[1]), NumberIn(words[2])};
+      // It may have been in a segment that was only in memory.
+      last_ = std::max(last_, cursor.next.segment);
+    }
+  }
+  unsynced_ = last_ + 1;
+  for (const std::uint64_t number : segments_ | std::views::keys | std::views::reverse) {
+    const std::string content = Read({number});
+    std::string_view bytes = content;
+    std::uint64_t damaged = 0;
+    while (std::optional<Frame> frame = TakeFrame(bytes, damaged))
+      checkpoints_ = std::move(frame->checkpoints);
+    if (damaged < content.size()) break;
+  }
+  return {};
+}
+
+std::string Spool::Read(Position from) const {
+  const Segment& segment = segments_.at(from.segment);
+  const std::uint64_t offset = std::max<std::uint64_t>(from.offset, kSpoolHeader.size());
+  if (offset >= segment.size) return {};
+  if (segment.in_memory) return segment.in_memory->substr(offset);
+  // What cannot be read stays zero, and so counts as damage.
+  std::string bytes(segment.size - offset, '\0');
+  std::ifstream(PathOf(from.segment), std::ios::binary)
+      .seekg(static_cast<std::streamoff>(offset))
+      .read(bytes.data(), std::ssize(bytes));
+  return bytes;
+}
+
+void Spool::Begin(bool on_disk) {
+  Segment& segment = segments_[++last_] = {.size = kSpoolHeader.size()};
+  writable_ = true;
+  file_.reset();
+  if (on_disk) {
+    Result<File> file = File::OpenForAppending(PathOf(last_));
+    const Result<void> begun = file ? file->Append(kSpoolHeader) : std::unexpected(file.error());
+    trouble_ = begun ? "" : ToString(begun.error());
+    if (begun) file_.emplace(std::move(*file));
+    if (!begun) Remove(PathOf(last_));
+  }
+  if (!file_) segment.in_memory = kSpoolHeader;
+}
+
+void Spool::Append(std::span<const Parcel> parcels, const Checkpoints& checkpoints) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [collector, value] : checkpoints) checkpoints_[collector] = value;
+  const std::string frame = EncodeFrame(parcels, checkpoints_);
+  if (!writable_ || segments_[last_].size >= std::min(kSegmentBytes, cap_ / 8)) Begin(!folder_.empty());
+  if (const Result<void> written = file_ ? file_->Append(frame) : Result<void>(); !written) {
+    Begin(false);
+    trouble_ = ToString(written.error());
+  }
+  Segment& segment = segments_[last_];
+  if (segment.in_memory) *segment.in_memory += frame;
+  segment.size += frame.size();
+  Trim();
+}
+
+void Spool::Drop(std::uint64_t segment) {
+  for (Cursor& cursor : cursors_) {
+    if (cursor.next.segment > segment) continue;
+    const std::string content = Read(cursor.next.segment == segment ? cursor.next : Position{segment});
+    std::string_view bytes = content;
+    while (const std::optional<Frame> frame = TakeFrame(bytes, damaged_)) {
+      for (const Parcel& parcel : frame->parcels)
+        cursor.dropped += cursor.reader.wants(parcel.kind) ? parcel.items : 0;
+    }
+  }
+  if (!segments_[segment].in_memory) Remove(PathOf(segment));
+  segments_.erase(segment);
+}
+
+// The last segment stays, for its checkpoints.
+void Spool::Trim() {
+  std::uint64_t all = 0;
+  std::uint64_t in_memory = 0;
+  for (const auto& [number, segment] : segments_) {
+    all += segment.size;
+    in_memory += segment.in_memory ? segment.size : 0;
+  }
+  for (auto at = segments_.begin(); at != segments_.end() && std::next(at) != segments_.end();) {
+    const auto& [number, segment] = *at++;
+    const Position end{number, segment.size};
+    const bool sent = std::ranges::all_of(cursors_, [&](const Cursor& cursor) { return cursor.next >= end; });
+    if (!sent && all <= cap_ && (!segment.in_memory || in_memory <= kMostInMemory)) continue;
+    all -= segment.size;
+    in_memory -= segment.in_memory ? segment.size : 0;
+    Drop(end.segment);
+  }
+}
+
+std::vector<Parcel> Spool::Next(std::size_t reader) {
+  const std::scoped_lock lock(mutex_);
+  Cursor& cursor = cursors_.at(reader);
+  for (auto at = segments_.lower_bound(cursor.next.segment); at != segments_.end(); ++at) {
+    if (at->first != cursor.next.segment) cursor.next = {at->first, kSpoolHeader.size()};
+    const std::string content = Read(cursor.next);
+    std::string_view bytes = content;
+    while (std::optional<Frame> frame = TakeFrame(bytes, damaged_)) {
+      std::erase_if(frame->parcels, [&](const Parcel& parcel) { return !cursor.reader.wants(parcel.kind); });
+      cursor.after = {at->first, at->second.size - bytes.size()};
+      if (!frame->parcels.empty()) return std::move(frame->parcels);
+    }
+    cursor.next.offset = std::max(cursor.next.offset, at->second.size);
+  }
+  cursor.after.reset();
+  return {};
+}
+
+void Spool::Done(std::size_t reader) {
+  const std::scoped_lock lock(mutex_);
+  Cursor& cursor = cursors_.at(reader);
+  cursor.next = std::exchange(cursor.after, std::nullopt).value_or(cursor.next);
+  SavePositions();
+  Trim();
+}
+
+// Where this is lost, parcels are sent again.
+void Spool::SavePositions() const {
+  if (folder_.empty()) return;
+  std::string text;
+  for (const Cursor& cursor : cursors_)
+    text += fmt::format("{} {:010} {:010}\n", cursor.reader.name, cursor.next.segment, cursor.next.offset);
+  // In place, since ext4 writes a file out at once when it replaces another.
+  std::fstream file(folder_ + "/positions", std::ios::in | std::ios::out);
+  if (!file || file.seekg(0, std::ios::end).tellg() != std::ssize(text))
+    file = std::fstream(folder_ + "/positions", std::ios::out | std::ios::trunc);
+  file.seekp(0) << text;
+}
+
+void Spool::Sync() {
+  const std::scoped_lock lock(mutex_);
+  for (auto at = segments_.lower_bound(unsynced_); at != segments_.end(); ++at) {
+    if (at->second.in_memory) continue;
+    const Result<File> file = File::OpenForAppending(PathOf(at->first));
+    const Result<void> synced = file ? file->Sync() : std::unexpected(file.error());
+    if (!synced) trouble_ = ToString(synced.error());
+  }
+  unsynced_ = last_;
+  if (!folder_.empty()) std::ignore = SyncFolder(folder_);
+}
+
+Checkpoints Spool::checkpoints() const {
+  const std::scoped_lock lock(mutex_);
+  return checkpoints_;
+}
+
+Spool::Status Spool::status() const {
+  const std::scoped_lock lock(mutex_);
+  Status status{.damaged_bytes = damaged_, .trouble = trouble_};
+  for (const auto& [number, segment] : segments_) status.bytes += segment.size;
+  for (const Cursor& cursor : cursors_) status.dropped_items.push_back(cursor.dropped);
+  return status;
+}
+
+}  // namespace walkdown

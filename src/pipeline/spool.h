@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/disk.h"
+#include "pipeline/spool_frame.h"
+
+namespace walkdown {
+
+// Holds parcels in order until each of its readers has sent them, and drops the oldest when it is full.
+// While its folder cannot be written, or with none, it holds a little in memory. Any thread may call.
+class Spool {
+ public:
+  struct Reader {
+    std::string name;  // One word, and the same after a restart.
+    std::function<bool(ParcelKind)> wants;
+  };
+
+  struct Status {
+    std::uint64_t bytes = 0;
+    std::uint64_t damaged_bytes = 0;
+    std::vector<std::uint64_t> dropped_items;  // For each reader.
+    std::string trouble;                       // Why the folder cannot be written.
+  };
+
+  // Fails while another process has the folder.
+  static Result<std::unique_ptr<Spool>> Open(const std::string& folder, std::uint64_t cap,
+                                             std::vector<Reader> readers);
+
+  Checkpoints checkpoints() const;
+  // The checkpoints replace those of the same collectors.
+  void Append(std::span<const Parcel> parcels, const Checkpoints& checkpoints = {});
+  // The reader's parcels of its next frame. Empty when it has had all.
+  std::vector<Parcel> Next(std::size_t reader);
+  // Moves past the frame that Next gave.
+  void Done(std::size_t reader);
+  // Makes what is in the folder outlast a loss of power.
+  void Sync();
+  Status status() const;
+
+ private:
+  struct Position {
+    std::uint64_t segment = 0;
+    std::uint64_t offset = 0;
+    auto operator<=>(const Position&) const = default;
+  };
+
+  struct Cursor {
+    Reader reader;
+    Position next;
+    std::optional<Position> after;  // Of the frame that is being sent.
+    std::uint64_t dropped = 0;
+  };
+
+  struct Segment {
+    std::uint64_t size = 0;
+    std::optional<std::string> in_memory;
+  };
+
+  Result<void> Load();
+  std::string PathOf(std::uint64_t segment) const;
+  std::string Read(Position from) const;
+  void Begin(bool on_disk);
+  void Drop(std::uint64_t segment);
+  void Trim();
+  void SavePositions() const;
+
+  mutable std::mutex mutex_;
+  std::string folder_;
+  std::uint64_t cap_ = 0;
+  std::optional<File> lock_;
+  std::optional<File> file_;  // Of the last segment.
+  std::map<std::uint64_t, Segment> segments_;
+  std::uint64_t last_ = 0;
+  bool writable_ = false;
+  std::uint64_t unsynced_ = 0;  // The first segment that may be in the page cache only.
+  std::vector<Cursor> cursors_;
+  Checkpoints checkpoints_;
+  std::uint64_t damaged_ = 0;
+  std::string trouble_;
+};
+
+}  // namespace walkdown
