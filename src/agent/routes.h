@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/agent.h"
+#include "net/http_server.h"
+
+namespace walkdown {
+
+// /metrics, /healthz and /route. The agent must outlive it.
+HttpHandler AgentRoutes(Agent& agent);
+
+}  // namespace walkdown
