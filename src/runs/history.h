@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runs/test_run.h"
+
+// Whether a figure is worse than its history, allowing for noise.
+namespace walkdown {
+
+using Runs = std::vector<const TestRun*>;
+
+// The figure that every run has, and the one that is judged when a test gives none of its own.
+inline constexpr const char* kWallTime = "wall time";
+inline constexpr std::size_t kFewestRuns = 3;
+
+// Those of its own that have a direction, or else its wall time.
+std::map<std::string, TestFigure> JudgedFigures(const TestRun& run);
+
+struct FigureJudgement {
+  std::string name;
+  TestFigure figure;
+  double usual = 0;
+  double worse = 0;       // As a share of the usual cost. It is negative for a better one.
+  double noticeable = 0;  // The least that would have counted.
+  bool regressed = false;
+  Runs baseline;  // The oldest first.
+  Runs since;     // The earlier runs that were as bad already.
+};
+
+// `history` has passed runs on like hardware, the oldest first. Empty when too few of them have the figure.
+// `figures` is how many are judged together, each of which is another chance of a false alarm.
+std::optional<FigureJudgement> JudgeFigure(const std::string& name, const TestFigure& figure,
+                                           const Runs& history, std::size_t figures, double least_change);
+
+// The median of a condition over the runs that measured it.
+std::optional<double> UsualCondition(const Runs& runs, const std::string& name);
+double UsualSeconds(const Runs& runs);
+
+}  // namespace walkdown

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/descriptor.h"
+
+namespace walkdown {
+
+// Both ends close at an exec.
+struct Pipe {
+  Pipe();
+  explicit operator bool() const { return static_cast<bool>(read); }
+
+  Descriptor read;
+  Descriptor write;
+};
+
+// False once the other end takes no more.
+bool WriteAll(int descriptor, std::string_view bytes);
+
+// Passes a command's output on, and keeps a copy. A terminal is left to the command, which may ask whether it
+// has one.
+class OutputCopy {
+ public:
+  explicit OutputCopy(const std::string& log);
+
+  // Each of these three is for one of the processes, after a fork.
+  void Redirect() const;
+  void CloseCommandEnds();
+  void CloseAll() { streams_.clear(); }
+
+  // Returns when `woken` can be read, and now and then.
+  void CopyUntil(const Descriptor& woken);
+  // Copies what the command wrote. What its children go on writing is passed on by a process that stays
+  // behind.
+  void Finish();
+
+ private:
+  struct Stream {
+    Pipe pipe;
+    std::vector<int> numbers;  // Standard output and error are one stream when they lead to one place.
+  };
+
+  // The bytes that it copied. It closes a stream that has ended.
+  std::size_t CopyFrom(Stream& stream);
+  void Keep(std::string_view bytes);
+
+  Descriptor log_;
+  std::vector<Stream> streams_;
+  std::size_t logged_ = 0;
+  std::string tail_;
+};
+
+}  // namespace walkdown
