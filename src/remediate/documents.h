@@ -1,0 +1,18 @@
+#pragma once
+
+#include "remediate/ledger.h"
+#include "report/json_values.h"
+
+// The JSON of the API, of hooks and of `remediate replay`.
+namespace walkdown {
+
+Json PlanJson(const Plan& plan);
+Json EntryJson(const LedgerEntry& entry);
+Json FunnelJson(const Funnel& funnel);
+// The mean for each class that has one.
+Json MttrJson(const std::map<std::string, RepairTimes>& times);
+
+// What became of the faults that were detected since then.
+Result<Json> RemediationReport(Ledger& ledger, bool rehearsal, Time since);
+
+}  // namespace walkdown

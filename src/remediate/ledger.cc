@@ -1,0 +1,260 @@
+#include "remediate/ledger.h"
+
+#include "store/stored_json.h"
+
+namespace walkdown {
+namespace {
+
+template <typename T, typename Wanted>
+concept RecordOf = std::same_as<std::remove_const_t<T>, Wanted>;
+
+void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
+  field("key", fault.key);
+  field("source", fault.source);
+  field("incident", fault.incident);
+  field("host", fault.host);
+  field("part", fault.part);
+  field("gpu", fault.gpu);
+  field("cause", fault.cause);
+  field("class", fault.fault_class);
+  field("summary", fault.summary);
+  field("spared", fault.spared);
+  field("remedy", fault.remedy);
+  field("fatal", fault.fatal);
+  field("posted", fault.posted);
+  field("onset", fault.onset);
+  field("told", fault.told);
+  field("detected", fault.detected);
+}
+
+void EachField(RecordOf<Plan> auto& plan, const auto& field) {
+  field("id", plan.id);
+  field("rehearsal", plan.rehearsal);
+  field("faults", plan.faults);
+  field("opened", plan.opened);
+  field("reached", plan.reached);
+  field("phase", plan.phase);
+  field("since", plan.since);
+  field("waiting", plan.waiting);
+  field("outcome", plan.outcome);
+  field("node", plan.node);
+  field("identity", plan.identity);
+  field("boot", plan.boot);
+  field("awaits", plan.awaits);
+  field("approved_until", plan.approved_until);
+  field("renewed", plan.renewed);
+  field("held_by_others", plan.held_by_others);
+  field("not_before", plan.not_before);
+  field("cordoned", plan.cordoned);
+  field("mended", plan.mended);
+  field("clear_since", plan.clear_since);
+  field("back", plan.back);
+  field("actions", plan.actions);
+  field("failure", plan.failure);
+  field("evidence", plan.evidence);
+  field("returned_by", plan.returned_by);
+}
+
+void EachField(RecordOf<Deed> auto& deed, const auto& field) {
+  field("plan", deed.plan);
+  field("host", deed.host);
+  field("time", deed.time);
+}
+
+void EachField(RecordOf<RepairTimes> auto& times, const auto& field) {
+  field("count", times.count);
+  field("seconds", times.seconds);
+}
+
+void EachField(RecordOf<Book> auto& book, const auto& field) {
+  field("tripped", book.tripped);
+  field("tripped_why", book.tripped_why);
+  field("trips", book.trips);
+  field("cordons", book.cordons);
+  field("repairs", book.repairs);
+  field("returns", book.returns);
+  field("funnel", book.funnel);
+  field("repair_times", book.repair_times);
+  field("outcomes", book.outcomes);
+}
+
+void EachField(RecordOf<LedgerEntry> auto& entry, const auto& field) {
+  field("time", entry.time);
+  field("plan", entry.plan);
+  field("rehearsal", entry.rehearsal);
+  field("host", entry.host);
+  field("what", entry.what);
+  field("why", entry.why);
+  field("owner", entry.owner);
+}
+
+void EachField(RecordOf<Arming> auto& arming, const auto& field) {
+  field("stage", arming.stage);
+  field("owner", arming.owner);
+  field("since", arming.since);
+}
+
+void EachField(RecordOf<HealthReport> auto& report, const auto& field) {
+  field("fault", report.fault);
+  field("entities", report.entities);
+  field("healthy", report.healthy);
+}
+
+template <typename T>
+concept Nested = RecordOf<T, NodeFault> || RecordOf<T, Deed> || RecordOf<T, RepairTimes>;
+
+}  // namespace
+}  // namespace walkdown
+
+template <walkdown::Nested T>
+struct nlohmann::adl_serializer<T> {
+  static void to_json(json& into, const T& value) {
+    walkdown::EachField(value,
+                        [&](const char* name, const auto& field) { into[name] = walkdown::Stored(field); });
+  }
+  static void from_json(const json& from, T& value) {
+    walkdown::EachField(value, [&](const char* name, auto& field) {
+      if (from.contains(name)) walkdown::Restore(from[name], field);
+    });
+  }
+};
+
+namespace walkdown {
+namespace {
+
+// After a person's decision, a monitor that repeats itself must not start a fight.
+constexpr Duration kPersonsWordHolds = 24h;
+
+std::int64_t RankOf(Time time) { return time.time_since_epoch().count(); }
+std::string BookName(bool rehearsal) { return rehearsal ? "dry-run" : "armed"; }
+
+std::string BodyOf(const auto& record) {
+  return ToDocument([&](const auto& field) { EachField(record, field); });
+}
+
+template <typename T>
+Result<T> RecordIn(const std::string& body) {
+  T record;
+  const Result<void> read = FromDocument(body, [&](const auto& field) { EachField(record, field); });
+  if (!read) return std::unexpected(read.error());
+  return record;
+}
+
+template <typename T>
+Result<T> OneRecord(const Result<std::optional<Document>>& found) {
+  if (!found) return std::unexpected(found.error());
+  return *found ? RecordIn<T>((*found)->body) : T();
+}
+
+template <typename T>
+Result<std::vector<T>> AllRecords(const Result<std::vector<Document>>& found) {
+  if (!found) return std::unexpected(found.error());
+  std::vector<T> records;
+  for (const Document& document : *found) {
+    Result<T> record = RecordIn<T>(document.body);
+    if (!record) return std::unexpected(record.error());
+    records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+void AddPlan(const Plan& plan, std::vector<Document>& documents) {
+  const std::string id = std::to_string(plan.id);
+  const bool ended = plan.phase == Phase::kEnded;
+  documents.push_back({"open plan", id, "", plan.id, ended ? "" : BodyOf(plan)});
+  documents.push_back({"ended plan", id, "", RankOf(plan.since), ended ? BodyOf(plan) : ""});
+  if (!ended) return;
+  const bool by_person = plan.outcome == "cancelled" || plan.outcome == "returned_by_hand";
+  for (const NodeFault& fault : plan.faults)
+    documents.push_back({"dealt with", BookName(plan.rehearsal) + " " + fault.key, "",
+                         RankOf(plan.since + (by_person ? kPersonsWordHolds : 0s)), id});
+}
+
+}  // namespace
+
+Result<void> Ledger::Open(const std::string& path, bool fsync) {
+  const Result<void> opened = store_.Open(path, fsync);
+  const Result<std::vector<Document>> counters =
+      opened ? store_.List({"counter"}) : std::unexpected(opened.error());
+  if (!counters) return std::unexpected(counters.error());
+  for (const Document& counter : *counters) {
+    if (counter.key == "plan") last_plan_ = counter.rank;
+    if (counter.key == "entry") last_entry_ = Time(Duration(counter.rank));
+  }
+  return {};
+}
+
+Result<void> Ledger::Commit(const LedgerChange& change) {
+  std::vector<Document> documents;
+  for (const LedgerEntry& entry : change.entries) {
+    // They keep their order when the clock stands still or goes back.
+    last_entry_ = std::max(entry.time, last_entry_ + 1us);
+    documents.push_back({"entry", std::to_string(RankOf(last_entry_)), std::to_string(entry.plan),
+                         RankOf(last_entry_), BodyOf(entry)});
+  }
+  for (const Plan* const plan : change.plans) AddPlan(*plan, documents);
+  if (change.book != nullptr)
+    documents.push_back({"book", BookName(change.rehearsal), "", 0, BodyOf(*change.book)});
+  if (change.arming) documents.push_back({"arming", "", "", 0, BodyOf(*change.arming)});
+  documents.push_back({"counter", "plan", "", last_plan_, "{}"});
+  documents.push_back({"counter", "entry", "", RankOf(last_entry_), "{}"});
+  return store_.Put(documents);
+}
+
+Result<void> Ledger::Age(Time before) {
+  Result<void> done;
+  for (const char* const kind : {"entry", "ended plan", "dealt with"}) {
+    if (done) done = store_.DropBelow(kind, RankOf(before));
+  }
+  return done;
+}
+
+Result<Arming> Ledger::ReadArming() { return OneRecord<Arming>(store_.Get("arming", "")); }
+
+Result<Book> Ledger::ReadBook(bool rehearsal) {
+  return OneRecord<Book>(store_.Get("book", BookName(rehearsal)));
+}
+
+Result<std::vector<Plan>> Ledger::OpenPlans() { return AllRecords<Plan>(store_.List({"open plan"})); }
+
+Result<std::vector<Plan>> Ledger::EndedPlans(Time since, std::int64_t limit) {
+  return AllRecords<Plan>(store_.List({.kind = "ended plan", .from = RankOf(since), .limit = limit}));
+}
+
+Result<Plan> Ledger::ReadPlan(std::int64_t id) {
+  for (const char* const kind : {"open plan", "ended plan"}) {
+    Result<Plan> plan = OneRecord<Plan>(store_.Get(kind, std::to_string(id)));
+    if (!plan || plan->id != 0) return plan;
+  }
+  return Failure(ErrorKind::kNotFound, "there is no plan " + std::to_string(id));
+}
+
+Result<std::vector<LedgerEntry>> Ledger::History(std::optional<std::int64_t> plan, Time since,
+                                                 std::int64_t limit) {
+  return AllRecords<LedgerEntry>(store_.List(
+      {.kind = "entry", .group = plan ? std::to_string(*plan) : "", .from = RankOf(since), .limit = limit}));
+}
+
+Result<std::optional<Time>> Ledger::DealtWith(const std::string& fault, bool rehearsal) {
+  const Result<std::optional<Document>> found = store_.Get("dealt with", BookName(rehearsal) + " " + fault);
+  if (!found) return std::unexpected(found.error());
+  return *found ? std::optional(Time(Duration((*found)->rank))) : std::nullopt;
+}
+
+Result<std::map<std::string, HealthReport>> Ledger::Reports() {
+  const Result<std::vector<Document>> found = store_.List({"report"});
+  const Result<std::vector<HealthReport>> records = AllRecords<HealthReport>(found);
+  if (!records) return std::unexpected(records.error());
+  std::map<std::string, HealthReport> reports;
+  for (std::size_t i = 0; i < records->size(); ++i) reports[(*found)[i].key] = (*records)[i];
+  return reports;
+}
+
+Result<void> Ledger::KeepReports(const std::map<std::string, std::optional<HealthReport>>& reports) {
+  std::vector<Document> documents;
+  for (const auto& [key, report] : reports)
+    documents.push_back({"report", key, "", 0, report ? BodyOf(*report) : ""});
+  return store_.Put(documents);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "remediate/plan.h"
+#include "store/state_store.h"
+
+namespace walkdown {
+
+// A report that a monitor made, as it stands.
+struct HealthReport {
+  NodeFault fault;
+  std::set<std::string> entities;
+  bool healthy = false;
+};
+
+// All or nothing.
+struct LedgerChange {
+  std::vector<LedgerEntry> entries;
+  std::vector<const Plan*> plans;
+  const Book* book = nullptr;
+  bool rehearsal = false;
+  std::optional<Arming> arming;
+};
+
+// remediation.db. Any thread may read, or keep reports; one at a time may commit.
+class Ledger {
+ public:
+  Result<void> Open(const std::string& path, bool fsync);
+  std::int64_t NewPlanId() { return ++last_plan_; }
+  Result<void> Commit(const LedgerChange& change);
+  // Drops what ended before the time.
+  Result<void> Age(Time before);
+
+  Result<Arming> ReadArming();
+  Result<Book> ReadBook(bool rehearsal);
+  // Each list has the newest first.
+  Result<std::vector<Plan>> OpenPlans();
+  Result<std::vector<Plan>> EndedPlans(Time since, std::int64_t limit = -1);
+  Result<Plan> ReadPlan(std::int64_t id);
+  // With no plan, everything.
+  Result<std::vector<LedgerEntry>> History(std::optional<std::int64_t> plan, Time since,
+                                           std::int64_t limit = -1);
+  // If a plan has dealt with the fault: until when a report of it is old news.
+  Result<std::optional<Time>> DealtWith(const std::string& fault, bool rehearsal);
+
+  Result<std::map<std::string, HealthReport>> Reports();
+  // An empty one is deleted.
+  Result<void> KeepReports(const std::map<std::string, std::optional<HealthReport>>& reports);
+
+ private:
+  StateStore store_;
+  std::int64_t last_plan_ = 0;
+  Time last_entry_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace walkdown {
+
+// Any of the documents of remediation, for a terminal.
+std::string RemediationText(const std::string& json, bool colour);
+
+}  // namespace walkdown

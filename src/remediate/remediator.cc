@@ -1,0 +1,151 @@
+#include "remediate/remediator.h"
+
+#include <fmt/format.h>
+
+namespace walkdown {
+
+class Remediator::HeardHosts : public Scheduler {
+ public:
+  explicit HeardHosts(Lookout& lookout) : lookout_(lookout) {}
+
+  Result<std::vector<SchedulerNode>> Nodes() override {
+    std::vector<SchedulerNode> nodes;
+    for (const auto& [name, view] : lookout_.Hosts()) nodes.push_back({.name = name, .has_gpus = true});
+    return nodes;
+  }
+  Result<std::vector<NodeWork>> WorkOn(const std::string&) override { return {}; }
+  Result<SchedulerNode> Find(const std::string&) override { return None(); }
+  Result<void> Cordon(const SchedulerNode&, const std::string&) override { return None(); }
+  Result<void> Uncordon(const SchedulerNode&) override { return None(); }
+  Result<bool> Evict(const NodeWork&) override { return None(); }
+
+  static std::unexpected<Error> None() {
+    return Failure(ErrorKind::kUsage, "the configuration names no remediation.scheduler");
+  }
+
+ private:
+  Lookout& lookout_;
+};
+
+Remediator::Remediator(Ledger& ledger, Lookout& lookout, Scheduler* scheduler, Workshop& workshop,
+                       Clock clock, Log log)
+    : ledger_(ledger),
+      lookout_(lookout),
+      stand_in_(scheduler == nullptr ? std::make_unique<HeardHosts>(lookout) : nullptr),
+      scheduler_(scheduler == nullptr ? *stand_in_ : *scheduler),
+      clock_(std::move(clock)),
+      log_(std::move(log)),
+      armed_(ledger, lookout, scheduler_, workshop, clock_, false),
+      rehearsal_(ledger, lookout,
+                 {[this] { return scheduler_.Nodes(); },
+                  [this](const std::string& node) { return scheduler_.WorkOn(node); }},
+                 clock_) {}
+
+Result<void> Remediator::Load() {
+  const Result<Arming> arming = ledger_.ReadArming();
+  Result<void> loaded = arming ? armed_.Load() : std::unexpected(arming.error());
+  if (loaded) loaded = rehearsal_.pipeline().Load();
+  if (!loaded) return loaded;
+  arming_ = *arming;
+  Show(nullptr);
+  return {};
+}
+
+std::unique_lock<std::mutex> Remediator::Interrupt() {
+  ++interruptions_;
+  std::unique_lock lock(mutex_);
+  --interruptions_;
+  return lock;
+}
+
+Result<void> Remediator::Survey(const RemediationPolicy& policy) {
+  census_.reset();
+  Result<Census> census = TakeCensus(scheduler_, lookout_, policy);
+  if (!census) return std::unexpected(census.error());
+  census_ = std::move(*census);
+  surveyed_ = clock_();
+  return {};
+}
+
+void Remediator::Round(const RemediationPolicy& policy, const std::function<bool()>& go_on) {
+  const std::scoped_lock lock(mutex_);
+  const auto undisturbed = [&] { return interruptions_ == 0 && go_on(); };
+  const bool dry = arming_.stage == Stage::kDryRun;
+  Result<void> done = dry ? rehearsal_.Round(policy, undisturbed) : Result<void>();
+  // Disarmed, it still notes what others do with the nodes that it holds.
+  if (!dry || !armed_.plans().empty()) {
+    const Result<void> moved =
+        stand_in_ ? Result<void>(HeardHosts::None()) : armed_.Round(policy, arming_.stage, undisturbed);
+    if (!moved) done = moved;
+  }
+  // Listing a large cluster is costly, and this list is only for show.
+  if (!census_ || clock_() - surveyed_ >= 6 * policy.interval) {
+    if (const Result<void> surveyed = Survey(policy); !surveyed) done = surveyed;
+  }
+  const std::string trouble = done ? "" : ToString(done.error());
+  if (trouble.empty() != trouble_.empty())
+    log_(done ? "remediation goes on" : "remediation stands still: " + trouble);
+  trouble_ = trouble;
+  Show(&policy);
+}
+
+Result<void> Remediator::Arm(Stage stage, const Order& order, const RemediationPolicy& policy) {
+  const std::unique_lock lock = Interrupt();
+  const auto refusal = [&]() -> std::string {
+    // Stepping down must always work.
+    if (stage <= arming_.stage) return {};
+    if (stand_in_) return HeardHosts::None().error().message;
+    if (stage == Stage::kRepair && !policy.hooks.contains(Action::kLoadTest))
+      return "no node could return without remediation.hooks.load_test";
+    const Result<void> surveyed = Survey(policy);
+    return surveyed ? census_->Shortfall(policy.coverage) : ToString(surveyed.error());
+  }();
+  const Time now = clock_();
+  const std::string what =
+      fmt::format("{} {}", refusal.empty() ? "armed" : "refused to arm", ToString(stage));
+  const Arming wanted{stage, order.owner, now};
+  Result<void> done = ledger_.Commit(
+      {.entries = {{now, 0, false, "", what, refusal.empty() ? order.comment : refusal, order.owner}},
+       .arming = refusal.empty() ? std::optional(wanted) : std::nullopt});
+  // A full disk must not keep a person from stopping it, at least until the next start.
+  if ((done && refusal.empty()) || stage < arming_.stage) arming_ = wanted;
+  if (done && arming_.stage != Stage::kDryRun) done = rehearsal_.pipeline().EndAll("the pipeline was armed");
+  log_(fmt::format("remediation: {}, by {}", what, order.owner));
+  Show(&policy);
+  return refusal.empty() ? done : Failure(ErrorKind::kUsage, "arming is refused: " + refusal);
+}
+
+Result<void> Remediator::Obey(const Order& order, const RemediationPolicy& policy) {
+  const std::unique_lock lock = Interrupt();
+  const Result<Plan> plan = order.plan == 0 ? Plan() : ledger_.ReadPlan(order.plan);
+  if (!plan) return std::unexpected(plan.error());
+  if (plan->rehearsal)
+    return Failure(ErrorKind::kUsage,
+                   fmt::format("plan {} is the dry run's, which takes no orders", order.plan));
+  Result<void> done = (order.plan == 0 ? InForce() : armed_).Obey(order, policy);
+  Show(&policy);
+  return done;
+}
+
+void Remediator::Show(const RemediationPolicy* policy) {
+  RemediationStatus status{
+      .arming = arming_, .trouble = trouble_, .books = {armed_.book(), rehearsal_.pipeline().book()}};
+  for (const Pipeline* const pipeline : {&armed_, &rehearsal_.pipeline()}) {
+    for (const auto& [id, plan] : pipeline->plans()) status.plans.push_back(plan);
+  }
+  if (census_ && policy != nullptr) {
+    status.shortfall = census_->Shortfall(policy->coverage);
+    status.expected = census_->expected;
+    status.covered = census_->expected - census_->blind.size();
+    status.headroom = HeadroomOf("", *census_, InForce().book(), InForce().plans(), *policy, clock_());
+  }
+  const std::scoped_lock lock(status_mutex_);
+  status_ = std::move(status);
+}
+
+RemediationStatus Remediator::Status() {
+  const std::scoped_lock lock(status_mutex_);
+  return status_;
+}
+
+}  // namespace walkdown

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "base/log.h"
+#include "remediate/rehearsal.h"
+
+namespace walkdown {
+
+struct RemediationStatus {
+  Arming arming;
+  std::string trouble;  // Why the last round, or the last look at the scheduler, failed.
+  std::string shortfall;
+  std::size_t expected = 0;
+  std::size_t covered = 0;
+  std::optional<Headroom> headroom;  // Of the pipeline in force.
+  std::array<Book, 2> books;         // The armed one, and the dry run's.
+  std::vector<Plan> plans;           // The open ones.
+};
+
+// The ladder: runs the armed pipeline or the dry run, as a person has decided. Any thread may call.
+class Remediator {
+ public:
+  // With no scheduler, the dry run takes the hosts that are heard, and nothing can be armed.
+  Remediator(Ledger& ledger, Lookout& lookout, Scheduler* scheduler, Workshop& workshop, Clock clock,
+             Log log);
+
+  Result<void> Load();
+  void Round(const RemediationPolicy& policy, const std::function<bool()>& go_on);
+  Result<void> Arm(Stage stage, const Order& order, const RemediationPolicy& policy);
+  Result<void> Obey(const Order& order, const RemediationPolicy& policy);
+  // Never waits for a round.
+  RemediationStatus Status();
+
+ private:
+  class HeardHosts;
+
+  std::unique_lock<std::mutex> Interrupt();
+  Result<void> Survey(const RemediationPolicy& policy);
+  void Show(const RemediationPolicy* policy);
+  Pipeline& InForce() { return arming_.stage == Stage::kDryRun ? rehearsal_.pipeline() : armed_; }
+
+  Ledger& ledger_;
+  Lookout& lookout_;
+  std::unique_ptr<Scheduler> stand_in_;
+  Scheduler& scheduler_;
+  Clock clock_;
+  Log log_;
+
+  std::mutex mutex_;
+  std::atomic<int> interruptions_ = 0;
+  Arming arming_;
+  Pipeline armed_;
+  Rehearsal rehearsal_;
+  std::optional<Census> census_;
+  Time surveyed_;
+  std::string trouble_;
+
+  std::mutex status_mutex_;
+  RemediationStatus status_;
+};
+
+}  // namespace walkdown
