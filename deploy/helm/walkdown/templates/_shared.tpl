@@ -1,0 +1,41 @@
+{{/* `walkdown doctor` knows the agents' DaemonSet by the word in its name. The limit leaves room for a StatefulSet's suffixes. */}}
+{{- define "walkdown.name" -}}
+{{- if and (contains "walkdown" .Release.Name) (le (len .Release.Name) 44) -}}
+{{ .Release.Name }}
+{{- else -}}
+{{ .Release.Name | trunc 35 | trimSuffix "-" }}-walkdown
+{{- end -}}
+{{- end -}}
+
+{{- define "walkdown.tokens" -}}
+{{ .Values.tokensSecret | default (printf "%s-tokens" (include "walkdown.name" .)) }}
+{{- end -}}
+
+{{/* These two take a list of the root and a component. */}}
+{{- define "walkdown.selector" -}}
+app.kubernetes.io/name: walkdown
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{- define "walkdown.metadata" -}}
+name: {{ include "walkdown.name" (first .) }}-{{ last . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "walkdown.selector" . | nindent 2 }}
+{{- end -}}
+
+{{- define "walkdown.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end -}}
+
+{{/* Takes a list of the root and a component's values. */}}
+{{- define "walkdown.placement" -}}
+imagePullSecrets: {{ toJson (first .).Values.image.pullSecrets }}
+{{- range $key, $value := pick (last .) "tolerations" "nodeSelector" "affinity" "priorityClassName" "runtimeClassName" }}
+{{- if $value }}
+{{ $key }}: {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end -}}

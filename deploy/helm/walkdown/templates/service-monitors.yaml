@@ -1,0 +1,26 @@
+{{- range $component, $port := dict "agent" "metrics" "server" "http" }}
+{{- if and $.Values.serviceMonitor.enabled (get $.Values $component).enabled }}
+{{- $isAgent := eq $component "agent" }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "walkdown.metadata" (list $ $component) | nindent 2 }}
+    {{- with $.Values.serviceMonitor.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "walkdown.selector" (list $ $component) | nindent 6 }}
+  endpoints:
+    - port: {{ $port }}
+      # An agent's page changes once in the preset's interval.
+      interval: {{ if and $isAgent (ne $.Values.preset "none") }}{{ trimSuffix "-pruned" $.Values.preset }}{{ else }}15s{{ end }}
+      authorization:
+        credentials: {name: {{ include "walkdown.tokens" $ | quote }}, key: {{ ternary "agent" "read" $isAgent }}}
+      # In walkdown's series these name the job that uses a GPU, and not the pod that was scraped.
+      relabelings:
+        - {action: labeldrop, regex: pod|namespace|container}
+{{- end }}
+{{- end }}

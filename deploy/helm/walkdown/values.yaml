@@ -1,0 +1,90 @@
+image:
+  # Build it from deploy/Containerfile, and push it to your own registry.
+  repository: walkdown
+  # By default, the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# A Secret with the keys ingest, read, admin and agent. The last guards the agents' metrics. Without one, the chart
+# makes random tokens and keeps them across upgrades. `helm template` cannot see the old ones, so it needs this.
+tokensSecret: ""
+
+# none, 30s, 60s or 60s-pruned: for under 100 GPUs, up to 1,000, up to 10,000, and more.
+preset: none
+
+agent:
+  enabled: true
+  port: 9477
+  # A node without an agent is blind, so every taint is tolerated.
+  tolerations: [{operator: Exists}]
+  nodeSelector: {}
+  affinity: {}
+  priorityClassName: ""
+  # The class whose runtime puts NVML into the container, if it is not the default one.
+  runtimeClassName: ""
+  resources:
+    requests: {cpu: 20m, memory: 128Mi}
+  # Each also takes {deadline: 10s, interval: 5s}.
+  collectors:
+    nvidia: true
+    amd: true
+    gaudi: true
+    dcgm: true
+    fabric_manager: true
+    rdma: true
+    queue_pairs: true
+    interfaces: true
+    ethtool: true
+    optics: true
+    dscp: true
+    qdiscs: true
+    lldp: true
+    link_events: true
+    sockets: true
+    ecmp: true
+    filter_log: true
+    sonic: true
+    cumulus: true
+    kernel_log: true
+    host: true
+    cgroups: true
+    pci: true
+    clock: true
+    disks: true
+    nfs: true
+    block_latency: true
+    processes: true
+    kubelet: true
+    job_logs: true
+    flight_recorders: true
+    inference: true
+  # More of the agent's configuration. Its `push` comes after the chart's server.
+  config: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+
+server:
+  enabled: true
+  storage: {size: 50Gi, className: ""}
+  service: {type: ClusterIP, annotations: {}}
+  # sFlow and IPFIX have no authentication, so they get a Service of their own.
+  flows: {enabled: false, type: LoadBalancer, annotations: {}}
+  # The furthest stage of remediation that its role allows: none, dry-run, cordon or drain. This arms nothing.
+  allow: dry-run
+  tolerations: []
+  nodeSelector: {}
+  affinity: {}
+  priorityClassName: ""
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+  # More of the server's configuration. Keep store.disk_cap below storage.size.
+  config:
+    store: {disk_cap: 40GiB}
+  extraVolumes: []
+  extraVolumeMounts: []
+
+# For the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
