@@ -1,7 +1,3 @@
-set(WALKDOWN_COMMON_HEADERS
-    <algorithm> <array> <chrono> <expected> <functional> <map> <memory> <optional> <set> <span> <string>
-    <string_view> <unordered_map> <vector> <fmt/format.h>)
-
 # Builds every source file under src/NAME into the library walkdown_NAME.
 function(walkdown_layer name)
   cmake_parse_arguments(ARG "" "" "USES;LIBRARIES" ${ARGN})
@@ -10,5 +6,4 @@ function(walkdown_layer name)
   add_library(walkdown_${name} STATIC ${sources})
   target_include_directories(walkdown_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(walkdown_${name} PUBLIC fmt::fmt ${ARG_USES} PRIVATE ${ARG_LIBRARIES})
-  target_precompile_headers(walkdown_${name} PRIVATE ${WALKDOWN_COMMON_HEADERS})
 endfunction()

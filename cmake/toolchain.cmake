@@ -14,6 +14,11 @@ if(WALKDOWN_SANITIZERS)
   add_link_options(-fsanitize=${WALKDOWN_SANITIZERS})
 endif()
 
+# Most of a source's time goes to the templates that its neighbours use too. So no two files of a layer may
+# give one name to different things, even in unnamed namespaces.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile the sources of a layer in batches")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER

@@ -15,6 +15,7 @@ enum class ErrorKind : std::uint8_t {
   kNotFound,
   kTooLarge,     // Beyond a stated limit: another try would fail too.
   kUnavailable,  // A full disk or a full queue: another try may succeed.
+  kDenied,       // A more privileged user could do it.
 };
 
 struct Error {

@@ -115,6 +115,16 @@ std::string ShellQuoted(std::string_view text) {
   return quoted + "'";
 }
 
+std::string Hexadecimal(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text;
+}
+
+std::string WithoutPrefix(std::string_view text, std::string_view prefix) {
+  return std::string(text.substr(text.starts_with(prefix) ? prefix.size() : 0));
+}
+
 std::string Count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

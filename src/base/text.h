@@ -30,6 +30,12 @@ std::string Join(const std::vector<std::string>& items, std::string_view separat
 bool ContainsAny(std::string_view text, std::initializer_list<std::string_view> pieces);
 // One word for a POSIX shell, quoted unless it is plain.
 std::string ShellQuoted(std::string_view text);
+// Two lower-case digits for each byte.
+std::string Hexadecimal(std::string_view bytes);
+
+// `text` without `prefix`, if it starts with that.
+std::string WithoutPrefix(std::string_view text, std::string_view prefix);
+
 // "1 host", "3 hosts".
 std::string Count(std::size_t count, std::string_view noun);
 

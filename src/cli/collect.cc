@@ -1,14 +1,13 @@
 #include "collect/collect.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/host_name.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "sources/archive_writer.h"
@@ -17,16 +16,6 @@
 namespace walkdown {
 namespace {
 
-Result<std::string> HostName(const std::string& given) {
-  std::array<char, 256> own{};
-  ::gethostname(own.data(), own.size() - 1);
-  std::string name = given.empty() ? std::string(Before(own.data(), ".")) : given;
-  const auto allowed = [](char c) { return IsAlphanumeric(c) || c == '-' || c == '_' || c == '.'; };
-  if (!name.empty() && IsAlphanumeric(name.front()) && std::ranges::all_of(name, allowed)) return name;
-  return Failure(ErrorKind::kUsage, fmt::format(R"(expected a host's name, found "{}")", Excerpt(name)),
-                 "--host");
-}
-
 std::string OutputPath(std::string path, const std::string& host) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
     path = std::filesystem::path(path) / "%h.tar.gz";
@@ -34,7 +23,7 @@ std::string OutputPath(std::string path, const std::string& host) {
   return path;
 }
 
-std::string Summary(const std::string& path, const std::vector<Probe>& probes) {
+std::string ProbesTold(const std::string& path, const std::vector<Probe>& probes) {
   Page page(false);
   page.Line(fmt::format("Wrote {}: {} of {} answered", path,
                         std::ranges::count(probes, ProbeStatus::kOk, &Probe::status),
@@ -68,7 +57,7 @@ ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Consol
   const Result<std::string> bytes = archive.Finish();
   if (!bytes) return console.Fail(bytes.error());
   const std::string summary =
-      json ? CollectedJson(path, collection.probes) : Summary(path, collection.probes);
+      json ? CollectedJson(path, collection.probes) : ProbesTold(path, collection.probes);
   if (path == "-") {
     console.err << summary;
     return console.Answer(*bytes);

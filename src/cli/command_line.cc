@@ -7,186 +7,15 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/manual.h"
+#include "cli/remediate_flags.h"
+#include "cli/run_flags.h"
+#include "cli/service_flags.h"
+#include "cli/source_flags.h"
 #include "report/reference.h"
 
 namespace walkdown {
 namespace {
-
-void AddServerFlags(CLI::App& command, ServerArguments& server) {
-  CLI::Option* const url = command
-                               .add_option("--prometheus", server.url,
-                                           "Read metrics from Prometheus, VictoriaMetrics, Thanos or Mimir")
-                               ->type_name("URL");
-  CLI::Option* const walkdown = command.add_option("--server", server.walkdown, "Read from `walkdown serve`")
-                                    ->type_name("URL")
-                                    ->excludes(url);
-  command.add_option("--upload", server.upload, "With --server, read this upload and not the fleet")
-      ->type_name("ID")
-      ->needs(walkdown);
-  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
-    const auto needs_server = [url, walkdown](const std::string&) -> std::string {
-      return *url || *walkdown ? "" : "requires --prometheus or --server";
-    };
-    return command.add_option(flag, value, help)->type_name(type)->check(CLI::Validator(needs_server, ""));
-  };
-  add("--from", server.from, "TIME",
-      "Such as -2h or 2026-03-02T13:50:00Z; by default the job's start, or an hour ago");
-  add("--to", server.to, "TIME", "By default the job's end, or now");
-  add("--tenant", server.tenant, "ID", "The tenant in Mimir, Cortex or Thanos");
-  add("--token-file", server.token_file, "FILE",
-      "Holds a bearer token; or set WALKDOWN_PROMETHEUS_TOKEN, or for --server WALKDOWN_TOKEN");
-  add("--user", server.user, "NAME", "For basic authentication")->excludes("--token-file");
-  add("--password-file", server.password_file, "FILE",
-      "Holds that user's password; or set WALKDOWN_PROMETHEUS_PASSWORD")
-      ->needs("--user");
-  add("--header", server.headers, "'NAME: VALUE'", "Any other header; repeat it for several")
-      ->allow_extra_args(false);
-  add("--ca-file", server.ca_file, "FILE", "The certificate of a private authority, in PEM");
-  add("--concurrency", server.concurrency, "N", "Queries at a time")
-      ->check(CLI::Range(1, 64))
-      ->capture_default_str();
-  add("--timeout", server.timeout, "DURATION", "For each query")->capture_default_str();
-}
-
-void AddSourceFlags(CLI::App& command, SourceArguments& sources) {
-  command.add_option("PATH", sources.paths,
-                     "Files, folders, archives, or - for standard input (the default in a pipe)");
-  command.add_option("--job", sources.job, "Which job to ask about")->type_name("ID");
-  command
-      .add_option("--host", sources.host,
-                  "The host of files that do not name theirs; with a server, the host to ask about")
-      ->type_name("NAME");
-  command
-      .add_option("--timezone", sources.timezone,
-                  "The zone of times that name none: UTC, +05:30, Europe/Berlin")
-      ->type_name("ZONE");
-  CLI::Option* const pod = command.add_option("--pod", sources.pod, "Ask about the job of this pod")
-                               ->type_name("NAME")
-                               ->excludes("--job");
-  CLI::Option* const gpu = command.add_option("--gpu", sources.gpu, "Ask about a GPU, and the job on it")
-                               ->type_name("UUID")
-                               ->excludes(pod);
-  command.add_option("--port", sources.port, "Ask about a switch port, and the job behind it")
-      ->type_name("SWITCH:PORT")
-      ->excludes(pod, gpu);
-  AddServerFlags(command, sources.server);
-}
-
-void AddReportFlags(CLI::App& command, ExplainArguments& explain) {
-  command
-      .add_option("--baseline", explain.baseline,
-                  "The files or the bundle of a good run, to show what changed")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
-  command.add_option("--html", explain.html, "Write a self-contained page with charts")->type_name("FILE");
-  command
-      .add_option("--ticket", explain.ticket,
-                  "Write Markdown for a repair ticket; - prints it in place of the report")
-      ->type_name("FILE");
-  command.add_option("--bundle", explain.bundle, "Write an archive that replays offline to the same verdict")
-      ->type_name("FILE");
-}
-
-void AddDoctorFlags(CLI::App& command, DoctorArguments& doctor) {
-  command.add_option("--expect", doctor.expect, "The hosts that should be seen, such as node[001-130]")
-      ->type_name("HOSTLIST");
-  command.add_flag("--slurm", doctor.slurm, "Ask sinfo which hosts there are");
-  command.add_flag("--kubernetes", doctor.kubernetes,
-                   "Ask kubectl which nodes there are, and why one has no exporter");
-}
-
-void AddTopoFlags(CLI::App& command, TopoArguments& topo) {
-  CLI::Option* const part =
-      command.add_option("--part", topo.part, "Its whole chain, and the ranks and jobs that cross it")
-          ->type_name("ID");
-  CLI::Option* const flow =
-      command.add_option("--flow", topo.flow, "The path between two NICs, addresses, ranks or GPUs")
-          ->type_name("FROM,TO")
-          ->excludes(part);
-  command.add_option("--export", topo.export_as, "Print the whole graph")
-      ->check(CLI::IsMember({"dot", "json", "prometheus"}))
-      ->excludes(part, flow);
-  command.add_option("--at", topo.at, "As things were at this time; by default the latest state")
-      ->type_name("TIME");
-}
-
-void AddCollectFlags(CLI::App& command, CollectArguments& collect) {
-  command
-      .add_option("--out", collect.out, "The archive to write. %h is the host's name, and - standard output")
-      ->type_name("FILE")
-      ->required();
-  command.add_option("--interval", collect.interval, "Between the two snapshots of the counters")
-      ->type_name("DURATION")
-      ->capture_default_str();
-  command.add_option("--deadline", collect.deadline, "How long one probe may take")
-      ->type_name("DURATION")
-      ->capture_default_str();
-  command.add_option("--host", collect.host, "The name to give this host, if not its own")->type_name("NAME");
-  command.add_option("--root", collect.root, "Where proc and sys are, as in a container")
-      ->type_name("DIR")
-      ->capture_default_str();
-}
-
-void AddSimFlags(CLI::App& command, SimArguments& sim) {
-  Scenario& scenario = sim.scenario;
-  const std::map<std::string, MetricsEncoding> encodings{{"openmetrics", MetricsEncoding::kOpenMetrics},
-                                                         {"query", MetricsEncoding::kQuery},
-                                                         {"export", MetricsEncoding::kExport}};
-  command.add_option("--out", sim.folder, "A new or empty folder to write to")->type_name("DIR")->required();
-  command.add_option("--fault", sim.faults, "A cause to inject, such as link.errors; repeat it for several")
-      ->type_name("CAUSE")
-      ->delimiter(',');
-  command.add_option("--seed", scenario.seed, "The same seed and flags give the same files")
-      ->capture_default_str();
-  command.add_option("--hosts", scenario.hosts, "Hosts in the job")->capture_default_str();
-  command.add_option("--gpus-per-host", scenario.gpus_per_host, "2, 4 or 8")->capture_default_str();
-  command.add_option("--minutes", scenario.minutes, "How long the metrics span")->capture_default_str();
-  command.add_option("--slowdown", scenario.slowdown,
-                     "How much a fault slows the job, such as 0.12; by default drawn from the seed");
-  command
-      .add_option_function<std::string>(
-          "--metrics",
-          [&scenario, encodings](const std::string& name) { scenario.encoding = encodings.at(name); },
-          "How to encode the metrics; by default export")
-      ->check(CLI::IsMember(encodings));
-  command.add_flag("--transcripts", scenario.transcripts,
-                   "Write one terminal transcript for each device, not one file for each command");
-  command.add_flag("!--no-look-alikes", scenario.look_alikes,
-                   "Leave out the harmless oddities that a real fleet has");
-}
-
-void AddServeFlags(CLI::App& command, ServeArguments& serve) {
-  command.add_option("--data", serve.data, "The folder of the embedded store; by default walkdown-data")
-      ->type_name("DIR");
-  command.add_option("--listen", serve.listen, "For HTTP; by default 127.0.0.1:9476")->type_name("ADDR");
-  command.add_option("--sflow", serve.sflow, "For sFlow over UDP, such as :6343")->type_name("ADDR");
-  command.add_option("--ipfix", serve.ipfix, "For IPFIX and NetFlow v9 over UDP, such as :4739")
-      ->type_name("ADDR");
-  command.add_option("--otlp-grpc", serve.otlp_grpc, "For OTLP over gRPC, such as 127.0.0.1:4317")
-      ->type_name("ADDR");
-  command.add_option("--config", serve.config, "A YAML file, which SIGHUP reads again")->type_name("FILE");
-  command.add_flag("--no-tokens", serve.no_tokens, "Listen beyond loopback, and let anyone read and write");
-  command.add_flag("--replay", serve.replay,
-                   "Take the time from the samples, to play history back as if it were live");
-  command.add_flag("--check", serve.check, "Check the configuration, and stop");
-}
-
-void AddDemoFlags(CLI::App& command, DemoArguments& demo) {
-  CLI::Option* const live =
-      command.add_flag("--live", demo.live, "Serve a simulated fleet, and inject faults in turn");
-  command.add_option("--listen", demo.listen, "For HTTP")
-      ->type_name("ADDR")
-      ->capture_default_str()
-      ->needs(live);
-  command.add_option("--speed", demo.speed, "Simulated seconds in a real one")
-      ->check(CLI::Range(0.1, 100.0))
-      ->capture_default_str()
-      ->needs(live);
-  command.add_option("--faults", demo.faults, "Stop after this many")
-      ->type_name("N")
-      ->check(CLI::PositiveNumber)
-      ->needs(live);
-}
 
 // Names the first argument that nothing took, with what was probably meant.
 Error Unexpected(CLI::App& app) {
@@ -206,6 +35,24 @@ Error Unexpected(CLI::App& app) {
                                  meant ? fmt::format("did you mean {}?", *meant) : "see --help")};
 }
 
+Manual ManualOf(CLI::App& app) {
+  Manual manual{WALKDOWN_VERSION, app.get_description()};
+  for (const CLI::App* const command : app.get_subcommands({})) {
+    Manual::Command& entry = manual.commands.emplace_back(
+        Manual::Command{command->get_name(), command->get_description(), command->get_footer()});
+    for (const CLI::Option* const option : command->get_options()) {
+      const std::string type = option->get_items_expected_max() == 0 ? "" : option->get_type_name();
+      Manual::Flag& flag =
+          entry.flags.emplace_back(Manual::Flag{option->get_name(), std::string(Before(type, ":")),
+                                                option->get_description(), option->get_default_str()});
+      if (!type.contains(":{")) continue;
+      for (const std::string_view word : Split(Before(After(type, ":{"), "}"), ','))
+        flag.choices.emplace_back(word);
+    }
+  }
+  return manual;
+}
+
 ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) {
   CLI::App app("Says why a GPU job died, hung or slowed down, and names the part at fault.", "walkdown");
   app.set_version_flag("--version", "walkdown " WALKDOWN_VERSION);
@@ -219,6 +66,17 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
       app.add_subcommand("collect", "Write an archive of this node's state, changing nothing");
   CLI::App* const serve =
       app.add_subcommand("serve", "Watch a fleet live, and open an incident for each cause");
+  CLI::App* const agent =
+      app.add_subcommand("agent", "Sample every layer of this node, with its identity attached");
+  CLI::App* const run = app.add_subcommand("run", "Run a test, and record what its machine did meanwhile");
+  CLI::App* const compare =
+      app.add_subcommand("compare", "Judge a run against its history: the commit, or the machine?");
+  CLI::App* const runs =
+      app.add_subcommand("runs", "List runs, SLOs and flaky GPUs, and export a run's data");
+  CLI::App* const remediate =
+      app.add_subcommand("remediate", "Rehearse, arm and follow the taking out and return of faulty nodes");
+  CLI::App* const cardinality = app.add_subcommand(
+      "cardinality", "Show which metrics and labels cost what, and what a preset would save");
   CLI::App* const inspect =
       app.add_subcommand("inspect", "Show what was read from the files, without judging it");
   CLI::App* const demo = app.add_subcommand("demo", "Explain a simulated incident");
@@ -233,7 +91,15 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   TopoArguments question;
   CollectArguments collection;
   ServeArguments serving;
+  AgentArguments sampling;
   DemoArguments showing;
+  RunsArguments shelf;
+  RunArguments wrapping;
+  CompareArguments comparing;
+  ListArguments listing;
+  RemediateArguments remedies;
+  CardinalityArguments counting;
+  std::string format = "markdown";
   bool json = false;
   for (CLI::App* const command : {explain, doctor, topo, inspect}) AddSourceFlags(*command, sources);
   AddReportFlags(*explain, reports);
@@ -242,10 +108,27 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   AddCollectFlags(*collect, collection);
   AddSimFlags(*sim, simulation);
   AddServeFlags(*serve, serving);
+  AddAgentFlags(*agent, sampling);
   AddDemoFlags(*demo, showing);
-  for (CLI::App* const command : {explain, doctor, topo, collect, serve, inspect, demo, sim})
+  for (CLI::App* const command : {run, compare, runs}) AddRunsFlags(*command, shelf);
+  AddRunFlags(*run, wrapping);
+  AddCompareFlags(*compare, comparing);
+  AddListFlags(*runs, listing);
+  AddRemediateFlags(*remediate, remedies);
+  AddCardinalityFlags(*cardinality, counting);
+  reference->add_option("--format", format, "Or the manual page, or the completions of a shell")
+      ->check(CLI::IsMember({"markdown", "man", "bash", "zsh", "fish"}))
+      ->capture_default_str();
+  for (CLI::App* const command : {explain, doctor, topo, collect, serve, agent, compare, runs, remediate,
+                                  cardinality, inspect, demo, sim})
     command->add_flag("--json", json, "Print JSON");
 
+  // What follows is the test's, whatever it looks like.
+  if (const auto end = std::ranges::find(arguments, "--");
+      end != arguments.end() && arguments.front() == "run") {
+    wrapping.command.assign(end + 1, arguments.end());
+    arguments.erase(end, arguments.end());
+  }
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
@@ -255,16 +138,26 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   } catch (const CLI::ParseError& error) {
     return console.Fail({.kind = ErrorKind::kUsage, .message = fmt::format("{}; see --help", error.what())});
   }
+  if (run->parsed() && wrapping.command.empty())
+    return console.Fail({.kind = ErrorKind::kUsage,
+                         .message = "give the command after --, as in: walkdown run --test NAME -- pytest"});
   if (app.remaining_size(true) > 0) return console.Fail(Unexpected(app));
+  if (run->parsed()) RunWrapped(shelf, wrapping, console);
+  if (compare->parsed()) return RunCompare(shelf, comparing, json, console);
+  if (runs->parsed()) return RunListing(shelf, listing, json, console);
+  if (remediate->parsed()) return RunRemediate(remedies, json, console);
+  if (cardinality->parsed()) return RunCardinality(counting, json, console);
   if (explain->parsed()) return RunExplain(sources, reports, json, console);
   if (doctor->parsed()) return RunDoctor(sources, expectations, json, console);
   if (topo->parsed()) return RunTopo(sources, question, json, console);
   if (collect->parsed()) return RunCollect(collection, json, console);
   if (inspect->parsed()) return RunInspect(sources, json, console);
   if (serve->parsed()) return RunServe(serving, json, console);
+  if (agent->parsed()) return RunAgent(sampling, json, console);
   if (demo->parsed()) return showing.live ? RunLiveDemo(showing, json, console) : RunDemo(json, console);
   if (sim->parsed()) return RunSim(simulation, json, console);
-  if (reference->parsed()) return console.Answer(ReferenceMarkdown());
+  if (reference->parsed())
+    return console.Answer(format == "markdown" ? ReferenceMarkdown() : RenderManual(ManualOf(app), format));
   console.err << app.help();
   return ExitStatus::kCouldNotRun;
 }

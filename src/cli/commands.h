@@ -1,4 +1,4 @@
-// One file implements each command. Their flags are in command_line.cc, the only file that includes CLI11.
+// One file implements each command. Only command_line.cc compiles CLI11, and the headers with their flags.
 #pragma once
 
 #include <string>
@@ -56,13 +56,38 @@ struct ServeArguments {
   bool check = false;
 };
 
+struct AgentArguments {
+  std::string config;
+  std::string listen;
+  std::vector<std::string> push;
+  std::string interval;
+  std::string idle_interval;
+  std::string root;
+  std::string state;
+  std::string host;
+  bool check = false;
+};
+
 struct DemoArguments {
   bool live = false;
   std::string listen = "127.0.0.1:9476";
   double speed = 5;
   int faults = 0;  // 0 goes on until it is stopped.
+  std::vector<std::string> causes;
+  std::string remote_write;
 };
 
+struct CardinalityArguments {
+  std::vector<std::string> pages;
+  ServerArguments server;
+  std::string match = R"({__name__=~"walkdown_.+|DCGM_.+|node_.+"})";
+  std::string interval = "15s";
+  std::string config;
+  std::string hash;
+  int limit = 10;
+};
+
+ExitStatus RunCardinality(const CardinalityArguments& arguments, bool json, const Console& console);
 ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& arguments, bool json,
                       const Console& console);
 ExitStatus RunDoctor(const SourceArguments& sources, const DoctorArguments& arguments, bool json,
@@ -71,9 +96,12 @@ ExitStatus RunTopo(const SourceArguments& sources, const TopoArguments& argument
                    const Console& console);
 ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Console& console);
 ExitStatus RunInspect(const SourceArguments& arguments, bool json, const Console& console);
+// The value of --fault.
+Result<Cause> ParseCause(const std::string& name);
 ExitStatus RunSim(SimArguments arguments, bool json, const Console& console);
 ExitStatus RunDemo(bool json, const Console& console);
 ExitStatus RunLiveDemo(const DemoArguments& arguments, bool json, const Console& console);
+ExitStatus RunAgent(const AgentArguments& arguments, bool json, const Console& console);
 ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& console);
 
 }  // namespace walkdown

@@ -4,11 +4,12 @@
 #include <atomic>
 #include <filesystem>
 
+#include "base/disk.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/service.h"
 #include "net/udp.h"
 #include "sim/live_fleet.h"
-#include "store/disk.h"
 
 namespace walkdown {
 namespace {
@@ -19,13 +20,31 @@ constexpr std::array kFaults{Cause::kFabricAcl, Cause::kLinkErrors, Cause::kGpuT
 constexpr SimSeconds kOnset = 240;
 constexpr SimSeconds kRemoved = 330;
 
-Scenario ScenarioOf(int round, Time start) {
-  const Cause cause = kFaults.at(static_cast<std::size_t>(round) % kFaults.size());
+// Nobody needs to watch the first baseline go by, so it lies in the past.
+constexpr Duration kHurried = 230s;
+
+Result<std::vector<Cause>> CausesOf(const DemoArguments& arguments) {
+  // Prometheus has only the real clock.
+  if (!arguments.remote_write.empty() && arguments.speed != 1)
+    return Failure(ErrorKind::kUsage, "give --speed 1 with it, or the samples would lie in the future",
+                   "--remote-write");
+  if (arguments.causes.empty()) return std::vector(kFaults.begin(), kFaults.end());
+  std::vector<Cause> causes;
+  for (const std::string& name : arguments.causes) {
+    const Result<Cause> cause = ParseCause(name);
+    if (!cause) return std::unexpected(cause.error());
+    causes.push_back(*cause);
+  }
+  return causes;
+}
+
+Scenario ScenarioOf(Cause cause, int round, Time start) {
   const bool serving = cause == Cause::kFabricAcl;
   return {.seed = static_cast<std::uint64_t>(round) + 1,
           .hosts = 4,
           .gpus_per_host = 4,
-          .minutes = 8,
+          // A hang is reported only when the watchdog gives up.
+          .minutes = EndingOf(cause) == Ending::kHangs && !serving ? 16 : 8,
           .faults = {cause},
           .slowdown = 0.25,
           .onset = kOnset,
@@ -40,18 +59,25 @@ class Demonstration {
  public:
   Demonstration(const DemoArguments& arguments, const Console& console)
       : arguments_(arguments),
-        clock_(std::chrono::floor<std::chrono::seconds>(console.now())),
+        clock_(std::chrono::floor<std::chrono::seconds>(console.now()) - kHurried),
         log_(LogTo(console, [this] { return clock_.load(); })) {}
 
   Result<void> Run(const std::string& folder, bool json, const Console& console) {
     const Result<ListenAddress> listen = ParseListenAddress(arguments_.listen);
     if (!listen) return Failure(ErrorKind::kUsage, listen.error().message, "--listen");
+    const Result<std::vector<Cause>> causes = CausesOf(arguments_);
+    if (!causes) return std::unexpected(causes.error());
+    const Result<HttpSend> mirror = arguments_.remote_write.empty()
+                                        ? HttpSend()
+                                        : MakeHttpClient({.url = arguments_.remote_write, .timeout = 5s});
+    if (!mirror) return std::unexpected(mirror.error());
     const ListenAddress loopback{"127.0.0.1"};
     const ServerConfig config{.data = folder,
                               .listen = *listen,
                               .sflow = loopback,
                               .store = {.disk_cap = std::uint64_t{1} << 30U, .fsync = false},
-                              .resolve_after = 30s};
+                              .resolve_after = 30s,
+                              .prices = {.gpu_hour = 2.5, .kilowatt_hour = 0.12}};
     const Result<std::unique_ptr<Server>> server =
         Server::Start(config, {[this] { return clock_.load(); }, log_});
     Result<std::unique_ptr<UdpSocket>> udp =
@@ -67,43 +93,55 @@ class Demonstration {
         (*udp)->Send((*server)->addresses().sflow.value_or(loopback), message.body);
         return;
       }
-      const Result<HttpResponse> answer =
-          (*http)({.path = message.target,
-                   .post = true,
-                   .body = message.body,
-                   .headers = {"Content-Type: application/x-protobuf", "Expect:"}});
-      if (!answer || answer->status >= 300)
-        log_(fmt::format("{} failed: {}", message.target, answer ? answer->body : answer.error().message));
+      Post(*http, message.target, message);
+      if (*mirror && message.target == "/api/v1/write") Post(*mirror, "", message);
     };
-    for (int round = 0; (arguments_.faults == 0 || round < arguments_.faults) && Play(round, send);) ++round;
+    for (int round = 0; arguments_.faults == 0 || round < arguments_.faults; ++round) {
+      if (!Play(causes->at(static_cast<std::size_t>(round) % causes->size()), round, send)) break;
+    }
     return {};
   }
 
  private:
+  void Post(const HttpSend& http, const std::string& path, const LiveMessage& message) {
+    HttpRequest request{
+        .path = path,
+        .post = true,
+        .body = message.body,
+        .headers = {message.json ? "Content-Type: application/json" : "Content-Type: application/x-protobuf",
+                    "Expect:"}};
+    if (message.target == "/api/v1/write") request.headers.emplace_back("Content-Encoding: snappy");
+    const Result<HttpResponse> answer = http(request);
+    if (answer && answer->status < 300) return;
+    const std::string complaint = fmt::format("{} failed: {}", path.empty() ? "--remote-write" : path,
+                                              Excerpt(answer ? answer->body : answer.error().message, 200));
+    if (clock_.load() - std::exchange(complained_, clock_) > 10s) log_(complaint);
+  }
+
   // False once it is told to stop.
-  bool Play(int round, const LiveFleet::Send& send) {
-    const Scenario scenario = ScenarioOf(round, clock_);
-    LiveFleet fleet(scenario, {}, counters_);
+  bool Play(Cause cause, int round, const LiveFleet::Send& send) {
+    const Time start = clock_;
+    const Scenario scenario = ScenarioOf(cause, round, start);
+    LiveFleet fleet(scenario, {.sampling_density = 32, .agents = true}, counters_);
     const Injected fault = fleet.injected().front();
     log_(scenario.serving ? "(simulator) an inference service starts on 16 GPUs"
                           : fmt::format("(simulator) job {} starts on 16 GPUs", scenario.job_id));
     while (!fleet.done()) {
       const auto began = std::chrono::steady_clock::now();
-      clock_ = fleet.now();
       if (fleet.now() == fault.onset)
         log_(fmt::format("(simulator) injecting {} at {}", Describe(fault.cause).name, fault.part));
-      if (scenario.removed && fleet.now() == *scenario.start + FromSeconds(*scenario.removed))
+      if (scenario.removed && fleet.now() == start + FromSeconds(*scenario.removed))
         log_("(simulator) removing the filter");
-      // Nobody needs to watch the first baseline go by.
-      const bool hurry = round == 0 && fleet.now() + 10s < fault.onset;
+      const bool hurry = round == 0 && fleet.now() < start + kHurried;
+      // The clock moves once the second has been sent, so that the server counts it whole.
       fleet.Step(send);
+      clock_ = fleet.now();
       const Duration pause = hurry
                                  ? 0s
                                  : FromSeconds(1 / arguments_.speed) -
                                        std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began);
       if (const std::optional<int> signal = signals_.Wait(pause)) return false;
     }
-    clock_ = fleet.now();
     return true;
   }
 
@@ -111,6 +149,7 @@ class Demonstration {
   Signals signals_;
   std::atomic<Time> clock_;
   Log log_;
+  Time complained_;
   std::vector<double> counters_;
 };
 

@@ -15,19 +15,15 @@
 namespace walkdown {
 namespace {
 
-std::string WithoutKind(const std::string& id, std::string_view kind) {
-  return id.starts_with(kind) ? id.substr(kind.size()) : id;
-}
-
 Question QuestionOf(const SourceArguments& arguments, const ReadOptions& options, Time now) {
-  Question question{
-      .job = arguments.pod.empty() ? WithoutKind(arguments.job, "job/") : OwnerOfPod(FileName(arguments.pod)),
-      .host = WithoutKind(arguments.host, "host/"),
-      .timezone = arguments.timezone,
-      .today = now};
+  Question question{.job = arguments.pod.empty() ? WithoutPrefix(arguments.job, "job/")
+                                                 : OwnerOfPod(FileName(arguments.pod)),
+                    .host = WithoutPrefix(arguments.host, "host/"),
+                    .timezone = arguments.timezone,
+                    .today = now};
   if (arguments.server.any() && !question.host.empty() && !options.whole_fleet)
     question.focus = "host/" + question.host;
-  if (!arguments.gpu.empty()) question.focus = "gpu/" + WithoutKind(arguments.gpu, "gpu/");
+  if (!arguments.gpu.empty()) question.focus = "gpu/" + WithoutPrefix(arguments.gpu, "gpu/");
   if (!arguments.port.empty()) question.focus = arguments.port;
   return question;
 }

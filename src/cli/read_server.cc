@@ -6,16 +6,14 @@
 #include <thread>
 
 #include "base/text.h"
+#include "formats/tree.h"
+#include "sources/case.h"
 #include "sources/files.h"
 #include "sources/prometheus.h"
 
 namespace walkdown {
 namespace {
 
-constexpr Duration kUsualWindow = 1h;
-// A part is compared with its own past, and a hang is reported ten minutes after it began.
-constexpr Duration kMargin = 15min;
-constexpr Duration kLongestUnaskedWindow = 6h;
 constexpr Duration kSearchedForJob = std::chrono::days(30);
 
 // A secret on the command line would show in `ps`.
@@ -74,7 +72,7 @@ Result<Interval> ChooseWindow(const ServerArguments& arguments, const Prometheus
     lifetime = *found;
   }
   if (!lifetime) return Interval{now - kUsualWindow, now};
-  Interval window = lifetime->Widened(kMargin);
+  Interval window = lifetime->Widened(kJobMargin);
   window.to = std::min(window.to, std::max(now, lifetime->to));
   if (window.Length() > kLongestUnaskedWindow) {
     window.from = window.to - kLongestUnaskedWindow;
@@ -132,6 +130,18 @@ Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& 
     settings.headers.insert(settings.headers.end(),
                             {"X-Scope-OrgID: " + arguments.tenant, "THANOS-TENANT: " + arguments.tenant});
   return MakeHttpClient(std::move(settings));
+}
+
+Result<std::string> AskServer(const ServerArguments& server, const HttpRequest& request) {
+  const Result<HttpSend> send = ClientFor(server, server.walkdown, "WALKDOWN_TOKEN");
+  const Result<HttpResponse> answer = send ? (*send)(request) : std::unexpected(send.error());
+  if (answer && answer->status == 200) return answer->body;
+  const Result<Tree> body = ParseJson(answer ? answer->body : "");
+  return Failure(
+      ErrorKind::kUnreadable,
+      answer ? fmt::format("it answered {} {}", answer->status, body ? body->Root()["error"].Text() : "")
+             : answer.error().message,
+      WithoutCredentials(server.walkdown));
 }
 
 }  // namespace walkdown

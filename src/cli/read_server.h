@@ -16,5 +16,7 @@ Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_f
 // With the credentials, headers and timeout of the flags.
 Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url,
                            const char* token_variable);
+// The body of a `walkdown serve`'s answer, unless it refuses.
+Result<std::string> AskServer(const ServerArguments& server, const HttpRequest& request);
 
 }  // namespace walkdown

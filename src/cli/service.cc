@@ -45,20 +45,26 @@ Log LogTo(const Console& console, Clock now) {
 }
 
 void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log) {
-  std::string text = "listening on " + addresses.url;
+  Announce("serve", addresses.url,
+           {{"sflow", addresses.sflow}, {"ipfix", addresses.ipfix}, {"otlp_grpc", addresses.otlp_grpc}}, json,
+           console, log);
+}
+
+void Announce(std::string_view command, const std::string& url,
+              const std::vector<std::pair<std::string_view, std::optional<ListenAddress>>>& others, bool json,
+              const Console& console, const Log& log) {
+  std::string text = "listening on " + url;
   std::string fields;
-  for (const auto& [name, address] :
-       {std::pair("sflow", addresses.sflow), std::pair("ipfix", addresses.ipfix),
-        std::pair("otlp_grpc", addresses.otlp_grpc)}) {
+  for (const auto& [name, address] : others) {
     if (address) text += fmt::format(", {} on {}", name, ToString(*address));
     fields +=
         fmt::format(R"(, "{}": {})", name, address ? fmt::format(R"("{}")", ToString(*address)) : "null");
   }
   log(text);
   if (json)
-    console.Answer(fmt::format(R"({{"schema": "walkdown.serve/1", "url": "{}"{}}})"
+    console.Answer(fmt::format(R"({{"schema": "walkdown.{}/1", "url": "{}"{}}})"
                                "\n",
-                               addresses.url, fields));
+                               command, url, fields));
 }
 
 }  // namespace walkdown

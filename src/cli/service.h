@@ -29,6 +29,9 @@ class Signals {
 Log LogTo(const Console& console, Clock now);
 
 // On standard error, or with `json` as one line on standard output.
+void Announce(std::string_view command, const std::string& url,
+              const std::vector<std::pair<std::string_view, std::optional<ListenAddress>>>& others, bool json,
+              const Console& console, const Log& log);
 void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log);
 
 }  // namespace walkdown

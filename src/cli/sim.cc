@@ -14,18 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<Cause> ParseCause(const std::string& name) {
-  if (const std::optional<Cause> cause = CauseNamed(name)) return *cause;
-  std::vector<std::string> names;
-  for (const CauseInfo& info : AllCauses()) names.emplace_back(info.name);
-  const std::optional<std::string> meant = ClosestMatch(name, names);
-  return Failure(
-      ErrorKind::kUsage,
-      fmt::format(R"(unknown cause "{}"; {})", name,
-                  meant ? fmt::format("did you mean {}?", *meant) : "the causes are " + Join(names, ", ")),
-      "--fault");
-}
-
 // Keeps the file that was last written open, and the first failure.
 class FolderWriter {
  public:
@@ -64,6 +52,18 @@ class FolderWriter {
 };
 
 }  // namespace
+
+Result<Cause> ParseCause(const std::string& name) {
+  if (const std::optional<Cause> cause = CauseNamed(name)) return *cause;
+  std::vector<std::string> names;
+  for (const CauseInfo& info : AllCauses()) names.emplace_back(info.name);
+  const std::optional<std::string> meant = ClosestMatch(name, names);
+  return Failure(
+      ErrorKind::kUsage,
+      fmt::format(R"(unknown cause "{}"; {})", name,
+                  meant ? fmt::format("did you mean {}?", *meant) : "the causes are " + Join(names, ", ")),
+      "--fault");
+}
 
 ExitStatus RunSim(SimArguments arguments, bool json, const Console& console) {
   for (const std::string& name : arguments.faults) {

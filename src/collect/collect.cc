@@ -21,9 +21,9 @@ std::string Dump(const Json& document) {
   return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
-class Collector {
+class Snapshot {
  public:
-  explicit Collector(const CollectOptions& options) : options_(options) {}
+  explicit Snapshot(const CollectOptions& options) : options_(options) {}
 
   Collection Run() {
     interfaces_ = Read("list /sys/class/net", ListInterfaces);
@@ -165,6 +165,6 @@ class Collector {
 
 }  // namespace
 
-Collection Collect(const CollectOptions& options) { return Collector(options).Run(); }
+Collection Collect(const CollectOptions& options) { return Snapshot(options).Run(); }
 
 }  // namespace walkdown

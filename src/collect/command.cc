@@ -46,6 +46,7 @@ class Pipe {
 
 // ethtool and lspci are in sbin, which is not on a user's PATH.
 std::optional<std::string> FindProgram(const std::string& name) {
+  if (name.starts_with('/')) return ::access(name.c_str(), X_OK) == 0 ? std::optional(name) : std::nullopt;
   const char* const path = std::getenv("PATH");
   const std::string folders = fmt::format("{}:/usr/sbin:/sbin", path == nullptr ? "/usr/bin:/bin" : path);
   for (const std::string_view folder : Split(folders, ':')) {
@@ -74,8 +75,14 @@ Result<pid_t> Spawn(const std::string& program, std::vector<std::string> argumen
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, out.writer(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors.writer(), STDERR_FILENO);
+  // A child that outlived a server would keep its listening socket.
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  // A service holds signals back from its threads, and the child would inherit that.
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   pid_t pid = 0;
   const int failure = posix_spawn(&pid, program.c_str(), &actions, &attributes, Pointers(arguments).data(),
                                   Pointers(environment).data());
@@ -116,6 +123,8 @@ std::optional<int> WaitUntil(pid_t pid, Steady::time_point deadline) {
 
 }  // namespace
 
+bool HasDied(int stuck_pid) { return ::waitpid(stuck_pid, nullptr, WNOHANG) != 0; }
+
 CommandResult RunCommand(const std::vector<std::string>& arguments, Duration deadline) {
   CommandResult result{.probe = {.command = Join(arguments, " ")}};
   const auto ended = [&](ProbeStatus status, std::string detail) {
@@ -137,7 +146,7 @@ CommandResult RunCommand(const std::vector<std::string>& arguments, Duration dea
   const std::optional<int> status = WaitUntil(*pid, until);
   if (!status) {
     ::kill(-*pid, SIGKILL);
-    WaitUntil(*pid, Steady::now() + 200ms);
+    if (!WaitUntil(*pid, Steady::now() + 200ms)) result.stuck_pid = *pid;
     return ended(ProbeStatus::kHung, "did not finish within " + FormatDuration(deadline));
   }
   if (*status == 0) return result;

@@ -10,11 +10,14 @@ namespace walkdown {
 
 struct CommandResult {
   Probe probe;
-  std::string output;  // Whatever it printed, even if it then failed or hung.
+  std::optional<int> stuck_pid;  // It was killed at the deadline, and has not died.
+  std::string output;            // Whatever it printed, even if it then failed or hung.
 };
 
 // Runs a program with no shell and no input. At the deadline it is killed with its children, and not waited
 // for: a process that is stuck in a driver cannot die.
 CommandResult RunCommand(const std::vector<std::string>& arguments, Duration deadline);
+
+bool HasDied(int stuck_pid);
 
 }  // namespace walkdown

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/disk.h"
 #include "base/text.h"
 
 namespace walkdown {
@@ -22,28 +23,18 @@ std::string Content(const fs::path& file) {
   return std::string(Trim(text.str()));
 }
 
-std::vector<std::string> Names(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code failure;
-  for (fs::directory_iterator at(folder, failure); !failure && at != fs::directory_iterator();
-       at.increment(failure))
-    names.push_back(at->path().filename());
-  std::ranges::sort(names);
-  return names;
-}
-
 std::string Label(std::string_view name, std::string value) {
   std::erase_if(value, [](char c) { return c == '"' || c == '\\' || c == '\n'; });
   return fmt::format(R"(,{}="{}")", name, value);
 }
 
-struct CounterFile {
+struct RdmaCounterFile {
   std::string_view file;
   std::string_view metric;
   double scale = 1;
 };
 
-constexpr auto kRdmaCounters = std::to_array<CounterFile>({
+constexpr auto kRdmaCounters = std::to_array<RdmaCounterFile>({
     {"state", "node_infiniband_state_id"},
     {"counters/link_downed", "node_infiniband_link_downed_total"},
     {"counters/port_rcv_errors", "node_infiniband_port_errors_received_total"},
@@ -54,7 +45,7 @@ constexpr auto kRdmaCounters = std::to_array<CounterFile>({
     {"hw_counters/rp_cnp_handled", "node_infiniband_rp_cnp_packets_handled_total"},
 });
 
-constexpr auto kInterfaceCounters = std::to_array<CounterFile>({
+constexpr auto kInterfaceCounters = std::to_array<RdmaCounterFile>({
     {"carrier", "node_network_carrier"},
     {"carrier_down_count", "node_network_carrier_down_changes_total"},
     {"mtu", "node_network_mtu_bytes"},
@@ -65,11 +56,11 @@ constexpr auto kInterfaceCounters = std::to_array<CounterFile>({
 std::vector<RdmaPort> ListRdmaPorts(const std::string& root) {
   std::vector<RdmaPort> ports;
   const fs::path devices = fs::path(root) / "sys/class/infiniband";
-  for (const std::string& device : Names(devices)) {
+  for (const std::string& device : NamesIn(devices)) {
     const fs::path folder = devices / device;
-    const std::vector<std::string> netdevs = Names(folder / "device/net");
+    const std::vector<std::string> netdevs = NamesIn(folder / "device/net");
     std::error_code ignored;
-    for (const std::string& number : Names(folder / "ports")) {
+    for (const std::string& number : NamesIn(folder / "ports")) {
       const fs::path files = folder / "ports" / number;
       RdmaPort port{.device = device,
                     .port = number,
@@ -79,7 +70,7 @@ std::vector<RdmaPort> ListRdmaPorts(const std::string& root) {
                     .rate = Content(files / "state").ends_with("ACTIVE") ? Content(files / "rate") : "",
                     .pcie_width = Content(folder / "device/current_link_width")};
       if (port.netdev.empty() && netdevs.size() == 1) port.netdev = netdevs.front();
-      for (const std::string& index : Names(files / "gids")) {
+      for (const std::string& index : NamesIn(files / "gids")) {
         // An empty slot is all zeros, with or without the link-local prefix.
         const std::string gid = Content(files / "gids" / index);
         if (!gid.empty() && !gid.ends_with("0000:0000:0000:0000") && std::ranges::count(port.gids, gid) == 0)
@@ -93,7 +84,7 @@ std::vector<RdmaPort> ListRdmaPorts(const std::string& root) {
 
 std::vector<std::string> ListInterfaces(const std::string& root) {
   const fs::path folder = fs::path(root) / "sys/class/net";
-  std::vector<std::string> names = Names(folder);
+  std::vector<std::string> names = NamesIn(folder);
   std::error_code ignored;
   std::erase_if(names, [&](const std::string& name) {
     return name.starts_with('-') || !fs::exists(folder / name / "device", ignored);
@@ -112,9 +103,9 @@ std::string ReadCounters(const std::string& root, const std::string& host, Time 
   };
   add("node_boot_time_seconds", "", After(Content(top / "proc/stat"), "btime "));
   add("node_vmstat_oom_kill", "", After(Content(top / "proc/vmstat"), "oom_kill "));
-  for (const std::string& device : Names(top / "sys/class/infiniband")) {
+  for (const std::string& device : NamesIn(top / "sys/class/infiniband")) {
     const fs::path ports = top / "sys/class/infiniband" / device / "ports";
-    for (const std::string& port : Names(ports)) {
+    for (const std::string& port : NamesIn(ports)) {
       for (const auto& [file, metric, scale] : kRdmaCounters)
         add(metric, Label("device", device) + Label("port", port), Content(ports / port / file), scale);
     }
@@ -130,7 +121,7 @@ std::vector<RankProcess> ListRanks(const std::string& root) {
   const fs::path proc = fs::path(root) / "proc";
   std::map<int, RankProcess> found;
   std::map<int, int> parents;
-  for (const std::string& name : Names(proc)) {
+  for (const std::string& name : NamesIn(proc)) {
     const std::optional<int> pid = ParseInt(name);
     if (!pid) continue;
     RankProcess process{.pid = *pid};

@@ -9,6 +9,11 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "config/cardinality.h"
+#include "config/file_reader.h"
+#include "config/prices.h"
+#include "config/remediation_policy.h"
+#include "config/run_settings.h"
 #include "net/http_client.h"
 #include "net/http_server.h"
 
@@ -84,9 +89,14 @@ struct ServerConfig {
   std::string timezone;
   std::map<std::string, std::string, std::less<>> aliases;  // A site's metric names, and the catalogue's.
   bool pfc_requests_are_sent = false;
+  Prices prices;
+  SloSettings slos;
+  TraceSettings traces;
+  HttpSettings forward;  // With no URL, nothing is.
+  std::vector<HttpSettings> exports;
+  Cardinality cardinality;  // Of those.
+  RemediationPolicy remediation;
 };
-
-using FileReader = std::function<Result<std::string>(const std::string& path)>;
 
 // Reads the file and the token files that it names, which are relative to it. An error has the line.
 Result<ServerConfig> ReadServerConfig(const std::string& path, const FileReader& read);

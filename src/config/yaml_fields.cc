@@ -61,6 +61,13 @@ std::string YamlFields::Scalar(const YAML::Node& node) {
   return {};
 }
 
+std::size_t YamlFields::Choice(const YAML::Node& node, std::span<const std::string_view> words) {
+  const auto found = std::ranges::find(words, Scalar(node));
+  if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
+  Fail(node, fmt::format(R"(expected one of {}, found "{}")", fmt::join(words, ", "), Excerpt(Scalar(node))));
+  return 0;
+}
+
 YamlFields::Reader YamlFields::Map(Table table) {
   return [this, table = std::move(table)](const YAML::Node& node) { ReadMap(node, table); };
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ class YamlFields {
   // A key that is not in the table, or stands twice, is an error.
   void ReadMap(const YAML::Node& node, const Table& table);
   std::string Scalar(const YAML::Node& node);
+  // The position of the node's word.
+  std::size_t Choice(const YAML::Node& node, std::span<const std::string_view> words);
 
   Reader Map(Table table);
   Reader Each(Reader item);

@@ -26,11 +26,25 @@ std::string UnitOf(const SignalInfo& info) {
   return info.unit == "s" ? "ratio" : std::string(info.unit) + "/s";
 }
 
-// Codes and dates are no quantities.
+// Codes, dates and settings are no quantities.
 bool CanBeDrawn(Signal signal) {
-  constexpr std::array kCodes{Signal::kLastXid, Signal::kThrottleReasons, Signal::kFabricManagerStatus,
-                              Signal::kBootTime, Signal::kWallClock};
+  constexpr std::array kCodes{Signal::kLastXid,      Signal::kThrottleReasons, Signal::kFabricManagerStatus,
+                              Signal::kBootTime,     Signal::kWallClock,       Signal::kRxPowerFloor,
+                              Signal::kTxPowerFloor, Signal::kClockLimit,      Signal::kSampleInterval};
   return std::ranges::count(kCodes, signal) == 0;
+}
+
+// Records that were written at one time become their mean, which holds since the time before.
+Curve Merged(Curve records) {
+  std::ranges::stable_sort(records, {}, &Point::to);
+  Curve merged;
+  for (auto first = records.begin(); first != records.end();) {
+    const auto last = std::ranges::upper_bound(first, records.end(), first->to, {}, &Point::to);
+    merged.push_back({merged.empty() ? first->to : merged.back().to, first->to,
+                      Mean(Values({first, last})).value_or(0), first->origin});
+    first = last;
+  }
+  return merged;
 }
 
 class Charter {
@@ -38,7 +52,7 @@ class Charter {
   Charter(const Evidence& evidence, const Interval& window)
       : evidence_(evidence),
         path_(evidence, {}),
-        step_(std::max<Duration>(window.Length() / kMostPoints, 15s)) {
+        step_(std::max<Duration>(window.Length() / kMostPoints, 5s)) {
     for (Time time = window.from; time <= window.to; time += step_) set_.times.push_back(time);
   }
 
@@ -72,7 +86,33 @@ class Charter {
     }
   }
 
-  void AddParts(const std::set<PartIndex>& parts) {
+  // Of the ranks on the chain, or else of all: a rank that is late spends less time waiting than its peers.
+  void AddCollectives(const std::set<PartIndex>& parts) {
+    std::map<PartIndex, Curve> by_rank;
+    for (const Collective& one : evidence_.collectives) {
+      if (one.time) by_rank[one.part].push_back({*one.time, *one.time, Seconds(one.duration), one.origin});
+    }
+    const auto own =
+        std::ranges::find_if(by_rank, [&](const auto& rank) { return parts.contains(rank.first); });
+    Chart chart{.group = "job", .title = "time in a collective", .unit = "s", .subject = "the median rank"};
+    std::vector<Curve> peers;
+    for (auto& [rank, curve] : by_rank) {
+      curve = Merged(std::move(curve));
+      if (own == by_rank.end() || rank != own->first) peers.push_back(curve);
+    }
+    AddBand(peers, chart);
+    if (chart.peers == 0) return;
+    if (own == by_rank.end()) {
+      chart.values = std::exchange(chart.peers_median, {});
+    } else {
+      chart.subject = Spoken(evidence_.graph, own->first);
+      chart.values = Resample(own->second);
+    }
+    set_.charts.push_back(std::move(chart));
+  }
+
+  // Of each group, those that stand out most from their peers, or with `all` every one in that order.
+  void AddParts(const std::set<PartIndex>& parts, bool all) {
     std::map<std::string, std::vector<std::pair<double, Chart>>> groups;
     for (const PartIndex part : parts) {
       for (const SignalInfo& info : AllSignals()) {
@@ -97,7 +137,7 @@ class Charter {
       constexpr double kStandsOut = 0.05;
       std::ranges::stable_sort(charts, std::greater(), &std::pair<double, Chart>::first);
       for (std::size_t i = 0;
-           i < std::min(charts.size(), kChartsInGroup) && (i == 0 || charts[i].first > kStandsOut); ++i)
+           i < charts.size() && (all || i == 0 || (i < kChartsInGroup && charts[i].first > kStandsOut)); ++i)
         set_.charts.push_back(std::move(charts[i].second));
     }
   }
@@ -107,13 +147,19 @@ class Charter {
   Trace Resample(const Curve& curve) const {
     std::vector<double> lengths;
     for (const Point& point : curve) lengths.push_back(Seconds(point.to - point.from));
-    const Duration longest = FromSeconds(3 * Median(lengths).value_or(0));
+    const double usual = Median(lengths).value_or(0);
+    // A server thins out the older samples, so a stretch is held against its neighbours too.
+    const auto is_gap = [&](std::size_t i) {
+      return lengths[i] >
+             3 * std::max({usual, i > 0 ? lengths[i - 1] : 0, i + 1 < lengths.size() ? lengths[i + 1] : 0});
+    };
     Trace trace;
     auto first = curve.begin();
     for (const Time time : set_.times) {
       const auto last = std::ranges::upper_bound(first, curve.end(), time, {}, &Point::to);
       std::optional<double> value = Mean(Values({first, last}));
-      if (!value && last != curve.end() && last->from <= time && last->to - last->from <= longest)
+      if (!value && last != curve.end() && last->from <= time &&
+          !is_gap(static_cast<std::size_t>(last - curve.begin())))
         value = last->value;
       trace.push_back(value);
       first = last;
@@ -122,9 +168,14 @@ class Charter {
   }
 
   void AddPeers(const std::vector<PartIndex>& peers, Signal signal, Chart& chart) const {
+    std::vector<Curve> curves;
+    for (const PartIndex peer : peers) curves.push_back(evidence_.series.CurveOf(peer, signal));
+    AddBand(curves, chart);
+  }
+
+  void AddBand(const std::vector<Curve>& peers, Chart& chart) const {
     std::vector<std::vector<double>> by_time(set_.times.size());
-    for (const PartIndex peer : peers) {
-      const Curve curve = evidence_.series.CurveOf(peer, signal);
+    for (const Curve& curve : peers) {
       if (curve.size() < kSustainedPoints) continue;
       ++chart.peers;
       if (chart.source.empty()) chart.source = Cite(evidence_, curve.front().origin);
@@ -188,7 +239,17 @@ ChartSet ChartsFor(const Evidence& evidence, const Verdict& verdict) {
   }
   Charter charter(evidence, *evidence.window);
   charter.AddJob();
-  charter.AddParts(parts);
+  charter.AddCollectives(parts);
+  charter.AddParts(parts, false);
+  return charter.Take();
+}
+
+ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part) {
+  if (!evidence.window) return {};
+  const std::vector<PartIndex> ends = evidence.graph.Ends(part);
+  Charter charter(evidence, *evidence.window);
+  if (evidence.graph[part].kind == PartKind::kRank) charter.AddCollectives({part});
+  charter.AddParts({ends.begin(), ends.end()}, true);
   return charter.Take();
 }
 

@@ -10,4 +10,7 @@ namespace walkdown {
 // time axis.
 ChartSet ChartsFor(const Evidence& evidence, const Verdict& verdict);
 
+// Every signal of one part, against its peers.
+ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part);
+
 }  // namespace walkdown

@@ -10,7 +10,7 @@
 namespace walkdown {
 namespace {
 
-std::string Tally(const Graph& graph, const std::set<PartIndex>& parts) {
+std::string PartCounts(const Graph& graph, const std::set<PartIndex>& parts) {
   const std::map<PartKind, std::string_view> nouns{
       {PartKind::kGpu, "GPU"}, {PartKind::kNic, "NIC"}, {PartKind::kNvlink, "NVLink"}};
   std::map<PartKind, std::size_t> counts;
@@ -38,6 +38,34 @@ std::vector<std::string> UncheckedHosts(const Scene& scene, const std::set<PartI
   return names;
 }
 
+// The job's hosts whose readings end well before their peers' do, while it still runs.
+std::set<PartIndex> FallenSilent(const Evidence& evidence) {
+  // Scrapes are missed now and then, and an agent's pushes are retried.
+  constexpr std::int64_t kMissedSamples = 4;
+  constexpr Duration kShortestSilence = 20s;
+  if (!evidence.job) return {};
+  std::map<PartIndex, Time> due;
+  Time newest;
+  for (const PartIndex host : evidence.job->hosts) {
+    for (const PartIndex gpu : evidence.graph.Children(host, PartKind::kGpu)) {
+      for (const Signal signal : kGpuVitals) {
+        for (const Series& series : evidence.series.Of(gpu, signal)) {
+          if (!series.dated || series.times.size() <= kMostSnapshots) continue;
+          const Time last = series.times.back();
+          const Duration spacing = last - series.times[series.times.size() - 2];
+          due[host] = std::max(due[host], last + std::max(kMissedSamples * spacing, kShortestSilence));
+          newest = std::max(newest, last);
+        }
+      }
+    }
+  }
+  std::set<PartIndex> silent;
+  for (const auto& [host, time] : due) {
+    if (time < std::min(newest, evidence.job->Lifetime().to)) silent.insert(host);
+  }
+  return silent;
+}
+
 }  // namespace
 
 std::vector<PartIndex> HostsInScope(const Evidence& evidence) {
@@ -47,18 +75,17 @@ std::vector<PartIndex> HostsInScope(const Evidence& evidence) {
 }
 
 bool HasGpuTelemetry(const Evidence& evidence, PartIndex host) {
-  constexpr std::array kVitals{Signal::kSmClock, Signal::kGpuPower, Signal::kGpuTemperature,
-                               Signal::kGpuUtilisation, Signal::kTensorActivity};
   return std::ranges::any_of(evidence.graph.Children(host, PartKind::kGpu), [&](PartIndex gpu) {
-    return std::ranges::any_of(kVitals,
+    return std::ranges::any_of(kGpuVitals,
                                [&](Signal signal) { return !evidence.series.Of(gpu, signal).empty(); });
   });
 }
 
 std::vector<std::string> BlindHosts(const Evidence& evidence) {
+  const std::set<PartIndex> silent = FallenSilent(evidence);
   std::vector<std::string> blind;
   for (const PartIndex host : HostsInScope(evidence)) {
-    if (!evidence.graph[host].unnamed && !HasGpuTelemetry(evidence, host))
+    if (!evidence.graph[host].unnamed && (!HasGpuTelemetry(evidence, host) || silent.contains(host)))
       blind.push_back(evidence.graph[host].name);
   }
   return blind;
@@ -81,7 +108,8 @@ void AccountForCauses(const Scene& scene, const Judgements& judgements, Verdict&
       verdict.not_checked.push_back(
           {info.cause, fmt::format("{}, from {}", info.needs, CompressHostList(missing))});
     } else {
-      verdict.ruled_out.push_back({info.cause, "no sign of it in " + Tally(scene.graph, checked->second)});
+      verdict.ruled_out.push_back(
+          {info.cause, "no sign of it in " + PartCounts(scene.graph, checked->second)});
     }
   }
 }

@@ -58,16 +58,17 @@ Finding MakeFinding(const Scene& scene, const Ruling& ruling) {
     facts.insert(facts.end(), chain.facts.begin(), chain.facts.end());
     std::ranges::stable_sort(facts, {}, &Fact::layer);
   }
-  Finding finding{
-      .role = ruling.root_cause ? Role::kRootCause : Role::kWarning,
-      .cause = suspect.cause,
-      .part = scene.graph[suspect.part].Id(),
-      .headline = fmt::format("{} {}", Spoken(scene.graph, suspect.part), Describe(suspect.cause).predicate),
-      .confidence = ruling.Rate(),
-      .onset = suspect.onset,
-      .timed = ruling.timed,
-      .ended = Ended(scene, suspect),
-      .chain = std::move(chain.hops)};
+  Finding finding{.role = ruling.root_cause ? Role::kRootCause : Role::kWarning,
+                  .cause = suspect.cause,
+                  .part = scene.graph[suspect.part].Id(),
+                  .headline = fmt::format(
+                      "{} {}", Spoken(scene.graph, suspect.part),
+                      suspect.predicate.empty() ? Describe(suspect.cause).predicate : suspect.predicate),
+                  .confidence = ruling.Rate(),
+                  .onset = suspect.onset,
+                  .timed = ruling.timed,
+                  .ended = Ended(scene, suspect),
+                  .chain = std::move(chain.hops)};
   if (suspect.suspect_end) finding.suspect_end = scene.graph[*suspect.suspect_end].Id();
   for (const Fact& fact : facts) finding.evidence.push_back(Cited(scene.evidence, fact));
   return finding;

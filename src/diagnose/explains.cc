@@ -53,7 +53,10 @@ const std::vector<Explanation>& Table() {
        {kRankSlow},
        Reach::kPart},
       {{kNvlinkSaturated, kHostCpu, kStorageSlow, kConfigTransport}, {kRankSlow}, Reach::kDevice},
-      {{kStorageSlow, kLinkFlap}, {kJobPauses}, Reach::kWholeJob},
+      // Ranks leave a troubled collective at different times, and so come to the next one in turns.
+      {{kStorageSlow, kHostCpu, kLinkFlap, kLinkErrors, kFabricCongestion, kFabricImbalance},
+       {kJobPauses},
+       Reach::kWholeJob},
       {{kGpuThermal, kGpuPower, kHostCpu, kStorageSlow, kNvlinkDegraded, kNvlinkSaturated},
        {kJobImbalance},
        Reach::kWholeJob},

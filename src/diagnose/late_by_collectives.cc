@@ -15,6 +15,8 @@ namespace {
 
 // Ranks of a healthy job arrive within about 2% of a step of each other.
 constexpr double kLateShareOfStep = 0.03;
+// The members of a ring get their last chunks one after another, so they finish up to a chunk's time apart.
+constexpr double kRaggedEnd = 0.25;
 // Without step times, the transfer is the only yardstick.
 constexpr double kLateTransfers = 8;
 constexpr double kAlwaysShare = 0.8;
@@ -117,8 +119,10 @@ class Arrivals {
     }
     std::ranges::stable_sort(all_, {}, &Operation::time);
     communicators_ = between_hosts.size();
-    threshold_ = symptom.step_time ? kLateShareOfStep * Seconds(*symptom.step_time)
-                                   : kLateTransfers * Median(transfers).value_or(0);
+    const double transfer = Median(std::move(transfers)).value_or(0);
+    threshold_ = symptom.step_time
+                     ? std::max(kLateShareOfStep * Seconds(*symptom.step_time), kRaggedEnd * transfer)
+                     : kLateTransfers * transfer;
     for (const Operation* const operation : all_) {
       for (const Collective* const member : operation->members)
         Append(leads_[member->part], operation->time, operation->Lead(*member), member->origin);

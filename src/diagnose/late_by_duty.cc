@@ -41,8 +41,8 @@ struct Duties {
   }
 };
 
-Duties Measure(const Evidence& evidence, const Symptom& symptom, Time first_shift, const Interval& slow,
-               Signal signal) {
+Duties MeasureDuties(const Evidence& evidence, const Symptom& symptom, Time first_shift, const Interval& slow,
+                     Signal signal) {
   Duties duties;
   std::vector<double> changes;
   std::vector<double> levels;
@@ -85,9 +85,10 @@ void Note(std::vector<Late>& known, Late late, bool timings_exist) {
 bool LocaliseWithin(const Evidence& evidence, const Symptom& symptom, const Slowdown& slowdown,
                     const Interval& slow, Lateness& lateness) {
   const Graph& graph = evidence.graph;
-  const Duties tensor = Measure(evidence, symptom, slowdown.span.from, slow, Signal::kTensorActivity);
-  const Duties power = Measure(evidence, symptom, slowdown.span.from, slow, Signal::kGpuPower);
-  const Duties utilisation = Measure(evidence, symptom, slowdown.span.from, slow, Signal::kGpuUtilisation);
+  const Duties tensor = MeasureDuties(evidence, symptom, slowdown.span.from, slow, Signal::kTensorActivity);
+  const Duties power = MeasureDuties(evidence, symptom, slowdown.span.from, slow, Signal::kGpuPower);
+  const Duties utilisation =
+      MeasureDuties(evidence, symptom, slowdown.span.from, slow, Signal::kGpuUtilisation);
   const bool by_tensor = !tensor.by_gpu.empty();
   const Duties& work = by_tensor ? tensor : power;
   const double smallest = std::max(kSmallestDeparture, slowdown.fraction / (1 + slowdown.fraction) / 3);

@@ -13,7 +13,7 @@ namespace {
 constexpr double kLateRatio = 1.1;
 // The last stage also computes the loss, which adds about 5% in a well-balanced job.
 constexpr double kHeavyStageRatio = 1.2;
-constexpr double kAlwaysShare = 0.8;
+constexpr double kAlwaysSlowShare = 0.8;
 constexpr std::size_t kFewestSteps = 5;
 
 double Busy(const Work& work) { return Seconds(work.compute + work.paused); }
@@ -60,7 +60,7 @@ void FindSlowRanks(const Evidence& evidence, const std::vector<Comparison>& comp
     steps.erase(steps.begin(), start);
     const auto late = static_cast<std::size_t>(std::ranges::count_if(steps, is_late));
     if (late < std::max(kFewestSteps, traced / 4) ||
-        static_cast<double>(late) < kAlwaysShare * static_cast<double>(steps.size()))
+        static_cast<double>(late) < kAlwaysSlowShare * static_cast<double>(steps.size()))
       continue;
     const double own = MedianOf(steps, [](const Comparison& c) { return Busy(*c.work); });
     const double peers = MedianOf(steps, &Comparison::peers_seconds);
@@ -117,7 +117,7 @@ void FindMovingLateness(PartIndex job, const std::vector<Comparison>& comparison
     paused += Seconds(comparison.work->paused);
   }
   const auto dominates = [&](const auto& rank) {
-    return static_cast<double>(rank.second) > kAlwaysShare * static_cast<double>(late.size());
+    return static_cast<double>(rank.second) > kAlwaysSlowShare * static_cast<double>(late.size());
   };
   if (late.size() < kFewestSteps || lost < total * (kLateRatio - 1) / 2 ||
       std::ranges::any_of(turns, dominates))

@@ -42,6 +42,7 @@ struct Suspect {
   bool spares_job = false;    // The job's own counters show that it was not touched.
 
   std::vector<Fact> facts;
+  std::string_view predicate;  // In place of its cause's, where that would say too much.
   std::optional<PartIndex> suspect_end;
   std::optional<PartIndex> via;  // A NIC of the job whose traffic it harms.
 

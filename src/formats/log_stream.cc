@@ -11,7 +11,7 @@ namespace walkdown {
 namespace {
 
 constexpr std::size_t kMostProcesses = 1 << 15;
-constexpr std::size_t kLongestNicList = 4096;
+constexpr std::size_t kLongestKept = 4096;
 
 // "node06:4411", from " 7: node06:4411:4500 [7] NCCL INFO ...".
 std::string_view NcclProcess(std::string_view line) {
@@ -24,18 +24,22 @@ std::string_view NcclProcess(std::string_view line) {
 
 Observations LogStream::Read(const std::string& path, std::span<const LogEntry> entries,
                              std::uint32_t first_line) {
-  std::string text;
-  std::vector<const LogEntry*> entry_of_line;
+  if (entries.empty()) return {.report = {.path = path}};
+  const std::uint32_t carried = last_step_.empty() ? 0 : 1;
+  std::string text = last_step_;
+  std::vector<const LogEntry*> entry_of_line(carried, &entries.front());
   std::set<std::string_view> connecting;
   for (const LogEntry& entry : entries) {
     text.append(entry.text).push_back('\n');
     for (const std::string_view line : Split(entry.text, '\n')) {
       entry_of_line.push_back(&entry);
+      if (line.contains("loss:") && ContainsAny(line, {"tps:", "wps:"}))
+        last_step_ = std::string(line.substr(0, kLongestKept)) + "\n";
       if (line.contains(" via NET/")) connecting.insert(NcclProcess(line));
       if (!line.contains("NCCL INFO NET/IB") || !ContainsAny(line, {"Using [", "Made virtual"})) continue;
       if (nic_lists_.size() >= kMostProcesses) nic_lists_.clear();
       std::string& list = nic_lists_[std::string(NcclProcess(line))];
-      if (list.size() + line.size() < kLongestNicList) list.append(line).push_back('\n');
+      if (list.size() + line.size() < kLongestKept) list.append(line).push_back('\n');
     }
   }
   // The parser matches connections with NICs at the end, so the lists may follow them.
@@ -46,7 +50,9 @@ Observations LogStream::Read(const std::string& path, std::span<const LogEntry> 
   Observations read = ReadSource(path, stream);
   // Most lines of a log are none of ours, and a piece that holds only those is not damaged.
   if (read.report.formats.empty()) return {.report = {.path = path}};
-  const auto renumber = [&](std::uint32_t& line) { line += line == 0 ? 0 : first_line - 1; };
+  const auto renumber = [&](std::uint32_t& line) {
+    if (line != 0) line = std::max(line - carried, 1U) + first_line - 1;
+  };
   Observations timed = TakeTimed(read);
   ForEachStamp(timed, [&](Stamp& stamp, const std::uint32_t& line) {
     const LogEntry& entry = *entry_of_line[std::clamp<std::size_t>(line, 1, entry_of_line.size()) - 1];

@@ -9,7 +9,7 @@
 namespace walkdown {
 namespace {
 
-constexpr std::size_t kHeadBytes = 4096;
+constexpr std::size_t kMagicBytes = 4096;
 
 // A crash can leave a run of NULs in a log, so a few do not make a file binary.
 bool LooksBinary(std::string_view head) {
@@ -18,7 +18,7 @@ bool LooksBinary(std::string_view head) {
 }
 
 void Read(ByteStream& stream, Sink& sink) {
-  const std::string_view head = stream.Peek(kHeadBytes);
+  const std::string_view head = stream.Peek(kMagicBytes);
   for (const BinaryFormat* const format : BinaryFormats()) {
     if (!format->claims(head)) continue;
     sink.Recognised(format->name);

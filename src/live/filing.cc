@@ -130,6 +130,14 @@ class Filing {
     if (Device* const device = source_.flows.empty() ? nullptr : DeviceOf(source_.flows.front().subject);
         device != nullptr && !std::exchange(device->networked, true))
       fleet_.Changed(*device);
+    // A healthy host resends a handful of segments in a day.
+    constexpr std::uint64_t kManyRetransmits = 10;
+    std::uint64_t retransmits = 0;
+    for (const auto& record : source_.retransmissions) retransmits += record.detail.retransmits;
+    if (retransmits >= kManyRetransmits) {
+      if (Device* const host = DeviceOf(source_.retransmissions.front().subject))
+        out_.flags.push_back({.device = host, .alarm = Alarm::kTrend});
+    }
     for (const auto& drop : source_.drops) {
       // Filters drop stray broadcasts all day.
       const PacketKey& packet = drop.detail.packet;

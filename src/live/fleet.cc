@@ -141,6 +141,10 @@ void Fleet::ForgetOldJobs(Time now) {
 
 void Fleet::Raise(Flag flag) {
   if (flag.alarm == Alarm::kNone) return;
+  if (flag.device != nullptr && flag.alarm > Alarm::kPace) {
+    Device& device = Root(*flag.device);
+    device.detail_until = std::max(device.detail_until, device.newest + kDetailWanted);
+  }
   const auto entry =
       flags_.try_emplace({flag.device == nullptr ? "" : flag.device->key, flag.job}, flag).first;
   entry->second.alarm = std::max(entry->second.alarm, flag.alarm);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "live/detectors.h"
+#include "live/gpu_board.h"
 #include "model/observations.h"
 #include "store/state_store.h"
 
@@ -34,6 +35,7 @@ struct Device {
   Time newest_gpu;
   Time last_busy;
   Duration interval{};  // Between its samples.
+  Duration promised{};  // The same, as its agent announces it on going idle.
   std::optional<Duration> clock_ahead;
   double boot_time = 0;
   std::optional<Interval> planned;  // A reboot or maintenance.
@@ -43,12 +45,15 @@ struct Device {
   Time pace_since;
   std::size_t pace_votes = 0;
   Time drops_flagged;
+  Time detail_until;  // An agent that thins its samples is asked for all of them.
 
   // Whether it was heard at about that time or later.
-  bool HeardAt(Time last, Time time) const { return last + 3 * interval + 30s >= time; }
+  bool HeardAt(Time last, Time time) const { return last + 3 * std::max(interval, promised) + 30s >= time; }
 };
 
 inline constexpr std::string_view kUnnamedJob = "unknown";
+// After a flag. An agent that sends the least often is heard once in that time.
+inline constexpr Duration kDetailWanted = 5min;
 
 // One run of a job. Ids get reused, and a job that is restarted keeps its own.
 struct JobRun {
@@ -111,6 +116,7 @@ class Fleet {
   std::vector<Flag> TakeFlags();
 
   std::mutex mutex;
+  GpuBoard board;
   std::map<std::string, Device*> by_address;  // Of NICs.
 
  private:

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "live/fleet.h"
-#include "live/stored_json.h"
+#include "store/stored_json.h"
 
 namespace walkdown {
 namespace {

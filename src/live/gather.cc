@@ -123,7 +123,7 @@ Result<void> GatherDeviceRecords(Stores& stores, const Scope& scope, const Give&
   Interval bulk = scope.window;
   const Time newest = std::min(scope.window.to, scope.newest);
   if (!scope.glanced.empty()) bulk.from = std::max(bulk.from, newest - kOfALargeJob);
-  if (scope.thinning.newest < 10) bulk.from = newest - 2 * kFlowBucket;
+  if (scope.survey) bulk.from = newest - 2 * kFlowBucket;
   Pieces pieces;
   for (const RecordKind kind : {RecordKind::kEvents, RecordKind::kBulk}) {
     const bool events = kind == RecordKind::kEvents;
@@ -144,8 +144,7 @@ Result<DeviceSeries> GlanceAt(Stores& stores, const std::string& key, const Scop
                               const MetricAliases& aliases) {
   const auto is_vital = [&](std::string_view series) {
     const std::optional<SeriesMeaning> meaning = MeaningOf(LabelsOf(series).value_or(Labels{}), aliases);
-    return meaning && (meaning->signal == Signal::kSmClock || meaning->signal == Signal::kGpuPower ||
-                       meaning->signal == Signal::kGpuUtilisation);
+    return meaning && std::ranges::count(kGpuVitals, meaning->signal) > 0;
   };
   const Interval recent{std::min(scope.window.to, scope.newest) - 3 * scope.interval - 30s, scope.window.to};
   DeviceSeries hot = stores.samples.Glance(key, is_vital);
@@ -180,6 +179,7 @@ Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& ali
     const bool glance = keys == &scope.glanced;
 
     for (const std::string& key : *keys) {
+      if (scope.sampled && !scope.sampled->contains(key)) continue;
       const Result<DeviceSeries> series =
           glance ? GlanceAt(stores, key, scope, aliases) : stores.samples.Read(key, scope.window);
       if (!series) return std::unexpected(series.error());

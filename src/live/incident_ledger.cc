@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "live/incidents.h"
-#include "live/stored_json.h"
+#include "store/stored_json.h"
 
 namespace walkdown {
 namespace {
@@ -45,14 +45,10 @@ auto IncidentFields(auto& incident) {
   };
 }
 
-// Hexadecimal, so that no id can act as a pattern.
-std::string Hexadecimal(const std::string& text) {
-  return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(text.begin(), text.end()), ""));
-}
-
 Document DocumentOf(const Incident& incident) {
   std::string group = fmt::format("{} {} ", incident.resolved ? "resolved" : "open",
                                   incident.root_cause ? "root_cause" : "warning");
+  // Hexadecimal, so that no id can act as a pattern.
   for (const std::string& job : incident.jobs) group += fmt::format("<{}>", Hexadecimal(job));
   return {"incident", std::to_string(incident.id), group, incident.id, ToDocument(IncidentFields(incident))};
 }

@@ -133,6 +133,8 @@ class Incidents::Update {
           changed_[id].id != 0 || (own != nullptr && own->finding.role == Role::kRootCause) ||
           now_ - incident.opened > kStillRevised || !Coincide(incident.onset, sighting.finding.onset))
         continue;
+      // What began after the incident was told of is another fault.
+      if (sighting.finding.onset > incident.opened + std::max<Duration>(assessment_.interval, 5s)) continue;
       Incident& old = Edit(incident);
       if (heir == 0) {
         heir = id;

@@ -44,6 +44,12 @@ Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const
   return monitor;
 }
 
+Result<Receipt> Monitor::WriteLabelled(const SampleBatch& batch, Time now) {
+  Result<Receipt> receipt = samples.Write(batch, now);
+  if (receipt && exported) exported(batch);
+  return receipt;
+}
+
 void Monitor::Complain(std::string_view doing, const Result<void>& result, Time now) {
   const std::scoped_lock lock(complaints_mutex_);
   if (result || now - complaints_[doing] < 1min) return;
@@ -59,6 +65,7 @@ void Monitor::StoreTraffic(Time now, bool all) {
     }
   }
   const std::scoped_lock lock(fleet.mutex);
+  fleet.board.Record(now);
   Complain("store the fleet", fleet.Save(stores.state, false), now);
 }
 

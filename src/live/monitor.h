@@ -2,11 +2,11 @@
 
 #include <memory>
 
+#include "base/disk.h"
 #include "live/incidents.h"
 #include "live/record_intake.h"
 #include "live/traffic.h"
 #include "live/watcher.h"
-#include "store/disk.h"
 
 namespace walkdown {
 
@@ -17,6 +17,8 @@ class Monitor {
   // Locks the data folder, and recovers what is in it.
   static Result<std::unique_ptr<Monitor>> Open(const ServerConfig& config, const Log& log);
   Monitor(const ServerConfig& config, const Log& log, File lock);
+
+  Result<Receipt> WriteLabelled(const SampleBatch& batch, Time now);
 
   // One thread at a time calls each of these, about once a second.
   void StoreTraffic(Time now, bool all = false);
@@ -32,6 +34,8 @@ class Monitor {
   Incidents incidents;
   Watcher watcher;
   Counter disk_bytes;
+  // Gets what was written with the labels of its exporter. It is set before the first write, if at all.
+  std::function<void(const SampleBatch&)> exported;
 
  private:
   Result<void> Age(Time now, const std::function<bool()>& go_on);

@@ -6,17 +6,12 @@
 
 #include "base/text.h"
 #include "formats/stream/splice.h"
+#include "model/scheduling.h"
 
 namespace walkdown {
 namespace {
 
-constexpr std::size_t kMostStreams = 200'000;
-
-// Slurm's default name for a job's log.
-std::string JobInName(std::string_view path) {
-  const std::string_view digits = Before(After(FileName(path), "slurm-"), ".");
-  return FileName(path).starts_with("slurm-") && ParseInt64(digits) ? std::string(digits) : "";
-}
+constexpr std::size_t kMostLogStreams = 200'000;
 
 // The host that a source names, or that its path does.
 std::string OwnHost(const Observations& source, Fleet& fleet) {
@@ -42,7 +37,9 @@ bool NameDevices(Observations& source, const std::string& host) {
   return true;
 }
 
+// A workload becomes labels on its GPU's utilisation, as with an exporter, so that it ends when they do.
 void MoveSeries(Observations& source, SampleBatch& into) {
+  std::set<RefIndex> labelled;
   std::erase_if(source.series, [&](const RawSeries& series) {
     const PartRef& part = source.ref(series.subject);
     if ((series.base != ClockBase::kCollector && series.base != ClockBase::kHostUtc) ||
@@ -51,10 +48,17 @@ void MoveSeries(Observations& source, SampleBatch& into) {
     std::vector<Sample> samples;
     for (std::size_t i = 0; i < series.times.size(); ++i)
       samples.push_back({Milliseconds(series.times[i]), series.values[i]});
-    into.Add(KeyOf(part, series, source.report.path), samples);
+    for (const auto& workload : source.workloads) {
+      if (series.signal != Signal::kGpuUtilisation || workload.subject != series.subject) continue;
+      into.Add(KeyOf(part, series, source.report.path, workload.detail), samples);
+      labelled.insert(series.subject);
+    }
+    if (series.signal != Signal::kGpuUtilisation || !labelled.contains(series.subject))
+      into.Add(KeyOf(part, series, source.report.path), samples);
     source.counts.samples = std::max<std::uint64_t>(source.counts.samples, 1);
     return true;
   });
+  std::erase_if(source.workloads, [&](const auto& workload) { return labelled.contains(workload.subject); });
 }
 
 Time NewestStamp(Observations& source, Time now) {
@@ -75,9 +79,9 @@ Result<RecordIntake::Stream*> RecordIntake::StreamAt(const std::string& path, Ti
   if (!streams_.contains(path)) {
     if (streams_.size() % 1024 == 1023)
       std::erase_if(streams_, [&](const auto& stream) { return now - stream.second.used > 1h; });
-    if (streams_.size() >= kMostStreams)
+    if (streams_.size() >= kMostLogStreams)
       return Failure(ErrorKind::kUnavailable,
-                     fmt::format("more than {} logs were written in the last hour", kMostStreams));
+                     fmt::format("more than {} logs were written in the last hour", kMostLogStreams));
     const Result<std::uint32_t> next = stores_.records.NextLine(path);
     if (!next) return std::unexpected(next.error());
     streams_[path].next_line = *next;
@@ -94,7 +98,7 @@ Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now)
   std::size_t entries = 0;
   for (LogBatch& batch : batches) {
     Provenance& from = batch.from;
-    if (from.job.empty()) from.job = JobInName(from.file);
+    if (from.job.empty()) from.job = JobInLogName(from.file);
     const std::string file =
         from.file.empty() ? from.job + ".log" : from.file.substr(from.file.starts_with('/') ? 1 : 0);
     StoredLog log{.from = from,
@@ -152,7 +156,7 @@ Result<Receipt> RecordIntake::Write(StreamBatch batch, const std::string& host, 
   if (*repeated) return Receipt{};
   Arrived arrived;
   for (Observations& source : batch.sources) {
-    if (source.job_id.empty()) source.job_id = JobInName(source.report.path);
+    if (source.job_id.empty()) source.job_id = JobInLogName(source.report.path);
     // Every host has a dmesg.txt.
     if (!host.empty() && !source.report.path.starts_with(host + "/"))
       source.report.path.insert(0, host + "/");
@@ -167,7 +171,7 @@ Result<Receipt> RecordIntake::Write(StreamBatch batch, const std::string& host, 
 }
 
 void RecordIntake::FlagNewWiring(Filed& filed) {
-  if (wiring_.size() > kMostStreams) wiring_.clear();
+  if (wiring_.size() > kMostLogStreams) wiring_.clear();
   for (const Record& record : filed.records) {
     const Observations& said = record.said;
     if (said.cables.empty()) continue;
@@ -209,6 +213,7 @@ Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now
   if (!sampled) return sampled;
   if (receipt.refused == 0) receipt = *sampled;
   batch.records = std::move(filed.records);
+  batch.forward_logs = !settings_.Get()->forward.url.empty();
   if (const Result<void> stored = stores_.records.Put(batch, now); !stored)
     return std::unexpected(stored.error());
   fleet_lock.lock();

@@ -39,9 +39,13 @@ SampleIntake::Watch SampleIntake::Learn(const SeriesMeaning& meaning, Time first
   const bool of_port =
       part.kind == RefKind::kPort || (part.kind == RefKind::kInterface && meaning.metric == nullptr);
   if (of_port && !std::exchange(host.networked, true)) fleet_.Changed(host);
-  if (watch.of_gpu && host.gpus.size() < kMostGpusOnAHost &&
-      host.gpus.insert(part.name.empty() ? std::to_string(part.index.value_or(0)) : Lower(part.name)).second)
+  const std::string name = part.name.empty() ? std::to_string(part.index.value_or(0)) : Lower(part.name);
+  if (watch.of_gpu && host.gpus.size() < kMostGpusOnAHost && host.gpus.insert(name).second)
     fleet_.Changed(host);
+  if (watch.of_gpu && host.gpus.contains(name)) {
+    watch.reading = &fleet_.board.Of(*watch.device, name, part);
+    if (!meaning.pod.empty()) watch.reading->pod = meaning.pod;
+  }
   if (meaning.job.empty()) return watch;
   watch.job = fleet_.Run(meaning.job, first);
   fleet_.AddHost(*watch.job, host.key);
@@ -160,6 +164,7 @@ Alarm SampleIntake::ObserveHost(Device& host, Signal signal, double value, Time 
   if ((signal == Signal::kGpuUtilisation && value >= 0.5) ||
       (signal == Signal::kTensorActivity && value >= 0.05))
     host.last_busy = std::max(host.last_busy, time);
+  if (signal == Signal::kSampleInterval) host.promised = std::clamp<Duration>(FromSeconds(value), 0s, 5min);
   if (signal == Signal::kWallClock) {
     const Duration ahead = FromUnixSeconds(value) - time;
     return wrong(std::exchange(host.clock_ahead, ahead)) != wrong(ahead) ? Alarm::kTrend : Alarm::kNone;
@@ -194,6 +199,7 @@ void SampleIntake::Observe(Watch& watch, Sample sample) {
   const std::optional<double> value =
       watch.metric == nullptr ? sample.value : Canonical(*watch.metric, sample.value);
   if (!watch.signal || !value) return;
+  if (watch.reading != nullptr) watch.reading->Note(*watch.signal, *value, time);
   const Alarm alarm = std::max(watch.detector.Observe(*watch.signal, *value, elapsed),
                                ObserveHost(host, *watch.signal, *value, time));
   if (alarm == Alarm::kPace) {

@@ -48,6 +48,7 @@ class SampleIntake {
   struct Watch {
     Device* device = nullptr;
     std::shared_ptr<JobRun> job;
+    GpuReading* reading = nullptr;
     const ExportedMetric* metric = nullptr;
     std::int64_t newest = 0;  // In milliseconds.
     SeriesDetector detector;

@@ -149,7 +149,11 @@ Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::opt
       hosts.Add(host);
   };
   for (Device* const device : flagged) {
-    if (!IsSwitch(fleet, *device) && hosts.devices.size() < kMostHosts) hosts.Add(device);
+    if (!IsSwitch(fleet, *device)) hosts.Add(device);
+  }
+  if (hosts.devices.size() > kMostHosts) {
+    scope.left_out = fmt::format("only {} of {} flagged hosts were read; ", kMostHosts, hosts.devices.size());
+    hosts.devices.resize(kMostHosts);
   }
   for (const Device* const device : flagged) {
     for (const std::string& key : device->neighbours) add_peer(fleet.Find(key));
@@ -193,8 +197,8 @@ Scope ScopeOfFleet(Fleet& fleet, const ServerConfig& config, const Interval& win
     if (run->start <= window.to && run->RunsAt(window.from)) scope.other_jobs.push_back(*run);
   }
   SetWindow(devices, window, now, scope);
-  // Enough to see what is there, and what has stopped.
-  if (devices.size() > 2 * kMostHosts) scope.thinning = {4, window.Length() / 8 + 1s};
+  scope.survey = devices.size() > 2 * kMostHosts;
+  if (scope.survey) scope.thinning = {4, window.Length() / 8 + 1s};
   return scope;
 }
 

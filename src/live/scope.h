@@ -18,11 +18,13 @@ struct Scope {
   std::set<std::string> hosts;     // Those that are asked about. These sets have every spelling of a device.
   std::set<std::string> devices;   // Those, and the switches and bystanders.
   std::set<std::string> glanced;   // The rest of a large job, of which only events and one sample are read.
+  std::optional<std::set<std::string>> sampled;  // When set, the samples of no other device are read.
   std::vector<std::string> expected;
   std::string left_out;       // In words.
   std::optional<Time> ended;  // When the job did.
   Interval window;
   Thinning thinning;
+  bool survey = false;  // Of a large fleet: enough is read to see what is there, and what has stopped.
   Time newest;          // How far the data of most of its hosts goes.
   Duration interval{};  // Between their samples.
 };

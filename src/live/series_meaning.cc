@@ -24,6 +24,7 @@ std::string_view NameOf(const Labels& labels, const MetricAliases& aliases) {
 struct OwnSeries {
   PartRef part;
   RawSeries series;
+  Workload workload;
 };
 
 std::optional<OwnSeries> ReadOwn(const Labels& labels) {
@@ -43,9 +44,26 @@ std::optional<OwnSeries> ReadOwn(const Labels& labels) {
                 {.signal = *signal,
                  .variant = text("variant"),
                  .width = {*bits, text("saturates") == "1"},
-                 .base = *base}};
+                 .base = *base},
+                WorkloadOf(labels)};
   const bool keyless = own.part.name.empty() && !own.part.pci && !own.part.index;
   return keyless && (*kind == RefKind::kGpu || *kind == RefKind::kNvlink) ? std::nullopt : std::optional(own);
+}
+
+std::string JobOf(const Workload& workload) {
+  return workload.job.empty() ? OwnerOfPod(workload.pod) : workload.job;
+}
+
+std::optional<SeriesMeaning> MeaningOfBucket(std::string_view name, const Labels& labels) {
+  const std::string_view family = Before(name, "_bucket");
+  if (family != kDiskLatencyName && family != kProcessLatencyName) return std::nullopt;
+  const std::optional<double> bound = ParseBound(labels.Get({"le"}));
+  const std::string job = family == kProcessLatencyName ? JobOf(WorkloadOf(labels)) : "";
+  if (!bound || (family == kProcessLatencyName && job.empty())) return std::nullopt;
+  return SeriesMeaning{.part = {.kind = RefKind::kDisk,
+                                .device = std::string(labels.Get({"hostname"})),
+                                .name = std::string(labels.Get({"storage_device"}))},
+                       .bucket = LatencyBucket{std::string(labels.Get({"operation"})), *bound, job}};
 }
 
 // A state that held for a moment matters, where a level that did would not.
@@ -93,10 +111,18 @@ std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases
   const std::string_view name = NameOf(labels, aliases);
   if (name == kOwnName) {
     const std::optional<OwnSeries> own = ReadOwn(labels);
-    return own ? std::optional(SeriesMeaning{own->part, own->series.signal}) : std::nullopt;
+    if (!own) return std::nullopt;
+    return SeriesMeaning{.part = own->part,
+                         .signal = own->series.signal,
+                         .job = JobOf(own->workload),
+                         .ci_run = own->workload.ci_run,
+                         .pod = own->workload.pod,
+                         .bucket = own->series.signal == Signal::kBlockRequests
+                                       ? ParseLatencyBucket(own->series.variant)
+                                       : std::nullopt};
   }
   const bool names_host = name == "node_uname_info";
-  if (!names_host && !FindExportedMetric(name)) return std::nullopt;
+  if (!names_host && !FindExportedMetric(name)) return MeaningOfBucket(name, labels);
   Observations said;
   Sink sink(said);
   const MetricSink::Handle handle = MetricSink(sink).Open(name, labels, 0);
@@ -107,13 +133,15 @@ std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases
                         said.aliases};
   if (handle.workload) {
     const Workload& workload = said.workloads[*handle.workload].detail;
-    meaning.job = workload.job.empty() ? OwnerOfPod(workload.pod) : workload.job;
-    meaning.ci_run = CiRunOf(labels);
+    meaning.job = JobOf(workload);
+    meaning.ci_run = workload.ci_run;
+    meaning.pod = workload.pod;
   }
   return meaning;
 }
 
-std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source) {
+std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source,
+                  const Workload& workload) {
   const auto number = [](auto value) { return std::to_string(static_cast<int>(value)); };
   return KeyOf(Labels{{{"__name__", std::string(kOwnName)},
                        {"source", std::string(source)},
@@ -122,6 +150,9 @@ std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view
                        {"bits", number(series.width.bits)},
                        {"saturates", series.width.saturates ? "1" : ""},
                        {"clock", number(series.base)},
+                       {"job_id", workload.job},
+                       {"pod", workload.pod},
+                       {"ci_run", workload.ci_run},
                        {"kind", number(part.kind)},
                        {"device", part.device},
                        {"name", part.name},
@@ -144,14 +175,20 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
     const std::string_view name = NameOf(labels, aliases);
     const auto line = static_cast<std::uint32_t>(said.report.queries.size() + 1);
     if (std::optional<OwnSeries> own = name == kOwnName ? ReadOwn(labels) : std::nullopt) {
+      if (own->series.signal == Signal::kBlockRequests) continue;
       said.report.queries.emplace_back(labels.Get({"source"}));
       own->series.subject = sink.Ref(own->part, line);
       for (const Sample& sample : Thinned(series, own->series.signal, thinning))
         own->series.Append(sample.time(), sample.value, line);
       said.counts += {.series = 1, .samples = own->series.times.size()};
+      if (own->series.times.empty()) continue;
+      own->workload.seen = {own->series.times.front(), own->series.times.back()};
+      if (!JobOf(own->workload).empty())
+        said.workloads.push_back({own->workload, own->series.subject, {}, line});
       said.series.push_back(std::move(own->series));
       continue;
     }
+    if (name.ends_with("_bucket")) continue;
     said.report.queries.push_back(QueryFor(labels.Get({"__name__"}), labels));
     MetricSink::Handle handle = metrics.Open(name, labels, line);
     if (!handle.match) continue;

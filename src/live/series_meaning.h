@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/exported_metric.h"
+#include "model/latency_bucket.h"
 #include "model/observations.h"
 #include "store/periods.h"
 
@@ -18,18 +19,22 @@ std::string DeviceKey(std::string_view spelling);
 
 struct SeriesMeaning {
   PartRef part;
-  std::optional<Signal> signal;            // Empty for a series that only names a host.
+  std::optional<Signal> signal;            // Empty for a series that no diagnosis reads.
   const ExportedMetric* metric = nullptr;  // Null when the values are canonical already.
   std::vector<DeviceAlias> aliases;
   std::string job;
   std::string ci_run;
+  std::string pod;
+  // With a signal, its samples are what it gained. Without, they are totals that hold the lower buckets too.
+  std::optional<LatencyBucket> bucket;
 };
 
 // Empty for a series that the catalogue has no use for.
 std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases& aliases);
 
 // The key for a series that came as an observation, from sFlow or an agent.
-std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source);
+std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source,
+                  const Workload& workload = {});
 
 // How many samples of a series a diagnosis gets.
 struct Thinning {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/log.h"
 #include "config/server_config.h"
 #include "live/fleet.h"
 #include "store/record_store.h"
@@ -46,6 +47,5 @@ class Settings {
 
 using Counter = std::atomic<std::uint64_t>;
 // Tells the operator. Any thread may call.
-using Log = std::function<void(const std::string&)>;
 
 }  // namespace walkdown

@@ -13,6 +13,13 @@ constexpr Duration kShortestWatch = 5min;
 constexpr std::int64_t kSamplesWatched = 20;
 constexpr std::size_t kMostJobsOfASwitch = 32;
 
+void AskForDetail(Fleet& fleet, const Scope& scope, Time until) {
+  const std::scoped_lock lock(fleet.mutex);
+  for (const std::string& key : scope.devices) {
+    if (Device* const device = fleet.Find(key)) device->detail_until = std::max(device->detail_until, until);
+  }
+}
+
 }  // namespace
 
 std::vector<Device*> Watcher::Flagged(Time now) const {
@@ -140,6 +147,9 @@ Result<void> Watcher::Diagnose(const std::string& name, Watch& watch, Time now) 
   if (!evidence) return std::unexpected(evidence.error());
   ++counters_.diagnoses;
   const Assessment assessment = Assess(*evidence, scope, fleet_, now);
+  // A suspect is held against its peers, at the same resolution. Every job is looked at when it starts.
+  if (assessment.verdict.outcome == Outcome::kFault || !assessment.verdict.symptoms.empty())
+    AskForDetail(fleet_, scope, watch.flagged + kDetailWanted);
   watch.unexplained =
       run && assessment.verdict.outcome == Outcome::kInconclusive && !assessment.verdict.symptoms.empty();
   const Result<std::optional<Time>> again = incidents_.Apply(assessment, now);

@@ -26,6 +26,7 @@ using Step = Placed<StepDetail>;              // Timed at its end.
 using Collective = Placed<CollectiveDetail>;  // Its part is the rank, else the host.
 using Work = Placed<WorkDetail>;
 using Recorder = Placed<RecorderDetail>;
+using Retransmission = Placed<RetransmissionDetail>;
 using Benchmark = Placed<BenchmarkDetail>;
 
 struct Transport {
@@ -110,6 +111,7 @@ struct Evidence {
   std::vector<Flow> flows;
   std::vector<Drop> drops;
   std::vector<Benchmark> benchmarks;
+  std::vector<Retransmission> retransmissions;
 };
 
 // The host that holds the focus, or that the port in focus leads to.

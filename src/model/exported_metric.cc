@@ -183,10 +183,16 @@ constexpr auto kExported = std::to_array<ExportedMetric>({
     {"nv_inference_request_duration_us", kRequestTime, kHost, 1e-6},
 });
 
+std::vector<ExportedMetric> WithTheAgents() {
+  std::vector<ExportedMetric> all(kExported.begin(), kExported.end());
+  all.insert(all.end(), AgentMetrics().begin(), AgentMetrics().end());
+  return all;
+}
+
 const ExportedMetric* Lookup(std::string_view name) {
   static const auto kByName = [] {
     std::unordered_map<std::string_view, const ExportedMetric*> by_name;
-    for (const ExportedMetric& metric : kExported) by_name.emplace(metric.name, &metric);
+    for (const ExportedMetric& metric : AllExportedMetrics()) by_name.emplace(metric.name, &metric);
     return by_name;
   }();
   const auto found = kByName.find(name);
@@ -202,7 +208,10 @@ bool IsDcgmBlank(double value) {
 
 }  // namespace
 
-std::span<const ExportedMetric> AllExportedMetrics() { return kExported; }
+std::span<const ExportedMetric> AllExportedMetrics() {
+  static const std::vector<ExportedMetric> kAll = WithTheAgents();
+  return kAll;
+}
 
 std::optional<MetricMatch> FindExportedMetric(std::string_view name) {
   if (name.starts_with("amd_gpu_")) name.remove_prefix(4);

@@ -20,7 +20,8 @@ enum class LabelScheme : std::uint8_t {
   kPciDevice,
   kDisk,
   kMount,
-  kSwitchPort
+  kSwitchPort,
+  kAgent,  // `walkdown agent` has one set of labels for every kind of part.
 };
 
 constexpr bool IsGpuScheme(LabelScheme scheme) {
@@ -46,6 +47,9 @@ struct MetricMatch {
 };
 
 std::span<const ExportedMetric> AllExportedMetrics();
+
+// Those among them that `walkdown agent` exports, one for a signal.
+std::span<const ExportedMetric> AgentMetrics();
 std::optional<MetricMatch> FindExportedMetric(std::string_view name);
 
 // The value in the signal's unit. Empty for the exporter's ways of saying "no reading".

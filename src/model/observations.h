@@ -146,6 +146,7 @@ struct Workload {
   std::string job;
   std::string pod;
   std::optional<Interval> seen;
+  std::string ci_run;
 };
 
 struct Allocation {
@@ -207,6 +208,7 @@ struct Observations {
   std::vector<Reported<FlowDetail>> flows;
   std::vector<Reported<DropDetail>> drops;
   std::vector<Reported<BenchmarkDetail>> benchmarks;
+  std::vector<Reported<RetransmissionDetail>> retransmissions;
   std::vector<FlowExport> flow_exports;
 
   const PartRef& ref(RefIndex index) const { return refs[static_cast<std::size_t>(index)]; }

@@ -119,6 +119,14 @@ struct PacketKey {
   auto operator<=>(const PacketKey&) const = default;
 };
 
+// What one TCP connection of a job sent in a stretch of time, which ends at its stamp.
+struct RetransmissionDetail {
+  PacketKey packet;
+  Duration over{};
+  std::uint32_t segments = 0;
+  std::uint32_t retransmits = 0;
+};
+
 enum class SourceStatus : std::uint8_t { kRead, kPartial, kUnrecognised, kRefused };
 std::string_view ToString(SourceStatus status);
 

@@ -55,6 +55,11 @@ std::optional<std::string> Unmet(const NodeDetail& node, const std::vector<Label
 
 }  // namespace
 
+std::string JobInLogName(std::string_view path) {
+  const std::string_view digits = Before(After(FileName(path), "slurm-"), ".");
+  return FileName(path).starts_with("slurm-") && ParseInt64(digits) ? std::string(digits) : "";
+}
+
 std::string OwnerOfPod(std::string_view pod) {
   const auto strip = [&](auto is_suffix) {
     const std::size_t dash = pod.rfind('-');
@@ -73,14 +78,18 @@ std::string OwnerOfPod(std::string_view pod) {
 }
 
 std::optional<std::string> WhyNotScheduled(const DaemonSet& daemon_set, const NodeDetail& node) {
+  std::vector<std::string> taints;
   for (const Taint& taint : node.taints) {
     const auto tolerates = [&](const Toleration& toleration) { return Tolerates(toleration, taint); };
     if (taint.effect == "PreferNoSchedule" || IsAlwaysTolerated(taint) ||
         std::ranges::any_of(daemon_set.tolerations, tolerates))
       continue;
-    return fmt::format("DaemonSet {} does not tolerate the taint {}{}{}:{}", daemon_set.name, taint.key,
-                       taint.value.empty() ? "" : "=", taint.value, taint.effect);
+    taints.push_back(
+        fmt::format("{}{}{}:{}", taint.key, taint.value.empty() ? "" : "=", taint.value, taint.effect));
   }
+  if (!taints.empty())
+    return fmt::format("DaemonSet {} does not tolerate the taint{} {}", daemon_set.name,
+                       taints.size() > 1 ? "s" : "", Join(taints, " and "));
   std::optional<std::string> unmet = Unmet(node, daemon_set.selector);
   const auto fails = [&](const std::vector<LabelRequirement>& term) { return Unmet(node, term).has_value(); };
   if (!unmet && !daemon_set.affinity.empty() && std::ranges::all_of(daemon_set.affinity, fails))

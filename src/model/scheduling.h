@@ -47,6 +47,9 @@ struct DaemonPod {
 // The job or deployment that a controller named this pod after: "llama" for "llama-worker-3".
 std::string OwnerOfPod(std::string_view pod);
 
+// "4471" for Slurm's default name of a log, slurm-4471.out. Empty for any other.
+std::string JobInLogName(std::string_view path);
+
 // Why Kubernetes puts no pod of the DaemonSet on the node, in words. Empty when it does.
 std::optional<std::string> WhyNotScheduled(const DaemonSet& daemon_set, const NodeDetail& node);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -67,9 +68,19 @@ enum class Signal : std::uint8_t {
   kHostGpuBusy,
   kHostGpuTemperature,
   kHostGpuEcc,
+  kClockLimit,
+  kSampleInterval,
+  kTxPackets,
+  kRxPackets,
+  kBlockRequests,
 };
 
 enum class SignalType : std::uint8_t { kGauge, kCounter };
+
+// What stands for the samples of an interval, where only one is kept.
+enum class Summary : std::uint8_t { kMean, kMax, kMin, kLast, kBits, kCounter };
+inline constexpr auto kSummaryNames =
+    std::to_array<std::string_view>({"mean", "max", "min", "last", "bits", "counter"});
 
 struct SignalInfo {
   Signal signal;
@@ -77,10 +88,19 @@ struct SignalInfo {
   std::string_view unit;  // Every source is scaled to this.
   SignalType type;
   std::string_view measured_on;
+  Summary summary{};  // Of a gauge.
 };
 
 std::span<const SignalInfo> AllSignals();
 const SignalInfo& Describe(Signal signal);
+Summary SummaryOf(Signal signal);
+
+// A GPU with any of these has telemetry.
+inline constexpr std::array kGpuVitals{Signal::kSmClock, Signal::kGpuPower, Signal::kGpuTemperature,
+                                       Signal::kGpuUtilisation, Signal::kTensorActivity};
+
+// A GPU that is used for less of the time than this is idle.
+inline constexpr double kIdleUtilisation = 0.05;
 
 // The bits of Signal::kThrottleReasons, as NVML defines them.
 inline constexpr std::uint64_t kThrottleSoftwarePowerCap = 0x4;

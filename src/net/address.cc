@@ -46,6 +46,10 @@ std::string HostIn(std::string_view url_or_authority) {
   return Lower(host.starts_with('[') ? Before(host.substr(1), "]") : Before(host, ":"));
 }
 
+bool IsHttpUrl(std::string_view url) {
+  return (url.starts_with("http://") || url.starts_with("https://")) && !HostIn(url).empty();
+}
+
 bool IsLoopbackHost(std::string_view host) {
   return host == "localhost" || host == "::1" || (host.starts_with("127.") && IsIp(std::string(host)));
 }

@@ -23,6 +23,7 @@ std::string ToString(const ListenAddress& address);
 
 // The host of a URL or of a Host header, in lower case and without brackets.
 std::string HostIn(std::string_view url_or_authority);
+bool IsHttpUrl(std::string_view url);
 bool IsLoopbackHost(std::string_view host);
 
 }  // namespace walkdown

@@ -1,4 +1,4 @@
-// The only file that includes grpc++. Messages stay bytes, so nothing is generated.
+// Only this file and grpc_client.cc include grpc++. Messages stay bytes, so nothing is generated.
 #include "net/grpc_server.h"
 
 #include <grpcpp/generic/async_generic_service.h>
@@ -9,6 +9,7 @@
 
 #include <fstream>
 #include <sstream>
+#include "base/text.h"
 
 namespace walkdown {
 namespace {
@@ -33,6 +34,8 @@ class UnaryCall : public grpc::ServerGenericBidiReactor {
     for (const auto& [name, value] : context.client_metadata())
       call_.headers[{name.begin(), name.end()}].assign(value.begin(), value.end());
     call_.headers["content-type"] = "application/grpc";
+    const std::string peer = context.peer();
+    call_.peer_port = static_cast<std::uint16_t>(ParseInt(peer.substr(peer.rfind(':') + 1)).value_or(0));
     if (const std::optional<HttpReply> refusal = handler_.admit(call_).refusal) {
       Finish({CodeFor(refusal->status), refusal->body});
     } else {

@@ -62,6 +62,19 @@ std::unexpected<Error> Explained(CURLcode code, std::string_view reason) {
   }
 }
 
+void SetTls(CURL* curl, const HttpSettings& settings) {
+  if (!settings.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_file.c_str());
+  for (auto [option, pem] :
+       {std::pair(CURLOPT_CAINFO_BLOB, settings.ca), std::pair(CURLOPT_SSLCERT_BLOB, settings.certificate),
+        std::pair(CURLOPT_SSLKEY_BLOB, settings.key)}) {
+    curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) curl_easy_setopt(curl, option, &blob);
+  }
+  if (!settings.trust_anyone) return;
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+}
+
 // Idle handles keep their connections open for the next request.
 class Client {
  public:
@@ -115,7 +128,8 @@ class Client {
     }
     // A proxy's loopback is not this host's.
     if (IsLoopbackHost(HostIn(url))) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-    if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());
+    if (!request.method.empty()) curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    SetTls(curl, settings_);
     if (!settings_.user.empty()) {
       curl_easy_setopt(curl, CURLOPT_USERNAME, settings_.user.c_str());
       curl_easy_setopt(curl, CURLOPT_PASSWORD, settings_.password.c_str());
@@ -134,6 +148,11 @@ class Client {
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
     response.status = static_cast<int>(status);
     if (seconds > 0) response.retry_after = FromSeconds(static_cast<double>(seconds));
+    if (curl_header* date = nullptr;
+        curl_easy_header(curl, "Date", 0, CURLH_HEADER, -1, &date) == CURLHE_OK) {
+      if (const std::time_t unix_seconds = curl_getdate(date->value, nullptr); unix_seconds > 0)
+        response.date = FromUnixSeconds(static_cast<double>(unix_seconds));
+    }
     if (location != nullptr) response.location = WithoutCredentials(location);
     return response;
   }

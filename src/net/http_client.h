@@ -18,6 +18,12 @@ struct HttpSettings {
   std::string ca_file;
   Duration timeout = 60s;
   std::size_t largest_answer = std::size_t{512} << 20U;
+  std::string ca;  // These three are PEM.
+  std::string certificate;
+  std::string key;
+  bool trust_anyone = false;
+
+  bool operator==(const HttpSettings&) const = default;
 };
 
 struct HttpRequest {
@@ -26,6 +32,7 @@ struct HttpRequest {
   bool post = false;
   std::string body;  // Posted in place of the form, which then goes in the URL.
   std::vector<std::string> headers;
+  std::string method;  // In place of GET or POST.
 };
 
 struct HttpResponse {
@@ -33,6 +40,7 @@ struct HttpResponse {
   std::string body;
   std::string location;
   std::optional<Duration> retry_after;
+  std::optional<Time> date;  // By the server's clock, in whole seconds.
 };
 
 // May be called from several threads. It fails with kTruncated where another try may do better, and else with

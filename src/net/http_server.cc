@@ -69,6 +69,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::ignore = socket_.close(ignored);
   }
 
+  std::uint16_t PeerPort() const {
+    Failed ignored;
+    return socket_.remote_endpoint(ignored).port();
+  }
+
   awaitable<void> Greet() {
     if (tls_) co_await tls_->async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
   }
@@ -121,6 +126,8 @@ std::string HeadOf(const HttpReply& reply, bool keep_alive) {
       fmt::format("HTTP/1.1 {} {}\r\nX-Content-Type-Options: nosniff\r\nConnection: {}\r\n", reply.status,
                   std::string(http::obsolete_reason(static_cast<http::status>(reply.status))),
                   keep_alive ? "keep-alive" : "close");
+  head += FormatTime("Date: %a, %d %b %Y %H:%M:%S GMT\r\n",
+                     std::chrono::floor<Duration>(std::chrono::system_clock::now()));
   if (reply.status != 204)
     head += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", reply.content_type, reply.body.size());
   for (const auto& [name, value] : reply.headers) head += fmt::format("{}: {}\r\n", name, Printable(value));
@@ -251,6 +258,7 @@ class BeastServer : public HttpServer {
     if (!failed) {
       connection.busy = true;
       call = CallOf(parser);
+      call.peer_port = connection.PeerPort();
       admission = handler_.admit(call);
       connection.ExpireAfter(limits_.body);
     }

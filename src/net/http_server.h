@@ -18,6 +18,7 @@ struct HttpCall {
   std::map<std::string, std::string, std::less<>> query;
   std::map<std::string, std::string, std::less<>> headers;  // Named in lower case.
   std::string body;
+  std::uint16_t peer_port = 0;
 
   // Each is empty when absent.
   std::string Query(std::string_view name) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "report/chart_json.h"
 #include "report/json_values.h"
 #include "report/terminal.h"
 #include "report/web_assets.h"
@@ -16,30 +17,11 @@ std::string Replaced(std::string_view text, char special, std::string_view by) {
 
 std::string HtmlText(std::string_view text) { return Replaced(Replaced(text, '&', "&amp;"), '<', "&lt;"); }
 
-// Five digits are more than a chart shows, and keep the page small.
-Json TraceValue(const Trace& trace) {
-  return ArrayOf(trace, [](const std::optional<double>& value) {
-    return OrNull(value ? ParseDouble(fmt::format("{:.5g}", *value)) : value);
-  });
-}
+}  // namespace
 
-Json ChartValue(const Chart& chart) {
-  return {{"group", chart.group},
-          {"title", chart.title},
-          {"unit", chart.unit},
-          {"subject", chart.subject},
-          {"source", chart.source},
-          {"values", TraceValue(chart.values)},
-          {"peers", chart.peers},
-          {"median", TraceValue(chart.peers_median)},
-          {"low", TraceValue(chart.peers_low)},
-          {"high", TraceValue(chart.peers_high)}};
-}
-
-std::string PageOf(const Json& verdict, const ChartSet& charts, std::string_view plain) {
-  const Json data{{"verdict", verdict},
-                  {"times", ArrayOf(charts.times, [](Time time) { return time.time_since_epoch() / 1s; })},
-                  {"charts", ArrayOf(charts.charts, ChartValue)}};
+std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
+  Json data = ChartsValue(charts);
+  data["verdict"] = VerdictValue(verdict);
   // With no '<' left in the data, nothing in a log can close its element.
   const std::string json =
       Replaced(data.dump(-1, ' ', true, Json::error_handler_t::replace), '<', R"(\u003c)");
@@ -61,18 +43,8 @@ std::string PageOf(const Json& verdict, const ChartSet& charts, std::string_view
 </body>
 </html>
 )",
-                     HtmlText(Printable(verdict.value("summary", ""))), ReportStyle(), HtmlText(plain), json,
-                     ReportScript());
-}
-
-}  // namespace
-
-std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
-  return PageOf(VerdictValue(verdict), charts, VerdictText(verdict, false));
-}
-
-std::string ReportHtml(const std::string& verdict_json) {
-  return PageOf(Json::parse(verdict_json), {}, verdict_json);
+                     HtmlText(Printable(verdict.summary)), ReportStyle(),
+                     HtmlText(VerdictText(verdict, false)), json, ReportScript());
 }
 
 }  // namespace walkdown

@@ -10,7 +10,4 @@ namespace walkdown {
 // One page that asks nothing of the network. web/ draws it from the JSON inside it.
 std::string ReportHtml(const Verdict& verdict, const ChartSet& charts);
 
-// The same without charts, from what VerdictJson gave.
-std::string ReportHtml(const std::string& verdict_json);
-
 }  // namespace walkdown

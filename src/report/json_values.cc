@@ -6,6 +6,8 @@ std::string Dump(const Json& document) {
   return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json TimeJson(const std::optional<Time>& time) { return time ? Json(Rfc3339(*time)) : Json(); }
 
 Json WindowJson(const std::optional<Interval>& window) {

@@ -7,7 +7,7 @@
 #include "model/evidence.h"
 #include "model/verdict.h"
 
-// The pieces that several JSON documents share. Only report/ and server/ include this.
+// The pieces that several JSON documents share. It is slow to compile, so few headers include it.
 namespace walkdown {
 
 using Json = nlohmann::ordered_json;
@@ -26,6 +26,7 @@ Json ArrayOf(const Range& items, Convert convert) {
   return array;
 }
 
+Json TextOrNull(const std::string& text);
 Json TimeJson(const std::optional<Time>& time);
 Json WindowJson(const std::optional<Interval>& window);
 Json HostId(const std::string& name);

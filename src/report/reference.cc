@@ -31,9 +31,11 @@ std::string SignalTable() {
     for (const ExportedMetric& metric : AllExportedMetrics()) {
       if (metric.signal == signal.signal) names.push_back(fmt::format("`{}`", metric.name));
     }
-    table += fmt::format("| {} | {} | {} | {} | {} |\n", signal.name, signal.measured_on,
-                         signal.type == SignalType::kCounter ? "counter" : "gauge", signal.unit,
-                         Join(names, ", "));
+    const std::string gauge =
+        fmt::format("gauge, {}", kSummaryNames.at(static_cast<std::size_t>(signal.summary)));
+    table +=
+        fmt::format("| {} | {} | {} | {} | {} |\n", signal.name, signal.measured_on,
+                    signal.type == SignalType::kCounter ? "counter" : gauge, signal.unit, Join(names, ", "));
   }
   return table;
 }
@@ -72,6 +74,7 @@ A part that is in no host, such as a link between switches or a mount, drains no
 ## Signals
 
 `#` in a metric name stands for a number. A signal with no metric name comes from command output or sFlow.
+A gauge's type says what [an interval](cardinality.md) keeps of it.
 
 {}
 ## Xids

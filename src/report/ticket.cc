@@ -6,42 +6,22 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "report/markdown.h"
 
 namespace walkdown {
 namespace {
 
-// Text from a log must not become a link, an image, a tag or a table's border.
-std::string Plain(std::string_view text) {
-  std::string escaped;
-  for (const char c : Printable(text)) {
-    if (std::string_view(R"(\`*_[]<>|&~$)").contains(c)) escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
-// More backticks than stand together anywhere in the text.
-std::string Fence(std::string_view text, std::size_t least) {
-  std::string fence(least, '`');
-  while (text.contains(fence)) fence += '`';
-  return fence;
-}
-
-std::string Code(std::string_view text) {
-  const std::string safe = Printable(text);
-  return fmt::format("{0}{1}{2}{1}{0}", Fence(safe, 1), safe.contains('`') ? " " : "", safe);
-}
-
 // A bar ends a table's cell even inside code.
 std::string CodeCell(std::string_view text) {
-  const std::string code = Code(text);
+  const std::string code = MarkdownCode(text);
   return fmt::format("{}", fmt::join(Split(code, '|'), R"(\|)"));
 }
 
 std::string Field(std::string_view name, std::string_view value, const std::string& command = {},
                   std::string_view where = {}) {
-  if (!value.empty()) return fmt::format("| {} | {} |\n", Plain(name), CodeCell(value));
-  return fmt::format("| {} | **Unknown.** Run {} on {} |\n", Plain(name), CodeCell(command), Plain(where));
+  if (!value.empty()) return fmt::format("| {} | {} |\n", MarkdownText(name), CodeCell(value));
+  return fmt::format("| {} | **Unknown.** Run {} on {} |\n", MarkdownText(name), CodeCell(command),
+                     MarkdownText(where));
 }
 
 std::string PropertyOf(const Part& part, std::string_view name) {
@@ -94,7 +74,7 @@ std::string CounterChanges(const Evidence& evidence, const std::vector<PartIndex
       if (info.type != SignalType::kCounter || info.signal == Signal::kTxBytes) continue;
       const Curve rates = evidence.series.CurveOf(part, info.signal);
       if (rates.empty()) continue;
-      rows += fmt::format("| {} | {} | +{:.{}f}{} | {} to {} |\n", Plain(Spoken(evidence.graph, part)),
+      rows += fmt::format("| {} | {} | +{:.{}f}{} | {} to {} |\n", MarkdownText(Spoken(evidence.graph, part)),
                           info.name, Total(rates), info.unit == "s" ? 3 : 0, info.unit == "s" ? " s" : "",
                           Rfc3339(rates.front().from), Rfc3339(rates.back().to));
     }
@@ -114,11 +94,12 @@ std::string XidLines(const Evidence& evidence, PartIndex gpu) {
       lines +=
           Printable(fmt::format("{} {}", event.time ? Rfc3339(*event.time) : "(undated)", event.text)) + "\n";
   }
-  if (!lines.empty()) return fmt::format("\n### Xid lines\n\n{0}text\n{1}{0}\n", Fence(lines, 3), lines);
+  if (!lines.empty())
+    return fmt::format("\n### Xid lines\n\n{0}text\n{1}{0}\n", MarkdownFence(lines, 3), lines);
   if (evidence.hosts_with_kernel_log.contains(host))
     return "\n### Xid lines\n\nThe kernel log holds none for this GPU.\n";
   return fmt::format("\n### Xid lines\n\n**Unknown.** Run `dmesg -T | grep -i xid` on {}.\n",
-                     Plain(graph[host].name));
+                     MarkdownText(graph[host].name));
 }
 
 // The rows that follow those of every finding, and then the sections.
@@ -142,25 +123,26 @@ std::string Details(const Evidence& evidence, PartIndex part, std::optional<Time
 std::string Citations(const std::vector<Citation>& citations) {
   std::string list = citations.empty() ? "" : "\n### Evidence\n\n";
   for (const Citation& citation : citations)
-    list +=
-        fmt::format("- {}: {} ({})\n", ToString(citation.layer), Plain(citation.text), Code(citation.source));
+    list += fmt::format("- {}: {} ({})\n", ToString(citation.layer), MarkdownText(citation.text),
+                        MarkdownCode(citation.source));
   return list;
 }
 
 std::string Section(const Finding& finding, const Evidence& evidence) {
   const CauseInfo& info = Describe(finding.cause);
-  const PartIndex part = evidence.graph.Find(finding.part).value();
+  // An incident may be older than what the server keeps of its part.
+  const std::optional<PartIndex> part = evidence.graph.Find(finding.part);
   std::string text =
-      fmt::format("\n## {}: {}\n\n| Field | Value |\n|---|---|\n", info.name, Plain(finding.headline));
+      fmt::format("\n## {}: {}\n\n| Field | Value |\n|---|---|\n", info.name, MarkdownText(finding.headline));
   text += Field("Part", finding.part) +
           fmt::format("| Confidence | {} |\n| Owner | {} |\n| Since | {} |\n", ToString(finding.confidence),
                       info.owner,
                       finding.onset ? Rfc3339(*finding.onset) : "before the evidence begins, or undated");
-  if (const std::optional<PartIndex> host = evidence.graph.HostOf(part))
+  if (const std::optional<PartIndex> host = part ? evidence.graph.HostOf(*part) : std::nullopt)
     text += Field("Host", evidence.graph[*host].unnamed ? "" : evidence.graph[*host].name, "hostname",
                   "the host that the files came from");
   if (finding.suspect_end) text += Field("Swap this optic first", *finding.suspect_end);
-  text += Details(evidence, part, finding.onset);
+  if (part) text += Details(evidence, *part, finding.onset);
   return text + Citations(finding.evidence) +
          fmt::format("\n### Next\n\n- **Do:** {}\n- **To confirm:** {}\n", info.action, info.confirm);
 }
@@ -169,29 +151,30 @@ std::string Section(const Finding& finding, const Evidence& evidence) {
 
 std::string TicketMarkdown(const Verdict& verdict, const Evidence& evidence) {
   std::string text =
-      fmt::format("# {}\n\n- **Verdict:** {}\n", Plain(verdict.summary), ToString(verdict.outcome));
+      fmt::format("# {}\n\n- **Verdict:** {}\n", MarkdownText(verdict.summary), ToString(verdict.outcome));
   if (verdict.window)
     text +=
         fmt::format("- **Window:** {} to {}\n", Rfc3339(verdict.window->from), Rfc3339(verdict.window->to));
   text += fmt::format("- **Drain:** {}\n",
-                      verdict.drain.empty() ? "nothing" : Code(CompressHostList(verdict.drain)));
+                      verdict.drain.empty() ? "nothing" : MarkdownCode(CompressHostList(verdict.drain)));
   if (!verdict.findings.empty() && !verdict.findings.front().victims.empty())
     text += fmt::format("- **Victims, not to be drained:** {}\n",
-                        Code(CompressHostList(verdict.findings.front().victims)));
+                        MarkdownCode(CompressHostList(verdict.findings.front().victims)));
   if (!verdict.blind.empty())
-    text += fmt::format("- **No GPU telemetry from:** {}\n", Code(CompressHostList(verdict.blind)));
+    text += fmt::format("- **No GPU telemetry from:** {}\n", MarkdownCode(CompressHostList(verdict.blind)));
   if (verdict.outcome != Outcome::kFault) text += Citations(verdict.symptoms);
   std::string warnings;
   for (const Finding& finding : verdict.findings) {
     if (finding.role == Role::kRootCause) text += Section(finding, evidence);
     if (finding.role == Role::kWarning)
-      warnings += fmt::format("- {}: {}\n", Describe(finding.cause).name, Plain(finding.headline));
+      warnings += fmt::format("- {}: {}\n", Describe(finding.cause).name, MarkdownText(finding.headline));
   }
   if (!warnings.empty()) text += "\n## Warnings, not the cause\n\n" + warnings;
   if (verdict.changes && !verdict.changes->empty()) {
     text += "\n## Changed since the baseline\n\n";
     for (const Change& change : *verdict.changes)
-      text += fmt::format("- {}: {} to {}\n", Plain(change.what), Code(change.before), Code(change.after));
+      text += fmt::format("- {}: {} to {}\n", MarkdownText(change.what), MarkdownCode(change.before),
+                          MarkdownCode(change.after));
   }
   std::vector<std::string> unchecked;
   for (const CauseNote& note : verdict.not_checked) unchecked.emplace_back(Describe(note.cause).name);

@@ -14,8 +14,6 @@ std::string Told(const std::vector<Hop>& hops, std::string_view separator) {
   return hops.empty() ? "none that the sources show" : HopsText(hops, separator);
 }
 
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 }  // namespace
 
 std::string TraceText(const PartTrace& trace, bool colour) {

@@ -7,5 +7,8 @@ namespace walkdown {
 
 std::string_view ReportScript();
 std::string_view ReportStyle();
+std::string_view AppScript();
+std::string_view AppStyle();
+std::string_view OpenApiDescription();
 
 }  // namespace walkdown

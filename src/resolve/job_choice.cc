@@ -59,10 +59,8 @@ std::string OnlyLabelledJob(Evidence& evidence) {
 
 std::string JobOfLog(const Observations& source) {
   if (!source.job_id.empty()) return source.job_id;
-  const std::string_view name = FileName(source.report.path);
-  const std::string_view digits = Before(After(name, "slurm-"), ".");
   const bool is_log = !source.memberships.empty() || !source.steps.empty() || !source.events.empty();
-  return is_log && name.starts_with("slurm-") && ParseInt64(digits) ? std::string(digits) : "";
+  return is_log ? JobInLogName(source.report.path) : "";
 }
 
 JobCandidates FindJobs(std::span<const Source> sources, Graph& graph) {

@@ -56,6 +56,17 @@ void GroupRepeats(std::vector<Event>& events) {
   events = std::move(grouped);
 }
 
+// A rank that dumped its flight recorder in a stall may have gone on. Only measured clocks can tell.
+void DropOutlivedDumps(Evidence& evidence) {
+  constexpr std::ptrdiff_t kStepsSince = 3;
+  std::erase_if(evidence.recorders, [&](const Recorder& dump) {
+    const std::optional<PartIndex> host = evidence.graph.HostOf(dump.part);
+    return dump.time && host && evidence.clocks.contains(*host) &&
+           std::ranges::count_if(evidence.steps, [&](const Step& step) { return step.time > dump.time; }) >=
+               kStepsSince;
+  });
+}
+
 // DCGM holds the last Xid for ever, so only a change is news. The kernel's own line is preferred.
 void AddXidsFromMetrics(Evidence& evidence) {
   std::set<std::pair<PartIndex, int>> logged;
@@ -75,7 +86,7 @@ void AddXidsFromMetrics(Evidence& evidence) {
       const EventDetail detail{.kind = EventKind::kXid,
                                .code = code,
                                .fault = DescribeXid(code).fault,
-                               .text = fmt::format("DCGM's last Xid changed to {}", code)};
+                               .text = fmt::format("its last Xid changed to {}", code)};
       evidence.events.push_back({detail, gpu, codes[i].Middle(), codes[i].origin});
     }
   }
@@ -104,6 +115,7 @@ void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const 
     placer.Place(source, source.said.work, evidence.work);
     placer.Place(source, source.said.benchmarks, evidence.benchmarks);
     placer.Place(source, source.said.recorders, evidence.recorders);
+    placer.Place(source, source.said.retransmissions, evidence.retransmissions);
 
     const std::vector<std::string>& formats = source.said.report.formats;
     if (std::ranges::find(formats, "kernel-log") == formats.end()) continue;
@@ -129,6 +141,7 @@ void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const 
     if (collective.time) Cover(evidence, *collective.time);
   }
 
+  DropOutlivedDumps(evidence);
   GroupRepeats(evidence.events);
   AddXidsFromMetrics(evidence);
   std::ranges::stable_sort(evidence.events, {}, &Event::time);

@@ -33,10 +33,24 @@ Result<HttpReply> GetHealth(Services& services, const HttpCall&, std::string_vie
 using enum Permission;
 
 constexpr auto kRoutes = std::to_array<Entry>({
-    {"GET", "/", kRead, GetHome},
+    {"GET", "/", kNone, GetPage},
+    {"GET", "/incidents/", kNone, GetPage},
+    {"GET", "/job", kNone, GetPage},
+    {"GET", "/part", kNone, GetPage},
+    {"GET", "/live", kNone, GetPage},
+    {"GET", "/topology", kNone, GetPage},
+    {"GET", "/storage", kNone, GetPage},
+    {"GET", "/search", kNone, GetPage},
+    {"GET", "/explain", kNone, GetPage},
+    {"GET", "/runs", kNone, GetPage},
+    {"GET", "/remediation", kNone, GetPage},
+    {"GET", "/run", kNone, GetPage},
+    {"GET", "/assets/app.js", kNone, GetScript},
+    {"GET", "/assets/app.css", kNone, GetStyle},
+    {"GET", "/api/v1/openapi.json", kNone, GetOpenApi},
     {"GET", "/healthz", kNone, GetHealth},
     {"GET", "/metrics", kRead, GetMetrics},
-    {"GET", "/incidents/", kRead, GetIncidentPage},
+
     {"POST", "/api/v1/write", kIngest, PostRemoteWrite, Body::kTelemetry},
     {"POST", "/v1/metrics", kIngest, PostOtlpMetrics, Body::kTelemetry},
     {"POST", "/v1/logs", kIngest, PostOtlpLogs, Body::kTelemetry},
@@ -57,10 +71,33 @@ constexpr auto kRoutes = std::to_array<Entry>({
     {"GET", "/api/v1/logs", kRead, GetLogs, Body::kSmall, true},
     {"GET", "/api/v1/traces", kRead, GetTraces, Body::kSmall, true},
     {"GET", "/api/v1/flows", kRead, GetFlows, Body::kSmall, true},
+    {"GET", "/api/v1/fleet", kRead, GetFleet},
+    {"GET", "/api/v1/live", kRead, GetLive},
+    {"GET", "/api/v1/search", kRead, GetSearch, Body::kSmall, true},
+    {"GET", "/api/v1/report", kRead, GetReport, Body::kSmall, true},
+    {"GET", "/api/v1/job", kRead, GetJob, Body::kSmall, true},
+    {"GET", "/api/v1/part", kRead, GetPart, Body::kSmall, true},
+    {"GET", "/api/v1/topology", kRead, GetTopology, Body::kSmall, true},
+    {"GET", "/api/v1/storage", kRead, GetStorage, Body::kSmall, true},
+    {"POST", "/api/v1/runs", kIngest, PostRun, Body::kFiles, true},
+    {"GET", "/api/v1/runs", kRead, GetRuns, Body::kSmall, true},
+    {"GET", "/api/v1/runs/", kRead, GetRun, Body::kSmall, true},
+    {"GET", "/api/v1/run-manifests", kRead, GetManifests, Body::kSmall, true},
+    {"GET", "/api/v1/wanted-profiles", kIngest, GetWantedProfiles},
+    {"POST", "/api/v1/profiles", kIngest, PostProfile, Body::kFiles, true},
+    {"GET", "/api/v1/profiles", kRead, GetProfiles},
+    {"GET", "/api/v1/profiles/", kRead, GetProfile, Body::kSmall, true},
     {"GET", "/api/v1/incidents", kRead, GetIncidents},
     {"GET", "/api/v1/incidents/", kRead, GetIncident},
     {"POST", "/api/v1/incidents/", kAdmin, PostIncidentAction},
     {"POST", "/api/v1/maintenance", kAdmin, PostMaintenance},
+    {"POST", "/api/v1/health-events", kIngest, PostHealthEvents},
+    {"POST", "/datamodels.PlatformConnector/HealthEventOccurredV1", kIngest, PostHealthEvents},
+    {"GET", "/api/v1/remediation", kRead, GetRemediation},
+    {"GET", "/api/v1/remediation/plans", kRead, GetPlans},
+    {"GET", "/api/v1/remediation/history", kRead, GetRemediationHistory},
+    {"GET", "/api/v1/remediation/report", kRead, GetRemediationReport, Body::kSmall, true},
+    {"POST", "/api/v1/remediation/", kAdmin, PostOrder, Body::kSmall, true},
 });
 
 bool Serves(const Entry& entry, std::string_view path) {
@@ -96,6 +133,15 @@ Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std
                  fmt::format(R"(expected a number from 1 to {}, found "{}")", most, Excerpt(text)), name);
 }
 
+Result<std::string> OneOf(const HttpCall& call, const std::string& name,
+                          const std::vector<std::string>& words) {
+  const std::string word = call.query.contains(name) ? call.Query(name) : words.front();
+  if (std::ranges::count(words, word) == 0)
+    return Failure(ErrorKind::kUsage,
+                   fmt::format(R"(expected {}, found "{}")", Join(words, " or "), Excerpt(word)), name);
+  return word == "all" ? "" : word;
+}
+
 Api::Api(Services services) : services_(std::move(services)) {
   services_.more_metrics = [this, others = services_.more_metrics](std::vector<Metric>& metrics) {
     if (others) others(metrics);
@@ -120,8 +166,10 @@ HttpReply Api::Refuse(const HttpCall& call, int status, const std::string& why) 
   if (call.path.starts_with("/v1/") && type.starts_with("application/x-protobuf"))
     reply = {status, "application/x-protobuf", OtlpFailure(told)};
   if (status == 429 || status == 503) reply.headers.emplace_back("Retry-After", "5");
-  if (status == 401)
-    reply.headers = {{"WWW-Authenticate", "Bearer"}, {"WWW-Authenticate", R"(Basic realm="walkdown")"}};
+  if (status == 401) reply.headers.emplace_back("WWW-Authenticate", "Bearer");
+  // The web interface asks for the token itself, and a browser would put its own dialog over that.
+  if (status == 401 && !call.headers.contains("x-requested-with"))
+    reply.headers.emplace_back("WWW-Authenticate", R"(Basic realm="walkdown")");
   return reply;
 }
 
@@ -154,6 +202,12 @@ HttpReply Api::Answer(const HttpCall& call) {
   Result<HttpReply> reply =
       route->answer(services_, call, std::string_view(call.path).substr(route->path.size()));
   return reply ? std::move(*reply) : Refuse(call, StatusOf(reply.error().kind), ToString(reply.error()));
+}
+
+std::vector<std::pair<std::string, std::string>> Api::Routes() {
+  std::vector<std::pair<std::string, std::string>> routes;
+  for (const Entry& entry : kRoutes) routes.emplace_back(entry.method, entry.path);
+  return routes;
 }
 
 HttpHandler Api::Handler() {

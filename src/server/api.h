@@ -16,8 +16,11 @@ class Api {
   HttpReply Answer(const HttpCall& call);
   HttpReply Refuse(const HttpCall& call, int status, const std::string& why);
 
+  Services& services() { return services_; }
   // It refers to this.
   HttpHandler Handler();
+  // Each method and path. A path that ends in a slash takes more after it.
+  static std::vector<std::pair<std::string, std::string>> Routes();
 
  private:
   Services services_;

@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "base/text.h"
-#include "live/stored_json.h"
 #include "report/json_values.h"
 #include "server/services.h"
+#include "store/stored_json.h"
 
 namespace walkdown {
 namespace {
@@ -116,6 +116,7 @@ Result<void> Courier::Alert(const Incident& incident, bool wanted, const std::st
                    {"confidence", incident.confidence},
                    {"link", about["url"]}};
   if (incident.acknowledged.HoldsAt(now)) annotations["acknowledged_by"] = incident.acknowledged.owner;
+  if (!incident.job.empty()) annotations["profiles"] = about["profiles"];
   if (!incident.drain.empty()) annotations["drain"] = Join(incident.drain, ",");
   const auto alert = [&](const AlertLabels& named, Time ends) {
     return Json{{"labels", named},

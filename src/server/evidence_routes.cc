@@ -5,11 +5,10 @@
 #include "report/json_values.h"
 #include "server/attribution.h"
 #include "server/question.h"
+#include "server/traffic_summary.h"
 
 namespace walkdown {
 namespace {
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Result<Search> SearchIn(Services& services, const HttpCall& call, const std::string& id) {
   const Result<Interval> window = WindowIn(call, services.now());
@@ -57,18 +56,7 @@ class TrafficWriter {
 
  private:
   Json End(const std::string& address) {
-    const AddressOwner owner = services_.attribution.OwnerOf(address, now_);
-    return {{"address", TextOrNull(address)},
-            {"host", TextOrNull(owner.host)},
-            {"nic", TextOrNull(owner.nic)},
-            {"job", TextOrNull(owner.job)},
-            {"ranks", owner.ranks}};
-  }
-
-  std::string NameOf(const std::string& address) {
-    const std::scoped_lock lock(services_.monitor.fleet.mutex);
-    const Device* const device = services_.monitor.fleet.Find(DeviceKey(address));
-    return device == nullptr ? address : device->key;
+    return EndJson(address, services_.attribution.OwnerOf(address, now_));
   }
 
   Json PacketJson(const PacketKey& packet, const std::string& exporter) {
@@ -79,7 +67,7 @@ class TrafficWriter {
             {"destination_port", packet.destination_port == 0 ? Json() : Json(packet.destination_port)},
             {"queue_pair", OrNull(packet.queue_pair)},
             {"dscp", packet.dscp},
-            {"device", NameOf(exporter)}};
+            {"device", ExporterName(services_.monitor.fleet, exporter)}};
   }
 
   Services& services_;
@@ -89,16 +77,10 @@ class TrafficWriter {
 }  // namespace
 
 Result<HttpReply> GetExplain(Services& services, const HttpCall& call, std::string_view) {
-  const auto given = [&](const char* name) { return !call.Query(name).empty(); };
-  if (std::ranges::none_of(std::array{"job", "host", "gpu", "port", "upload"}, given))
-    return Failure(ErrorKind::kUsage, "give a job, host, gpu, port or upload");
-  Case read;
-  const Result<Question> question =
-      ReadAsked(services, call, [&](Observations source) { read.sources.push_back(std::move(source)); });
-  if (!question) return std::unexpected(question.error());
-  read.question = *question;
-  const Result<Evidence> evidence = ResolveCase(std::move(read));
-  if (!evidence) return Failure(ErrorKind::kNotFound, evidence.error().message);
+  const Result<void> subject = CheckSubject(call);
+  const Result<Evidence> evidence =
+      subject ? EvidenceAsked(services, call) : std::unexpected(subject.error());
+  if (!evidence) return std::unexpected(evidence.error());
   return HttpReply{.body = VerdictJson(Diagnose(*evidence))};
 }
 
@@ -158,26 +140,27 @@ Result<HttpReply> GetLogs(Services& services, const HttpCall& call, std::string_
   return HttpReply{.body = Dump({{"schema", "walkdown.logs/1"}, {"lines", lines}})};
 }
 
+Json SpanJson(const Span& span) {
+  Json json{{"trace", span.trace_id},
+            {"span", span.span_id},
+            {"parent", TextOrNull(span.parent_id)},
+            {"name", span.name},
+            {"start", FormatTime("%Y-%m-%dT%H:%M:%E6SZ", span.time.from)},
+            {"seconds", Seconds(span.time.Length())},
+            {"failed", span.failed},
+            {"attributes", Json::object()}};
+  json.update(ProvenanceJson(span.from));
+  const Labels attributes = LabelsOf(span.attributes).value_or(Labels{});
+  for (const auto& [name, value] : attributes.pairs) json["attributes"][std::string(name)] = value;
+  return json;
+}
+
 Result<HttpReply> GetTraces(Services& services, const HttpCall& call, std::string_view) {
   const Result<Search> search = SearchIn(services, call, "trace");
   const Result<std::vector<Span>> spans =
       search ? services.monitor.stores.records.Spans(*search) : std::unexpected(search.error());
   if (!spans) return std::unexpected(spans.error());
-  const auto span_json = [](const Span& span) {
-    Json json{{"trace", span.trace_id},
-              {"span", span.span_id},
-              {"parent", TextOrNull(span.parent_id)},
-              {"name", span.name},
-              {"start", Rfc3339(span.time.from)},
-              {"seconds", Seconds(span.time.Length())},
-              {"failed", span.failed},
-              {"attributes", Json::object()}};
-    json.update(ProvenanceJson(span.from));
-    const Labels attributes = LabelsOf(span.attributes).value_or(Labels{});
-    for (const auto& [name, value] : attributes.pairs) json["attributes"][std::string(name)] = value;
-    return json;
-  };
-  return HttpReply{.body = Dump({{"schema", "walkdown.traces/1"}, {"spans", ArrayOf(*spans, span_json)}})};
+  return HttpReply{.body = Dump({{"schema", "walkdown.traces/1"}, {"spans", ArrayOf(*spans, SpanJson)}})};
 }
 
 Result<HttpReply> GetFlows(Services& services, const HttpCall& call, std::string_view) {

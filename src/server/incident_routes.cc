@@ -3,27 +3,12 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "formats/tree.h"
-#include "report/html.h"
 #include "report/json_values.h"
 #include "server/services.h"
 #include "sources/moment.h"
 
 namespace walkdown {
 namespace {
-
-Result<std::int64_t> IdIn(std::string_view text) {
-  if (const std::optional<std::int64_t> id = ParseInt64(text)) return *id;
-  return Failure(ErrorKind::kNotFound, "there is no incident " + Excerpt(text));
-}
-
-Result<std::string> OneOf(const HttpCall& call, const std::string& name,
-                          const std::vector<std::string>& words) {
-  const std::string word = call.query.contains(name) ? call.Query(name) : words.front();
-  if (std::ranges::count(words, word) == 0)
-    return Failure(ErrorKind::kUsage,
-                   fmt::format(R"(expected {}, found "{}")", Join(words, " or "), Excerpt(word)), name);
-  return word == "all" ? "" : word;
-}
 
 // {"owner": "...", "comment": "...", "for": "2h"}, or "until" and a time in place of "for".
 Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
@@ -48,6 +33,11 @@ Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
 
 }  // namespace
 
+Result<std::int64_t> IncidentIdIn(std::string_view text) {
+  if (const std::optional<std::int64_t> id = ParseInt64(text)) return *id;
+  return Failure(ErrorKind::kNotFound, "there is no incident " + Excerpt(text));
+}
+
 Json IncidentJson(const Incident& incident, const std::string& base_url, Time now) {
   const auto id_or_null = [](std::string_view kind, const std::string& name) {
     return name.empty() ? Json() : Json(std::string(kind) + name);
@@ -61,46 +51,34 @@ Json IncidentJson(const Incident& incident, const std::string& base_url, Time no
     return Json{{"time", Rfc3339(Time(Duration(change.first)))}, {"what", change.second}};
   };
   const CauseInfo& info = Describe(CauseNamed(incident.cause).value_or(Cause{}));
-  return {{"id", incident.id},
-          {"state", incident.resolved ? "resolved" : "open"},
-          {"role", ToString(incident.root_cause ? Role::kRootCause : Role::kWarning)},
-          {"cause", incident.cause},
-          {"part", incident.part},
-          {"aliases", incident.aliases},
-          {"host", id_or_null("host/", incident.host)},
-          {"job", id_or_null("job/", incident.job)},
-          {"jobs", ArrayOf(incident.jobs, [](const std::string& job) { return "job/" + job; })},
-          {"ci_run", id_or_null("", incident.ci_run)},
-          {"summary", incident.summary},
-          {"confidence", incident.confidence},
-          {"owner", info.owner},
-          {"action", info.action},
-          {"drain", incident.drain},
-          {"victims", ArrayOf(incident.victims, HostId)},
-          {"onset", TimeJson(incident.onset)},
-          {"opened", Rfc3339(incident.opened)},
-          {"updated", Rfc3339(incident.updated)},
-          {"resolved", TimeJson(incident.resolved)},
-          {"acknowledged", claim_json(incident.acknowledged)},
-          {"silenced", claim_json(incident.silenced)},
-          {"revision", incident.revision},
-          {"history", ArrayOf(incident.history, change_json)},
-          {"url", fmt::format("{}/incidents/{}", base_url, incident.id)}};
-}
-
-Result<HttpReply> GetHome(Services& services, const HttpCall&, std::string_view) {
-  std::string listed;
-  std::size_t open = 0;
-  for (const Incident& incident : services.monitor.incidents.Recent()) {
-    if (incident.resolved) continue;
-    open += incident.root_cause ? 1U : 0U;
-    listed += fmt::format("\n{} {}: {}\n  {}/incidents/{}\n", incident.root_cause ? "Incident" : "Warning",
-                          incident.id, Printable(incident.summary), services.base_url(), incident.id);
-  }
-  return HttpReply{
-      .content_type = "text/plain; charset=utf-8",
-      .body = fmt::format("walkdown: {}. `walkdown doctor --server {}` says what it can and cannot see.\n{}",
-                          Count(open, "open incident"), services.base_url(), listed)};
+  return {
+      {"id", incident.id},
+      {"state", incident.resolved ? "resolved" : "open"},
+      {"role", ToString(incident.root_cause ? Role::kRootCause : Role::kWarning)},
+      {"cause", incident.cause},
+      {"part", incident.part},
+      {"aliases", incident.aliases},
+      {"host", id_or_null("host/", incident.host)},
+      {"job", id_or_null("job/", incident.job)},
+      {"jobs", ArrayOf(incident.jobs, [](const std::string& job) { return "job/" + job; })},
+      {"ci_run", id_or_null("", incident.ci_run)},
+      {"summary", incident.summary},
+      {"confidence", incident.confidence},
+      {"owner", info.owner},
+      {"action", info.action},
+      {"drain", incident.drain},
+      {"victims", ArrayOf(incident.victims, HostId)},
+      {"onset", TimeJson(incident.onset)},
+      {"opened", Rfc3339(incident.opened)},
+      {"updated", Rfc3339(incident.updated)},
+      {"resolved", TimeJson(incident.resolved)},
+      {"acknowledged", claim_json(incident.acknowledged)},
+      {"silenced", claim_json(incident.silenced)},
+      {"revision", incident.revision},
+      {"history", ArrayOf(incident.history, change_json)},
+      {"url", fmt::format("{}/incidents/{}", base_url, incident.id)},
+      {"profiles",
+       incident.job.empty() ? Json() : Json(fmt::format("{}/incidents/{}#profiles", base_url, incident.id))}};
 }
 
 Result<HttpReply> GetIncidents(Services& services, const HttpCall& call, std::string_view) {
@@ -127,7 +105,7 @@ Result<HttpReply> GetIncidents(Services& services, const HttpCall& call, std::st
 }
 
 Result<HttpReply> GetIncident(Services& services, const HttpCall&, std::string_view rest) {
-  const Result<std::int64_t> id = IdIn(rest);
+  const Result<std::int64_t> id = IncidentIdIn(rest);
   const Result<Incident> incident = id ? services.monitor.incidents.Get(*id) : std::unexpected(id.error());
   if (!incident) return std::unexpected(incident.error());
   Json json{{"schema", "walkdown.incident/1"}};
@@ -136,20 +114,12 @@ Result<HttpReply> GetIncident(Services& services, const HttpCall&, std::string_v
   return HttpReply{.body = Dump(json)};
 }
 
-Result<HttpReply> GetIncidentPage(Services& services, const HttpCall&, std::string_view rest) {
-  const Result<std::int64_t> id = IdIn(rest);
-  const Result<std::string> verdict =
-      id ? services.monitor.incidents.VerdictOf(*id) : std::unexpected(id.error());
-  if (!verdict) return std::unexpected(verdict.error());
-  return HttpReply{.content_type = "text/html; charset=utf-8", .body = ReportHtml(*verdict)};
-}
-
 Result<HttpReply> PostIncidentAction(Services& services, const HttpCall& call, std::string_view rest) {
   const std::string_view action = After(rest, "/");
   if (action != "acknowledge" && action != "silence" && action != "resolve")
     return Failure(ErrorKind::kNotFound,
                    "expected /api/v1/incidents/ID/ and then acknowledge, silence or resolve");
-  const Result<std::int64_t> id = IdIn(Before(rest, "/"));
+  const Result<std::int64_t> id = IncidentIdIn(Before(rest, "/"));
   const Result<Tree> body = id ? ParseJson(call.body) : std::unexpected(id.error());
   const Result<Claim> claim =
       body ? ClaimIn(body->Root(), action != "resolve", services.now()) : std::unexpected(body.error());

@@ -48,7 +48,7 @@ Result<HttpReply> PlainReply(const Result<Receipt>& receipt) {
 Result<Receipt> WriteSamples(Services& services, const Result<SampleBatch>& batch) {
   if (!batch) return std::unexpected(batch.error());
   if (services.before_samples) services.before_samples(*batch);
-  return services.monitor.samples.Write(*batch, services.now());
+  return services.monitor.WriteLabelled(*batch, services.now());
 }
 
 Json SourcesJson(const std::vector<SourceReport>& reports) { return ArrayOf(reports, SourceJson); }
@@ -99,7 +99,13 @@ Result<HttpReply> PostObservations(Services& services, const HttpCall& call, std
   if (batch->agent.empty() || batch->boot_id.empty())
     return Failure(ErrorKind::kMalformed, "the batch needs an agent and a boot id");
   const std::string host = batch->agent;
-  return PlainReply(services.monitor.records.Write(std::move(*batch), host, services.now()));
+  const Result<HttpReply> reply =
+      PlainReply(services.monitor.records.Write(std::move(*batch), host, services.now()));
+  Fleet& fleet = services.monitor.fleet;
+  const std::scoped_lock lock(fleet.mutex);
+  const Device* const device = fleet.Find(DeviceKey(host));
+  if (!reply || device == nullptr || device->detail_until <= services.now()) return reply;
+  return HttpReply{.body = Dump({{"schema", "walkdown.receipt/1"}, {"detail", true}})};
 }
 
 Result<HttpReply> PostFiles(Services& services, const HttpCall& call, std::string_view) {

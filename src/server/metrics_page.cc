@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "server/remediation.h"
 #include "server/services.h"
+#include "server/traffic_summary.h"
 
 namespace walkdown {
 namespace {
@@ -86,6 +88,43 @@ void AddIncidents(Monitor& monitor, std::vector<Metric>& metrics) {
                        static_cast<double>(open),
                        {{"role", std::string(ToString(role))}}});
   }
+  for (const Incident& one : incidents) {
+    if (one.resolved) continue;
+    metrics.push_back({"walkdown_incident_info",
+                       "An open incident",
+                       1,
+                       {{"incident", std::to_string(one.id)},
+                        {"role", std::string(ToString(one.root_cause ? Role::kRootCause : Role::kWarning))},
+                        {"cause", one.cause},
+                        {"part", one.part},
+                        {"host", one.host},
+                        {"job_id", one.job},
+                        {"ci_job_id", one.ci_run}}});
+  }
+}
+
+void AddTraffic(Services& services, std::vector<Metric>& metrics) {
+  // As long as a slow scrape interval, so that each drop is in some scrape.
+  constexpr std::size_t kSeconds = 60;
+  constexpr std::size_t kMost = 20;
+  const TrafficSummary summary = Summarise(services, services.monitor.traffic.Recent(kSeconds), kMost);
+  const auto add = [&](std::string_view name, std::string_view help, const Conversation& one) {
+    metrics.push_back({name,
+                       help,
+                       one.mean_rate,
+                       {{"source", one.source},
+                        {"destination", one.destination},
+                        {"source_host", WithoutPrefix(one.sender.host, "host/")},
+                        {"destination_host", WithoutPrefix(one.receiver.host, "host/")},
+                        {"job_id", WithoutPrefix(one.sender.job, "job/")}}});
+  };
+  for (const Conversation& flow : summary.flows)
+    add("walkdown_top_flow_bytes_per_second", "The largest flows of the last minute", flow);
+  for (const Conversation& drop : summary.drops) {
+    add("walkdown_top_drop_packets_per_second", "The flows with the most drops in the last minute", drop);
+    metrics.back().labels.insert(metrics.back().labels.end(),
+                                 {{"reason", drop.reason}, {"switch", drop.device}});
+  }
 }
 
 void AddCoverage(Monitor& monitor, Time now, std::vector<Metric>& metrics) {
@@ -129,7 +168,9 @@ std::string Quoted(const std::string& value) {
 Result<HttpReply> GetMetrics(Services& services, const HttpCall&, std::string_view) {
   std::vector<Metric> metrics = Totals(services.monitor);
   AddIncidents(services.monitor, metrics);
+  AddTraffic(services, metrics);
   AddCoverage(services.monitor, services.now(), metrics);
+  services.remediation.AddMetrics(metrics);
   if (services.more_metrics) services.more_metrics(metrics);
   std::ranges::stable_sort(metrics, {}, &Metric::name);
   HttpReply reply{.content_type = "text/plain; version=0.0.4; charset=utf-8"};

@@ -6,22 +6,16 @@
 
 #include "base/text.h"
 #include "formats/stream/splice.h"
+#include "server/stored_verdict.h"
+#include "sources/case.h"
 #include "sources/moment.h"
 
 namespace walkdown {
 namespace {
 
-constexpr Duration kUsualWindow = 1h;
-// A part is compared with its own past, and a hang is reported ten minutes after it began.
-constexpr Duration kMargin = 15min;
-constexpr Duration kLongestUnaskedWindow = 6h;
 constexpr Duration kLongestWindow = std::chrono::days(30);
 
 using Give = std::function<void(Observations)>;
-
-std::string WithoutKind(const std::string& id, std::string_view kind) {
-  return id.starts_with(kind) ? id.substr(kind.size()) : id;
-}
 
 Interval LifetimeOf(const JobRun& run, Time now) {
   return {run.start, run.end.value_or(run.RunsAt(now) ? std::max(now, run.last_seen) : run.last_seen)};
@@ -44,7 +38,7 @@ Result<Interval> Closed(const Interval& asked, const Interval& usual, Question& 
 
 Result<Device*> DeviceAsked(Fleet& fleet, const HttpCall& call, Question& question) {
   Device* device = nullptr;
-  if (const std::string gpu = WithoutKind(call.Query("gpu"), "gpu/"); !gpu.empty()) {
+  if (const std::string gpu = WithoutPrefix(call.Query("gpu"), "gpu/"); !gpu.empty()) {
     question.focus = "gpu/" + gpu;
     device = gpu.contains('/') ? fleet.Find(DeviceKey(Before(gpu, "/"))) : nullptr;
     for (Device* const host : fleet.Roots()) {
@@ -53,9 +47,9 @@ Result<Device*> DeviceAsked(Fleet& fleet, const HttpCall& call, Question& questi
     }
   } else if (const std::string port = call.Query("port"); !port.empty()) {
     question.focus = port;
-    const std::string name = WithoutKind(port, "port/");
+    const std::string name = WithoutPrefix(port, "port/");
     device = fleet.Find(DeviceKey(name.substr(0, name.find_first_of(":/"))));
-  } else if (const std::string host = WithoutKind(call.Query("host"), "host/"); !host.empty()) {
+  } else if (const std::string host = WithoutPrefix(call.Query("host"), "host/"); !host.empty()) {
     question.focus = "host/" + host;
     device = fleet.Find(DeviceKey(host));
   } else {
@@ -113,9 +107,34 @@ Result<std::optional<Scope>> ScopeAsked(Services& services, const HttpCall& call
   std::erase(flagged, nullptr);
   std::ranges::copy(monitor.watcher.Flagged(now), std::back_inserter(flagged));
   const Result<Interval> window =
-      question.job.empty() ? recent : Closed(asked, LifetimeOf(*run, now).Widened(kMargin), question);
+      question.job.empty() ? recent : Closed(asked, LifetimeOf(*run, now).Widened(kJobMargin), question);
   if (!window) return std::unexpected(window.error());
   return ScopeOfJob(fleet, *run, flagged, *window, now);
+}
+
+// What its diagnosis read, and the device that is asked about besides.
+Result<std::optional<Scope>> ScopeOfIncident(Monitor& monitor, const PastIncident& past, const HttpCall& call,
+                                             Question& question) {
+  if (question.asked.Length() <= 0s || question.asked.Length() > kLongestWindow)
+    return Failure(ErrorKind::kUsage, "expected a range of at most 30 days around the incident", "from");
+  Fleet& fleet = monitor.fleet;
+  const std::scoped_lock lock(fleet.mutex);
+  const Result<Device*> asked = DeviceAsked(fleet, call, question);
+  if (!asked) return std::unexpected(asked.error());
+  std::vector<Device*> flagged{*asked};
+  for (const std::string& key : past.incident.devices) flagged.push_back(fleet.Find(key));
+  std::erase(flagged, nullptr);
+  question.job = WithoutPrefix(past.verdict.job.value_or(""), "job/");
+  const Result<std::vector<JobRun>> runs =
+      question.job.empty() ? std::vector<JobRun>() : StoredRuns(monitor.stores.state, question.job);
+  if (!runs) return std::unexpected(runs.error());
+  const auto run =
+      std::ranges::find_if(*runs, [&](const JobRun& one) { return one.first_seen <= past.incident.updated; });
+  Scope scope = run == runs->end() ? ScopeOfDevices(fleet, flagged, question.asked, question.today)
+                                   : ScopeOfJob(fleet, *run, flagged, question.asked, question.today);
+  // As fine as a chart, so that it shows which layer changed first.
+  if (scope.glanced.empty()) scope.thinning.spacing = std::max<Duration>(5s, question.asked.Length() / 240);
+  return scope;
 }
 
 Result<Question> ReadUpload(Services& services, const HttpCall& call, const Question& asked,
@@ -155,16 +174,57 @@ Result<Interval> WindowIn(const HttpCall& call, Time now) {
   return window;
 }
 
+Result<void> CheckSubject(const HttpCall& call) {
+  const auto given = [&](const char* name) { return !call.Query(name).empty(); };
+  if (std::ranges::any_of(std::array{"job", "host", "gpu", "port", "incident", "upload"}, given)) return {};
+  return Failure(ErrorKind::kUsage, "give a job, host, gpu, port, incident or upload");
+}
+
+Result<std::optional<PastIncident>> IncidentAsked(Services& services, const HttpCall& call) {
+  if (call.Query("incident").empty()) return std::nullopt;
+  Incidents& incidents = services.monitor.incidents;
+  const Result<std::int64_t> id = IncidentIdIn(call.Query("incident"));
+  const Result<Incident> incident = id ? incidents.Get(*id) : std::unexpected(id.error());
+  const Result<std::string> stored = incident ? incidents.VerdictOf(*id) : std::unexpected(incident.error());
+  const Result<Verdict> verdict = stored ? ParseVerdict(*stored) : std::unexpected(stored.error());
+  if (!verdict) return std::unexpected(verdict.error());
+  Interval window = verdict->window.value_or(Interval{incident->opened - kLookBack, incident->updated});
+  // Stored times lose their fraction.
+  window.to += 1s;
+  return PastIncident{*incident, *verdict, window};
+}
+
+Result<Evidence> EvidenceAsked(Services& services, const HttpCall& call, Focus focus) {
+  Case read;
+  const Result<Question> question =
+      ReadAsked(services, call, [&](Observations source) { read.sources.push_back(std::move(source)); });
+  if (!question) return std::unexpected(question.error());
+  read.question = *question;
+  if (focus == Focus::kNone) read.question.focus.clear();
+  Result<Evidence> evidence = ResolveCase(std::move(read));
+  if (!evidence) return Failure(ErrorKind::kNotFound, evidence.error().message);
+  return evidence;
+}
+
 Result<Question> ReadAsked(Services& services, const HttpCall& call, const Give& give) {
   const std::shared_ptr<const ServerConfig> config = services.monitor.settings.Get();
-  const Result<Interval> asked = WindowIn(call, services.now());
-  if (!asked) return std::unexpected(asked.error());
-  Question question{.job = WithoutKind(call.Query("job"), "job/"),
+  Result<Interval> asked = WindowIn(call, services.now());
+  const Result<std::optional<PastIncident>> past =
+      asked ? IncidentAsked(services, call) : std::unexpected(asked.error());
+  if (!past) return std::unexpected(past.error());
+  const std::optional<PastIncident>& known = *past;
+  if (known && asked->from == Interval{}.from) asked->from = known->window.from;
+  if (known && asked->to == Interval{}.to) asked->to = known->window.to;
+  Question question{.job = WithoutPrefix(call.Query("job"), "job/"),
                     .timezone = config->timezone,
                     .asked = *asked,
                     .today = services.now()};
-  const Result<std::optional<Scope>> scope =
-      call.Query("upload").empty() ? ScopeAsked(services, call, *asked, question) : std::nullopt;
+  Result<std::optional<Scope>> scope = std::nullopt;
+  if (known) {
+    scope = ScopeOfIncident(services.monitor, *known, call, question);
+  } else if (call.Query("upload").empty()) {
+    scope = ScopeAsked(services, call, *asked, question);
+  }
   if (!scope) return std::unexpected(scope.error());
   if (!*scope) return ReadUpload(services, call, question, give);
   question.asked = (*scope)->window;

@@ -108,7 +108,7 @@ Result<void> TargetScraper::Scrape(const TargetLabels& labels, const Target& tar
     return Failure(ErrorKind::kUnreadable, fmt::format("it answered {}", response->status));
   const Result<SampleBatch> batch = ReadScrapedPage(response->body, labels, time);
   const Result<Receipt> receipt =
-      batch ? monitor_.samples.Write(*batch, now_()) : std::unexpected(batch.error());
+      batch ? monitor_.WriteLabelled(*batch, now_()) : std::unexpected(batch.error());
   if (!receipt) return std::unexpected(receipt.error());
   if (receipt->refused > 0) return Failure(ErrorKind::kMalformed, receipt->why);
   return {};

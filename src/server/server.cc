@@ -2,40 +2,24 @@
 
 #include <malloc.h>
 
-#include <condition_variable>
-#include <thread>
-
 #include <algorithm>
+
 #include "base/text.h"
 #include "net/grpc_server.h"
 #include "net/udp.h"
 #include "server/api.h"
 #include "server/attribution.h"
 #include "server/courier.h"
+#include "server/remediation.h"
+#include "server/repeat.h"
+#include "server/sample_export.h"
 #include "server/scraper.h"
+#include "server/tail_sampler.h"
 
 namespace walkdown {
 namespace {
 
 constexpr std::size_t kScrapesAtOnce = 16;
-
-// Calls `step` until told to stop, resting after each call for as long as it returns.
-std::jthread Repeat(const Log& log, std::function<Duration(const std::stop_token&)> step) {
-  return std::jthread([log, step = std::move(step)](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any woken;
-    while (!stop.stop_requested()) {
-      Duration rest = 1s;
-      try {
-        rest = step(stop);
-      } catch (const std::exception& failure) {
-        log(std::string("a bug in walkdown, or no memory left: ") + failure.what());
-      }
-      std::unique_lock lock(mutex);
-      if (rest > 0s) woken.wait_for(lock, stop, rest, [] { return false; });
-    }
-  });
-}
 
 class RunningServer : public Server {
  public:
@@ -44,10 +28,14 @@ class RunningServer : public Server {
         monitor_(std::move(monitor)),
         uploads_(monitor_->settings.Get()->data + "/uploads", monitor_->stores, monitor_->settings),
         attribution_(*monitor_),
+        shelf_(*monitor_, options_.log),
+        tail_(*monitor_, shelf_, options_.log),
         scraper_(
             *monitor_, [this] { return Now(); }, options_.log),
-        api_({*monitor_, uploads_, attribution_, [this] { return Now(); }, [this] { return BaseUrl(); },
-              [this](const SampleBatch& batch) { FollowSamples(batch); },
+        remediation_(
+            *monitor_, [this] { return Now(); }, options_.log),
+        api_({*monitor_, uploads_, attribution_, shelf_, remediation_, [this] { return Now(); },
+              [this] { return BaseUrl(); }, [this](const SampleBatch& batch) { FollowSamples(batch); },
               [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}) {}
 
   ~RunningServer() override {
@@ -62,12 +50,19 @@ class RunningServer : public Server {
       // What is waiting, and not what a busy switch goes on sending.
       for (int round = 0; round < 1000 && Receive(*socket, 0s) > 0;) ++round;
     }
+    if (export_) export_->Stop(options_.wall());
     monitor_->StoreTraffic(Now(), true);
     if (const Result<void> sealed = monitor_->samples.Seal(); !sealed)
       options_.log("the hot window stays in the log: " + ToString(sealed.error()));
   }
 
   Result<void> Listen(const ServerConfig& config) {
+    // Recorded faults must never reach a cluster.
+    Result<std::unique_ptr<Scheduler>> scheduler =
+        ConnectScheduler(options_.replay ? SchedulerSettings() : config.remediation.scheduler);
+    if (!scheduler) return std::unexpected(scheduler.error());
+    if (const Result<void> opened = remediation_.Open(api_.services(), std::move(*scheduler)); !opened)
+      return opened;
     for (const auto& [address, bound] :
          {std::pair(config.sflow, &addresses_.sflow), std::pair(config.ipfix, &addresses_.ipfix)}) {
       if (!address) continue;
@@ -76,6 +71,12 @@ class RunningServer : public Server {
       *bound = sockets_.emplace_back(std::move(*socket))->address();
     }
     if (const Result<void> made = StartCouriers(config); !made) return made;
+    Result<std::unique_ptr<SampleExport>> exporting =
+        SampleExport::Start(config, options_.wall, options_.log);
+    if (!exporting) return std::unexpected(exporting.error());
+    export_ = std::move(*exporting);
+    if (export_)
+      monitor_->exported = [this](const SampleBatch& batch) { export_->Add(batch, options_.wall()); };
     // A request may come before this returns, and asks for the address.
     const std::scoped_lock lock(address_mutex_);
     Result<std::unique_ptr<HttpServer>> http = HttpServer::Start(
@@ -107,6 +108,9 @@ class RunningServer : public Server {
     keep("sflow", config.sflow, running->sflow);
     keep("ipfix", config.ipfix, running->ipfix);
     keep("otlp_grpc", config.otlp_grpc, running->otlp_grpc);
+    keep("remediation.scheduler", config.remediation.scheduler, running->remediation.scheduler);
+    keep("export", config.exports, running->exports);
+    keep("cardinality", config.cardinality, running->cardinality);
     keep("store.fsync", config.store.fsync, running->store.fsync);
     keep("limits.devices", config.limits.devices, running->limits.devices);
     keep("limits.connections", config.limits.connections, running->limits.connections);
@@ -179,7 +183,23 @@ class RunningServer : public Server {
         if (scraper_.ScrapeOne()) return 0ms;
         return monitor_->settings.Get()->scrape.empty() ? 2000ms : 100ms;
       });
+    start([this](const std::stop_token&) { return tail_.Forward(MakeHttpClient) ? 0s : 1s; });
+    if (export_)
+      start([this](const std::stop_token&) {
+        export_->Pass(options_.wall());
+        return 5s;
+      });
     if (options_.replay) return;
+
+    start([this](const std::stop_token& stop) {
+      remediation_.Round([&] { return !stop.stop_requested(); });
+      return monitor_->settings.Get()->remediation.interval;
+    });
+    start([this](const std::stop_token&) { return tail_.Decide(Now()) ? 10ms : 1s; });
+    start([this](const std::stop_token&) {
+      shelf_.Age(Now());
+      return 10min;
+    });
     start([this, last = std::chrono::floor<std::chrono::seconds>(Now())](const std::stop_token&) mutable {
       const auto second = std::chrono::floor<std::chrono::seconds>(Now());
       if (std::exchange(last, second) != second) monitor_->StoreTraffic(second);
@@ -226,16 +246,31 @@ class RunningServer : public Server {
                        static_cast<double>(notified_.sent)});
     metrics.push_back(
         {"walkdown_notifications_failed_total", "Tries that failed", static_cast<double>(notified_.failed)});
+    const TailSampler::Counters& tail = tail_.counters();
+    for (const auto& [fate, count] : {std::pair("kept", &tail.kept), std::pair("dropped", &tail.dropped)})
+      metrics.push_back({"walkdown_traces_total",
+                         "Traces that were decided",
+                         static_cast<double>(*count),
+                         {{"fate", fate}}});
+    metrics.push_back({"walkdown_forward_failures_total", "Requests that will be tried again",
+                       static_cast<double>(tail.forward_failures)});
+    metrics.push_back({"walkdown_forward_refusals_total", "Requests that the receiver would not take",
+                       static_cast<double>(tail.forward_refusals)});
     scraper_.AddMetrics(metrics);
+    if (export_) export_->AddMetrics(metrics);
   }
 
   ServerOptions options_;
   std::unique_ptr<Monitor> monitor_;
   Uploads uploads_;
   Attribution attribution_;
+  RunShelf shelf_;
+  TailSampler tail_;
   TargetScraper scraper_;
+  Remediation remediation_;
   Api api_;
   Courier::Counters notified_;
+  std::unique_ptr<SampleExport> export_;
   std::mutex replay_mutex_;
   std::atomic<Time> replayed_{};
   std::mutex address_mutex_;

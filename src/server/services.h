@@ -9,6 +9,8 @@
 namespace walkdown {
 
 class Attribution;
+class Remediation;
+class RunShelf;
 
 // One sample for /metrics.
 struct Metric {
@@ -23,6 +25,8 @@ struct Services {
   Monitor& monitor;
   Uploads& uploads;
   Attribution& attribution;
+  RunShelf& shelf;
+  Remediation& remediation;
   Clock now;
   std::function<std::string()> base_url;
   // Each may be empty.
@@ -39,12 +43,29 @@ Route PostRemoteWrite, PostOtlpMetrics, PostOtlpLogs, PostOtlpTraces, PostObserv
 // evidence_routes.cc
 Route GetExplain, GetObservations, GetUploads, DeleteUpload, GetLogs, GetTraces, GetFlows;
 // incident_routes.cc
-Route GetHome, GetIncidents, GetIncident, GetIncidentPage, PostIncidentAction, PostMaintenance;
+Route GetIncidents, GetIncident, PostIncidentAction, PostMaintenance;
 // metrics_page.cc
 Route GetMetrics;
+// web_routes.cc
+Route GetPage, GetScript, GetStyle, GetOpenApi;
+// part_routes.cc
+Route GetJob, GetPart;
+// run_routes.cc
+Route PostRun, GetRuns, GetManifests, GetRun;
+// profile_routes.cc
+Route GetWantedProfiles, PostProfile, GetProfiles, GetProfile;
+// remediation_routes.cc
+Route GetRemediation, GetPlans, GetRemediationHistory, GetRemediationReport, PostOrder, PostHealthEvents;
+// Each of these has a file of its name.
+Route GetFleet, GetLive, GetSearch, GetReport, GetTopology, GetStorage;
 
 nlohmann::ordered_json IncidentJson(const Incident& incident, const std::string& base_url, Time now);
 
+nlohmann::ordered_json SpanJson(const Span& span);
+Result<std::int64_t> IncidentIdIn(std::string_view text);
+// The first word when the request gives none, and an empty one for "all".
+Result<std::string> OneOf(const HttpCall& call, const std::string& name,
+                          const std::vector<std::string>& words);
 // Where a request's whole number is absent, `fallback`.
 Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback,
                               std::int64_t most);

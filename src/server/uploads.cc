@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
+#include "base/disk.h"
 #include "base/text.h"
 #include "formats/fabric/ipfix.h"
-#include "live/stored_json.h"
 #include "resolve/job_choice.h"
 #include "sources/archive.h"
 #include "sources/bundle.h"
-#include "store/disk.h"
+#include "store/stored_json.h"
 
 namespace walkdown {
 namespace {

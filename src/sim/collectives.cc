@@ -37,9 +37,7 @@ Delays DelaysOf(const SimIncident& incident, const SimStep& step, Slot slot, Slo
       case kGpuThermal:
       case kRankSlow: add(delays.compute, slot == fault.slot); break;
       case kGpuPower: add(delays.compute, same_host); break;
-      case kJobImbalance:
-        add(delays.compute, slot.host >= fleet.job_hosts() - std::max(2, fleet.job_hosts() / 4));
-        break;
+      case kJobImbalance: add(delays.compute, fleet.InLastStage(slot.host)); break;
       case kHostCpu:
       case kStorageSlow: add(delays.start, same_host); break;
       case kJobPauses: add(delays.start, slot == pausing); break;
@@ -171,6 +169,11 @@ void WriteCollectives(const SimIncident& incident, const AppendToFile& append) {
   }
   log.Save();
   WriteFlightRecorders(incident, append);
+}
+
+bool IsHeldBack(const SimIncident& incident, Slot slot, SimSeconds time) {
+  const Delays delays = DelaysOf(incident, {.start = time}, slot, {-1, 0});
+  return delays.start + delays.compute + delays.nvlink + delays.ring > 0;
 }
 
 void WriteCollectivesOf(const SimIncident& incident, const SimStep& step, const AppendToFile& append) {

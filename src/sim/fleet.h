@@ -32,6 +32,7 @@ class SimFleet {
   int job_hosts() const { return job_hosts_; }
   int hosts() const { return job_hosts_ + 1; }  // The last is an idle spare.
   int gpus() const { return gpus_; }
+  bool InLastStage(int host) const { return host >= job_hosts_ - std::max(2, job_hosts_ / 4); }
   int ranks() const { return job_hosts_ * gpus_; }
   int leaves() const { return LeafOf(hosts() - 1) + 1; }
   int switches() const { return leaves() + kSpines; }

@@ -43,7 +43,9 @@ GpuState StateOf(const SimIncident& incident, Slot slot, SimSeconds time) {
   const Fault* const hot = incident.Active(kGpuThermal, time, slot);
   const Fault* const braked = incident.ActiveOnHost(kGpuPower, time, slot.host);
   const Fault* const throttled = hot != nullptr ? hot : braked;
-  const Fault* const slow = throttled != nullptr ? throttled : incident.Active(kRankSlow, time, slot);
+  const Fault* slow = throttled != nullptr ? throttled : incident.Active(kRankSlow, time, slot);
+  // So is one that has more work.
+  if (slow == nullptr && fleet.InLastStage(slot.host)) slow = incident.Active(kJobImbalance, time);
   const double clock_share = throttled == nullptr ? 1 : 1 / (1 + 1.25 * throttled->slowdown);
   GpuState state{.mhz = kBoostMhz * clock_share,
                  .utilisation = 100,

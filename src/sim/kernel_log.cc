@@ -13,7 +13,7 @@ std::string Xid(Slot slot, int code, std::string_view rest) {
   return fmt::format("NVRM: Xid (PCI:0000:{:02x}:00): {}, {}", SimFleet::GpuBus(slot), code, rest);
 }
 
-std::string LinkState(Slot slot, std::string_view state) {
+std::string LinkStateLine(Slot slot, std::string_view state) {
   return fmt::format("mlx5_core 0000:{:02x}:00.0 {}: Link {}", SimFleet::NicBus(slot), SimFleet::Netdev(slot),
                      state);
 }
@@ -98,11 +98,11 @@ void TellKernelLog(const SimIncident& incident, int host, const Tell& tell) {
   const LookAlikes& odd = incident.look_alikes();
   Messages log{{kBoot, "Linux version 5.15.0-1063-nvidia (buildd@builder) #64-Ubuntu SMP"}};
   for (const Slot slot : incident.fleet().Slots(host)) {
-    log.emplace(kBoot + 30, LinkState(slot, "down"));
-    log.emplace(kBoot + 41, LinkState(slot, "up"));
+    log.emplace(kBoot + 30, LinkStateLine(slot, "down"));
+    log.emplace(kBoot + 41, LinkStateLine(slot, "up"));
     for (const auto& [from, to] : incident.Outages(slot)) {
-      log.emplace(from, LinkState(slot, "down"));
-      if (to < incident.length()) log.emplace(to, LinkState(slot, "up"));
+      log.emplace(from, LinkStateLine(slot, "down"));
+      if (to < incident.length()) log.emplace(to, LinkStateLine(slot, "up"));
     }
     if (slot == odd.old_xid)
       log.emplace(-3 * 86400, Xid(slot, 13,

@@ -64,7 +64,9 @@ void LiveFleet::SendFiles(const Send& send) const {
               std::string(bytes)});
     });
   }
-  const int end = static_cast<int>(std::min(incident_.exit(), incident_.length() - 1));
+  // The next scenario mends the part, which the last look at this job should not see.
+  const int end =
+      static_cast<int>(std::min(incident_.exit(), incident_.length() - (options_.agents ? 5 : 1)));
   if (!scenario_.serving && (second_ == SimIncident::kJobStart || second_ == end))
     send({fmt::format("/api/v1/files?name=job.txt&ci_run=run-{}", scenario_.job_id),
           JobRecord(incident_, second_ == end ? std::optional<SimSeconds>(end) : std::nullopt)});
@@ -75,18 +77,21 @@ void LiveFleet::SendMetrics(const Send& send) {
   if (second_ % interval != 0) return;
   if (second_ % (kScrapesAtOnce * interval) == 0) {
     std::size_t series = 0;
+    const Scraper::Write hold = [&](std::string_view name, const Target& target,
+                                    const Scraper::Samples& samples) {
+      if (series == keys_.size()) {
+        Labels labels{{{"__name__", std::string(name)}}};
+        labels.pairs.insert(labels.pairs.end(), target.labels.begin(), target.labels.end());
+        keys_.push_back(KeyOf(std::move(labels)));
+      }
+      for (const auto& [time, value] : samples) scrapes_[static_cast<int>(time)].emplace_back(series, value);
+      ++series;
+    };
     Scraper scraper({second_, second_ + kScrapesAtOnce * interval, interval}, counters_,
-                    [&](std::string_view name, const Target& target, const Scraper::Samples& samples) {
-                      if (series == keys_.size()) {
-                        Labels labels{{{"__name__", std::string(name)}}};
-                        labels.pairs.insert(labels.pairs.end(), target.labels.begin(), target.labels.end());
-                        keys_.push_back(KeyOf(std::move(labels)));
-                      }
-                      for (const auto& [time, value] : samples)
-                        scrapes_[static_cast<int>(time)].emplace_back(series, value);
-                      ++series;
-                    });
+                    options_.agents ? AsAgent(incident_, hold) : hold);
     Random random(scenario_.seed, 1'000'000 + static_cast<std::uint64_t>(second_));
+    // These come first, since a service adds counters of its own at the end.
+    if (options_.agents) ExportAgents(incident_, random, scraper);
     ExportFleet(incident_, random, scraper);
   }
   const std::vector<std::pair<std::size_t, double>> due = std::move(scrapes_[second_]);
@@ -103,6 +108,7 @@ void LiveFleet::SendLogs(const Send& send) {
   const std::vector<SimStep>& steps = incident_.steps();
   for (; !scenario_.serving && next_step_ < steps.size() && steps[next_step_].end <= second_; ++next_step_) {
     const SimStep& step = steps[next_step_];
+    if (options_.agents) send({"/v1/traces", StepTrace(incident_, step), true});
     if (step.number % options_.inspect_every == 0)
       WriteCollectivesOf(incident_, step, [&](const std::string& path, std::string_view text) {
         ScheduleRecords(step.end, path, text);
@@ -125,7 +131,7 @@ void LiveFleet::SendSflow(const Send& send) {
   std::map<int, std::vector<std::string>> samples;
   const auto add = [&](int device, const std::string& sample) { samples[device].push_back(sample); };
   if (second_ % 60 == 0) SampleNames(incident_, add);
-  SampleTraffic(incident_, second_, random_, add);
+  SampleTraffic(incident_, second_, random_, add, options_.sampling_density);
   for (const auto& [device, all] : samples) {
     for (std::size_t first = 0; first < all.size(); first += kSamplesInADatagram)
       send({.body = SflowDatagram(

@@ -14,11 +14,15 @@ namespace walkdown {
 struct LiveMessage {
   std::string target;  // The path and query to post it to. Empty for an sFlow datagram.
   std::string body;
+  bool json = false;
 };
 
 struct LiveOptions {
   int scrape_seconds = 1;
   int inspect_every = 1;  // NCCL Inspector's records are of one step in this many.
+  unsigned sampling_density = 1;
+  bool agents =
+      false;  // The fleet runs `walkdown agent` in place of the usual exporters, and traces its steps.
 };
 
 // The simulated fleet a second at a time, in the protocols of a live one: remote write, OTLP logs, sFlow, and

@@ -76,15 +76,18 @@ void SampleNames(const SimIncident& incident, const TakeSample& take) {
          Tagged(2, Words({1, Wide(port.number), 1}) + Tagged(1005, Opaque(SimFleet::PortName(port)))));
 }
 
-void SampleTraffic(const SimIncident& incident, int second, Random& random, const TakeSample& take) {
+void SampleTraffic(const SimIncident& incident, int second, Random& random, const TakeSample& take,
+                   unsigned density) {
   const SimFleet& fleet = incident.fleet();
   const double chance = incident.Pace(second) * kRingBytesPerSecond / kFrameBytes / kSamplingRate;
   for (const Slot slot :
        incident.Find(Cause::kConfigTransport) == nullptr ? fleet.JobSlots() : std::vector<Slot>()) {
     for (const SwitchPort port : incident.Route(slot, second)) {
-      if (random.Between(0, 1) < chance)
-        take(port.device, Tagged(1, Words({1, 1, kSamplingRate, 0, 0, 1, Wide(port.number), 1}) +
-                                        RoceRecord(fleet, slot)));
+      for (unsigned draw = 0; draw < density; ++draw) {
+        if (random.Between(0, 1) < chance)
+          take(port.device, Tagged(1, Words({1, 1, kSamplingRate / density, 0, 0, 1, Wide(port.number), 1}) +
+                                          RoceRecord(fleet, slot)));
+      }
     }
   }
   // Every switch's filters drop a stray broadcast now and then.

@@ -19,6 +19,9 @@ constexpr std::string_view kSchema = "walkdown.bundle/1";
 
 // Safe to unpack anywhere. The file's own name stays last, since a rank or an interface may be read from it.
 std::string MemberName(const SourceReport& source) {
+  // What a walkdown server gives is in the observation stream's format.
+  if (source.queried && source.formats == std::vector<std::string>{"server"})
+    return MemberName({.path = source.path});
   if (source.queried)
     return fmt::format("prometheus/{}.json", source.path.substr(0, source.path.find_first_of("{[")));
   std::vector<std::string> components;

@@ -9,6 +9,12 @@
 
 namespace walkdown {
 
+// What is read from a server when the question gives no times. Around a job there is a margin, since a part
+// is compared with its own past, and a hang is reported ten minutes after it began.
+inline constexpr Duration kUsualWindow = 1h;
+inline constexpr Duration kJobMargin = 15min;
+inline constexpr Duration kLongestUnaskedWindow = 6h;
+
 // Everything besides the sources that decides a verdict.
 struct Question {
   std::string job;

@@ -140,7 +140,7 @@ Result<Interval> FindJobLifetime(const PrometheusApi& api, const std::string& jo
   if (!metrics) return std::unexpected(metrics.error());
   std::vector<std::string> terms;
   for (const std::string& metric : VitalMetrics(*metrics)) {
-    for (const std::string_view label : {"hpc_job", "job_id", "slurm_job_id"})
+    for (const std::string_view label : {"hpc_job", "job_id", "slurm_job_id", "ci_job_id"})
       terms.push_back(fmt::format("count({}{{{}={}}})", metric, label, PromqlQuoted(job)));
     for (const std::string_view label : {"exported_pod", "pod", "pod_name", "k8s_pod_name"})
       terms.push_back(

@@ -7,9 +7,9 @@
 #include <array>
 
 #include <set>
+#include "base/disk.h"
 #include "base/text.h"
 #include "store/chunk.h"
-#include "store/disk.h"
 #include "wire/compression.h"
 
 namespace walkdown {

@@ -13,7 +13,7 @@ namespace walkdown {
 namespace {
 
 // A record holds from `since` to `until`. Its body is a compressed batch of the observation stream.
-constexpr auto kMigrations = std::to_array<std::string_view>({R"(
+constexpr auto kRecordMigrations = std::to_array<std::string_view>({R"(
   CREATE TABLE records (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL,
                         slot TEXT NOT NULL, hash INTEGER NOT NULL, body BLOB NOT NULL);
   CREATE INDEX records_by_age ON records (kind, until);
@@ -32,7 +32,13 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"(
                       stored INTEGER NOT NULL, UNIQUE (trace, span));
   CREATE INDEX spans_by_age ON spans (stored);
   CREATE TABLE streams (agent TEXT NOT NULL, boot_id TEXT NOT NULL, sequence INTEGER NOT NULL, stored INTEGER NOT NULL,
-                        PRIMARY KEY (agent, boot_id)) WITHOUT ROWID)"});
+                        PRIMARY KEY (agent, boot_id)) WITHOUT ROWID)",
+                                                                    R"(
+ALTER TABLE spans ADD COLUMN origin BLOB NOT NULL DEFAULT '';
+ALTER TABLE spans ADD COLUMN due INTEGER NOT NULL DEFAULT -1;
+CREATE INDEX spans_by_due ON spans (due) WHERE due >= 0;
+ALTER TABLE logs ADD COLUMN forward INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX logs_to_forward ON logs (forward) WHERE forward = 1)"});
 
 constexpr std::size_t kLargestBody = std::size_t{1} << 30U;
 
@@ -41,7 +47,7 @@ std::int64_t Number(RecordKind kind) { return static_cast<std::int64_t>(kind); }
 }  // namespace
 
 Result<void> RecordStore::Open(const std::string& path, bool fsync) {
-  Result<Database> database = Database::Open(path, kMigrations, fsync);
+  Result<Database> database = Database::Open(path, kRecordMigrations, fsync);
   if (!database) return std::unexpected(database.error());
   database_.emplace(std::move(*database));
   return {};
@@ -85,18 +91,18 @@ Result<void> RecordStore::Put(const RecordBatch& batch, Time now) {
     }
     for (const StoredLog& log : batch.logs) {
       if (done)
-        done = database_->Run(
-            "INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            {log.path, log.from.host, log.from.job, log.from.ci_run, log.time, std::int64_t{log.first_line},
-             std::ranges::count(log.text, '\n'), Blob{Zstd(log.text)}});
+        done = database_->Run("INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                              {log.path, log.from.host, log.from.job, log.from.ci_run, log.time,
+                               std::int64_t{log.first_line}, std::ranges::count(log.text, '\n'),
+                               Blob{Zstd(log.text)}, std::int64_t{batch.forward_logs ? 1 : 0}});
     }
     for (const Span& span : batch.spans) {
       if (done)
         done = database_->Run(
-            "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             {span.trace_id, span.span_id, span.parent_id, span.name, span.from.host, span.from.job,
              span.from.ci_run, span.time.from, span.time.to, std::int64_t{span.failed ? 1 : 0},
-             Blob{span.attributes}, Blob{span.message}, now});
+             Blob{span.attributes}, Blob{span.message}, now, Blob{span.origin}, now});
     }
     if (const std::optional<StreamPosition>& at = batch.position; done && at)
       done = database_->Run("INSERT OR REPLACE INTO streams VALUES (?, ?, ?, ?)",

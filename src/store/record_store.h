@@ -48,6 +48,7 @@ struct RecordBatch {
   std::vector<StoredLog> logs;
   std::vector<Span> spans;
   std::optional<StreamPosition> position;
+  bool forward_logs = false;
 };
 
 // Logs and spans that match every field that is not empty.
@@ -56,6 +57,27 @@ struct Search {
   std::string id;  // A log's path, or a trace's id.
   Interval window;
   std::int64_t limit = 0;
+};
+
+struct PendingTrace {
+  std::string id;
+  std::string job;
+  std::string ci_run;
+  Time last;  // When its newest span came.
+  bool failed = false;
+  bool kept = false;  // Its earlier spans were.
+};
+
+struct TraceFate {
+  std::string trace;
+  bool keep = false;
+  std::optional<Time> again;  // Set to put the decision off.
+};
+
+// An OTLP request, and the rows that it holds.
+struct Unforwarded {
+  std::string request;
+  std::vector<std::int64_t> rows;
 };
 
 // Everything of the live fleet but its samples, in one SQLite file. Any thread may call.
@@ -77,6 +99,16 @@ class RecordStore {
 
   // Drops bulk records, logs and spans from before the one time, and all that ended before the other.
   Result<void> Drop(Time bulk_before, Time all_before);
+  // A span is due for a decision from when it is stored. `limit` counts spans, and the traces are whole.
+  Result<std::vector<PendingTrace>> DueTraces(Time now, std::int64_t limit);
+  Result<void> Decide(std::span<const TraceFate> fates);
+  Result<void> HastenTraces(const std::string& trace, const std::string& ci_run);
+  // About `bytes` of each. They come again until they are marked as forwarded.
+  Result<Unforwarded> UnforwardedSpans(std::size_t bytes);
+  Result<Unforwarded> UnforwardedLogs(std::size_t bytes);
+  Result<void> SpansForwarded(const Unforwarded& batch);
+  Result<void> LogsForwarded(const Unforwarded& batch);
+
   // Of the bulk records, logs and spans.
   std::optional<Time> Oldest();
 

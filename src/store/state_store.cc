@@ -5,7 +5,7 @@
 namespace walkdown {
 namespace {
 
-constexpr auto kMigrations = std::to_array<std::string_view>({R"(
+constexpr auto kStateMigrations = std::to_array<std::string_view>({R"(
   CREATE TABLE documents (kind TEXT NOT NULL, key TEXT NOT NULL, grouping TEXT NOT NULL, rank INTEGER NOT NULL,
                           body TEXT NOT NULL, PRIMARY KEY (kind, key));
   CREATE INDEX documents_by_rank ON documents (kind, rank, grouping))"});
@@ -13,7 +13,7 @@ constexpr auto kMigrations = std::to_array<std::string_view>({R"(
 }  // namespace
 
 Result<void> StateStore::Open(const std::string& path, bool fsync) {
-  Result<Database> database = Database::Open(path, kMigrations, fsync);
+  Result<Database> database = Database::Open(path, kStateMigrations, fsync);
   if (!database) return std::unexpected(database.error());
   database_.emplace(std::move(*database));
   return {};

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "store/disk.h"
+#include "base/disk.h"
 
 namespace walkdown {
 

@@ -10,6 +10,7 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#include <array>
 
 namespace walkdown {
 namespace {
@@ -46,7 +47,7 @@ Result<std::string> FromGzip(std::string_view bytes, std::size_t limit) {
     stream.next_out = reinterpret_cast<Bytef*>(&plain[filled]);
     stream.avail_out = kStepBytes;
     const int status = inflate(&stream, Z_NO_FLUSH);
-    plain.resize(plain.size() - stream.avail_out);
+    plain.erase(filled + kStepBytes - stream.avail_out);
     if (status == Z_STREAM_END && stream.avail_in == 0 && plain.size() <= limit) return plain;
     // A body may be several members, one after another.
     if ((status == Z_STREAM_END ? inflateReset(&stream) : status) != Z_OK) return NotIn("gzip");
@@ -93,6 +94,25 @@ Result<std::string> Decompress(std::string_view encoding, std::string_view bytes
 std::string Snappy(std::string_view bytes) {
   std::string packed;
   snappy::Compress(bytes.begin(), bytes.size(), &packed);
+  return packed;
+}
+
+std::string Gzip(std::string_view bytes) {
+  constexpr int kGzipWindow = 15 + 16;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  std::string packed;
+  std::array<unsigned char, 16384> piece{};
+  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  for (int status = Z_OK; status == Z_OK;) {
+    stream.next_out = piece.data();
+    stream.avail_out = piece.size();
+    status = deflate(&stream, Z_FINISH);
+    packed.append(piece.begin(), piece.end() - stream.avail_out);
+  }
+  deflateEnd(&stream);
   return packed;
 }
 

@@ -13,5 +13,6 @@ Result<std::string> Decompress(std::string_view encoding, std::string_view bytes
 
 std::string Snappy(std::string_view bytes);
 std::string Zstd(std::string_view bytes);
+std::string Gzip(std::string_view bytes);
 
 }  // namespace walkdown

@@ -39,6 +39,7 @@ struct Span {
   bool failed = false;
   std::string attributes;  // Its own and its resource's, as a series' key.
   std::string message;     // The whole span as it was sent.
+  std::string origin;      // Its resource and its scope as they were sent, as fields 1 and 2.
 };
 
 // Names and labels become those that Prometheus would give them.
@@ -49,6 +50,7 @@ Result<std::vector<Span>> DecodeOtlpTraces(std::string_view request);
 // The protobuf of a request that was sent as JSON.
 Result<std::string> OtlpFromJson(OtlpSignal signal, const std::string& json);
 
+void AppendOtlpSpan(std::string_view origin, std::string_view message, std::string& request);
 void AppendOtlpLogs(const LogBatch& batch, std::string& request);
 // The answer to a request of which `rejected` points or records were not taken.
 std::string OtlpResponse(std::uint64_t rejected, const std::string& why);

@@ -33,12 +33,6 @@ void RestorePrefix(const Labels& labels, Provenance& from, LogEntry& entry) {
   if (from.file.empty()) from.file = "journal";
 }
 
-std::string Hexadecimal(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
-}
-
 Span TakeSpan(const Attributes& resource, pbf_reader in) {
   constexpr int kStatusError = 2;
   Span span{.time = {Time(), Time()}, .message = in.data().to_string()};
@@ -67,6 +61,24 @@ Span TakeSpan(const Attributes& resource, pbf_reader in) {
   span.from = ProvenanceOf(labels);
   span.attributes = KeyOf(std::move(labels));
   return span;
+}
+
+// The spans are in the order of the request.
+void AddOrigins(pbf_reader request, std::vector<Span>& spans, Expansion& expansion) {
+  const auto first_field = [](pbf_reader message) {
+    return std::string(message.next(1) ? TakeBytes(message) : "");
+  };
+  for (std::size_t next = 0; request.next(1);) {
+    pbf_reader group = TakeMessage(request);
+    for (const std::string resource = first_field(group); group.next(2);) {
+      pbf_reader scope = TakeMessage(group);
+      std::string origin;
+      pbf_writer(origin).add_message(1, resource);
+      pbf_writer(origin).add_message(2, first_field(scope));
+      expansion.Spend(origin.size());
+      for (; scope.next(2); scope.skip()) expansion.Spend((spans.at(next++).origin = origin).size());
+    }
+  }
 }
 
 void AddAttribute(pbf_writer& out, const char* name, const std::string& value) {
@@ -115,9 +127,26 @@ Result<std::vector<Span>> DecodeOtlpTraces(std::string_view request) {
     ForEachItem(in, [&](const Attributes& resource, pbf_reader span) {
       expansion.Spend(spans.emplace_back(TakeSpan(resource, span)).attributes.size() + sizeof(Span));
     });
+    AddOrigins(in, spans, expansion);
   });
   if (!read) return std::unexpected(read.error());
   return spans;
+}
+
+void AppendOtlpSpan(std::string_view origin, std::string_view message, std::string& request) {
+  std::string resource;
+  std::string scope;
+  // A span that was stored without one is sent without.
+  std::ignore = ReadProtobuf(origin, [&](pbf_reader in) {
+    if (in.next(1)) resource = TakeBytes(in);
+    if (in.next(2)) scope = TakeBytes(in);
+  });
+  pbf_writer out(request);
+  pbf_writer group(out, 1);
+  group.add_message(1, resource);
+  pbf_writer spans(group, 2);
+  spans.add_message(1, scope);
+  spans.add_message(2, std::string(message));
 }
 
 void AppendOtlpLogs(const LogBatch& batch, std::string& request) {

@@ -89,7 +89,8 @@ class Serving(Incident):
         alert, = eventually(alerts, "no alert came")
         self.assertEqual({key: alert["labels"][key] for key in ("cause", "part", "job", "ci_run", "host")},
                          {"cause": "gpu.memory", "part": f"gpu/{UUID}", "job": "77", "ci_run": "build-9", "host": "node06"})
-        self.assertIn(UUID.encode(), fetch(alert["generatorURL"]))
+        self.assertIn(b'<div id="app">', fetch(alert["generatorURL"]))
+        self.assertIn(UUID.encode(), fetch(alert["generatorURL"].replace("/incidents/", "/api/v1/incidents/")))
         for action, body, check in (("acknowledge", {"for": "1h"}, lambda: alerts()[0]["annotations"].get("acknowledged_by") == "ops"),
                                     ("silence", {"for": "1h"}, lambda: not alerts()), ("silence", {"for": "0s"}, alerts), ("resolve", {}, lambda: not alerts())):
             server.ask(f"/api/v1/incidents/{incident['id']}/{action}", json.dumps({"owner": "ops", **body}).encode())

@@ -95,6 +95,20 @@ TEST_F(Routes, CountEverySampleAsStoredOrNot) {
   EXPECT_THAT(Ask("/api/v1/explain?host=n1")["blind"], IsEmpty());
 }
 
+TEST_F(Routes, AskAFlaggedHostsAgentForEverySampleForFiveMinutes) {
+  std::uint64_t sequence = 0;
+  const auto asks = [&](const std::string& host) {
+    Write(HostPage(host));
+    return server_->Post("/api/v1/observations", EncodeBatch({host, "a", ++sequence})).body;
+  };
+  EXPECT_EQ(asks("n1"), "");
+  Say("n1", "kern.log", "NVRM: Xid (PCI:0000:91:00): 79, GPU has fallen off the bus.");
+  EXPECT_EQ(Json::parse(asks("n1")), (Json{{"schema", "walkdown.receipt/1"}, {"detail", true}}));
+  EXPECT_EQ(asks("n2"), "");
+  server_->now += 301s;
+  EXPECT_EQ(asks("n1"), "");
+}
+
 TEST_F(Routes, TakeAnAgentsBatchOnceEvenAcrossACrash) {
   const auto send = [&](const std::string& boot, std::uint64_t sequence) {
     Observations said = Observe(
@@ -107,11 +121,11 @@ TEST_F(Routes, TakeAnAgentsBatchOnceEvenAcrossACrash) {
     return server_->Post("/api/v1/observations", EncodeBatch({"n1", boot, sequence, {said}})).status;
   };
 
-  EXPECT_EQ(send("a", 1), 204);
+  EXPECT_LT(send("a", 1), 300);
   server_->Crash();
   for (const auto& [boot, sequence] :
        {std::pair("a", 1U), std::pair("a", 4U), std::pair("a", 4U), std::pair("b", 1U)})
-    EXPECT_EQ(send(boot, sequence), 204);
+    EXPECT_LT(send(boot, sequence), 300);
 
   EXPECT_EQ(Metric("walkdown_agent_batches_total"), 2);
   EXPECT_EQ(Metric("walkdown_agent_batches_repeated_total"), 2);

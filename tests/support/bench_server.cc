@@ -26,7 +26,13 @@ void BenchServer::Crash() {
   running_->monitor = std::move(*opened);
   running_->api.emplace(Services{
       monitor(), running_->uploads.emplace(config_.data + "/uploads", monitor().stores, monitor().settings),
-      running_->attribution.emplace(monitor()), [this] { return now; }, [] { return "http://server"; }});
+      running_->attribution.emplace(monitor()),
+      running_->shelf.emplace(monitor(), [this](const std::string& line) { logged.push_back(line); }),
+      running_->remediation.emplace(
+          monitor(), [this] { return now; }, [this](const std::string& line) { logged.push_back(line); }),
+      [this] { return now; }, [] { return "http://server"; }});
+  if (const Result<void> ready = remediation().Open(running_->api->services(), connect(), false); !ready)
+    throw std::runtime_error(ToString(ready.error()));
 }
 
 HttpReply BenchServer::Call(HttpCall call) {

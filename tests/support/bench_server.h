@@ -6,6 +6,8 @@
 
 #include "server/api.h"
 #include "server/attribution.h"
+#include "server/remediation.h"
+#include "server/run_shelf.h"
 #include "sim/live_fleet.h"
 
 namespace walkdown {
@@ -31,18 +33,24 @@ class BenchServer {
   void Step(LiveFleet& fleet);
 
   Monitor& monitor() { return *running_->monitor; }
+  RunShelf& shelf() { return *running_->shelf; }
+  Remediation& remediation() { return *running_->remediation; }
   const std::string& folder() const { return config_.data; }
   // The root causes, the oldest first.
   std::vector<Incident> Incidents();
 
   Time now;
   std::vector<std::string> logged;
+  // For the next Crash.
+  std::function<std::unique_ptr<Scheduler>()> connect = [] { return nullptr; };
 
  private:
   struct Running {
     std::unique_ptr<Monitor> monitor;
     std::optional<Uploads> uploads;
     std::optional<Attribution> attribution;
+    std::optional<RunShelf> shelf;
+    std::optional<Remediation> remediation;
     std::optional<Api> api;
   };
 

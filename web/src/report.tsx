@@ -1,34 +1,22 @@
 // The page that `walkdown explain --html` writes.
-import { render, type JSX } from "preact";
-import { Answer, Evidence, FindingDetail } from "./components/Findings";
-import { Changes, Limits } from "./components/Limits";
+import { render } from "preact";
+import type { Report } from "./api/verdict";
 import { Timeline } from "./components/Timeline";
-import type { Report } from "./model";
+import { VerdictView } from "./components/VerdictView";
 import "./style.css";
-
-function Page({ verdict, times, charts }: Report): JSX.Element {
-  return (
-    <main>
-      <Answer verdict={verdict} />
-      <section>
-        <h2>Over time</h2>
-        <Timeline charts={charts} times={times} onset={verdict.findings[0]?.onset ?? null} />
-      </section>
-      {verdict.verdict !== "fault" && verdict.symptoms.length > 0 && (
-        <section>
-          <h2>Symptom</h2>
-          <Evidence citations={verdict.symptoms} />
-        </section>
-      )}
-      {verdict.findings.map((finding, i) => (
-        <FindingDetail key={i} finding={finding} />
-      ))}
-      {verdict.changes && <Changes changes={verdict.changes} />}
-      <Limits verdict={verdict} />
-    </main>
-  );
-}
+import { applyTheme } from "./theme";
 
 const data = document.getElementById("data")?.textContent;
 const root = document.getElementById("report");
-if (data && root) render(<Page {...(JSON.parse(data) as Report)} />, root);
+if (data && root) {
+  const { verdict, times, charts } = JSON.parse(data) as Omit<Report, "schema">;
+  applyTheme("system");
+  render(
+    <main>
+      <VerdictView verdict={verdict}>
+        <Timeline charts={charts} times={times} onset={verdict.findings[0]?.onset} />
+      </VerdictView>
+    </main>,
+    root,
+  );
+}

@@ -5,14 +5,13 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { chromium } from "playwright-core";
+import { launch } from "./support.mjs";
 
 const folder = mkdtempSync(join(tmpdir(), "walkdown-report-"));
 let browser;
 
 before(async () => {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath });
+  browser = await launch();
   execFileSync("walkdown", ["sim", "--out", join(folder, "incident"), "--fault", "link.errors", "--hosts", "4"]);
 });
 
@@ -37,7 +36,7 @@ async function open(source, options = {}) {
 test("shows the verdict, the chain and each layer, and asks nothing of the network", async () => {
   const { page, trouble } = await open("incident");
   assert.match(await page.textContent("h1"), /slower since .* is corrupting frames/);
-  assert.deepEqual(await page.locator(".chain small").allTextContents(), ["rank", "gpu", "nic", "port", "link · suspect"]);
+  assert.deepEqual(await page.locator(".chain small").allTextContents(), ["rank", "gpu", "nic", "port", "link · suspect", "optic · swap first"]);
   for (const title of ["step time", "RDMA sequence errors", "bad frames received"])
     await page.locator("figure", { hasText: title }).locator("canvas").waitFor();
   assert.deepEqual(trouble, []);

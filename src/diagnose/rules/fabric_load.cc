@@ -19,37 +19,61 @@ constexpr std::size_t kLevelPoints = 5;
 constexpr double kMarksPerSecond = 1000;
 constexpr double kNotificationsPerSecond = 200;
 constexpr double kDiscardsPerSecond = 1;
-constexpr double kOverOwnPast = 10;
-constexpr std::size_t kDropsToSuspect = 10;
+constexpr double kLoadOverOwnPast = 10;
+constexpr std::size_t kCongestionDropsToSuspect = 10;
 
 struct PortLoad {
   Signal signal;
   Curve traffic;
   Curve share;  // Of the mean port's traffic at the time, which takes the job's own pace out.
+  Curve usual;  // The mean port's traffic.
+
+  // By bytes, since between two bursts a trickle can be all of the traffic.
+  std::optional<double> ShareWithin(const Interval& span) const {
+    const double all = MeanWithin(usual, span).value_or(0);
+    return all > 0 ? std::optional(MeanWithin(traffic, span).value_or(0) / all) : std::nullopt;
+  }
 };
+
+// A VLAN's interface, a bridge or a bond repeats the traffic of the ports that have cables.
+bool IsVirtual(const Graph& graph, PartIndex port) {
+  const std::string name = Lower(graph[port].label);
+  const auto cabled = [&](PartIndex other) { return graph.FarEnd(other).has_value(); };
+  return !cabled(port) && ContainsAny(name, {"vlan", "bond", "portchannel", "port-channel", "br"}) &&
+         std::ranges::any_of(graph.Children(graph[port].parent.value_or(port), PartKind::kPort), cabled);
+}
 
 std::map<PartIndex, PortLoad> ReadLoads(const Scene& scene) {
   std::map<PartIndex, PortLoad> loads;
-  std::map<Time, std::pair<double, double>> sums;  // By minute: traffic and points.
-  const auto minute = [](const Point& point) {
-    return Time(std::chrono::floor<std::chrono::minutes>(point.Middle()));
-  };
+  std::vector<double> spacings;
   for (const PartIndex port : scene.graph.OfKind(PartKind::kPort)) {
     for (const Signal signal : {Signal::kTxBytes, Signal::kSampledTxRate}) {
       Curve traffic = Within(scene.Running(port, signal), scene.symptom.running);
-      if (traffic.size() < 2 * kLevelPoints) continue;
-      for (const Point& point : traffic) {
-        sums[minute(point)].first += point.value;
-        ++sums[minute(point)].second;
-      }
-      loads.emplace(port, PortLoad{signal, traffic, traffic});
+      if (traffic.size() < 2 * kLevelPoints || IsVirtual(scene.graph, port)) continue;
+      spacings.push_back(Seconds(traffic.back().to - traffic.back().from));
+      loads.emplace(port, PortLoad{signal, traffic, traffic, traffic});
       break;
     }
   }
+  // Ports that are sampled every second are compared second by second, since a step's traffic comes in a
+  // burst.
+  const Duration spacing = FromSeconds(Median(std::move(spacings)).value_or(0));
+  const Duration width = spacing > 0s && spacing < 10s
+                             ? std::max<Duration>(std::chrono::round<std::chrono::seconds>(spacing), 1s)
+                             : 1min;
+  const auto bucket = [&](const Point& point) { return point.Middle().time_since_epoch() / width; };
+  std::map<std::int64_t, std::pair<double, double>> sums;  // Traffic and points.
+  for (const auto& [port, load] : loads) {
+    for (const Point& point : load.traffic) {
+      sums[bucket(point)].first += point.value;
+      ++sums[bucket(point)].second;
+    }
+  }
   for (auto& [port, load] : loads) {
-    for (Point& point : load.share) {
-      const auto [traffic, points] = sums[minute(point)];
-      point.value = traffic > 0 ? point.value * points / traffic : 0;
+    for (std::size_t i = 0; i < load.share.size(); ++i) {
+      const auto [traffic, points] = sums[bucket(load.share[i])];
+      load.usual[i].value = traffic / points;
+      load.share[i].value = traffic > 0 ? load.share[i].value * points / traffic : 0;
     }
   }
   return loads;
@@ -102,22 +126,23 @@ std::optional<Suspect> JudgeSurge(const Scene& scene, PartIndex port,
   const std::optional<std::size_t> split = BestSplit(Values(load.share), kLevelPoints);
   if (!split) return std::nullopt;
   const Episode surge = EpisodeOf(load.share, *split, load.share.size());
-  const double before = surge.before.value_or(0);
-  if (surge.level < kSurgeFactor * std::max(before, 1.0)) return std::nullopt;
+  const double before = load.ShareWithin({.to = surge.span.from}).value_or(0);
+  const double level = load.ShareWithin(surge.span).value_or(0);
+  if (level < kSurgeFactor * std::max(before, 1.0)) return std::nullopt;
 
   double shed = 0;
   std::vector<std::string> idle;
   for (const PartIndex sibling : Siblings(scene, port)) {
     const auto found = loads.find(sibling);
     if (found == loads.end()) continue;
-    const double had = MeanWithin(found->second.share, {.to = surge.span.from}).value_or(0);
-    const double has = MeanWithin(found->second.share, surge.span).value_or(had);
+    const double had = found->second.ShareWithin({.to = surge.span.from}).value_or(0);
+    const double has = found->second.ShareWithin(surge.span).value_or(had);
     if (has > had / kSurgeFactor || had == 0) continue;
     shed += had - has;
     idle.push_back(fmt::format("{} to {}B/s", scene.graph[sibling].label,
                                Figure(MeanWithin(found->second.traffic, surge.span).value_or(0))));
   }
-  const bool moved = shed >= (surge.level - before) / 2;
+  const bool moved = shed >= (level - before) / 2;
   const Episode traffic = EpisodeOf(load.traffic, *split, load.traffic.size());
   Suspect suspect = Slowing(moved ? Cause::kFabricImbalance : Cause::kFabricCongestion, port, traffic,
                             scene.Compare(Layer::kPort, port, load.signal, traffic));
@@ -136,7 +161,7 @@ void JudgeQueueCounters(const Scene& scene, std::map<PartIndex, Suspect>& conges
     for (const PartIndex port : scene.series.PartsWith(signal)) {
       const Curve rates = scene.Running(port, signal);
       if (rates.size() >= kSustainedPoints) out.checked[Cause::kFabricCongestion].insert(port);
-      if (const std::optional<Episode> rise = scene.Rise(port, signal, floor, kOverOwnPast))
+      if (const std::optional<Episode> rise = scene.Rise(port, signal, floor, kLoadOverOwnPast))
         rises.emplace_back(port, *rise);
     }
     for (const auto& [port, rise] : rises) {
@@ -162,7 +187,7 @@ void JudgeQueueDrops(const Scene& scene, std::map<PartIndex, Suspect>& congested
       by_port[*drop.egress].push_back(&drop);
   }
   for (const auto& [port, drops] : by_port) {
-    if (PacketsIn(drops) < kDropsToSuspect) continue;
+    if (PacketsIn(drops) < kCongestionDropsToSuspect) continue;
     const Fact fact{Layer::kPort,
                     fmt::format("{} reported {} packets dropped from a full or shaped queue",
                                 Spoken(scene.graph, port), PacketsIn(drops)),

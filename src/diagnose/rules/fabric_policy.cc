@@ -10,7 +10,7 @@ namespace walkdown {
 namespace {
 
 // A connection retries seven times before it fails, so a filter in its way reports several drops.
-constexpr std::size_t kDropsToSuspect = 3;
+constexpr std::size_t kFilteredToSuspect = 3;
 
 // Filters drop stray broadcasts and scans all day. Only the job's own packets count.
 bool IsJobPacket(const Scene& scene, const Drop& drop) {
@@ -33,7 +33,7 @@ void JudgeFilters(const Scene& scene, Judgements& out) {
       by_switch[drop.device].push_back(&drop);
   }
   for (const auto& [device, drops] : by_switch) {
-    if (PacketsIn(drops) < kDropsToSuspect) continue;
+    if (PacketsIn(drops) < kFilteredToSuspect) continue;
     const Drop& first = *drops.front();
     const std::string text = fmt::format(
         "{} reported {} packets dropped by a filter, the first from {} to {} port {}{}",

@@ -137,20 +137,23 @@ void JudgeVanishedGpus(const Scene& scene, PartIndex host, Judgements& out) {
 
 // One lost or wedged GPU hangs the tool for all of them. Without a line that names it, the suspect is the
 // host.
-void JudgeHungProbes(const Scene& scene, Judgements& out) {
+void JudgeHungProbes(const Scene& scene, PartKind asked, Judgements& out) {
   for (const Event& event : scene.evidence.events) {
-    if (event.kind != EventKind::kProbeHung) continue;
+    if (event.kind != EventKind::kProbeHung || scene.graph[event.part].kind != asked ||
+        !StillMatters(scene, event))
+      continue;
     const Fact fact{Layer::kGpu, fmt::format("on {}, {}", Spoken(scene.graph, event.part), event.text),
                     event.origin};
     const auto known = std::ranges::find_if(out.suspects, [&](const Suspect& other) {
       return other.cause != Cause::kJobGpuError && other.is_fault &&
-             scene.graph.HostOf(other.part) == event.part;
+             scene.graph.HostOf(other.part) == scene.graph.HostOf(event.part);
     });
     if (known != out.suspects.end()) {
       known->Corroborate(fact);
     } else {
       out.suspects.push_back({.cause = Cause::kGpuDriver,
                               .part = event.part,
+                              .onset = event.time ? std::optional(*event.time - event.waited) : std::nullopt,
                               .can_stop = true,
                               .tied_to_stop = true,
                               .facts = {fact}});
@@ -167,8 +170,10 @@ void JudgeGpuFaults(const Scene& scene, Judgements& out) {
   }
   JudgeEvents(scene, out);
   for (const PartIndex gpu : scene.graph.OfKind(PartKind::kGpu)) JudgeMemoryCounters(scene, gpu, out);
+  // A call that hung on one GPU explains why its readings end. Readings that end explain a hang on the host.
+  JudgeHungProbes(scene, PartKind::kGpu, out);
   for (const PartIndex host : scene.graph.OfKind(PartKind::kHost)) JudgeVanishedGpus(scene, host, out);
-  JudgeHungProbes(scene, out);
+  JudgeHungProbes(scene, PartKind::kHost, out);
 }
 
 }  // namespace walkdown

@@ -15,7 +15,8 @@ constexpr double kStarvedShare = 0.05;
 constexpr double kOverUsual = 4;
 // The scrape's own delay hides smaller offsets, and they cannot reorder an incident's events.
 constexpr Duration kWrongClock = 2s;
-// The kernel's own estimate has no such delay. NTP normally holds a few milliseconds.
+// The kernel's own estimate has no such delay. NTP normally holds a few milliseconds. An agent sends a
+// limit of its own.
 constexpr double kLargeOffsetSeconds = 0.1;
 
 void JudgeCpu(const Scene& scene, PartIndex host, Judgements& out) {
@@ -80,7 +81,8 @@ void JudgeClock(const Scene& scene, PartIndex host, Judgements& out) {
   if (synced && synced->value == 0)
     facts.push_back({Layer::kHost, fmt::format("the kernel of {} reports no time synchronisation", name),
                      synced->origin});
-  if (offset && std::abs(offset->value) > kLargeOffsetSeconds) {
+  const std::optional<Reading> limit = scene.series.Latest(host, Signal::kClockLimit);
+  if (offset && std::abs(offset->value) > (limit ? limit->value : kLargeOffsetSeconds)) {
     facts.push_back({Layer::kHost,
                      fmt::format("{} is {} off its time source", name,
                                  FormatDuration(FromSeconds(std::abs(offset->value)))),

@@ -23,6 +23,19 @@ Suspect FromLateness(Cause cause, PartIndex part, const Late& late) {
           .facts = late.facts};
 }
 
+// Ranks that wait for a lost segment leave a collective at different times, which reads as arriving in turns.
+bool NetworkDelaysRanks(const Scene& scene) {
+  constexpr double kRetransmitsInAStep = 0.5;
+  if (!scene.lateness.slow_between_hosts.empty()) return true;
+  const Interval when = scene.symptom.slowdown ? scene.symptom.slowdown->span : scene.symptom.running;
+  const auto during = [&](const auto& record) { return record.time >= when.from; };
+  double retransmits = 0;
+  for (const Retransmission& record : scene.evidence.retransmissions)
+    retransmits += during(record) ? record.retransmits : 0;
+  return retransmits >
+         kRetransmitsInAStep * static_cast<double>(std::ranges::count_if(scene.evidence.steps, during));
+}
+
 // Hardware fails one part at a time. Whole hosts that hold one run of ranks, late together, are a stage.
 bool LateHostsFormBlock(const Scene& scene) {
   const std::vector<Late>& hosts = scene.lateness.hosts;
@@ -54,7 +67,7 @@ void JudgeLateRanks(const Scene& scene, Judgements& out) {
     for (const Late& late : lateness.ranks)
       out.suspects.push_back(FromLateness(Cause::kRankSlow, late.part, late));
   }
-  if (lateness.rotating)
+  if (lateness.rotating && !NetworkDelaysRanks(scene))
     out.suspects.push_back(FromLateness(Cause::kJobPauses, job.part, *lateness.rotating));
   if (lateness.uneven) {
     out.suspects.push_back(FromLateness(Cause::kJobImbalance, job.part, *lateness.uneven));

@@ -13,7 +13,7 @@ namespace {
 constexpr double kErrorsPerSecond = 0.015;
 // A reseated cable or a reboot at the far end gives a handful.
 constexpr double kErrorsToSuspect = 20;
-constexpr double kOverOwnPast = 4;
+constexpr double kErrorsOverOwnPast = 4;
 
 struct Light {
   Reading weakest;
@@ -64,7 +64,7 @@ void AddRetransmissions(const Scene& scene, Suspect& suspect) {
     suspect.Corroborate(scene.Compare(Layer::kNic, sender->first, Signal::kSequenceErrors, sender->second));
     // A sequence error is mended within a round trip. A timeout leaves the connection idle for far longer.
     const auto timeouts =
-        FindRise(scene.Running(sender->first, Signal::kAckTimeouts), kErrorsPerSecond, kOverOwnPast);
+        FindRise(scene.Running(sender->first, Signal::kAckTimeouts), kErrorsPerSecond, kErrorsOverOwnPast);
     if (timeouts && Coincide(timeouts->Onset(), suspect.onset)) {
       suspect.always_harms = true;
       suspect.facts.push_back(scene.Compare(Layer::kNic, sender->first, Signal::kAckTimeouts, *timeouts));
@@ -89,7 +89,7 @@ void JudgeLinkErrors(const Scene& scene, Judgements& out) {
     for (const PartIndex end : scene.series.PartsWith(signal)) {
       const Curve rates = scene.Running(end, signal);
       if (rates.size() >= kSustainedPoints) out.checked[Cause::kLinkErrors].insert(end);
-      const std::optional<Episode> rise = scene.Rise(end, signal, kErrorsPerSecond, kOverOwnPast);
+      const std::optional<Episode> rise = scene.Rise(end, signal, kErrorsPerSecond, kErrorsOverOwnPast);
       if (!rise || Total(Within(scene.series.CurveOf(end, signal), rise->span)) < kErrorsToSuspect) continue;
 
       const PartIndex link = scene.LinkAt(end, rise->span.from);

@@ -72,6 +72,18 @@ View FromKernel(const Scene& scene, const std::vector<const Event*>& events, con
   return view;
 }
 
+// A port's readings belong to the cable that was in it at the time.
+std::vector<Curve> ByCable(const Scene& scene, PartIndex end, const Curve& curve) {
+  std::vector<Curve> parts;
+  std::optional<PartIndex> last;
+  for (const Point& point : curve) {
+    const PartIndex link = scene.LinkAt(end, point.Middle());
+    if (std::exchange(last, link) != link) parts.emplace_back();
+    parts.back().push_back(point);
+  }
+  return parts;
+}
+
 void Combine(const Scene& scene, PartIndex end, std::string_view witness, const View& view,
              std::map<PartIndex, LinkHistory>& histories) {
   if (view.drops == 0 && view.brief) return;
@@ -107,13 +119,16 @@ std::map<PartIndex, LinkHistory> ReadLinkHistories(const Scene& scene) {
             histories);
   for (const PartIndex end : scene.series.PartsWith(Signal::kLinkDowns)) {
     const Curve rates = scene.series.CurveOf(end, Signal::kLinkDowns);
-    if (!rates.empty()) Combine(scene, end, "the drop counter", FromCounter(rates), histories);
+    for (const Curve& part : ByCable(scene, end, rates))
+      Combine(scene, end, "the drop counter", FromCounter(part), histories);
   }
   for (const PartIndex end : scene.series.PartsWith(Signal::kLinkUp)) {
     const Curve states = scene.series.CurveOf(end, Signal::kLinkUp);
     const auto up = [](const Point& state) { return state.value > 0; };
-    if (states.size() > 1 && std::ranges::any_of(states, up))
-      Combine(scene, end, "the state", FromStates(states), histories);
+    for (const Curve& part : ByCable(scene, end, states)) {
+      if (part.size() > 1 && std::ranges::any_of(part, up))
+        Combine(scene, end, "the state", FromStates(part), histories);
+    }
     // NCCL picks only ports that are up, so one that it picked and that is down now has dropped since.
     const std::vector<Edge> senders = scene.graph.To(end, EdgeKind::kSendsVia);
     const std::optional<Reading> now = scene.series.Latest(end, Signal::kLinkUp);

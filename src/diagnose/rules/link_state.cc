@@ -146,7 +146,11 @@ void JudgeLinkState(const Scene& scene, Judgements& out) {
   std::map<PartIndex, std::vector<PartIndex>> by_device;
   std::vector<PartIndex> unwired;
   for (const auto& [link, history] : histories) {
-    for (const PartIndex end : graph.Ends(link)) by_device[graph[end].parent.value_or(end)].push_back(link);
+    for (const PartIndex end : graph.Ends(link)) {
+      // A cable that has been moved since fell on its own.
+      if (scene.LinkAt(end, {}) == link || end == link)
+        by_device[graph[end].parent.value_or(end)].push_back(link);
+    }
     if (graph[link].kind != PartKind::kLink) unwired.push_back(link);
     out.checked[Cause::kLinkFlap].insert(link);
     out.checked[Cause::kLinkDown].insert(link);

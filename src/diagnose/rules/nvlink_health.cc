@@ -20,7 +20,7 @@ struct ErrorCounter {
 constexpr std::array kErrorCounters{ErrorCounter{Signal::kNvlinkReplays, 0.1},
                                     ErrorCounter{Signal::kNvlinkCrcErrors, 0.1},
                                     ErrorCounter{Signal::kNvlinkRecoveries, 0.005}};
-constexpr double kOverOwnPast = 5;
+constexpr double kNvlinkOverOwnPast = 5;
 // The far end of a bad link, and links that share its traffic, count a small echo of its errors.
 constexpr double kEchoShare = 0.1;
 
@@ -44,7 +44,7 @@ void JudgeErrorRates(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu, J
     for (const PartIndex part : scene.series.PartsWith(signal)) {
       const Curve rates = scene.Running(part, signal);
       if (rates.size() >= kSustainedPoints) out.checked[Cause::kNvlinkDegraded].insert(part);
-      if (const std::optional<Episode> rise = scene.Rise(part, signal, floor, kOverOwnPast))
+      if (const std::optional<Episode> rise = scene.Rise(part, signal, floor, kNvlinkOverOwnPast))
         rises.emplace_back(part, *rise);
     }
     // Links before GPUs, and the worst first.
@@ -115,7 +115,7 @@ void JudgeSignalQuality(const Scene& scene, std::map<PartIndex, Suspect>& by_gpu
 
 // A job that slows moves less data. Traffic that rises at that moment, on one host, is somebody else's.
 void JudgeSaturation(const Scene& scene, Judgements& out) {
-  constexpr double kSurgeFactor = 1.5;
+  constexpr double kNvlinkSurgeFactor = 1.5;
   constexpr double kOverPeers = 1.2;
   // All the GPUs of one host may carry the surge.
   const bool has_peers = scene.evidence.job && scene.evidence.job->hosts.size() > 2;
@@ -128,7 +128,7 @@ void JudgeSaturation(const Scene& scene, Judgements& out) {
     out.checked[Cause::kNvlinkSaturated].insert(part);
     const double usual = MedianWithin(traffic, {.to = traffic[2 * kSustainedPoints - 1].to}).value_or(0);
     const auto surge = FindEpisode(traffic, [&](const Point& point) {
-      return point.value >= std::max(kLeastBytesPerSecond, kSurgeFactor * usual);
+      return point.value >= std::max(kLeastBytesPerSecond, kNvlinkSurgeFactor * usual);
     });
     if (!surge || surge->standing) continue;
     // A window that begins in a checkpoint makes the job's own traffic look like a surge.

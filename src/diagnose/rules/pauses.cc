@@ -12,7 +12,7 @@ namespace {
 constexpr double kPausedShare = 0.025;
 // A port that is paused this long has lost that share of its bandwidth, whatever else is seen.
 constexpr double kCripplingShare = 0.1;
-constexpr double kOverOwnPast = 4;
+constexpr double kPausesOverOwnPast = 4;
 // One frame pauses a 400G port for 84 us at most, so kPausedShare takes 300 a second. They do not say for how
 // long.
 constexpr double kFramesPerSecond = 300;
@@ -37,9 +37,9 @@ void AddSwitchView(const Scene& scene, PartIndex nic, PartIndex port, std::optio
                       .always_harms = true,
                       .facts = {*storm}};
   }
-  if (const auto frames = suspect
-                              ? scene.Rise(port, Signal::kPauseFramesReceived, kFramesPerSecond, kOverOwnPast)
-                              : std::nullopt)
+  if (const auto frames =
+          suspect ? scene.Rise(port, Signal::kPauseFramesReceived, kFramesPerSecond, kPausesOverOwnPast)
+                  : std::nullopt)
     suspect->Corroborate(scene.Compare(Layer::kPort, port, Signal::kPauseFramesReceived, *frames));
 }
 
@@ -54,7 +54,7 @@ void JudgePauses(const Scene& scene, Judgements& out) {
     for (const auto& [end, signal] : views) {
       const Curve paused = scene.Running(end, signal);
       if (paused.size() >= kSustainedPoints) out.checked[Cause::kNicPauseStorm].insert(nic);
-      const std::optional<Episode> storm = scene.Rise(end, signal, kPausedShare, kOverOwnPast);
+      const std::optional<Episode> storm = scene.Rise(end, signal, kPausedShare, kPausesOverOwnPast);
       if (!storm) continue;
       const Fact fact = scene.Compare(LayerOfEnd(scene.graph, end), end, signal, *storm);
       if (suspect) {

@@ -17,6 +17,8 @@ void JudgeLinkErrors(const Scene& scene, Judgements& out);
 void JudgeLinkState(const Scene& scene, Judgements& out);
 void JudgeFabricLoad(const Scene& scene, Judgements& out);
 void JudgeFilters(const Scene& scene, Judgements& out);
+// It comes after every other rule that can account for lost packets.
+void JudgeSilentLoss(const Scene& scene, Judgements& out);
 void JudgeCabling(const Scene& scene, Judgements& out);
 void JudgeStorage(const Scene& scene, Judgements& out);
 void JudgeHosts(const Scene& scene, Judgements& out);
@@ -25,8 +27,8 @@ void JudgeLateRanks(const Scene& scene, Judgements& out);
 void JudgeStuckRanks(const Scene& scene, Judgements& out);
 
 inline constexpr std::array kRules{
-    JudgeGpuClocks,  JudgeGpuFaults,     JudgeNvlinkFailures, JudgeNvlinkHealth, JudgePcie,    JudgePauses,
-    JudgeLinkErrors, JudgeLinkState,     JudgeFabricLoad,     JudgeFilters,      JudgeCabling, JudgeStorage,
-    JudgeHosts,      JudgeConfiguration, JudgeLateRanks,      JudgeStuckRanks};
+    JudgeGpuClocks,  JudgeGpuFaults, JudgeNvlinkFailures, JudgeNvlinkHealth, JudgePcie,       JudgePauses,
+    JudgeLinkErrors, JudgeLinkState, JudgeFabricLoad,     JudgeFilters,      JudgeSilentLoss, JudgeCabling,
+    JudgeStorage,    JudgeHosts,     JudgeConfiguration,  JudgeLateRanks,    JudgeStuckRanks};
 
 }  // namespace walkdown

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <functional>
 #include "base/statistics.h"
 #include "base/text.h"
 #include "diagnose/rules/fatal_event.h"
@@ -12,7 +13,7 @@ namespace walkdown {
 namespace {
 
 // Latency moves by a factor of two with load alone.
-constexpr double kOverUsual = 3;
+constexpr double kLatencyOverUsual = 3;
 // Reads that together take less than this share of the time cannot hold a job up, however slow each is.
 constexpr double kBusyShare = 0.1;
 constexpr double kIoPressureShare = 0.03;
@@ -22,6 +23,7 @@ struct Client {
   PartIndex part;
   std::optional<PartIndex> host;
   Curve busy;
+  Curve reads;
   Curve latency;
 };
 
@@ -34,11 +36,10 @@ std::vector<Client> ReadClients(const Scene& scene) {
         return series.reporter == time.reporter && After(series.variant, ",") == After(time.variant, ",");
       });
       if (reads == counts.end()) continue;
-      Client client{part,
-                    time.reporter,
+      Client client{part, time.reporter,
                     Within(ToCurve(time), {scene.symptom.running.from, scene.symptom.running.to + 1min}),
-                    {}};
-      client.latency = Ratio(client.busy, ToCurve(*reads));
+                    ToCurve(*reads)};
+      client.latency = Ratio(client.busy, client.reads);
       if (client.busy.size() >= kSustainedPoints) clients.push_back(std::move(client));
     }
   }
@@ -51,7 +52,7 @@ std::optional<Suspect> JudgeClient(const Scene& scene, const Client& client,
   const double usual = std::min(Quantile(Values(client.latency), 0.1).value_or(0), peers);
   const std::optional<Episode> slow = FindEpisode(client.latency, [&](const Point& point) {
     const Point* const busy = PointAt(client.busy, point.to);
-    return point.value > kOverUsual * usual && busy != nullptr && busy->value >= kBusyShare;
+    return point.value > kLatencyOverUsual * usual && busy != nullptr && busy->value >= kBusyShare;
   });
   if (!slow) return std::nullopt;
   const bool is_disk = scene.graph[client.part].kind == PartKind::kDisk;
@@ -67,6 +68,48 @@ std::optional<Suspect> JudgeClient(const Scene& scene, const Client& client,
       FindRise(scene.Running(*client.host, Signal::kIoPressure), kIoPressureShare, 2);
   if (pressure && pressure->span.Overlaps(slow->span))
     suspect.Corroborate(scene.Compare(Layer::kHost, *client.host, Signal::kIoPressure, *pressure));
+  return suspect;
+}
+
+// A limit on a cgroup holds a read back before the device sees it. The device then stays quick, and its host
+// waits for I/O far longer than the device works.
+std::optional<Suspect> JudgeThrottle(const Scene& scene, PartIndex host, const std::vector<Client>& clients) {
+  constexpr double kWaitingShare = 0.1;
+  constexpr double kMainShare = 0.9;
+  // A checkpoint makes a host wait too, and does not make it late in every step.
+  const auto here = [&](const Late& one) { return scene.graph.HostOf(one.part) == host; };
+  std::vector<Late> late = scene.lateness.hosts;
+  late.insert(late.end(), scene.lateness.ranks.begin(), scene.lateness.ranks.end());
+  std::erase_if(late, std::not_fn(here));
+  if (late.empty()) return std::nullopt;
+  const std::optional<Episode> waits =
+      FindRise(scene.Running(host, Signal::kIoPressure), kWaitingShare, kLatencyOverUsual);
+  if (!waits) return std::nullopt;
+  const auto [usual, peers] = scene.Peers(host, Signal::kIoPressure, waits->span);
+  if (peers == 0 || waits->level < kLatencyOverUsual * usual) return std::nullopt;
+  const Client* main = nullptr;
+  double most = 0;
+  double all = 0;
+  double working = 0;
+  for (const Client& client : clients) {
+    if (client.host != host) continue;
+    const double reads = MeanWithin(client.reads, waits->span).value_or(0);
+    all += reads;
+    working += MeanWithin(client.busy, waits->span).value_or(0);
+    if (reads > most) std::tie(most, main) = std::pair(reads, &client);
+  }
+  if (main == nullptr || most < kMainShare * all || working > waits->level / kLatencyOverUsual ||
+      scene.graph[main->part].kind != PartKind::kDisk)
+    return std::nullopt;
+  Suspect suspect = Slowing(Cause::kStorageSlow, main->part, *waits,
+                            scene.Compare(Layer::kHost, host, Signal::kIoPressure, *waits));
+  suspect.is_fault = false;
+  if (!suspect.onset) suspect.onset = late.front().onset;
+  suspect.facts.push_back({Layer::kStorage,
+                           fmt::format("{} serves its {} reads a second, and is busy with them for only "
+                                       "{} of the time: look for an I/O limit on the job's cgroup",
+                                       Spoken(scene.graph, main->part), Figure(most), Percent(working)),
+                           Within(main->reads, waits->span).front().origin});
   return suspect;
 }
 
@@ -112,6 +155,10 @@ void JudgeStorage(const Scene& scene, Judgements& out) {
     ++users[client.part];
     if (std::optional<Suspect> suspect = JudgeClient(scene, client, latencies[group_of(client)]))
       by_part[client.part].push_back(std::move(*suspect));
+  }
+  for (const PartIndex host : scene.series.PartsWith(Signal::kIoPressure)) {
+    if (std::optional<Suspect> suspect = JudgeThrottle(scene, host, clients))
+      by_part.try_emplace(suspect->part, 1, *suspect);
   }
   JudgeDiskErrors(scene, by_part);
   for (auto& [part, views] : by_part) {

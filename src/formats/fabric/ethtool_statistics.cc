@@ -8,18 +8,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/fabric/ethtool_statistics.h"
 #include "formats/fabric/interface_of_output.h"
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
 namespace walkdown {
 namespace {
-
-struct Statistic {
-  std::string_view name;  // With '#' for a priority.
-  Signal signal;
-  double scale = 1;
-};
 
 constexpr auto kStatistics = std::to_array<Statistic>({
     {"rx_crc_errors_phy", Signal::kFrameErrors},
@@ -37,12 +32,6 @@ constexpr auto kStatistics = std::to_array<Statistic>({
     {"tx_pripause_#_1us_count", Signal::kPauseSent, 1e-6},
     {"rx_pripause_#_1us_count", Signal::kPauseReceived, 1e-6},
 });
-
-const Statistic* FindStatistic(std::string name) {
-  if (const std::size_t digit = name.find_first_of("01234567"); digit != std::string::npos) name[digit] = '#';
-  const auto* const found = std::ranges::find(kStatistics, name, &Statistic::name);
-  return found == kStatistics.end() ? nullptr : found;
-}
 
 class EthtoolStatisticsParser : public Parser {
  public:
@@ -73,6 +62,12 @@ class EthtoolStatisticsParser : public Parser {
 };
 
 }  // namespace
+
+const Statistic* FindStatistic(std::string name) {
+  if (const std::size_t digit = name.find_first_of("01234567"); digit != std::string::npos) name[digit] = '#';
+  const auto* const found = std::ranges::find(kStatistics, name, &Statistic::name);
+  return found == kStatistics.end() ? nullptr : found;
+}
 
 const TextFormat kEthtoolStatistics{.name = "ethtool-S", .make = MakeParser<EthtoolStatisticsParser>};
 

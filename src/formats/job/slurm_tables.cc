@@ -35,8 +35,8 @@ void AddJob(JobDetail job, Stamp start, std::string_view hosts, std::uint32_t li
   sink.out().jobs.push_back({std::move(job), subject, start, line});
 }
 
-NodeDetail Node(const std::string& state, std::string_view reason,
-                std::optional<std::string_view> resources) {
+NodeDetail NodeWith(const std::string& state, std::string_view reason,
+                    std::optional<std::string_view> resources) {
   NodeDetail node;
   // A node that has not answered since the controller started shows no resources, whatever it has.
   const bool heard = !ContainsAny(Lower(state), {"unk", "down", "not_responding", "*", "~"});
@@ -74,7 +74,7 @@ class SlurmTableParser : public Parser {
     if (!id) {
       for (const RefIndex host : Hosts(hosts, line.number, sink()))
         sink().out().nodes.push_back(
-            {Node(state, cell({"reason"}).value_or(""), cell({"gres"})), host, {}, line.number});
+            {NodeWith(state, cell({"reason"}).value_or(""), cell({"gres"})), host, {}, line.number});
       return true;
     }
     // A job's own row comes before those of its steps, such as 4471.batch.
@@ -118,7 +118,7 @@ class SlurmRestParser : public JsonDocumentParser {
         for (const Value state : node[key].Items()) states.push_back(state.Text());
       }
       const std::uint32_t line = LineWith(fmt::format("\"{}\"", name));
-      sink().out().nodes.push_back({Node(Join(states, "+"), node["reason"].Text(), node["gres"].Text()),
+      sink().out().nodes.push_back({NodeWith(Join(states, "+"), node["reason"].Text(), node["gres"].Text()),
                                     sink().Ref({.device = name}, line),
                                     {},
                                     line});

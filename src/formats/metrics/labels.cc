@@ -34,6 +34,23 @@ std::optional<PartRef> PortRef(const Labels& labels) {
   return ref.netdev.empty() && !ref.index ? std::nullopt : std::optional(ref);
 }
 
+std::optional<PartRef> AgentRef(const Labels& labels) {
+  if (std::optional<PartRef> gpu =
+          labels.Get({"gpu", "gpu_uuid"}).empty() ? std::nullopt : GpuRef(labels, {}))
+    return gpu;
+  PartRef ref{.device = std::string(labels.Get({"hostname"})),
+              .name = std::string(labels.Get({"ibdev", "storage_device", "nfs_export"})),
+              .netdev = std::string(labels.Get({"netdev"}))};
+  if (!labels.Get({"storage_device"}).empty()) {
+    ref.kind = RefKind::kDisk;
+  } else if (!labels.Get({"nfs_export"}).empty()) {
+    ref.kind = RefKind::kMount;
+  } else if (!ref.name.empty() || !ref.netdev.empty()) {
+    ref.kind = labels.Get({"switch"}) == ref.device ? RefKind::kPort : RefKind::kNic;
+  }
+  return ref.device.empty() ? std::nullopt : std::optional(ref);
+}
+
 }  // namespace
 
 std::string_view Labels::Get(std::initializer_list<std::string_view> names) const {
@@ -57,7 +74,7 @@ std::optional<PartRef> GpuRef(const Labels& labels, std::optional<int> link) {
               .name = std::string(labels.Get({"UUID", "gpu_uuid", "uuid", "GPU_UUID"})),
               .pci = ParsePciAddress(labels.Get({"pci_bus_id"})),
               .index = ParseInt(labels.Get({"gpu", "gpu_id", "GPU_ID", "gpu_index"})),
-              .link = link ? link : ParseInt(labels.Get({"nvlink"}))};
+              .link = link ? link : ParseInt(labels.Get({"nvlink", "nvlink_id"}))};
   if (ref.name.empty() && !ref.pci && !ref.index) return std::nullopt;
   if (ref.device.empty()) ref.device = Address(labels);
   if (ref.link) ref.kind = RefKind::kNvlink;
@@ -71,6 +88,7 @@ std::optional<PartRef> SubjectOf(const MetricMatch& match, const Labels& labels)
     case LabelScheme::kDcgm:
     case LabelScheme::kOtherGpu: return GpuRef(labels, match.number);
     case LabelScheme::kSwitchPort: return PortRef(labels);
+    case LabelScheme::kAgent: return AgentRef(labels);
     case LabelScheme::kHost: return ref;
     case LabelScheme::kRdma:
       ref.kind = RefKind::kNic;
@@ -100,8 +118,11 @@ std::optional<PartRef> SubjectOf(const MetricMatch& match, const Labels& labels)
 Workload WorkloadOf(const Labels& labels) {
   // Where Prometheus adds the exporter's own pod as `pod`, the workload's becomes `exported_pod`.
   const std::string_view pod = labels.Get({"exported_pod", "pod", "pod_name", "k8s_pod_name"});
-  return {.job = std::string(labels.Get({"hpc_job", "job_id", "slurm_job_id"})),
-          .pod = std::string(ContainsAny(pod, {"-exporter", "l9gpu"}) ? "" : pod)};
+  Workload workload{.job = std::string(labels.Get({"hpc_job", "job_id", "slurm_job_id"})),
+                    .pod = std::string(ContainsAny(pod, {"-exporter", "l9gpu", "walkdown-agent"}) ? "" : pod),
+                    .ci_run = std::string(CiRunOf(labels))};
+  if (workload.job.empty() && workload.pod.empty()) workload.job = labels.Get({"ci_job_id"});
+  return workload;
 }
 
 std::string_view CiRunOf(const Labels& labels) {

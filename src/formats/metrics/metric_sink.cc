@@ -41,7 +41,8 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
   ++sink_.out().counts.series;
   if (name == "node_uname_info") NoteAlias(Address(labels), labels.Get({"nodename"}), true);
   const std::optional<MetricMatch> match = FindExportedMetric(name);
-  const bool of_gpu = name.starts_with("DCGM_") || (match && IsGpuScheme(match->metric->scheme));
+  const bool of_gpu = name.starts_with("DCGM_") || name.starts_with("walkdown_gpu_") ||
+                      (match && IsGpuScheme(match->metric->scheme));
   if (const std::optional<PartRef> gpu = of_gpu ? GpuRef(labels, {}) : std::nullopt)
     NoteGpu(*gpu, labels, line);
   if (!match || std::ranges::count(Split(match->metric->only_values, '|'),
@@ -50,10 +51,20 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
   const std::optional<PartRef> subject = SubjectOf(*match, labels);
   if (!subject) return {};
   Handle handle{.match = match, .subject = sink_.Ref(*subject, line), .variant = std::string(name)};
-  for (const std::string_view label : {"sp", "tc", "cpu", "GPU_I_ID", "mountaddr", "model_name", "model",
-                                       "engine", "clock_index", "queue_name"}) {
+  for (const std::string_view label :
+       {"sp", "tc", "cpu", "GPU_I_ID", "mountaddr", "model_name", "model", "engine", "clock_index",
+        "queue_name", "counted_by", "priority", "queue", "lane", "server"}) {
     if (const std::string_view value = labels.Get({label}); !value.empty())
       handle.variant += fmt::format(",{}", value);
+  }
+  if (match->metric->scheme == LabelScheme::kAgent) {
+    if (!Address(labels).empty()) NoteAlias(Address(labels), subject->device, true);
+    if (match->metric->signal == Signal::kLinkUp && subject->kind == RefKind::kNic &&
+        !labels.Get({"port"}).empty())
+      handle.cabled_to = sink_.Ref({.kind = RefKind::kInterface,
+                                    .device = std::string(labels.Get({"switch"})),
+                                    .netdev = std::string(labels.Get({"port"}))},
+                                   line);
   }
   if (of_gpu && subject->kind == RefKind::kGpu) handle.workload = NoteWorkload(handle.subject, labels, line);
   return handle;
@@ -69,6 +80,9 @@ bool MetricSink::Add(Handle& handle, std::optional<Time> time, double value, std
   std::vector<RawSeries>& all = sink_.out().series;
   const ClockBase base = time ? ClockBase::kCollector : ClockBase::kNone;
   if (!handle.position) {
+    if (handle.cabled_to)
+      sink_.out().cables.push_back(
+          {{*handle.cabled_to}, handle.subject, {base, time.value_or(Time())}, line});
     handle.position = all.size();
     all.push_back({.subject = handle.subject,
                    .signal = metric.signal,

@@ -19,6 +19,7 @@ class MetricSink {
     RefIndex subject{};
     std::string variant;
     std::optional<std::size_t> position;  // In Observations::series, once it has a sample.
+    std::optional<RefIndex> cabled_to;
     std::optional<std::size_t> workload;  // In Observations::workloads.
   };
 

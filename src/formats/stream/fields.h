@@ -31,7 +31,7 @@ auto FieldsOf(Is<Membership> auto& x) { return std::tie(x.rank, x.size, x.gpu, x
 auto FieldsOf(Is<Channel> auto& x) { return std::tie(x.network, x.gpu_direct, x.nics); }
 auto FieldsOf(Is<Allocation> auto& x) { return std::tie(x.host, x.gpus); }
 auto FieldsOf(Is<JobDetail> auto& x) { return std::tie(x.id, x.state, x.end, x.allocations); }
-auto FieldsOf(Is<Workload> auto& x) { return std::tie(x.job, x.pod, x.seen); }
+auto FieldsOf(Is<Workload> auto& x) { return std::tie(x.job, x.pod, x.seen, x.ci_run); }
 auto FieldsOf(Is<Taint> auto& x) { return std::tie(x.key, x.value, x.effect); }
 auto FieldsOf(Is<Toleration> auto& x) { return std::tie(x.key, x.value, x.effect, x.any_value); }
 auto FieldsOf(Is<NodeDetail> auto& x) { return std::tie(x.has_gpus, x.state, x.labels, x.taints); }
@@ -58,6 +58,7 @@ auto FieldsOf(Is<PacketKey> auto& x) {
 auto FieldsOf(Is<FlowDetail> auto& x) { return std::tie(x.packet, x.bytes); }
 auto FieldsOf(Is<DropDetail> auto& x) { return std::tie(x.packet, x.reason, x.egress, x.packets); }
 auto FieldsOf(Is<BenchmarkDetail> auto& x) { return std::tie(x.message_bytes, x.bus_bytes_per_second); }
+auto FieldsOf(Is<RetransmissionDetail> auto& x) { return std::tie(x.packet, x.over, x.segments, x.retransmits); }
 auto FieldsOf(Is<Problem> auto& x) { return std::tie(x.line, x.message); }
 auto FieldsOf(Is<SourceReport> auto& x) { return std::tie(x.path, x.formats, x.status, x.problems, x.queried, x.queries); }
 auto FieldsOf(Is<Counts> auto& x) {
@@ -68,7 +69,7 @@ auto FieldsOf(Is<Observations> auto& x) {
   return std::tie(x.report, x.location, x.job_id, x.bystander, x.ci_run, x.counts, x.refs, x.ref_lines, x.aliases,
                   x.attributes, x.cables, x.uplinks, x.affinities, x.memberships, x.channels, x.jobs, x.workloads,
                   x.nodes, x.daemon_pods, x.daemon_sets, x.series, x.events, x.steps, x.collectives, x.work,
-                  x.recorders, x.flows, x.drops, x.benchmarks);
+                  x.recorders, x.flows, x.drops, x.benchmarks, x.retransmissions);
 }
 auto FieldsOf(Is<StreamBatch> auto& x) { return std::tie(x.agent, x.boot_id, x.sequence, x.sources); }
 

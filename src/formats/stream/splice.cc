@@ -9,7 +9,8 @@ namespace walkdown {
 namespace {
 
 auto TimedOf(auto& x) {
-  return std::tie(x.events, x.steps, x.collectives, x.work, x.recorders, x.flows, x.drops, x.benchmarks);
+  return std::tie(x.events, x.steps, x.collectives, x.work, x.recorders, x.flows, x.drops, x.benchmarks,
+                  x.retransmissions);
 }
 auto SetupOf(auto& x) { return std::tie(x.memberships, x.channels, x.jobs, x.workloads); }
 auto StandingOf(auto& x) {

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
-import { hostName } from "../format";
-import type { Citation, Finding, Verdict } from "../model";
+import { moment } from "../format";
+import type { Citation, Finding, Verdict } from "../api/verdict";
 import { Chain } from "./Chain";
+import { Facts, type Fact } from "./Facts";
+import { PartLinks } from "./PartLink";
 
 export function Evidence({ citations }: { citations: Citation[] }): JSX.Element {
   return (
@@ -25,28 +27,24 @@ export function Evidence({ citations }: { citations: Citation[] }): JSX.Element 
 export function Answer({ verdict }: { verdict: Verdict }): JSX.Element {
   const causes = verdict.findings.filter((finding) => finding.role === "root_cause");
   const victims = causes[0]?.victims ?? [];
-  const row = (name: string, value: JSX.Element | string): JSX.Element => (
-    <>
-      <dt>{name}</dt>
-      <dd>{value}</dd>
-    </>
-  );
+  const { from, to } = verdict.window;
+  const facts: Fact[] = [
+    ...causes.map(({ cause, confidence, onset, owner }): Fact => ["Cause", `${cause}, ${confidence}, ${onset ? `since ${moment(onset)}` : "onset unknown"}; owner: ${owner}`]),
+    ["Drain", verdict.drain.length > 0 ? <code>{verdict.drain.join(",")}</code> : "nothing"],
+    ["Do", causes[0]?.action],
+    ["Victims", victims.length > 0 && ["Do not drain ", <PartLinks parts={victims} />]],
+    ["Blind", verdict.blind.length > 0 && ["No GPU telemetry from ", <PartLinks parts={verdict.blind} />]],
+    ["Window", from && to && `${moment(from)} to ${moment(to)}`],
+  ];
   return (
-    <header class={`answer ${verdict.verdict}`}>
+    <div class={`answer ${verdict.verdict}`}>
       <p class="outcome">{verdict.verdict}</p>
       <h1>{verdict.summary}</h1>
-      <dl>
-        {causes.map((cause) => row("Cause", `${cause.cause}, ${cause.confidence}, ${cause.onset ? `since ${cause.onset}` : "onset unknown"}; owner: ${cause.owner}`))}
-        {row("Drain", verdict.drain.length > 0 ? <code>{verdict.drain.join(",")}</code> : "nothing")}
-        {causes[0] && row("Do", causes[0].action)}
-        {victims.length > 0 && row("Victims", <span class="hosts">Do not drain {victims.map(hostName).join(", ")}</span>)}
-        {verdict.blind.length > 0 && row("Blind", <span class="hosts">No GPU telemetry from {verdict.blind.map(hostName).join(", ")}</span>)}
-        {verdict.window.from && row("Window", `${verdict.window.from} to ${verdict.window.to ?? ""}`)}
-      </dl>
+      <Facts facts={facts} />
       {causes.map((cause) => (
-        <Chain key={cause.cause + cause.part} hops={cause.chain} suspect={cause.part} />
+        <Chain key={cause.cause + cause.part} hops={cause.chain} suspect={cause.part} optic={cause.suspect_end} />
       ))}
-    </header>
+    </div>
   );
 }
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Change, Verdict } from "../model";
+import type { Change, Verdict } from "../api/verdict";
 
 function Pairs({ title, rows, open = false }: { title: string; rows: [string, string][]; open?: boolean }): JSX.Element | null {
   if (rows.length === 0) return null;

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-// The few things that the stores do with files. A failure is kUnavailable, and names the file.
+// The few things that the stores and the spool do with files. A failure is kUnavailable, and names the file.
 namespace walkdown {
 
 class File {

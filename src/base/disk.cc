@@ -1,4 +1,4 @@
-#include "store/disk.h"
+#include "base/disk.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,0 +1,145 @@
+// `compare` and `runs`.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/read_server.h"
+#include "cli/run_arguments.h"
+#include "config/server_config.h"
+#include "runs/run_report.h"
+#include "sources/files.h"
+#include "wrap/run_context.h"
+
+namespace walkdown {
+namespace {
+
+using Form = std::vector<std::pair<std::string, std::string>>;
+
+Result<std::string> Fetch(const ServerArguments& server, const std::string& path, Form form = {}) {
+  std::erase_if(form, [](const auto& field) { return field.second.empty(); });
+  return AskServer(server, {.path = path, .form = std::move(form)});
+}
+
+struct Shelf {
+  RunList list;
+  RunFiles files;
+  RunPlace place;
+};
+
+Result<Shelf> Open(const RunsArguments& where) {
+  const ServerArguments& server = where.server;
+  if (server.walkdown.empty()) {
+    const std::string folder = where.folder.empty() ? kDefaultRunsFolder : where.folder;
+    Shelf shelf{ListRuns(folder), FilesIn(folder), {.folder = folder}};
+    if (shelf.list.runs.empty())
+      return Failure(ErrorKind::kNotFound,
+                     shelf.list.notes.empty() ? "it holds no runs; record one with `walkdown run`"
+                                              : shelf.list.notes.front(),
+                     folder);
+    return shelf;
+  }
+  const Result<std::string> manifests = Fetch(server, "/api/v1/run-manifests", {{"test", where.test}});
+  if (!manifests) return std::unexpected(manifests.error());
+  Shelf shelf{.files =
+                  [server](const TestRun& run, const std::string& name) {
+                    return Fetch(server, fmt::format("/api/v1/runs/{}/{}", run.id, name));
+                  },
+              .place = {.server = WithoutCredentials(server.walkdown)}};
+  while (shelf.place.server.ends_with('/')) shelf.place.server.pop_back();
+  for (const std::string_view text : Split(*manifests, '\x1e')) {
+    if (text.empty()) continue;
+    Result<TestRun> run = ParseManifest(std::string(text));
+    if (!run) return Failure(run.error().kind, ToString(run.error()), shelf.place.server);
+    shelf.list.runs.push_back(std::move(*run));
+  }
+  SortRuns(shelf.list.runs);
+  return shelf;
+}
+
+// Other CI jobs post the same test meanwhile, so this job's own run comes before a newer one.
+Result<const TestRun*> Choose(const Shelf& shelf, const std::string& test, const std::string& id) {
+  const std::vector<TestRun>& all = shelf.list.runs;
+  if (!id.empty()) {
+    const auto found = std::ranges::find(all, id, &TestRun::id);
+    if (found == all.end()) return Failure(ErrorKind::kNotFound, "there is no run " + Excerpt(id), "--run");
+    return &*found;
+  }
+  const std::string own_job = shelf.place.server.empty() ? "" : OwnJobContext().ci_job_id;
+  if (const Runs newest = SelectRuns(all, {test, own_job}, 1); !newest.empty()) return newest.front();
+  if (!SelectRuns(all, {test}, 1).empty())
+    return Failure(
+        ErrorKind::kNotFound,
+        fmt::format("the server has no run of it from CI job {}; give --run for another's", Excerpt(own_job)),
+        "--test");
+  std::vector<std::string> tests;
+  for (const TestRun& run : all) tests.push_back(run.test);
+  const std::optional<std::string> meant = ClosestMatch(test, tests);
+  return Failure(ErrorKind::kNotFound,
+                 fmt::format(R"(there is no run of "{}"{})", Excerpt(test),
+                             meant ? fmt::format("; did you mean {}?", *meant) : ""),
+                 "--test");
+}
+
+ExitStatus StatusOf(const Comparison& comparison) {
+  if (comparison.run->state != RunState::kPassed || comparison.verdict == RunVerdict::kCode)
+    return ExitStatus::kFault;
+  return comparison.verdict == RunVerdict::kSame ? ExitStatus::kOk : ExitStatus::kInconclusive;
+}
+
+}  // namespace
+
+ExitStatus RunCompare(const RunsArguments& where, const CompareArguments& arguments, bool json,
+                      const Console& console) {
+  if (json && arguments.markdown == "-")
+    return console.Fail({.message = "--json and --markdown - both want standard output"});
+  const Result<Shelf> shelf = Open(where);
+  const Result<const TestRun*> run =
+      shelf ? Choose(*shelf, where.test, arguments.run) : std::unexpected(shelf.error());
+  if (!run) return console.Fail(run.error());
+  RunReport report = ReportOn(**run, shelf->list.runs, shelf->files, shelf->place,
+                              {arguments.least_change, arguments.branch});
+  std::ranges::copy(shelf->list.notes, std::back_inserter(report.comparison.notes));
+  std::string answer = json ? Dump(ComparisonJson(report)) : ComparisonText(report, console.colour);
+  if (arguments.markdown == "-") answer = ComparisonMarkdown(report);
+  const ExitStatus status = console.Answer(answer, StatusOf(report.comparison));
+  Result<void> written =
+      arguments.junit.empty() ? Result<void>() : WriteFile(arguments.junit, ComparisonJunit(report));
+  if (written && !arguments.markdown.empty() && arguments.markdown != "-")
+    written = WriteFile(arguments.markdown, ComparisonMarkdown(report));
+  return written ? status : console.Fail(written.error());
+}
+
+ExitStatus RunListing(const RunsArguments& where, const ListArguments& arguments, bool json,
+                      const Console& console) {
+  if (!where.server.walkdown.empty()) {
+    const Result<std::string> answer =
+        arguments.file.empty()
+            ? Fetch(where.server, "/api/v1/runs",
+                    {{"test", where.test},
+                     {"ci_job", arguments.ci_job},
+                     {"commit", arguments.commit},
+                     {"limit", std::to_string(arguments.limit)},
+                     {"format", json ? "json" : "text"}})
+            : Fetch(where.server, fmt::format("/api/v1/runs/{}/{}", arguments.run, arguments.file));
+    return answer ? console.Answer(*answer) : console.Fail(answer.error());
+  }
+  const Result<ServerConfig> config =
+      arguments.config.empty() ? ServerConfig() : ReadServerConfig(arguments.config, ReadSmallFile);
+  const Result<Shelf> shelf = config ? Open(where) : std::unexpected(config.error());
+  if (!shelf) return console.Fail(shelf.error());
+  if (!arguments.file.empty()) {
+    const Result<const TestRun*> run = Choose(*shelf, {}, arguments.run);
+    const Result<std::string> bytes =
+        run ? ExportOf(**run, arguments.file, shelf->files) : std::unexpected(run.error());
+    return bytes ? console.Answer(*bytes) : console.Fail(bytes.error());
+  }
+  for (const std::string& note : shelf->list.notes) console.err << Printable(note) << '\n';
+  const std::vector<TestRun>& all = shelf->list.runs;
+  const Runs listed = SelectRuns(all, {where.test, arguments.ci_job, arguments.commit}, arguments.limit);
+  const std::vector<Slo> slos = JudgeSlos(all, config->slos, console.now());
+  return console.Answer(json ? Dump(RunListJson(listed, all, slos, shelf->place))
+                             : RunListText(listed, all, slos, shelf->place, console.colour));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include "base/disk.h"
+#include "base/text.h"
+#include "cli/read_server.h"
+#include "cli/remediate_arguments.h"
+#include "config/server_config.h"
+#include "remediate/hook_workshop.h"
+#include "remediate/remediation_text.h"
+#include "remediate/replay.h"
+#include "sources/files.h"
+
+namespace walkdown {
+namespace {
+
+Result<Json> Replay(const RemediateArguments& arguments) {
+  if (arguments.fleet == 0)
+    return Failure(ErrorKind::kUsage, "give the number of nodes, with those that never failed", "--fleet");
+  const Result<ServerConfig> config =
+      arguments.config.empty() ? ServerConfig() : ReadServerConfig(arguments.config, ReadSmallFile);
+  const Result<std::string> trace =
+      config ? ReadWholeFile(arguments.subject) : std::unexpected(config.error());
+  if (!trace) return std::unexpected(trace.error());
+  return ReplayTrace(arguments.subject, *trace, static_cast<std::size_t>(arguments.fleet),
+                     config->remediation);
+}
+
+Result<HttpRequest> RequestFor(const RemediateArguments& arguments) {
+  const std::string& verb = arguments.verb;
+  const std::string base = "/api/v1/remediation";
+  const std::pair<std::string, std::string> limit{"limit", std::to_string(arguments.limit)};
+  if (verb == "status" || verb == "approvals") return HttpRequest{base};
+  if (verb == "plans") return HttpRequest{base + "/plans", {limit}};
+  if (verb == "history") return HttpRequest{base + "/history", {limit, {"plan", arguments.subject}}};
+  if (verb == "report") {
+    HttpRequest request{base + "/report", {{"mode", arguments.armed ? "armed" : "dry-run"}}};
+    if (!arguments.from.empty()) request.form.emplace_back("from", arguments.from);
+    return request;
+  }
+  const char* const user = std::getenv("USER");
+  const std::string owner = arguments.owner.empty() && user != nullptr ? user : arguments.owner;
+  if (owner.empty()) return Failure(ErrorKind::kUsage, "give your name, for the ledger", "--owner");
+  const bool of_plan = verb != "arm" && verb != "reset-breaker";
+  if (of_plan && !ParseInt64(arguments.subject))
+    return Failure(ErrorKind::kUsage,
+                   fmt::format(R"(expected a plan's number, found "{}")", Excerpt(arguments.subject)));
+  Json body{{"owner", owner}, {"comment", arguments.comment}};
+  if (verb == "arm") body["stage"] = arguments.subject;
+  return HttpRequest{
+      .path = of_plan ? fmt::format("{}/plans/{}/{}", base, arguments.subject, verb) : base + "/" + verb,
+      .post = true,
+      .body = Dump(body),
+      .headers = {"Content-Type: application/json"}};
+}
+
+Result<Json> Ask(const RemediateArguments& arguments) {
+  const Result<HttpRequest> request = RequestFor(arguments);
+  const Result<std::string> answer =
+      request ? AskServer(arguments.server, *request) : std::unexpected(request.error());
+  if (!answer) return std::unexpected(answer.error());
+  Json document = Json::parse(*answer, nullptr, false);
+  if (!document.is_object() || !document["schema"].is_string())
+    return Failure(ErrorKind::kUnreadable, "its answer is not walkdown's",
+                   WithoutCredentials(arguments.server.walkdown));
+  if (arguments.verb != "approvals") return document;
+  Json plans = Json::array();
+  for (Json& plan : document["plans"]) {
+    if (plan.is_object() && plan["dry_run"] == false &&
+        (plan["phase"] == "escalated" || !plan["needs_approval"].is_null()))
+      plans.push_back(plan);
+  }
+  return Json{{"schema", "walkdown.remediation-plans/1"}, {"plans", plans}};
+}
+
+Result<void> CheckVerb(const RemediateArguments& arguments) {
+  // With what must follow each. `perform` is for the server alone.
+  const std::map<std::string, std::string> verbs{
+      {"status", ""},         {"plans", ""},        {"approvals", ""},     {"history", ""},
+      {"report", ""},         {"arm", "a stage"},   {"approve", "a plan"}, {"retry", "a plan"},
+      {"return", "a plan"},   {"cancel", "a plan"}, {"reset-breaker", ""}, {"replay", "a trace"},
+      {"perform", "a folder"}};
+  const auto found = verbs.find(arguments.verb);
+  if (found == verbs.end()) {
+    std::vector<std::string> names;
+    for (const auto& [name, subject] : verbs) names.push_back(name);
+    const std::optional<std::string> meant = ClosestMatch(arguments.verb, names);
+    return Failure(ErrorKind::kUsage, fmt::format(R"(unknown verb "{}"; {})", Excerpt(arguments.verb),
+                                                  meant ? "did you mean " + *meant + "?" : "see --help"));
+  }
+  if (arguments.subject.empty() == found->second.empty() || arguments.verb == "history") return {};
+  return Failure(ErrorKind::kUsage, fmt::format("{} takes {}; see --help", arguments.verb,
+                                                found->second.empty() ? "no argument" : found->second));
+}
+
+}  // namespace
+
+ExitStatus RunRemediate(const RemediateArguments& arguments, bool json, const Console& console) {
+  if (const Result<void> known = CheckVerb(arguments); !known) return console.Fail(known.error());
+  if (arguments.verb == "perform") {
+    const Result<void> done = PerformTask(arguments.subject);
+    return done ? ExitStatus::kOk : console.Fail(done.error());
+  }
+  const Result<Json> document = arguments.verb == "replay" ? Replay(arguments) : Ask(arguments);
+  if (!document) return console.Fail(document.error());
+  return console.Answer(json ? Dump(*document) : RemediationText(Dump(*document), console.colour));
+}
+
+}  // namespace walkdown

@@ -1,0 +1,65 @@
+// NVIDIA's GPUs, through NVML.
+#include <algorithm>
+
+#include "base/text.h"
+#include "collect/gpu/nvidia_gpu.h"
+#include "collect/registry.h"
+
+namespace walkdown {
+namespace {
+
+// A rank's own GPU is the one on which it holds the most memory.
+void MarkVisitors(Harvest& out) {
+  std::map<int, const Measurement*> largest;
+  for (const Measurement& held : out.measurements) {
+    if (held.family != &kGpuProcessMemory) continue;
+    const Measurement*& known = largest[ParseInt(held.labels.Get("pid")).value_or(0)];
+    if (known == nullptr || held.value > known->value) known = &held;
+  }
+  for (LocalGpu& gpu : out.facts->gpus) {
+    if (!gpu.users) continue;
+    for (GpuUser& user : *gpu.users)
+      user.mainly = !largest.contains(user.pid) || largest[user.pid]->labels.part() == gpu.ref;
+  }
+}
+
+class NvidiaCollector : public Collector {
+ public:
+  explicit NvidiaCollector(const CollectorSetup& setup) : Collector(setup), lanes_(setup) {}
+
+  Result<void> Collect(const NodeFacts&, Harvest& out) override {
+    if (const Result<void> opened = lanes_.empty() ? Open() : Result<void>(); !opened) return opened;
+    lanes_.Collect(out);
+    MarkVisitors(out);
+    return {};
+  }
+
+ private:
+  Result<void> Open() {
+    if (config().dcgm_exporter) return Absent("dcgm_exporter is read in its place");
+    void* const loaded = LoadLibrary({"libnvidia-ml.so.1"});
+    if (loaded == nullptr) return Absent("libnvidia-ml.so.1 is not installed");
+    const nvml::Library library{loaded};
+    if (const int status = library.init(); status != nvml::kSuccess)
+      return std::unexpected(NvmlError(status, library.init.name));
+    unsigned count = 0;
+    if (const int status = library.count(&count); status != nvml::kSuccess)
+      return std::unexpected(NvmlError(status, library.count.name));
+    if (count == 0) return Absent("the driver has no GPU");
+    std::array<char, 96> driver{};
+    library.driver(driver.data(), static_cast<unsigned>(driver.size() - 1));
+    for (unsigned index = 0; index < count; ++index)
+      lanes_.Add(std::make_shared<NvidiaGpu>(library, index, driver.data(), config().interval));
+    return {};
+  }
+
+  GpuLanes lanes_;
+};
+
+}  // namespace
+
+// Without persistence mode, the first call takes a few seconds for each GPU.
+constexpr CollectorInfo kNvidiaCollector{
+    .name = "nvidia", .make = MakeCollector<NvidiaCollector>, .deadline = 30s, .drives_gpus = true};
+
+}  // namespace walkdown

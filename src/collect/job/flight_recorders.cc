@@ -1,0 +1,99 @@
+// The dump that a rank's PyTorch writes when its watchdog fires. One that was there before the rank was seen
+// is an earlier job's.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <map>
+
+#include "base/disk.h"
+#include "collect/registry.h"
+#include "formats/read_source.h"
+#include "model/placement.h"
+
+namespace walkdown {
+namespace {
+
+// A full buffer of 2,000 entries with their stacks takes a few megabytes.
+constexpr off_t kLargestDump = 16 << 20;
+// The watchdog ends the process soon after it has written.
+constexpr Duration kOutlive = 1min;
+
+class FlightRecorderCollector : public Collector {
+ public:
+  using Collector::Collector;
+
+  Result<void> Collect(const NodeFacts& node, Harvest& out) override {
+    const Duration steady = machine().steady();
+    for (const PlacedRank& rank : PlaceRanks(node)) {
+      for (const std::string& prefix : rank.process->dumps)
+        Watch(*rank.process, prefix + rank.process->context.rank, steady);
+    }
+    std::erase_if(dumps_, [&](const auto& entry) { return steady - entry.second.seen > kOutlive; });
+    for (auto& [key, dump] : dumps_) {
+      if (const std::optional<Descriptor> file = Changed(dump)) Read(dump, *file, out);
+    }
+    return {};
+  }
+
+ private:
+  struct Dump {
+    Descriptor folder;  // The process's root or working folder.
+    std::string path;
+    unsigned owner = 0;
+    JobContext context;
+    Duration seen{};
+    std::tuple<time_t, long, off_t> version;
+  };
+
+  void Watch(const LocalProcess& process, const std::string& path, Duration steady) {
+    const auto [entry, added] = dumps_.try_emplace({process.pid, path});
+    Dump& dump = entry->second;
+    dump.seen = steady;
+    struct stat status{};
+    const std::string folder = fs().Path(fmt::format("proc/{}/", process.pid));
+    if (!added || ::stat(folder.c_str(), &status) != 0) return;
+    const std::string start = folder + (path.starts_with('/') ? "root" : "cwd");
+    dump = {Descriptor(::open(start.c_str(), O_PATH | O_CLOEXEC)), "./" + path, status.st_uid,
+            process.context, steady};
+    Changed(dump);
+  }
+
+  // A user chose the path, so it must be a plain file of that user's.
+  static std::optional<Descriptor> Changed(Dump& dump) {
+    Descriptor file(dump.folder ? ::openat(*dump.folder, dump.path.c_str(), O_PATH | O_CLOEXEC) : -1);
+    struct stat status{};
+    if (!file || ::fstat(*file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != dump.owner)
+      return std::nullopt;
+    const std::tuple version(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size);
+    if (std::exchange(dump.version, version) == version) return std::nullopt;
+    return file;
+  }
+
+  static void Read(const Dump& dump, const Descriptor& file, Harvest& out) {
+    const std::string name = dump.path.substr(2);
+    if (std::get<2>(dump.version) > kLargestDump) {
+      out.Gap({.kind = ErrorKind::kTooLarge, .source = name, .message = "it is larger than 16 MiB"});
+      return;
+    }
+    const std::string bytes = out.Checked(ReadWholeFile(fmt::format("/proc/self/fd/{}", *file))).value_or("");
+    ByteStream stream = ByteStream::Of(bytes);
+    Observations said = ReadSource(name, stream);
+    // One that is still being written changes again.
+    if (said.recorders.empty()) return;
+    said.job_id = dump.context.Job();
+    said.ci_run = dump.context.ci_job_id;
+    out.records.push_back(std::move(said));
+  }
+
+  std::map<std::pair<int, std::string>, Dump> dumps_;
+};
+
+}  // namespace
+
+constexpr CollectorInfo kFlightRecorderCollector{.name = "flight_recorders",
+                                                 .make = MakeCollector<FlightRecorderCollector>,
+                                                 .period = 2s,
+                                                 .watches = true};
+
+}  // namespace walkdown

@@ -1,0 +1,119 @@
+// Megatron and torchtitan print their figures on the line of a step:
+//
+//     iteration 36801/ 500000 | ... | throughput per GPU (TFLOP/s/GPU): 412.3 | ... | grad norm: 0.412 |
+//     step: 10  loss: 8.1  grad_norm: 1.93  tps: 5,123  tflops: 297.4  mfu: 30.07%
+#include "collect/job/job_figures.h"
+
+#include <cmath>
+#include <limits>
+
+#include <algorithm>
+#include "base/text.h"
+#include "formats/pattern.h"
+
+namespace walkdown {
+namespace {
+
+constexpr Family kCollectives{"walkdown_collectives_total", "Collective operations that the rank has ended"};
+constexpr Family kCollectiveTime{"walkdown_collective_seconds_total", "Its time in them"};
+constexpr Family kCollectiveBytes{"walkdown_collective_bytes_total", "The sizes of their messages"};
+constexpr Family kBandwidth{"walkdown_collective_bytes_per_second",
+                            "Their sizes over their time, in the last minute"};
+constexpr Family kStep{"walkdown_training_step", "The number of the last step"};
+constexpr Family kStepTime{"walkdown_training_step_duration_seconds", "How long it took"};
+constexpr Family kMfu{"walkdown_training_mfu_ratio", "Model FLOPs utilisation: the mean of the last minute"};
+constexpr Family kGradientNorm{"walkdown_training_gradient_norm", "The largest of the last minute"};
+
+// No shorter than a scrape interval, so that every spike is seen.
+constexpr Duration kWindow = 60s;
+constexpr Duration kForgetAfter = 5min;
+constexpr std::size_t kMostReadings = 4096;
+
+std::optional<double> NumberIn(const Pattern& pattern, std::string_view line) {
+  const auto found = pattern.Find(line);
+  if (!found) return std::nullopt;
+  // A norm that is no number is the worst that there can be.
+  if (ContainsAny((*found)[1], {"nan", "inf"})) return std::numeric_limits<double>::infinity();
+  std::string digits((*found)[1]);
+  std::erase(digits, ',');
+  return ParseDouble(digits);
+}
+
+// The newest stays, since a step may outlast the window.
+void Trim(auto& readings, Time now) {
+  while (readings.size() > kMostReadings || (readings.size() > 1 && now - readings.front().time > kWindow))
+    readings.pop_front();
+}
+
+double Sum(const auto& readings) {
+  double sum = 0;
+  for (const auto& reading : readings) sum += reading.value;
+  return sum;
+}
+
+}  // namespace
+
+void JobFigures::NoteStepLine(std::string_view line, Time now, Figures& figures) const {
+  static const Pattern kNorm(R"(grad[ _]norm:\s*(nan|inf|[\d.eE+-]+))");
+  static const Pattern kPercent(R"((?i)mfu:\s*([\d.]+)%)");
+  static const Pattern kTflops(R"((?:TFLOP/s/GPU\)|tflops):\s*([\d.,]+))");
+  if (const std::optional<double> norm = NumberIn(kNorm, line))
+    figures.gradient_norms.push_back({now, *norm});
+  if (const std::optional<double> percent = NumberIn(kPercent, line)) {
+    figures.mfu.push_back({now, *percent / 100});
+  } else if (const std::optional<double> tflops = NumberIn(kTflops, line); tflops && peak_tflops_) {
+    figures.mfu.push_back({now, *tflops / *peak_tflops_});
+  }
+}
+
+void JobFigures::Note(const NodeFacts& node, const TailedLog& log, std::span<const LogEntry> lines,
+                      const Observations& said, Time now) {
+  for (const auto& [collective, subject, stamp, line] : said.collectives) {
+    const LocalProcess* const process = node.Process(said.ref(subject).pid.value_or(0));
+    Figures& figures = figures_[process == nullptr ? log.context : process->context];
+    figures.heard = now;
+    if (figures.bytes.empty() || figures.bytes.back().time != now) {
+      figures.bytes.push_back({now});
+      figures.seconds.push_back({now});
+    }
+    figures.collectives += 1;
+    figures.collective_seconds += Seconds(collective.duration);
+    figures.collective_bytes += static_cast<double>(collective.message_bytes);
+    figures.seconds.back().value += Seconds(collective.duration);
+    figures.bytes.back().value += static_cast<double>(collective.message_bytes);
+  }
+  // A step is the whole job's, whichever rank prints it.
+  JobContext job = log.context;
+  job.rank.clear();
+  if (!said.steps.empty()) figures_[job].step = said.steps.back().detail;
+  for (const LogEntry& line : lines) {
+    if (!ContainsAny(line.text, {"loss:", "per iteration"})) continue;
+    figures_[job].heard = now;
+    NoteStepLine(line.text, now, figures_[job]);
+  }
+}
+
+void JobFigures::AddTo(Harvest& out) {
+  std::erase_if(figures_, [&](const auto& entry) { return out.time - entry.second.heard > kForgetAfter; });
+  for (auto& [context, figures] : figures_) {
+    const LabelSet labels = LabelSet().With(context);
+    for (auto* const readings : {&figures.bytes, &figures.seconds, &figures.mfu, &figures.gradient_norms})
+      Trim(*readings, out.time);
+    if (figures.collectives > 0) {
+      out.Add(kCollectives, labels, figures.collectives);
+      out.Add(kCollectiveTime, labels, figures.collective_seconds);
+      out.Add(kCollectiveBytes, labels, figures.collective_bytes);
+    }
+    if (Sum(figures.seconds) > 0) out.Add(kBandwidth, labels, Sum(figures.bytes) / Sum(figures.seconds));
+    if (figures.step) {
+      out.Add(kStep, labels, static_cast<double>(figures.step->number));
+      out.Add(kStepTime, labels, Seconds(figures.step->duration));
+    }
+    if (!figures.mfu.empty())
+      out.Add(kMfu, labels, Sum(figures.mfu) / static_cast<double>(figures.mfu.size()));
+    if (!figures.gradient_norms.empty())
+      out.Add(kGradientNorm, labels, std::ranges::max(figures.gradient_norms, {}, &Reading::value).value);
+  }
+}
+
+}  // namespace walkdown

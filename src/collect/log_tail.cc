@@ -1,0 +1,109 @@
+#include "collect/log_tail.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::size_t kMostFiles = 256;
+constexpr std::int64_t kPieceBytes = 128 << 10;
+constexpr int kPiecesInAPass = 16;
+constexpr std::int64_t kLongestBacklog = 32 << 20;
+
+// "2026-03-02T14:03:10.123456789Z stdout F the text"
+std::string_view WithoutRuntimePrefix(std::string_view line) {
+  return After(After(After(line, " "), " "), " ");
+}
+
+}  // namespace
+
+LogTails::LogTails(const std::string& checkpoint) {
+  for (const std::string_view line : Split(checkpoint, '\n')) {
+    const std::vector<std::string_view> words = Words(line);
+    if (words.size() != 4) continue;
+    resumed_[{ParseHex(words[0]).value_or(0), ParseHex(words[1]).value_or(0)}] = {
+        ParseInt64(words[2]).value_or(0), static_cast<std::uint32_t>(ParseInt64(words[3]).value_or(1))};
+  }
+}
+
+Result<bool> LogTails::Follow(TailedLog log) {
+  // The path may lead to a pipe or a device, which must not even be opened.
+  const Descriptor found(::open(log.path.c_str(), O_PATH | O_CLOEXEC));
+  struct stat status{};
+  if (!found || ::fstat(*found, &status) != 0) return KernelFailure(errno, log.path);
+  if (!S_ISREG(status.st_mode) || status.st_uid != log.owner.value_or(status.st_uid)) return false;
+  const FileId id{status.st_dev, status.st_ino};
+  if (const auto known = tails_.find(id); known != tails_.end()) {
+    known->second.named.reset();
+    return true;
+  }
+  if (tails_.size() >= kMostFiles)
+    return Failure(ErrorKind::kTooLarge, fmt::format("{} logs are followed already", kMostFiles), log.path);
+  const std::string same_file = fmt::format("/proc/self/fd/{}", *found);
+  Descriptor file(::open(same_file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return KernelFailure(errno, log.path);
+  const auto resumed = resumed_.extract(id);
+  const Position start = resumed ? resumed.mapped() : Position{log.from_end ? status.st_size : 0};
+  if (log.name.empty()) log.name = log.path;
+  tails_.emplace(id, Tail{std::move(log), std::move(file), start});
+  return true;
+}
+
+// False when there is no more for now.
+bool LogTails::ReadPiece(Tail& tail, Time now, const Visitor& visit) {
+  const std::int64_t size = ::lseek(*tail.file, 0, SEEK_END);
+  if (size >= 0 && size < tail.next.offset) tail.next = {};
+  if (const std::int64_t excess = size - tail.next.offset - kLongestBacklog; excess > 0) {
+    skipped_bytes_ += static_cast<double>(excess);
+    tail.next.offset += excess;
+  }
+  if (size <= tail.next.offset) return false;
+  std::string text(static_cast<std::size_t>(std::min(size - tail.next.offset, kPieceBytes)), '\0');
+  text.resize(static_cast<std::size_t>(
+      std::max<ssize_t>(::pread(*tail.file, text.data(), text.size(), tail.next.offset), 0)));
+  const std::size_t last = text.rfind('\n');
+  if (last == std::string::npos) {
+    // A progress bar never ends its line.
+    if (std::ssize(text) < kPieceBytes) return false;
+    skipped_bytes_ += kPieceBytes;
+    tail.next.offset += kPieceBytes;
+    return true;
+  }
+  std::vector<LogEntry> entries;
+  for (const std::string_view line : Split(std::string_view(text).substr(0, last), '\n'))
+    entries.push_back(
+        {.text = std::string(tail.log.container ? WithoutRuntimePrefix(line) : line), .observed = now});
+  visit(tail.log, entries, tail.reader.Read(tail.log.name, entries, tail.next.line));
+  tail.next.offset += static_cast<std::int64_t>(last) + 1;
+  tail.next.line += static_cast<std::uint32_t>(entries.size());
+  return true;
+}
+
+void LogTails::Read(Harvest& out, const Visitor& visit) {
+  for (auto& [id, tail] : tails_) {
+    int pieces = 0;
+    while (pieces < kPiecesInAPass && ReadPiece(tail, out.time, visit)) ++pieces;
+    if (!tail.named) tail.named = out.time;
+  }
+  // A file that is named again later, as a pattern may do, must not be read twice.
+  std::erase_if(tails_, [&](const auto& entry) {
+    if (out.time - *entry.second.named <= 2min) return false;
+    if (resumed_.size() >= kMostFiles) resumed_.erase(resumed_.begin());
+    resumed_[entry.first] = entry.second.next;
+    return true;
+  });
+  const auto note = [&](const FileId& id, const Position& next) {
+    out.checkpoint += fmt::format("{:x} {:x} {} {}\n", id.first, id.second, next.offset, next.line);
+  };
+  for (const auto& [id, next] : resumed_) note(id, next);
+  for (const auto& [id, tail] : tails_) note(id, tail.next);
+}
+
+}  // namespace walkdown

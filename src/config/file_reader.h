@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/result.h"
+
+namespace walkdown {
+
+using FileReader = std::function<Result<std::string>(const std::string& path)>;
+
+}  // namespace walkdown

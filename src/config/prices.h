@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+namespace walkdown {
+
+// In the site's currency.
+struct Prices {
+  std::optional<double> gpu_hour;
+  std::optional<double> kilowatt_hour;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/remediation_policy.h"
+#include "config/service_fields.h"
+
+namespace walkdown {
+
+YamlFields::Reader RemediationFields(ServiceFields& yaml, RemediationPolicy& into);
+
+}  // namespace walkdown

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "config/file_reader.h"
+#include "config/prices.h"
+#include "config/yaml_fields.h"
+#include "net/address.h"
+#include "net/http_client.h"
+#include "net/http_server.h"
+
+namespace walkdown {
+
+// The fields that the server's and the agent's files have in common. Paths are relative to the file.
+class ServiceFields : public YamlFields {
+ public:
+  ServiceFields(const std::string& path, const FileReader& read)
+      : YamlFields(path), folder_(path.substr(0, path.rfind('/') + 1)), read_(read) {}
+
+  std::string PathAt(const YAML::Node& node);
+  Reader Path(std::string& into);
+  Reader Url(std::string& into);
+  Reader Positive(std::optional<double>& into);
+  Reader Share(double& into);
+  Reader PriceList(Prices& into);
+  // A file with one token on each line, so that a new one can stand beside the old for a while.
+  Reader Secrets(std::vector<std::string>& into);
+  Reader Tls(std::optional<TlsFiles>& into);
+  Reader Headers(HttpSettings& into);
+  // token_file, ca_file and timeout.
+  Table ClientFields(HttpSettings& http);
+
+  Reader Address(auto& into) {
+    return [this, &into](const YAML::Node& node) { into = Checked(node, ParseListenAddress(Scalar(node))); };
+  }
+
+ private:
+  std::vector<std::string> SecretsAt(const YAML::Node& node);
+
+  std::string folder_;
+  const FileReader& read_;
+};
+
+}  // namespace walkdown

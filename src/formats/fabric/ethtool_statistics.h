@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/signal.h"
+
+namespace walkdown {
+
+// A driver's name for a signal, as `ethtool -S` prints it.
+struct Statistic {
+  std::string_view name;  // With '#' for a priority.
+  Signal signal;
+  double scale = 1;
+};
+
+// Null for a name that is no signal.
+const Statistic* FindStatistic(std::string name);
+
+}  // namespace walkdown

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "model/chart.h"
+#include "report/json_values.h"
+
+// What web/ draws.
+namespace walkdown {
+
+// Five digits are more than a chart shows, and keep a page small.
+Json Rounded(std::optional<double> value);
+Json TraceValue(const Trace& trace);
+// Unix seconds.
+Json TimesValue(const std::vector<Time>& times);
+// The members `times` and `charts`.
+Json ChartsValue(const ChartSet& charts);
+
+}  // namespace walkdown

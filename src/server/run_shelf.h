@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "live/monitor.h"
+#include "runs/run_folder.h"
+
+namespace walkdown {
+
+// The runs that were posted, in the folder format that `walkdown run` writes. Any thread may call.
+class RunShelf {
+ public:
+  using Snapshot = std::shared_ptr<const std::vector<TestRun>>;
+
+  RunShelf(Monitor& monitor, const Log& log);
+
+  // Judges it against the runs before it, and files its log and spans with the fleet's. A second try changes
+  // nothing.
+  Result<TestRun> Add(std::string_view body, Time now);
+  // The oldest first.
+  Snapshot runs() const;
+  const RunFiles& files() const { return files_; }
+
+  // Removes a run's files when its logs would go, and the rest after the retention. The oldest go early when
+  // runs take more than an eighth of the disk cap.
+  void Age(Time now);
+
+ private:
+  Result<void> FileRecords(const TestRun& run, const PackedFiles& files, Time now);
+  void Publish(std::vector<TestRun> runs);
+
+  Monitor& monitor_;
+  std::string folder_;
+  RunFiles files_;
+  std::mutex change_mutex_;
+  mutable std::mutex mutex_;
+  Snapshot runs_;
+};
+
+}  // namespace walkdown

@@ -1,0 +1,101 @@
+#include "server/stored_verdict.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "sources/moment.h"
+
+namespace walkdown {
+namespace {
+
+using StoredJson = nlohmann::json;
+
+template <typename Enum>
+Enum Named(const StoredJson& name, Enum last) {
+  for (int i = 0; i < static_cast<int>(last); ++i) {
+    if (ToString(static_cast<Enum>(i)) == name.get<std::string>()) return static_cast<Enum>(i);
+  }
+  return last;
+}
+
+template <typename Read>
+auto Each(const StoredJson& array, Read read) {
+  std::vector<std::invoke_result_t<Read, const StoredJson&>> items;
+  for (const StoredJson& item : array) items.push_back(read(item));
+  return items;
+}
+
+std::optional<std::string> TextOrNone(const StoredJson& text) {
+  return text.is_null() ? std::nullopt : std::optional(text.get<std::string>());
+}
+
+std::optional<Time> TimeOrNone(const StoredJson& text) {
+  const Result<Time> time = ParseMoment("time", TextOrNone(text).value_or(""), {}, {});
+  return time && !text.is_null() ? std::optional(*time) : std::nullopt;
+}
+
+std::string HostName(const StoredJson& id) { return WithoutPrefix(id.get<std::string>(), "host/"); }
+Cause CauseIn(const StoredJson& item) { return CauseNamed(item.at("cause").get<std::string>()).value(); }
+
+Citation CitationFrom(const StoredJson& item) {
+  return {Named(item.at("layer"), Layer::kOptic), item.at("text"), item.at("source")};
+}
+
+Finding FindingFrom(const StoredJson& item) {
+  return {.role = Named(item.at("role"), Role::kWarning),
+          .cause = CauseIn(item),
+          .part = item.at("part"),
+          .headline = item.at("headline"),
+          .suspect_end = TextOrNone(item.at("suspect_end")),
+          .confidence = Named(item.at("confidence"), Confidence::kConfirmed),
+          .onset = TimeOrNone(item.at("onset")),
+          .ended = TimeOrNone(item.at("ended")),
+          .chain = Each(item.at("chain"),
+                        [](const StoredJson& hop) {
+                          return Hop{hop.at("part"), Named(hop.at("basis"), Basis::kInferred)};
+                        }),
+          .evidence = Each(item.at("evidence"), CitationFrom),
+          .victims = Each(item.at("victims"), HostName)};
+}
+
+SourceReport SourceFrom(const StoredJson& item) {
+  const auto problem = [](const StoredJson& one) {
+    return Problem{one.at("line").is_null() ? 0 : one.at("line").get<std::uint32_t>(), one.at("message")};
+  };
+  return {item.at("path"), item.at("formats"), Named(item.at("status"), SourceStatus::kRefused),
+          Each(item.at("problems"), problem)};
+}
+
+Verdict VerdictFrom(const StoredJson& json) {
+  const auto notes = [&](const char* list, const char* key) {
+    return Each(json.at(list),
+                [&](const StoredJson& note) { return CauseNote{CauseIn(note), note.at(key)}; });
+  };
+  const std::optional<Time> from = TimeOrNone(json.at("window").at("from"));
+  const std::optional<Time> to = TimeOrNone(json.at("window").at("to"));
+  return {.outcome = Named(json.at("verdict"), Outcome::kInconclusive),
+          .job = TextOrNone(json.at("job")),
+          .window = from && to ? std::optional(Interval{*from, *to}) : std::nullopt,
+          .summary = json.at("summary"),
+          .findings = Each(json.at("findings"), FindingFrom),
+          .symptoms = Each(json.at("symptoms"), CitationFrom),
+          .drain = json.at("drain"),
+          .blind = Each(json.at("blind"), HostName),
+          .ruled_out = notes("ruled_out", "why"),
+          .not_checked = notes("not_checked", "needs"),
+          .notes = json.at("notes"),
+          .unread = Each(json.at("unread"), SourceFrom)};
+}
+
+}  // namespace
+
+Result<Verdict> ParseVerdict(const std::string& json) {
+  try {
+    return VerdictFrom(StoredJson::parse(json));
+  } catch (const std::exception& failure) {
+    return Failure(ErrorKind::kUnreadable,
+                   std::string("the stored verdict cannot be read: ") + failure.what());
+  }
+}
+
+}  // namespace walkdown

@@ -1,0 +1,93 @@
+#include "server/tail_sampler.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "runs/compare.h"
+#include "wire/compression.h"
+
+namespace walkdown {
+namespace {
+
+constexpr std::int64_t kSpansAtOnce = 5000;
+// Under the 4 MiB that receivers usually take.
+constexpr std::size_t kRequestBytes = std::size_t{1} << 20U;
+
+}  // namespace
+
+bool TailSampler::Went(const Result<void>& result) {
+  const std::string complaint = result ? "" : ToString(result.error());
+  if (!result && std::exchange(last_complaint_, complaint) != complaint)
+    log_("traces and logs will have to wait: " + complaint);
+  return result.has_value();
+}
+
+bool TailSampler::Decide(Time now) {
+  const Result<std::vector<PendingTrace>> traces = monitor_.stores.records.DueTraces(now, kSpansAtOnce);
+  if (!traces) return Went(std::unexpected(traces.error()));
+  if (traces->empty()) return false;
+  const TraceSettings settings = monitor_.settings.Get()->traces;
+  std::set<std::string> reported;
+  std::set<std::string> eventful;  // Traces, CI jobs and jobs, each after its kind.
+  for (const RunShelf::Snapshot runs = shelf_.runs(); const TestRun& run : *runs) {
+    if (now - run.start > std::chrono::days(7)) continue;
+    reported.insert(run.trace_id);
+    if (run.Eventful()) eventful.insert({"trace " + run.trace_id, "ci " + run.ci_job_id});
+  }
+  for (const Incident& incident : monitor_.incidents.Recent()) {
+    if (!incident.root_cause) continue;
+    eventful.insert("ci " + incident.ci_run);
+    for (const std::string& job : incident.jobs) eventful.insert("job " + job);
+  }
+  for (const char* const unnamed : {"ci ", "job "}) eventful.erase(unnamed);
+
+  std::vector<TraceFate> fates;
+  for (const PendingTrace& trace : *traces) {
+    const bool keep = trace.failed || trace.kept || IsSampled(trace.id, settings.keep) ||
+                      eventful.contains("trace " + trace.id) || eventful.contains("ci " + trace.ci_run) ||
+                      eventful.contains("job " + trace.job);
+    // The runs of one CI job may share a trace, or have ones of their own that no run reports.
+    const Time whole =
+        trace.last + (trace.ci_run.empty() || reported.contains(trace.id) ? settings.wait : settings.ci_wait);
+    const bool waits = !keep && now < whole;
+    fates.push_back(
+        {trace.id, keep, waits ? std::optional(std::min(whole, now + settings.wait)) : std::nullopt});
+    counters_.kept += keep && !trace.kept ? 1U : 0U;
+    counters_.dropped += !keep && !waits ? 1U : 0U;
+  }
+  return Went(monitor_.stores.records.Decide(fates));
+}
+
+Result<void> TailSampler::Send(const HttpSend& send, const char* path, const Unforwarded& batch) {
+  if (batch.request.empty() || !send) return {};
+  const Result<HttpResponse> answer =
+      send({.path = path,
+            .post = true,
+            .body = Gzip(batch.request),
+            .headers = {"Content-Type: application/x-protobuf", "Content-Encoding: gzip", "Expect:"}});
+  if (answer && answer->status < 300) return {};
+  const std::string why = answer ? fmt::format("it answered {}", answer->status) : answer.error().message;
+  // These would fail again, and hold up all that follows. A store of traces alone has no route for logs.
+  if (answer && (answer->status == 400 || answer->status == 404 || answer->status == 413)) {
+    ++counters_.forward_refusals;
+    return {};
+  }
+  ++counters_.forward_failures;
+  return Failure(ErrorKind::kUnavailable, why, std::string("forward to ") + path);
+}
+
+bool TailSampler::Forward(const std::function<Result<HttpSend>(HttpSettings)>& connect) {
+  RecordStore& records = monitor_.stores.records;
+  const Result<Unforwarded> spans = records.UnforwardedSpans(kRequestBytes);
+  const Result<Unforwarded> logs = spans ? records.UnforwardedLogs(kRequestBytes) : spans;
+  if (!logs) return Went(std::unexpected(logs.error()));
+  if (spans->rows.empty() && logs->rows.empty()) return false;
+  const HttpSettings to = monitor_.settings.Get()->forward;
+  const Result<HttpSend> send = to.url.empty() ? HttpSend() : connect(to);
+  Result<void> done = send ? Send(*send, "/v1/traces", *spans) : std::unexpected(send.error());
+  if (done) done = records.SpansForwarded(*spans);
+  if (done) done = Send(*send, "/v1/logs", *logs);
+  return Went(done ? records.LogsForwarded(*logs) : done);
+}
+
+}  // namespace walkdown

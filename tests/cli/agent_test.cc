@@ -1,0 +1,62 @@
+#include "agent/routes.h"
+#include "support/node.h"
+
+namespace walkdown {
+namespace {
+
+class AgentCommand : public OnNode {
+ protected:
+  std::string Refusal(std::vector<std::string> flags, const std::string& config = "{}") {
+    flags.insert(flags.begin(), {"agent", "--check", "--config", Save("agent.yml", config)});
+    return Run(flags) == 2 ? err_ : "accepted";
+  }
+};
+
+TEST_F(AgentCommand, BadSettingsAreRefusedWithTheirPlace) {
+  EXPECT_EQ(
+      Refusal({"--push", "remote_write=http://127.0.0.1:9/api/v1/write?a=b"}, "collectors: {optics: false}"),
+      "accepted");
+  EXPECT_THAT(Refusal({"--push", "server:9476"}), HasSubstr("--push: expected a URL"));
+  EXPECT_THAT(Refusal({"--interval", "soon"}), HasSubstr("--interval: expected a length"));
+  EXPECT_THAT(Refusal({"--idle-interval", "1h"}), HasSubstr("100ms to 5m"));
+  EXPECT_THAT(Refusal({"--root", folder_ + "/none"}), HasSubstr("must be a folder"));
+  EXPECT_THAT(Refusal({}, "interval: 1s\ncollectors:\n  optic: false\n"),
+              AllOf(HasSubstr("agent.yml:3:"), HasSubstr("optics")));
+  EXPECT_THAT(Refusal({}, "receive: {otlp_http: ':4318'}"), HasSubstr("loopback"));
+  EXPECT_THAT(Refusal({}, "receive: {otlp_http: '127.0.0.1:4318'}"), HasSubstr("needs a destination"));
+  EXPECT_THAT(Refusal({}, "nflog_group: 70000"), HasSubstr("0 to 65535"));
+  EXPECT_THAT(Refusal({}, "prices: {gpu_hour: -1}"), HasSubstr("above zero"));
+}
+
+TEST_F(AgentCommand, TheManualsConfigurationIsValid) {
+  const std::string manual = ReadWholeFile(WALKDOWN_SOURCE_DIR "/docs/agent.md").value();
+  Save("token", "0123456789abcdef0123456789abcdef\n");
+  const std::string config(Before(After(manual, "```yaml\n"), "```"));
+  EXPECT_THAT(config, HasSubstr("push:"));
+  EXPECT_EQ(Refusal({}, config), "accepted");
+}
+
+TEST_F(AgentCommand, ATokenGuardsAllButLivenessAndAStuckAgentShowsNoOldReadings) {
+  Save("proc/stat", "cpu 1 2 3 4\nctxt 5\n");
+  machine_->config.tokens = {"secret"};
+  const std::unique_ptr<Agent> agent =
+      Agent::Start(*machine_, std::array{&kHostCollector}, [](const std::string&) {}).value();
+  const HttpHandler routes = AgentRoutes(*agent);
+  const auto get = [&](const std::string& path, const std::string& token) {
+    HttpCall call = CallTo("GET", path);
+    call.headers["authorization"] = "Bearer " + token;
+    const Admission admission = routes.admit(call);
+    return admission.refusal ? *admission.refusal : routes.answer(call);
+  };
+  EXPECT_THAT(get("/metrics", "secret").body,
+              HasSubstr("walkdown_collector_state{collector=\"host\",hostname=\"node06\",state=\"ok\"} 1"));
+  EXPECT_EQ(get("/metrics", "guess").status, 401);
+  EXPECT_EQ(get("/route?dst=nowhere", "secret").status, 400);
+  EXPECT_THAT(get("/healthz", "").body, AllOf(HasSubstr("ok"), Not(HasSubstr("node06"))));
+  Wait(1min);
+  EXPECT_EQ(get("/healthz", "").status, 503);
+  EXPECT_EQ(get("/metrics", "secret").status, 503);
+}
+
+}  // namespace
+}  // namespace walkdown

@@ -1,0 +1,81 @@
+"""Each stage of remediation against a real Slurm, whose nodes run real jobs."""
+import ctypes
+import os
+import shutil
+
+from remediating import Remediating
+from support import attempt, eventually, run
+
+CLONE_NEWNET = 0x40000000
+
+
+class Slurm(Remediating):
+    def enter_a_network_namespace(self):
+        """Slurm resolves no name unless some address is not loopback's."""
+        libc, home = ctypes.CDLL(None), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+        self.assertEqual(libc.unshare(CLONE_NEWNET), 0)
+        self.addCleanup(os.close, home)
+        self.addCleanup(libc.setns, home, CLONE_NEWNET)
+        run("ip", "link", "set", "lo", "up")
+        run("ip", "address", "add", "192.0.2.1/32", "dev", "lo")
+
+    def slurm(self, *command):
+        return run(*command, env=self.environment, cwd=self.scratch).decode().strip()
+
+    def state(self, node):
+        return self.slurm("sinfo", "--noheader", "--nodes", node, "--partition=main", "--format=%T %E")
+
+    def submit(self, node, partition):
+        job = self.slurm("sbatch", "--parsable", "--nodelist", node, "--partition", partition, "--requeue", "--wrap", "sleep 200")
+        self.addCleanup(attempt, "scancel", job, env=self.environment)
+        eventually(lambda: self.job_state(job) == "RUNNING", "the job did not start")
+        return job
+
+    def job_state(self, job):
+        return self.slurm("squeue", "--noheader", "--jobs", job, "--format=%T")
+
+    def test_the_ladder_and_an_administrators_drain(self):
+        self.enter_a_network_namespace()
+        names = ["n1", "n2", "n3", "n4"]
+        (self.scratch / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+        self.environment = self.start_slurm(f"""
+            SlurmdSpoolDir={self.scratch}/spool-%n
+            SlurmdPidFile={self.scratch}/pid-%n
+            ProctrackType=proctrack/pgid
+            SchedulerParameters=batch_sched_delay=0
+            NodeName=n[1-4] NodeHostname=n[1-4] NodeAddr=127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1 Port=[17001-17004]
+            PartitionName=main Nodes=ALL
+            PartitionName=spot Nodes=ALL""")
+        for name in names:
+            self.start("slurmd-wlm", "-D", "-N", name, "-d", shutil.which("slurmstepd-wlm"), env=self.environment)
+        eventually(lambda: all(self.state(name).startswith("idle ") for name in names), "the nodes did not come up")
+        spot, training = self.submit("n1", "spot"), self.submit("n2", "main")
+        self.slurm("scontrol", "update", "NodeName=n3", "State=DRAIN", "Reason=fan swap")
+        self.serve(names, self.environment, scheduler="slurm", low_priority=["spot"])
+
+        for name in ("n1", "n2", "n3"):
+            self.report(name, "COMPONENT_RESET", "48")
+        self.plan("n1", dry_run=True, why="its reset is running")
+        self.assertEqual([self.state("n1"), self.job_state(spot)], ["allocated none", "RUNNING"])
+
+        self.remediate("arm", "cordon")
+        self.plan("n2", why="the drain stage is not armed")
+        self.plan("n3", why="someone else has taken the node out of service: fan swap")
+        self.assertRegex(self.state("n1"), r"draining walkdown plan \d+ of \S+: SysLogsXIDError on gpu/GPU-1$")
+        self.assertEqual(self.job_state(spot), "RUNNING")
+
+        self.remediate("arm", "drain")
+        self.plan("n1", reached="drained")
+        self.plan("n2", why=f"it lets its work finish: job {training}")
+        self.assertEqual([self.job_state(spot), self.job_state(training)], ["PENDING", "RUNNING"])
+        self.slurm("scancel", spot)
+
+        self.slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=ana looks at it")
+        self.slurm("scancel", training)
+        self.remediate("arm", "repair")
+        self.plan("n1", reached="returned")
+        self.plan("n2", outcome="taken_over")
+        eventually(lambda: self.state("n2") == "drained ana looks at it", "n2 is not as the administrator left it")
+        self.assertRegex(self.state("n1"), r"idle\*? none")
+        self.assertEqual(self.state("n3"), "drained fan swap")
+        self.assertEqual(self.hooks_run(), ["reset n1 GPU-1", "load_test n1 GPU-1"])

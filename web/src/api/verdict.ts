@@ -1,0 +1,114 @@
+// Verdicts, their charts and their incidents.
+import type { Static } from "@sinclair/typebox";
+import { Basis, Fields, Integer, List, Literal, oneOf, orNull, PartId, text, Time, Times, Trace, Window } from "./fields";
+
+const Role = oneOf("root_cause", "warning");
+
+export const Citation = Fields({ layer: text(), text: text(), source: text("PATH[:LINE], or a query") });
+export const Hop = Fields({ part: PartId, basis: Basis });
+export const Source = Fields({
+  path: text(),
+  formats: List(text()),
+  status: text(),
+  problems: List(Fields({ line: orNull(Integer()), message: text() })),
+});
+const Change = Fields({ kind: text(), what: text(), before: text(), after: text(), source: text() });
+
+const Finding = Fields({
+  role: Role,
+  cause: text(),
+  part: PartId,
+  headline: text(),
+  suspect_end: orNull(text("The NIC or port whose optic to swap first")),
+  owner: text(),
+  confidence: oneOf("possible", "likely", "confirmed"),
+  onset: orNull(Time),
+  ended: orNull(Time),
+  chain: List(Hop),
+  evidence: List(Citation),
+  victims: List(PartId),
+  confirm: text(),
+  action: text(),
+});
+
+export const Verdict = Fields({
+  schema: Literal("walkdown.verdict/1"),
+  verdict: oneOf("healthy", "fault", "inconclusive"),
+  job: orNull(PartId),
+  window: Window,
+  summary: text(),
+  symptoms: List(Citation),
+  findings: List(Finding),
+  drain: List(text("A host's name")),
+  blind: List(PartId),
+  ruled_out: List(Fields({ cause: text(), why: text() })),
+  not_checked: List(Fields({ cause: text(), needs: text() })),
+  changes: orNull(List(Change)),
+  notes: List(text()),
+  unread: List(Source),
+});
+
+export const ChartData = Fields({
+  group: oneOf("job", "gpu", "host", "nic", "switch"),
+  title: text(),
+  unit: text(),
+  subject: text(),
+  source: text(),
+  values: Trace,
+  peers: Integer(),
+  median: Trace,
+  low: Trace,
+  high: Trace,
+});
+
+export const Report = Fields({ schema: Literal("walkdown.report/1"), verdict: Verdict, times: Times, charts: List(ChartData) });
+
+const Claim = orNull(Fields({ owner: text(), comment: text(), until: Time }));
+
+export const Incident = Fields({
+  id: Integer(),
+  state: oneOf("open", "resolved"),
+  role: Role,
+  cause: text(),
+  part: PartId,
+  aliases: List(PartId),
+  host: orNull(PartId),
+  job: orNull(PartId),
+  jobs: List(PartId),
+  ci_run: orNull(text()),
+  summary: text(),
+  confidence: text(),
+  owner: text(),
+  action: text(),
+  drain: List(text("A host's name")),
+  victims: List(PartId),
+  onset: orNull(Time),
+  opened: Time,
+  updated: Time,
+  resolved: orNull(Time),
+  acknowledged: Claim,
+  silenced: Claim,
+  revision: Integer(),
+  history: List(Fields({ time: Time, what: text() })),
+  url: text(),
+  profiles: orNull(text("The URL of its job's profiles")),
+});
+
+export const IncidentDetail = Fields({ schema: Literal("walkdown.incident/1"), ...Incident.properties, verdict: Verdict });
+export const Incidents = Fields({
+  schema: Literal("walkdown.incidents/1"),
+  incidents: List(Incident),
+  next: orNull(Integer({ description: "Give it as `before` for the next page" })),
+});
+
+export type Change = Static<typeof Change>;
+export type ChartData = Static<typeof ChartData>;
+export type Citation = Static<typeof Citation>;
+export type Finding = Static<typeof Finding>;
+export type Hop = Static<typeof Hop>;
+export type Incident = Static<typeof Incident>;
+export type IncidentDetail = Static<typeof IncidentDetail>;
+export type Incidents = Static<typeof Incidents>;
+export type Report = Static<typeof Report>;
+export type Trace = Static<typeof Trace>;
+export type Verdict = Static<typeof Verdict>;
