@@ -19,34 +19,50 @@ SOURCE = Path(__file__).parents[1] / "tests/integration/workload.c"
 HISTORY = 30
 UNCHANGED = 210
 PAIRS = 3
+# Less than any CI system takes to start a job again.
+SECONDS_TO_RERUN = 2
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def verdict(runs: Path, run: Path) -> str:
+def judged_run(runs: Path, commit: str, command: list[str]) -> tuple[Path, str, bool]:
+    """The run's folder, its verdict, and whether `compare` asks for another."""
+    before = set(runs.glob("*"))
+    subprocess.run(["walkdown", "run", "--runs", str(runs), "--commit", commit, "--", *command], check=True)
+    (run,) = set(runs.glob("*")) - before
     done = subprocess.run(["walkdown", "compare", "--runs", runs, "--run", run.name, "--json"], capture_output=True)
-    return str(json.loads(done.stdout)["verdict"])
+    answer = json.loads(done.stdout)
+    return run, answer["verdict"], answer["rerun"]
+
+
+def tally(verdicts: list[str]) -> str:
+    return ", ".join(f"{verdicts.count(one)} {one}" for one in sorted(set(verdicts)))
 
 
 def accuracy(workload: Path, name: str, millions: tuple[int, int]) -> None:
-    """Each run is judged as it comes. A regression is then reverted, and stays out of the history."""
+    """Each commit is judged as it comes, and run a second time only if `compare` asks for that. A regression is then
+    reverted, and stays out of the history."""
     runs = workload.with_name(name)
     kinds = [False] * UNCHANGED + [True] * (UNCHANGED // 3)
     random.Random(1).shuffle(kinds)
-    verdicts: dict[bool, list[str]] = {False: [], True: []}
+    verdicts: dict[bool, list[tuple[str, str]]] = {False: [], True: []}
     for number, regressed in enumerate([False] * HISTORY + kinds):
-        before = set(runs.glob("*"))
-        work = [str(rounds * 11 // 10 if regressed else rounds) for rounds in millions]
-        subprocess.run(["walkdown", "run", "--runs", runs, "--commit", f"c{number}", "--", workload, *work], check=True)
-        (run,) = set(runs.glob("*")) - before
+        command = [str(workload), *(str(rounds * 11 // 10 if regressed else rounds) for rounds in millions)]
+        run, verdict, again = judged_run(runs, f"c{number}", command)
+        made, first = [run], "asked for another" if again else verdict
+        if again:
+            time.sleep(SECONDS_TO_RERUN)
+            run, verdict, _ = judged_run(runs, f"c{number}", command)
+            made.append(run)
         if number >= HISTORY:
-            verdicts[regressed].append(verdict(runs, run))
-        if regressed:
+            verdicts[regressed].append((first, verdict))
+        for run in made if regressed else []:
             shutil.rmtree(run)
     seconds = [json.loads(path.read_text())["seconds"] for path in runs.glob("*/run.json")]
     print(f"{name}: unchanged runs take {statistics.median(seconds):.2f} s, with a deviation of {statistics.stdev(seconds) / statistics.mean(seconds):.1%}")
     for regressed, kind in [(True, "10% more work"), (False, "unchanged")]:
         found = verdicts[regressed]
-        print(f"  {kind}, {len(found)} runs:", ", ".join(f"{found.count(one)} {one}" for one in sorted(set(found))))
+        print(f"  {kind}, {len(found)} commits. By the first run: {tally([first for first, _ in found])}.",
+              f"In the end: {tally([last for _, last in found])}")
 
 
 def timed(*command: object) -> float:

@@ -91,7 +91,7 @@ class Judge {
   void JudgeFigures() {
     const std::map<std::string, TestFigure> judged = JudgedFigures(run_);
     for (const auto& [name, figure] : judged) {
-      if (auto judgement = JudgeFigure(name, figure, history_, judged.size(), options_.least_change))
+      if (auto judgement = JudgeFigure(name, run_, history_, judged.size(), options_.least_change))
         out_.figures.push_back(std::move(*judgement));
     }
     std::ranges::stable_sort(out_.figures, std::greater(),
@@ -164,7 +164,7 @@ class Judge {
     Append(EnvironmentChanges(run_, out_.baseline));
     // It counts when the run would not have been called slower without it.
     if (const std::optional<RunCause> core = SlowCore(run_, out_.baseline);
-        core && (1 + worst.worse) / (1 + core->slowdown) - 1 <= worst.noticeable) {
+        core && !worst.at_like_speed && (1 + worst.worse) / (1 + core->slowdown) - 1 <= worst.noticeable) {
       out_.causes.push_back(*core);
       core_matters = true;
     }
@@ -189,6 +189,16 @@ class Judge {
         out_.notes.push_back(fmt::format("Too little to explain it: {}.", cause.text));
       return cause.blame != Blame::kEnvironment;
     });
+    if (worst.at_like_speed)
+      out_.notes.emplace_back("Its history was scaled to the speed of this run's core.");
+    // A virtual machine's neighbours slow it now and then, and leave no trace but that.
+    if (worst.spells > 0 && worst.since.empty() && First(Blame::kEnvironment) == nullptr) {
+      out_.rerun = true;
+      Conclude(RunVerdict::kInconclusive, what,
+               fmt::format("it has been slow in {} before and got better again, so run it once more",
+                           Count(worst.spells, "run")));
+      return;
+    }
     out_.first_bad = worst.since.empty() ? &run_ : worst.since.front();
     out_.last_good = worst.baseline.back();
     BlameSoftware(what);

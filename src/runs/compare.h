@@ -30,6 +30,7 @@ struct Comparison {
   const TestRun* run = nullptr;
   RunVerdict verdict = RunVerdict::kInconclusive;
   std::string summary;
+  bool rerun = false;                    // It is inconclusive, and one more run would tell.
   std::vector<FigureJudgement> figures;  // The worst first.
   Runs baseline;
   std::vector<RunCause> causes;  // The likeliest first.

@@ -24,15 +24,18 @@ struct FigureJudgement {
   double usual = 0;
   double worse = 0;       // As a share of the usual cost. It is negative for a better one.
   double noticeable = 0;  // The least that would have counted.
+  double spread = 0;      // Of the baseline, before the least change is allowed for.
   bool regressed = false;
-  Runs baseline;  // The oldest first.
-  Runs since;     // The earlier runs that were as bad already.
+  bool at_like_speed = false;  // The history was scaled to the speed of this run's core.
+  std::size_t spells = 0;  // Earlier runs that were at least half as bad, after which it got better again.
+  Runs baseline;           // The oldest first.
+  Runs since;              // The earlier runs that were as bad already.
 };
 
 // `history` has passed runs on like hardware, the oldest first. Empty when too few of them have the figure.
 // `figures` is how many are judged together, each of which is another chance of a false alarm.
-std::optional<FigureJudgement> JudgeFigure(const std::string& name, const TestFigure& figure,
-                                           const Runs& history, std::size_t figures, double least_change);
+std::optional<FigureJudgement> JudgeFigure(const std::string& name, const TestRun& run, const Runs& history,
+                                           std::size_t figures, double least_change);
 
 // The median of a condition over the runs that measured it.
 std::optional<double> UsualCondition(const Runs& runs, const std::string& name);

@@ -128,6 +128,7 @@ Json ComparisonJson(const RunReport& report) {
   return {{"schema", "walkdown.compare/1"},
           {"verdict", ToString(comparison.verdict)},
           {"summary", comparison.summary},
+          {"rerun", comparison.rerun},
           {"run", RunJson(*comparison.run, report.links)},
           {"failed_cases", comparison.run->failed_cases},
           {"baseline_runs", comparison.baseline.size()},

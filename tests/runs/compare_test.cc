@@ -69,6 +69,39 @@ TEST_F(Comparing, BlamesTheMachineOnlyForWhatOthersDid) {
   EXPECT_EQ(ToldOf(130, {{kCpu, 130}, {kIoWait, 90}}), "code");
 }
 
+TEST_F(Comparing, SeesThroughACoreThatDrifts) {
+  for (int i = 0; i < 30; ++i) {
+    const double core = 1 + 0.08 * std::sin(2.4 * i);
+    Add(100 * core).conditions[kCoreLoop] = core;
+  }
+
+  EXPECT_EQ(ToldOf(104, {{kCpu, 104}, {kCoreLoop, 0.94}}), "code");
+  EXPECT_EQ(ToldOf(106, {{kCpu, 106}, {kCoreLoop, 1.06}}), "same");
+  EXPECT_EQ(ToldOf(130, {{kCpu, 130}, {kCoreLoop, 1.3}}), "machine host.cpu");
+}
+
+TEST_F(Comparing, DoesNotScaleATestThatItsCoreDoesNotSlow) {
+  for (int i = 0; i < 30; ++i) Add(100 + std::cos(i)).conditions[kCoreLoop] = 1 + 0.08 * std::sin(2.4 * i);
+
+  EXPECT_EQ(ToldOf(100, {{kCoreLoop, 0.8}}), "same");
+}
+
+TEST_F(Comparing, WantsASecondRunWhereSlowSpellsHavePassedBefore) {
+  AddUsual(10);
+  Add(112);
+  AddUsual(10);
+  EXPECT_EQ(ToldOf(150, {{kCpu, 150}}), "code");
+
+  const std::string commit = Add(110).commit;
+  EXPECT_EQ(Judge().verdict, RunVerdict::kInconclusive);
+  EXPECT_TRUE(Judge().rerun);
+
+  Add(110).commit = commit;
+  EXPECT_EQ(Judge().verdict, RunVerdict::kCode);
+  EXPECT_FALSE(Judge().rerun);
+  EXPECT_EQ(Judge().first_bad, &runs[runs.size() - 2]);
+}
+
 TEST_F(Comparing, DoesNotBlameTheCodeForAMachineThatItCouldNotSee) {
   AddUsual(10);
   for (const char* const missing : {kCpuWait, kGpuUtilisation, kIoWait}) {

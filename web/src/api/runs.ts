@@ -44,6 +44,7 @@ const Comparison = Fields({
   schema: Literal("walkdown.compare/1"),
   verdict: oneOf("same", "code", "machine", "environment", "not_comparable", "inconclusive"),
   summary: text(),
+  rerun: Flag(),
   run: Run,
   failed_cases: List(text()),
   baseline_runs: Integer(),
