@@ -51,6 +51,7 @@ struct ServeArguments {
   std::string sflow;
   std::string ipfix;
   std::string otlp_grpc;
+  std::string advertise;
   bool no_tokens = false;
   bool replay = false;
   bool check = false;

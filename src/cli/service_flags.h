@@ -82,6 +82,8 @@ inline void AddServeFlags(CLI::App& command, ServeArguments& serve) {
       ->type_name("ADDR");
   command.add_option("--otlp-grpc", serve.otlp_grpc, "For OTLP over gRPC, such as 127.0.0.1:4317")
       ->type_name("ADDR");
+  command.add_option("--advertise", serve.advertise, "Where the other servers of a cluster reach this one")
+      ->type_name("URL");
   command.add_option("--config", serve.config, "A YAML file, which SIGHUP reads again")->type_name("FILE");
   command.add_flag("--no-tokens", serve.no_tokens, "Listen beyond loopback, and let anyone read and write");
   command.add_flag("--replay", serve.replay,

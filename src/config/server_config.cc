@@ -10,6 +10,7 @@
 #include "config/cardinality_fields.h"
 #include "config/remediation_fields.h"
 #include "config/service_fields.h"
+#include "config/store_fields.h"
 #include "config/yaml_fields.h"
 #include "model/exported_metric.h"
 
@@ -53,6 +54,8 @@ class ConfigReader : public ServiceFields {
                        {"rollup_interval", Length(store.rollup_interval)},
                        {"disk_cap", Amount(store.disk_cap)},
                        {"fsync", Flag(store.fsync)}})},
+        {"cluster", ClusterFields(*this, config_.cluster)},
+        {"cold", ColdFields(*this, config_.cold)},
         {"limits", Map({{"body", Amount(limits.body)},
                         {"unpacked_body", Amount(limits.unpacked_body)},
                         {"upload", Amount(limits.upload)},
@@ -83,7 +86,12 @@ class ConfigReader : public ServiceFields {
          [this](const Node& node) { Checked(node, TimeZone::Named(config_.timezone = Scalar(node))); }},
         {"aliases", [this](const Node& node) { ReadAliases(node); }},
         {"pfc_requests_are_sent", Flag(config_.pfc_requests_are_sent)}};
-    if (const Result<void> parsed = Parse(text, Map(table)); !parsed) return std::unexpected(parsed.error());
+    const auto whole = [&](const Node& node) {
+      Map(table)(node);
+      if (config_.cluster && config_.cold == ColdConfig())
+        Fail(node["cluster"], "expected `cold` too, where the servers keep the files that they share");
+    };
+    if (const Result<void> parsed = Parse(text, whole); !parsed) return std::unexpected(parsed.error());
     return config_;
   }
 
@@ -103,15 +111,6 @@ class ConfigReader : public ServiceFields {
                                     {"budget", Share(slos.nvlink_budget)}})},
          {"gpu_stalls", Map({{"loss", Share(slos.utilisation_loss)}, {"budget", Share(slos.stall_budget)}})},
          {"read_latency", Map({{"p99", Length(slos.read_p99)}, {"budget", Share(slos.read_budget)}})}});
-  }
-
-  void ReadClient(const Node& node, HttpSettings& http) {
-    YamlFields::Table table = ClientFields(http);
-    table.emplace_back("url", Url(http.url));
-    table.emplace_back("headers", Headers(http));
-    ReadMap(node, table);
-    if (http.url.empty()) Fail(node, "expected a url");
-    Checked(node, MakeHttpClient(http));
   }
 
   YamlFields::Reader Receivers(ReceiverKind kind) {
@@ -166,6 +165,11 @@ Result<ServerConfig> ReadServerConfig(const std::string& path, const FileReader&
 }
 
 Result<void> CheckExposure(const ServerConfig& config) {
+  if (config.cluster && config.cluster->advertise.empty() &&
+      (config.listen.ip == "0.0.0.0" || config.listen.ip == "::"))
+    return Failure(ErrorKind::kUsage,
+                   "the other servers need one address to reach this one at: give --advertise",
+                   ToString(config.listen));
   if (!config.tokens.empty() || config.no_tokens) return {};
   for (const ListenAddress& address : {config.listen, config.otlp_grpc.value_or(config.listen)}) {
     if (!address.IsLoopback())

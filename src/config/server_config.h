@@ -36,6 +36,27 @@ struct StoreConfig {
   bool fsync = true;
 };
 
+// The stores that several servers share.
+struct ClusterConfig {
+  std::string postgres;  // As libpq takes it.
+  std::string name = "walkdown";
+  std::string advertise;  // Where the other servers reach this one. By default, where it listens.
+  Duration lease = 10s;
+  HttpSettings write;
+  HttpSettings query;
+  HttpSettings peers{.timeout = 30s};  // Without a URL.
+
+  bool operator==(const ClusterConfig&) const = default;
+};
+
+// At most one of the two is set.
+struct ColdConfig {
+  std::string folder;
+  HttpSettings s3;
+
+  bool operator==(const ColdConfig&) const = default;
+};
+
 struct Limits {
   std::uint64_t body = std::uint64_t{16} << 20U;
   std::uint64_t unpacked_body = std::uint64_t{64} << 20U;
@@ -79,6 +100,8 @@ struct ServerConfig {
   Tokens tokens;
   bool no_tokens = false;
   StoreConfig store;
+  std::optional<ClusterConfig> cluster;
+  ColdConfig cold;
   Limits limits;
   std::vector<ScrapeJob> scrape;
   std::vector<Receiver> receivers;
@@ -101,7 +124,8 @@ struct ServerConfig {
 // Reads the file and the token files that it names, which are relative to it. An error has the line.
 Result<ServerConfig> ReadServerConfig(const std::string& path, const FileReader& read);
 
-// Refuses to listen beyond loopback without tokens, unless that was asked for.
+// Refuses to listen beyond loopback without tokens, unless that was asked for, and where no peer could be
+// told.
 Result<void> CheckExposure(const ServerConfig& config);
 
 struct TargetGroup {

@@ -60,6 +60,15 @@ YamlFields::Table ServiceFields::ClientFields(HttpSettings& http) {
   return {{"token_file", bearer}, {"ca_file", Path(http.ca_file)}, {"timeout", Length(http.timeout)}};
 }
 
+void ServiceFields::ReadClient(const Node& node, HttpSettings& http) {
+  YamlFields::Table table = ClientFields(http);
+  table.emplace_back("url", Url(http.url));
+  table.emplace_back("headers", Headers(http));
+  ReadMap(node, table);
+  if (http.url.empty()) Fail(node, "expected a url");
+  Checked(node, MakeHttpClient(http));
+}
+
 YamlFields::Reader ServiceFields::Positive(std::optional<double>& into) {
   return [this, &into](const YAML::Node& node) {
     into = ParseDouble(Scalar(node));

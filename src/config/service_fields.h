@@ -27,14 +27,16 @@ class ServiceFields : public YamlFields {
   Reader Headers(HttpSettings& into);
   // token_file, ca_file and timeout.
   Table ClientFields(HttpSettings& http);
+  // Those, with url and headers.
+  void ReadClient(const YAML::Node& node, HttpSettings& http);
+  // The words of the file that the node names.
+  std::vector<std::string> SecretsAt(const YAML::Node& node);
 
   Reader Address(auto& into) {
     return [this, &into](const YAML::Node& node) { into = Checked(node, ParseListenAddress(Scalar(node))); };
   }
 
  private:
-  std::vector<std::string> SecretsAt(const YAML::Node& node);
-
   std::string folder_;
   const FileReader& read_;
 };

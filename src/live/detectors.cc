@@ -126,12 +126,13 @@ Alarm StepDetector::Observe(const StepDetail& step, Time now) {
   return stalled || (slow_steps_ >= 2 && slow_steps_ <= kStepsOfALevel) ? Alarm::kTrend : Alarm::kNone;
 }
 
-bool StepDetector::OnTime(Time now) const {
-  return last_ && now - *last_ < 3 * gap_ + (excused_ ? 5min : 30s);
-}
+Time StepDetector::Due() const { return last_ ? *last_ + 3 * gap_ + (excused_ ? 5min : 30s) : Time(); }
+
+bool StepDetector::OnTime(Time now) const { return now < std::max(Due(), due_elsewhere_); }
 
 Alarm StepDetector::Overdue(Time now) {
-  return last_ && !OnTime(now) && !std::exchange(overdue_, true) ? Alarm::kTrend : Alarm::kNone;
+  const bool late = (last_ || due_elsewhere_ != Time()) && !OnTime(now);
+  return !std::exchange(overdue_, late) && late ? Alarm::kTrend : Alarm::kNone;
 }
 
 Alarm AlarmOf(const EventDetail& event) {

@@ -40,11 +40,15 @@ class StepDetector {
   Alarm Observe(const StepDetail& step, Time now);
   // Whether steps have been coming, and the next is not late yet.
   bool OnTime(Time now) const;
+  // When the next will be, by the steps that this server has seen; and what another server says of that.
+  Time Due() const;
+  void DueElsewhere(Time due) { due_elsewhere_ = std::max(due_elsewhere_, due); }
   // Raised once for each wait.
   Alarm Overdue(Time now);
 
  private:
   std::optional<Time> last_;
+  Time due_elsewhere_;
   Duration gap_{};
   double usual_seconds_ = 0;
   int slow_steps_ = 0;

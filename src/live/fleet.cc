@@ -20,6 +20,18 @@ bool JobRun::RunsAt(Time time) const {
   return time <= last_seen + (scheduled_start ? 24h : 1h);
 }
 
+bool JobRun::GoesOnAt(Time time) const { return RunsAt(time - kAftermath) || time <= last_seen + kAftermath; }
+
+void Fleet::Changed(Device& device) {
+  if (!hearing_ || saves_news_) changed_devices_.insert(&device);
+  if (shared_ && !hearing_) untold_devices_.insert(&device);
+}
+
+void Fleet::Changed(const JobRun& run) {
+  if (!hearing_ || saves_news_) changed_jobs_.insert(run.id);
+  if (shared_ && !hearing_) untold_jobs_.insert(run.id);
+}
+
 Device* Fleet::Add(const std::string& key) {
   if (devices_.size() >= most_devices_ && !devices_.contains(key)) return nullptr;
   const auto [entry, added] = devices_.try_emplace(key);
@@ -91,8 +103,7 @@ std::shared_ptr<JobRun> Fleet::FindRun(const std::string& id) const {
 
 std::shared_ptr<JobRun> Fleet::Run(const std::string& id, Time time) {
   const std::shared_ptr<JobRun> run = FindRun(id);
-  return run && (run->RunsAt(time - kAftermath) || time <= run->last_seen + kAftermath) ? run
-                                                                                        : Restart(id, time);
+  return run && run->GoesOnAt(time) ? run : Restart(id, time);
 }
 
 std::shared_ptr<JobRun> Fleet::Restart(const std::string& id, Time time) {
@@ -105,7 +116,7 @@ std::shared_ptr<JobRun> Fleet::Restart(const std::string& id, Time time) {
     run = std::make_shared<JobRun>();
   }
   // In place, since the series that carry its label hold on to it.
-  *run = {.id = id, .first_seen = time, .start = time, .last_seen = time};
+  *run = {.id = id, .first_seen = time, .replaced = run->first_seen, .start = time, .last_seen = time};
   Changed(*run);
   Raise({.job = id, .alarm = Alarm::kTrend});
   return run;
@@ -148,6 +159,13 @@ void Fleet::Raise(Flag flag) {
   const auto entry =
       flags_.try_emplace({flag.device == nullptr ? "" : flag.device->key, flag.job}, flag).first;
   entry->second.alarm = std::max(entry->second.alarm, flag.alarm);
+  if (shared_ && !hearing_) untold_flags_[entry->first] = entry->second.alarm;
+}
+
+void Fleet::FlagEveryJob() {
+  for (const auto& [id, run] : jobs_) {
+    if (!run->end) Raise({.job = id, .alarm = Alarm::kTrend});
+  }
 }
 
 std::vector<Flag> Fleet::TakeFlags() {

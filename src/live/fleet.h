@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -41,12 +42,19 @@ struct Device {
   std::optional<Interval> planned;  // A reboot or maintenance.
   std::string planned_by;
   std::optional<Time> left;
+  std::int64_t replans = 0;  // Changes to those three. Among several servers, the most wins.
 
   Time pace_since;
   std::size_t pace_votes = 0;
   Time drops_flagged;
   Time detail_until;  // An agent that thins its samples is asked for all of them.
 
+  // What the other servers know.
+  Time told_newest;
+  Time told_detail;
+  std::string told_plan = Plan();
+
+  std::string Plan() const;
   // Whether it was heard at about that time or later.
   bool HeardAt(Time last, Time time) const { return last + 3 * std::max(interval, promised) + 30s >= time; }
 };
@@ -59,6 +67,7 @@ inline constexpr Duration kDetailWanted = 5min;
 struct JobRun {
   std::string id;
   Time first_seen;  // With the id, its key.
+  Time replaced;    // When the run before it was first seen.
   Time start;
   Time last_seen;
   std::optional<Time> end;
@@ -71,9 +80,13 @@ struct JobRun {
 
   StepDetector steps;
   Time saved;
+  Time told;
+  Time told_due;
 
   // It has not ended, as far as can be told.
   bool RunsAt(Time time) const;
+  // What is heard of its id at that time is of this run, and not of the next.
+  bool GoesOnAt(Time time) const;
 };
 
 struct Flag {
@@ -85,7 +98,8 @@ struct Flag {
 // Callers hold `mutex`.
 class Fleet {
  public:
-  explicit Fleet(std::size_t most_devices) : most_devices_(most_devices) {}
+  explicit Fleet(std::size_t most_devices, bool shared = false)
+      : most_devices_(most_devices), shared_(shared) {}
 
   Result<void> Load(StateStore& state);
   // What changed since the last call that succeeded; with `all`, also what only has newer times.
@@ -97,7 +111,7 @@ class Fleet {
   Device* Find(const std::string& key);
   static Device& Root(Device& device);
   void AddAlias(const DeviceAlias& alias);
-  void Changed(Device& device) { changed_devices_.insert(&device); }
+  void Changed(Device& device);
   std::vector<Device*> Roots();
 
   // The run that is under way, or else a new one.
@@ -105,7 +119,7 @@ class Fleet {
   std::shared_ptr<JobRun> Restart(const std::string& id, Time time);
   std::shared_ptr<JobRun> FindRun(const std::string& id) const;
   void AddHost(JobRun& run, const std::string& key);
-  void Changed(const JobRun& run) { changed_jobs_.insert(run.id); }
+  void Changed(const JobRun& run);
   // Those that ran there at the time or a little before, the newest first.
   std::vector<std::shared_ptr<JobRun>> JobsOn(const Device& host, Time time) const;
   const std::map<std::string, std::shared_ptr<JobRun>>& jobs() const { return jobs_; }
@@ -114,6 +128,13 @@ class Fleet {
 
   void Raise(Flag flag);
   std::vector<Flag> TakeFlags();
+  // After flags may have been lost.
+  void FlagEveryJob();
+
+  // fleet_news.cc. What has been learned since the last call, and the same from another server.
+  nlohmann::json TakeNews();
+  bool HasUntoldFlags() const { return !untold_flags_.empty(); }
+  Result<void> Hear(const nlohmann::json& news, bool save);
 
   std::mutex mutex;
   GpuBoard board;
@@ -121,6 +142,8 @@ class Fleet {
 
  private:
   void Join(Device& spelling, Device& host);
+  void HearOfDevice(const nlohmann::json& news);
+  void HearOfJob(const nlohmann::json& news);
 
   std::size_t most_devices_;
   std::map<std::string, Device> devices_;
@@ -129,6 +152,14 @@ class Fleet {
   std::set<Device*> changed_devices_;
   std::set<std::string> changed_jobs_;
   std::map<std::pair<std::string, std::string>, Flag> flags_;
+
+  bool shared_;
+  bool hearing_ = false;  // What changes now is another server's news, and is not told again.
+  bool saves_news_ = false;
+  std::set<const Device*> untold_devices_;
+  std::set<std::string> untold_jobs_;
+  std::map<std::pair<std::string, std::string>, Alarm> untold_flags_;
+  std::set<std::string> merged_keys_;  // Of stored runs that turned out to be another.
 };
 
 // From the store, the newest first. With an empty id, those of every job that was seen since the time.

@@ -149,7 +149,7 @@ Result<DeviceSeries> GlanceAt(Stores& stores, const std::string& key, const Scop
   const Interval recent{std::min(scope.window.to, scope.newest) - 3 * scope.interval - 30s, scope.window.to};
   DeviceSeries hot = stores.samples.Glance(key, is_vital);
   if (!hot.empty() && recent.Contains(hot.begin()->second.samples.front().time())) return hot;
-  Result<DeviceSeries> all = stores.samples.Read(key, recent);
+  Result<DeviceSeries> all = stores.ReadSamples(key, recent);
   if (!all) return all;
   const auto vital = std::ranges::find_if(*all, is_vital, &DeviceSeries::value_type::first);
   return vital == all->end() ? DeviceSeries() : DeviceSeries{*vital};
@@ -181,7 +181,7 @@ Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& ali
     for (const std::string& key : *keys) {
       if (scope.sampled && !scope.sampled->contains(key)) continue;
       const Result<DeviceSeries> series =
-          glance ? GlanceAt(stores, key, scope, aliases) : stores.samples.Read(key, scope.window);
+          glance ? GlanceAt(stores, key, scope, aliases) : stores.ReadSamples(key, scope.window);
       if (!series) return std::unexpected(series.error());
       if (!series->empty())
         give(ObservationsOf(key, *series, glance ? Thinning{.newest = 1} : scope.thinning, aliases));

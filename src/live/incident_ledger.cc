@@ -76,6 +76,9 @@ void Note(Incident& incident, Time time, std::string what) {
 
 Result<void> Incidents::Load() {
   constexpr std::int64_t kMostResolved = 2000;
+  const Result<std::int64_t> changes = state_.Counted("incidents");
+  if (!changes) return std::unexpected(changes.error());
+  changes_ = *changes;
   for (const IncidentQuery& query : {IncidentQuery{.state = "open", .limit = -1},
                                      IncidentQuery{.state = "resolved", .limit = kMostResolved}}) {
     const Result<std::vector<Incident>> found = List(query);
@@ -86,13 +89,49 @@ Result<void> Incidents::Load() {
   return {};
 }
 
+Result<void> Incidents::ReadChanges() {
+  const Result<std::int64_t> changes = shared_ ? state_.Counted("incidents") : changes_;
+  if (changes == changes_) return {};
+  const Result<std::vector<Document>> changed =
+      changes ? state_.List({.kind = "incident change", .from = changes_ + 1})
+              : std::unexpected(changes.error());
+  if (!changed) return std::unexpected(changed.error());
+  for (const Document& change : *changed) {
+    Result<Incident> incident = Get(ParseInt64(change.key).value_or(0));
+    if (!incident) return std::unexpected(incident.error());
+    Incident& known = recent_[incident->id];
+    if (!known.resolved) incident->clear_since = known.clear_since;
+    known = std::move(*incident);
+    last_id_ = std::max(last_id_, known.id);
+  }
+  changes_ = *changes;
+  return {};
+}
+
+Result<void> Incidents::CatchUp() {
+  const std::scoped_lock lock(mutex_);
+  return ReadChanges();
+}
+
+Result<void> Incidents::Put(const std::vector<Incident>& changed, std::vector<Document> documents) {
+  for (const Incident& incident : changed) documents.push_back(DocumentOf(incident));
+  if (!shared_ || documents.empty()) return state_.Put(documents);
+  for (const Incident& incident : changed)
+    documents.push_back({"incident change", std::to_string(incident.id), "", changes_ + 1, "{}"});
+  const Result<bool> put = state_.PutIf({"incidents", changes_, changes_ + 1}, documents);
+  if (!put) return std::unexpected(put.error());
+  if (!*put) return Failure(ErrorKind::kUnavailable, "another server has just changed an incident");
+  ++changes_;
+  return {};
+}
+
 Result<void> Incidents::Save(const std::vector<Incident>& changed,
                              const std::map<std::int64_t, std::string>& verdicts) {
   std::vector<Document> documents;
-  for (const Incident& incident : changed) documents.push_back(DocumentOf(incident));
   for (const auto& [id, verdict] : verdicts)
     documents.push_back({.kind = "verdict", .key = std::to_string(id), .rank = id, .body = verdict});
-  Result<void> saved = state_.Put(documents);
+  Result<void> saved = Put(changed, std::move(documents));
+  if (!saved && shared_) return saved;
   for (const Incident& incident : changed) {
     const auto known = recent_.find(incident.id);
     if (known == recent_.end() || known->second.revision != incident.revision)
@@ -111,6 +150,7 @@ void Incidents::Orphan(std::int64_t id) {
 
 Result<Incident> Incidents::Act(std::int64_t id, std::string_view action, const Claim& claim, Time now) {
   const std::scoped_lock lock(mutex_);
+  if (const Result<void> read = ReadChanges(); !read) return std::unexpected(read.error());
   const auto found = recent_.find(id);
   if (found == recent_.end() || found->second.resolved) {
     const Result<Incident> stored = Get(id);
@@ -131,8 +171,7 @@ Result<Incident> Incidents::Act(std::int64_t id, std::string_view action, const 
                             : fmt::format("no longer {}, by {}", done, who));
   }
   // Unlike a diagnosis, a person can try again.
-  if (const Result<void> saved = state_.Put(DocumentOf(incident)); !saved)
-    return std::unexpected(saved.error());
+  if (const Result<void> saved = Put({incident}, {}); !saved) return std::unexpected(saved.error());
   log_(fmt::format("incident {} {}", id, incident.history.back().second));
   return found->second = incident;
 }
@@ -174,17 +213,21 @@ Result<std::string> Incidents::VerdictOf(std::int64_t id) {
   return *document ? Result<std::string>((*document)->body) : NoSuchIncident(id);
 }
 
-Result<void> Incidents::Age(Time now, Time before) {
+void Incidents::Forget(Time now) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(recent_, [&](const auto& entry) {
     return entry.second.resolved && now - *entry.second.resolved > kRemembered;
   });
+}
+
+Result<void> Incidents::Age(Time before) {
+  const std::scoped_lock lock(mutex_);
   // The newest stays, so that its id is not given again.
   const Result<std::vector<Incident>> resolved = List({.state = "resolved", .before = last_id_, .limit = -1});
   if (!resolved) return std::unexpected(resolved.error());
   std::vector<Document> gone;
   for (const Incident& incident : *resolved) {
-    for (const char* const kind : {"incident", "verdict"}) {
+    for (const char* const kind : {"incident", "verdict", "incident change"}) {
       if (incident.resolved < before) gone.push_back({kind, std::to_string(incident.id)});
     }
   }

@@ -231,7 +231,17 @@ class Incidents::Update {
 
 Result<std::optional<Time>> Incidents::Apply(const Assessment& assessment, Time now) {
   const std::scoped_lock lock(mutex_);
-  return Update(*this, assessment, now).Run();
+  if (!shared_) return Update(*this, assessment, now).Run();
+  constexpr int kTries = 3;
+  Result<std::optional<Time>> again;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (const Result<void> read = ReadChanges(); !read) return std::unexpected(read.error());
+    const auto before = std::pair(last_id_, waiting_);
+    again = Update(*this, assessment, now).Run();
+    if (again) break;
+    std::tie(last_id_, waiting_) = before;
+  }
+  return again;
 }
 
 }  // namespace walkdown

@@ -87,9 +87,14 @@ struct IncidentQuery {
 class Incidents {
  public:
   Incidents(StateStore& state, const Settings& settings, Log log)
-      : state_(state), settings_(settings), log_(std::move(log)) {}
+      : state_(state),
+        settings_(settings),
+        log_(std::move(log)),
+        shared_(settings.Get()->cluster.has_value()) {}
 
   Result<void> Load();
+  // Reads what other servers have changed.
+  Result<void> CatchUp();
 
   // Returns when the scope should be looked at again, if a finding waits to be seen a second time.
   Result<std::optional<Time>> Apply(const Assessment& assessment, Time now);
@@ -104,19 +109,26 @@ class Incidents {
   Result<Incident> Get(std::int64_t id);
   // The JSON of the last verdict that named its cause.
   Result<std::string> VerdictOf(std::int64_t id);
-  // Drops those that were resolved before the time.
-  Result<void> Age(Time now, Time before);
+  // Drops from memory those that are long resolved, and from the store those resolved before the time.
+  void Forget(Time now);
+  Result<void> Age(Time before);
 
  private:
   class Update;
 
+  Result<void> ReadChanges();
+  // Of servers that share the store, only one that has read all changes may make the next. So two that both
+  // take a job for theirs still open one incident.
+  Result<void> Put(const std::vector<Incident>& changed, std::vector<Document> documents);
   Result<void> Save(const std::vector<Incident>& changed,
                     const std::map<std::int64_t, std::string>& verdicts);
 
   StateStore& state_;
   const Settings& settings_;
   Log log_;
+  bool shared_;
   std::mutex mutex_;
+  std::int64_t changes_ = 0;  // That have been read or made.
   std::map<std::int64_t, Incident> recent_;
   std::int64_t last_id_ = 0;
   std::map<std::string, std::map<std::string, Time>>

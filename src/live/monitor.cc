@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace walkdown {
 namespace {
 
@@ -12,36 +14,60 @@ constexpr Duration kHotWindow = 30min;
 
 Monitor::Monitor(const ServerConfig& config, const Log& log, File lock)
     : settings(config),
-      stores{.samples{config.data, config.store.fsync}},
-      fleet(config.limits.devices),
+      stores(config),
+      fleet(config.limits.devices, config.cluster.has_value()),
       samples(stores, fleet, settings),
       records(stores, fleet, samples, settings),
       traffic(settings),
+      newsroom(stores, fleet, traffic),
       incidents(stores.state, settings, log),
       watcher(stores, fleet, incidents, settings, log),
       log_(log),
       lock_(std::move(lock)) {}
 
-Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const Log& log) {
+Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const Log& log, const Clock& now) {
   const Result<void> made = MakeFolder(config.data);
   Result<File> lock = made ? File::Lock(config.data + "/lock") : std::unexpected(made.error());
   if (!lock) return std::unexpected(lock.error());
   auto monitor = std::make_unique<Monitor>(config, log, std::move(*lock));
   Stores& stores = monitor->stores;
-  Result<void> opened = stores.state.Open(config.data + "/state.db", config.store.fsync);
-  if (opened) opened = stores.records.Open(config.data + "/records.db", config.store.fsync);
-  if (opened) opened = monitor->fleet.Load(stores.state);
-  if (opened) opened = monitor->incidents.Load();
-  const Result<std::vector<std::string>> damage =
-      opened ? stores.samples.Open() : std::unexpected(opened.error());
-  if (!damage) return std::unexpected(damage.error());
+  const Result<std::vector<std::string>> damage = stores.Open(config, now);
+  Result<void> loaded = damage ? monitor->fleet.Load(stores.state) : std::unexpected(damage.error());
+  if (loaded) loaded = monitor->incidents.Load();
+  if (loaded && stores.shared()) loaded = monitor->newsroom.Hear(now());
+  if (!loaded) return std::unexpected(loaded.error());
   std::ranges::for_each(*damage, log);
   monitor->samples.Recover();
   // What was flagged and not yet diagnosed is forgotten, so each job is looked at once.
-  for (const auto& [id, run] : monitor->fleet.jobs()) {
-    if (!run->end) monitor->fleet.Raise({.job = id, .alarm = Alarm::kTrend});
-  }
+  monitor->fleet.FlagEveryJob();
   return monitor;
+}
+
+void Monitor::Beat(const std::string& url, Time now) {
+  Leases& leases = *stores.leases;
+  const std::optional<std::int64_t> term = leases.Term();
+  const std::size_t before = leases.servers();
+  const Result<bool> changed = leases.Beat(url);
+  if (!changed) Complain("renew the lease", std::unexpected(changed.error()), now);
+  if (changed == true) {
+    log_(fmt::format("the cluster has {}", Count(leases.servers(), "server")));
+    regrouped_ = true;
+    lost_one_ = lost_one_ || leases.servers() <= before;
+  }
+  if (leases.Term() && leases.Term() != term)
+    log_(fmt::format("this server leads, in term {}", *leases.Term()));
+}
+
+void Monitor::Confer(Time now) {
+  if (regrouped_.exchange(false)) records.ForgetLines();
+  if (lost_one_.exchange(false)) {
+    // It may have died between storing a thing and flagging it.
+    const std::scoped_lock lock(fleet.mutex);
+    fleet.FlagEveryJob();
+  }
+  Result<void> done = newsroom.Tell();
+  if (done) done = newsroom.Hear(now);
+  Complain("confer with the other servers", done ? incidents.CatchUp() : done, now);
 }
 
 Result<Receipt> Monitor::WriteLabelled(const SampleBatch& batch, Time now) {
@@ -76,19 +102,24 @@ Result<void> Monitor::Age(Time now, const std::function<bool()>& go_on) {
     const std::scoped_lock lock(fleet.mutex);
     fleet.ForgetOldJobs(now);
   }
-  Result<void> done = stores.records.Drop(now - store.full_resolution, oldest);
+  incidents.Forget(now);
+  if (!stores.Term()) return {};
+  // The cold store takes the spans.
+  Result<void> done = stores.records.Drop(now - store.full_resolution, oldest, !stores.cold);
   if (done) done = stores.state.DropBelow("job", oldest.time_since_epoch().count());
-  if (done) done = incidents.Age(now, oldest);
-  return done ? stores.samples.periods().Age(
-                    now, {store.full_resolution, store.retention, store.rollup_interval}, go_on)
-              : done;
+  if (done) done = incidents.Age(oldest);
+  if (!done || stores.remote) return done;
+  Periods& periods = stores.samples.periods();
+  done = periods.Age(now, {store.full_resolution, store.retention, store.rollup_interval}, go_on);
+  return done && stores.cold ? periods.Retire(*stores.cold, go_on) : done;
 }
 
 void Monitor::HoldUnderCap(Time now) {
   const std::shared_ptr<const ServerConfig> config = settings.Get();
   const auto over = [&] { return (disk_bytes = BytesUnder(config->data)) > config->store.disk_cap; };
   const Time today = std::chrono::floor<std::chrono::days>(now);
-  while (over()) {
+  // The cap is of the data folder, which holds nothing of shared stores.
+  while (!stores.shared() && over()) {
     // Whichever of the two stores is the larger gives up its oldest day.
     const std::optional<Time> oldest = stores.records.Oldest();
     const bool has_records = oldest && *oldest < today;

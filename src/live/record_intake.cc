@@ -82,13 +82,20 @@ Result<RecordIntake::Stream*> RecordIntake::StreamAt(const std::string& path, Ti
     if (streams_.size() >= kMostLogStreams)
       return Failure(ErrorKind::kUnavailable,
                      fmt::format("more than {} logs were written in the last hour", kMostLogStreams));
-    const Result<std::uint32_t> next = stores_.records.NextLine(path);
-    if (!next) return std::unexpected(next.error());
-    streams_[path].next_line = *next;
   }
   Stream& stream = streams_[path];
   stream.used = now;
+  if (stream.next_line == 0) {
+    const Result<std::uint32_t> next = stores_.records.NextLine(path);
+    if (!next) return std::unexpected(next.error());
+    stream.next_line = *next;
+  }
   return &stream;
+}
+
+void RecordIntake::ForgetLines() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [path, stream] : streams_) stream.next_line = 0;
 }
 
 Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now) {

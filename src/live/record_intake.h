@@ -30,13 +30,16 @@ class RecordIntake {
   // `host` is that of the sources that name none, and may be empty.
   Result<Receipt> Write(StreamBatch batch, const std::string& host, Time now);
 
+  // After another server may have numbered the lines of the same logs.
+  void ForgetLines();
+
   const Counters& counters() const { return counters_; }
 
  private:
   struct Stream {
     LogStream reader;
-    std::uint32_t next_line = 1;
-    std::string host;  // Of one of its processes.
+    std::uint32_t next_line = 0;  // Zero until the store has been asked.
+    std::string host;             // Of one of its processes.
     Time used;
   };
   using Arrived = std::vector<std::pair<Observations, Arrival>>;

@@ -107,6 +107,10 @@ Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
     return sample.milliseconds >= oldest && sample.milliseconds <= latest;
   };
   Receipt receipt;
+  if (stores_.remote) {
+    if (const Result<void> written = WriteRemote(batch, in_range, *config, receipt); !written)
+      return std::unexpected(written.error());
+  }
   std::uint64_t unknown = 0;
   std::uint64_t duplicate = 0;
   std::uint64_t not_a_number = 0;
@@ -226,11 +230,12 @@ void SampleIntake::Recover() {
 
 Result<void> SampleIntake::Seal() {
   const std::scoped_lock lock(mutex_);
-  {
+  // Of several servers, the leader saves what all have heard.
+  if (stores_.Term()) {
     const std::scoped_lock fleet_lock(fleet_.mutex);
     if (const Result<void> saved = fleet_.Save(stores_.state, true); !saved) return saved;
   }
-  const Result<std::vector<SeriesId>> forgotten = stores_.samples.Seal();
+  const Result<std::vector<SeriesId>> forgotten = stores_.samples.Seal(!stores_.remote);
   if (!forgotten) return std::unexpected(forgotten.error());
   for (const SeriesId id : *forgotten) WatchOf(id) = {};
   counters_.series = stores_.samples.series();

@@ -59,6 +59,10 @@ class SampleIntake {
   // Empty for a series that is not kept.
   Result<std::optional<SeriesId>> Admit(std::string_view key, std::span<const Sample> samples,
                                         const ServerConfig& config);
+  // shared_samples.cc. Writes to the remote store what Write is about to keep.
+  Result<void> WriteRemote(const SampleBatch& batch, const std::function<bool(const Sample&)>& in_range,
+                           const ServerConfig& config, Receipt& receipt);
+  Result<void> WarmUp(const std::string& device, const Interval& window, const ServerConfig& config);
   Watch Learn(const SeriesMeaning& meaning, Time first);
   Watch& WatchOf(SeriesId id);
   void NoteDeparture(std::string_view key, Time time);
@@ -73,6 +77,7 @@ class SampleIntake {
   std::deque<Watch> watches_;
   std::unordered_set<std::size_t> ignored_;  // Hashes of keys.
   std::vector<SampleRow> rows_;
+  std::unordered_map<const Device*, Time> followed_;  // Each one's newest sample that came here.
 };
 
 }  // namespace walkdown

@@ -7,23 +7,55 @@
 #include "base/log.h"
 #include "config/server_config.h"
 #include "live/fleet.h"
+#include "store/cold_store.h"
+#include "store/leases.h"
 #include "store/record_store.h"
+#include "store/remote_samples.h"
 #include "store/sample_store.h"
 #include "store/state_store.h"
 
 namespace walkdown {
 
-struct Stores {
-  SampleStore samples;
+// The embedded stores, or those that several servers share. Any thread may call, once they are open.
+class Stores {
+ public:
+  explicit Stores(const ServerConfig& config);
+
+  // Returns what was found damaged, in words.
+  Result<std::vector<std::string>> Open(const ServerConfig& config, const Clock& now);
+  // Whether a write may be taken.
+  Result<void> Room() const;
+
+  bool shared() const { return leases.has_value(); }
+  // A server on its own owns everything, and leads for good.
+  bool Owns(std::string_view key) const { return !leases || leases->OwnerOf(key).empty(); }
+  std::optional<std::int64_t> Term() const { return leases ? leases->Term() : 0; }
+
+  // These read the cold store too.
+  Result<DeviceSeries> ReadSamples(const std::string& device, const Interval& window);
+  Result<std::vector<Span>> ReadSpans(const Search& search);
+  Result<std::string> ReadFile(const std::string& path);
+
+  // A file is in the data folder until it is retired. Servers that share their stores put it in the cold one
+  // at once. `time` is what it ages by there.
+  Result<void> PutFile(const std::string& path, std::string_view bytes, Time time);
+  // Without a cold store, it is deleted.
+  Result<void> RetireFile(const std::string& path, Time time);
+  Result<void> DeleteFile(const std::string& path);
+
+  SampleStore samples;  // Beside a remote one, it holds only the hot window, for the detectors.
+  std::optional<RemoteSamples> remote;
   RecordStore records;
   StateStore state;
+  std::optional<ColdStore> cold;
+  std::optional<Leases> leases;
   std::atomic<bool> over_cap = false;  // Nothing is left to drop, so writes are refused.
 
-  Result<void> Room() const {
-    if (!over_cap) return {};
-    return Failure(ErrorKind::kUnavailable,
-                   "the store has reached store.disk_cap, and holds nothing older than today to drop");
-  }
+ private:
+  Result<void> Connect(const ClusterConfig& cluster, const Clock& now);
+
+  std::unique_ptr<Objects> files_;
+  StateStore lease_state_;  // A connection of its own, so that no long statement costs the lease.
 };
 
 // The configuration, which a reload replaces while other threads read it.
@@ -46,6 +78,8 @@ class Settings {
 };
 
 using Counter = std::atomic<std::uint64_t>;
-// Tells the operator. Any thread may call.
+
+// So many random bytes, in hexadecimal.
+std::string RandomName(std::size_t bytes);
 
 }  // namespace walkdown

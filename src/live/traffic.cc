@@ -22,6 +22,19 @@ void KeepTop(std::vector<TopFlow>& flows) {
   flows.shrink_to_fit();
 }
 
+void KeepTop(TrafficSecond& second) {
+  KeepTop(second.flows);
+  std::ranges::stable_sort(second.drops, std::greater(), &TopDrop::packets);
+  second.drops.resize(std::min(second.drops.size(), kTop));
+  second.drops.shrink_to_fit();
+}
+
+void AddTop(const TrafficSecond& more, TrafficSecond& into) {
+  std::ranges::copy(more.flows, std::back_inserter(into.flows));
+  std::ranges::copy(more.drops, std::back_inserter(into.drops));
+  KeepTop(into);
+}
+
 }  // namespace
 
 Traffic::Traffic(const Settings& settings) : settings_(settings), config_(settings.Get()) {}
@@ -58,13 +71,26 @@ std::vector<Observations> Traffic::Drain(Time now, bool all) {
   TrafficSecond second{.span = {std::exchange(drained_, now).value_or(now - 1s), now}};
   for (const auto& [address, exporter] : exporters_) exporter->Drain(now, all, kTop, second, sources);
   std::erase_if(exporters_, [&](const auto& entry) { return now - entry.second->heard() > 1h; });
-  KeepTop(second.flows);
-  std::ranges::stable_sort(second.drops, std::greater(), &TopDrop::packets);
-  second.drops.resize(std::min(second.drops.size(), kTop));
-  second.drops.shrink_to_fit();
+  KeepTop(second);
+  if (config_->cluster && untold_.size() < kSecondsKept && !(second.flows.empty() && second.drops.empty()))
+    untold_.push_back(second);
+  AddTop(std::exchange(early_, {}), second);
   if (second.span.Length() > 0s) seconds_.push_back(std::move(second));
   if (seconds_.size() > kSecondsKept) seconds_.pop_front();
   return sources;
+}
+
+std::vector<TrafficSecond> Traffic::TakeUntold() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(untold_, {});
+}
+
+void Traffic::Hear(const TrafficSecond& second) {
+  const std::scoped_lock lock(mutex_);
+  const auto own =
+      std::ranges::find(seconds_, second.span.to, [](const TrafficSecond& one) { return one.span.to; });
+  if (own != seconds_.end()) AddTop(second, *own);
+  if (drained_ && second.span.to > *drained_) AddTop(second, early_);
 }
 
 std::vector<TrafficSecond> Traffic::Recent(std::size_t seconds) {

@@ -67,6 +67,10 @@ class Traffic {
   // The oldest first.
   std::vector<TrafficSecond> Recent(std::size_t seconds);
 
+  // The seconds that the other servers have not been told of, and one of theirs.
+  std::vector<TrafficSecond> TakeUntold();
+  void Hear(const TrafficSecond& second);
+
   Counters& counters() { return counters_; }
 
  private:
@@ -76,6 +80,8 @@ class Traffic {
   std::shared_ptr<const ServerConfig> config_;
   std::map<std::string, std::unique_ptr<Exporter>, std::less<>> exporters_;  // By the bytes of the address.
   std::deque<TrafficSecond> seconds_;
+  std::vector<TrafficSecond> untold_;
+  TrafficSecond early_;  // What others have told of a second that has not ended here.
   std::optional<Time> drained_;
   std::size_t pending_ = 0;
 };

@@ -182,11 +182,23 @@ bool Watcher::RunOne(Time now) {
       std::ranges::min_element(watches_, {}, [](const auto& watch) { return watch.second.next; });
   if (due == watches_.end() || due->second.next > now) return false;
   auto& [name, watch] = *due;
+  // Every server follows every flag, so that it can take a job over as it stands.
+  if (!stores_.Owns("job " + name)) {
+    watch.next = now + 1s;
+    return true;
+  }
   watch.last = now;
   watch.next = now + 30s;
   if (const Result<void> done = Diagnose(name, watch, now); !done) {
     ++counters_.failures;
     log_("a diagnosis failed: " + ToString(done.error()));
+    // A flag must outlast a store's outage.
+    if (done.error().kind == ErrorKind::kUnavailable) {
+      watch.next = now + 5s;
+      watch.flagged = now;
+      watch.until = now + kShortestWatch;
+      for (auto& [key, when] : watch.devices) when = now;
+    }
   }
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
@@ -23,15 +24,27 @@ struct Receiving {
 
 using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
 
+std::string UrlEscaped(std::string_view text) {
+  if (text.empty()) return {};
+  const std::unique_ptr<char, void (*)(void*)> bytes(
+      curl_easy_escape(nullptr, text.begin(), static_cast<int>(text.size())), curl_free);
+  return bytes ? bytes.get() : "";
+}
+
 std::string Encoded(const std::vector<std::pair<std::string, std::string>>& form) {
-  const auto escaped = [](const std::string& text) {
-    const std::unique_ptr<char, void (*)(void*)> bytes(
-        curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-    return std::string(bytes ? bytes.get() : "");
-  };
   std::vector<std::string> pairs;
-  for (const auto& [name, value] : form) pairs.push_back(escaped(name) + "=" + escaped(value));
+  for (const auto& [name, value] : form) pairs.push_back(UrlEscaped(name) + "=" + UrlEscaped(value));
   return Join(pairs, "&");
+}
+
+// S3 wants the body's hash in a header, which libcurl adds by itself only from version 8.
+void SignForS3(CURL* curl, const std::string& region, const std::string& body, Headers& headers) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(body.data()), body.size(), digest.data());
+  const std::string header =
+      "x-amz-content-sha256: " + Hexadecimal(std::string(digest.begin(), digest.end()));
+  headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", region).c_str());
 }
 
 std::size_t Receive(const char* bytes, std::size_t size, std::size_t count, void* into) {
@@ -108,6 +121,7 @@ class Client {
       for (const std::string& line : *lines)
         headers.reset(curl_slist_append(headers.release(), line.c_str()));
     }
+    if (!settings_.s3_region.empty()) SignForS3(curl, settings_.s3_region, request.body, headers);
     HttpResponse response;
     Receiving receiving{response.body, settings_.largest_answer};
     std::array<char, CURL_ERROR_SIZE> reason{};
@@ -153,6 +167,9 @@ class Client {
       if (const std::time_t unix_seconds = curl_getdate(date->value, nullptr); unix_seconds > 0)
         response.date = FromUnixSeconds(static_cast<double>(unix_seconds));
     }
+    if (const char* type = nullptr;
+        curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &type) == CURLE_OK && type != nullptr)
+      response.content_type = type;
     if (location != nullptr) response.location = WithoutCredentials(location);
     return response;
   }
@@ -181,6 +198,12 @@ Result<HttpSend> MakeHttpClient(HttpSettings settings) {
   while (settings.url.ends_with('/')) settings.url.pop_back();
   const auto client = std::make_shared<Client>(std::move(settings));
   return [client](const HttpRequest& request) { return client->Send(request); };
+}
+
+std::string UrlPath(std::string_view path) {
+  std::vector<std::string> pieces;
+  for (const std::string_view piece : Split(path, '/')) pieces.push_back(UrlEscaped(piece));
+  return Join(pieces, "/");
 }
 
 std::string WithoutCredentials(std::string_view url) {

@@ -22,6 +22,7 @@ struct HttpSettings {
   std::string certificate;
   std::string key;
   bool trust_anyone = false;
+  std::string s3_region;  // With one, the user and the password are an access key, and sign each request.
 
   bool operator==(const HttpSettings&) const = default;
 };
@@ -41,6 +42,7 @@ struct HttpResponse {
   std::string location;
   std::optional<Duration> retry_after;
   std::optional<Time> date;  // By the server's clock, in whole seconds.
+  std::string content_type;
 };
 
 // May be called from several threads. It fails with kTruncated where another try may do better, and else with
@@ -49,6 +51,9 @@ using HttpSend = std::function<Result<HttpResponse>(const HttpRequest&)>;
 
 // Follows no redirect, so that credentials go only where they were meant to.
 Result<HttpSend> MakeHttpClient(HttpSettings settings);
+
+// A decoded path as it goes into a URL.
+std::string UrlPath(std::string_view path);
 
 // The URL without its user and password, for messages.
 std::string WithoutCredentials(std::string_view url);

@@ -159,6 +159,7 @@ class BeastServer : public HttpServer {
     if (thread_.joinable()) thread_.join();
     if (quick_) quick_->join();
     if (slow_) slow_->join();
+    if (relayed_) relayed_->join();
   }
 
   Result<void> Listen(const ListenAddress& address) {
@@ -283,9 +284,14 @@ class BeastServer : public HttpServer {
     }
     call.body = std::move(parser.get().body());
     slow_calls_ += admission.slow ? 1 : 0;
-    asio::thread_pool& pool = admission.slow ? *slow_ : *quick_;
+    asio::thread_pool& pool = PoolFor(admission);
     co_await asio::co_spawn(pool, Answer(call, reply), asio::use_awaitable);
     slow_calls_ -= admission.slow ? 1 : 0;
+  }
+
+  asio::thread_pool& PoolFor(const Admission& admission) {
+    if (admission.slow || !admission.relayed) return admission.slow ? *slow_ : *quick_;
+    return relayed_ ? *relayed_ : relayed_.emplace(4);
   }
 
   // Raises the connection's share of memory to `bytes`, or says why not.
@@ -330,6 +336,7 @@ class BeastServer : public HttpServer {
   tcp::acceptor acceptor_{io_};
   std::optional<asio::thread_pool> quick_;
   std::optional<asio::thread_pool> slow_;
+  std::optional<asio::thread_pool> relayed_;  // Most servers never need it.
   std::thread thread_;
 };
 

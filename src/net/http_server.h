@@ -40,6 +40,8 @@ struct Admission {
   std::optional<HttpReply> refusal;
   std::size_t largest_body = 0;
   bool slow = false;  // It may take seconds, and so waits in a short queue of its own.
+  // Another server waits for it. It has threads of its own, or two servers could each wait for the other.
+  bool relayed = false;
 };
 
 // Any thread may call these.

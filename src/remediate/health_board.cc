@@ -103,6 +103,7 @@ Result<void> Check(const HealthEvent& event, std::size_t index, Time now) {
 }  // namespace
 
 Result<void> HealthBoard::Load() {
+  const std::scoped_lock lock(mutex_);
   Result<std::map<std::string, HealthReport>> stored = ledger_.Reports();
   if (!stored) return std::unexpected(stored.error());
   reports_ = std::move(*stored);

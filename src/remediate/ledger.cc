@@ -128,6 +128,14 @@ constexpr Duration kPersonsWordHolds = 24h;
 std::int64_t RankOf(Time time) { return time.time_since_epoch().count(); }
 std::string BookName(bool rehearsal) { return rehearsal ? "dry-run" : "armed"; }
 
+std::string TaskKey(const Plan& plan) {
+  return std::to_string(plan.id) + " " + std::to_string(plan.actions.size());
+}
+
+std::unexpected<Error> Replaced() {
+  return Failure(ErrorKind::kUnavailable, "another server has taken remediation over");
+}
+
 std::string BodyOf(const auto& record) {
   return ToDocument([&](const auto& field) { EachField(record, field); });
 }
@@ -174,8 +182,34 @@ void AddPlan(const Plan& plan, std::vector<Document>& documents) {
 
 Result<void> Ledger::Open(const std::string& path, bool fsync) {
   const Result<void> opened = store_.Open(path, fsync);
-  const Result<std::vector<Document>> counters =
-      opened ? store_.List({"counter"}) : std::unexpected(opened.error());
+  return opened ? ReadCounters() : opened;
+}
+
+Result<void> Ledger::Connect(const PostgresPlace& place) {
+  term_ = -1;
+  return store_.Connect(place);
+}
+
+Result<void> Ledger::Claim(std::int64_t term) {
+  const Result<std::int64_t> last = store_.Counted("term");
+  if (!last) return std::unexpected(last.error());
+  const Result<bool> taken = *last > term ? false : store_.PutIf({"term", *last, term}, {});
+  if (!taken) return std::unexpected(taken.error());
+  if (!*taken) return Replaced();
+  term_ = term;
+  return ReadCounters();
+}
+
+Result<void> Ledger::Put(std::span<const Document> documents) {
+  const std::int64_t term = term_;
+  if (term == 0) return store_.Put(documents);
+  const Result<bool> put = store_.PutIf({"term", term, term}, documents);
+  if (!put) return std::unexpected(put.error());
+  return *put ? Result<void>() : Replaced();
+}
+
+Result<void> Ledger::ReadCounters() {
+  const Result<std::vector<Document>> counters = store_.List({"counter"});
   if (!counters) return std::unexpected(counters.error());
   for (const Document& counter : *counters) {
     if (counter.key == "plan") last_plan_ = counter.rank;
@@ -198,12 +232,12 @@ Result<void> Ledger::Commit(const LedgerChange& change) {
   if (change.arming) documents.push_back({"arming", "", "", 0, BodyOf(*change.arming)});
   documents.push_back({"counter", "plan", "", last_plan_, "{}"});
   documents.push_back({"counter", "entry", "", RankOf(last_entry_), "{}"});
-  return store_.Put(documents);
+  return Put(documents);
 }
 
 Result<void> Ledger::Age(Time before) {
   Result<void> done;
-  for (const char* const kind : {"entry", "ended plan", "dealt with"}) {
+  for (const char* const kind : {"entry", "ended plan", "dealt with", "started"}) {
     if (done) done = store_.DropBelow(kind, RankOf(before));
   }
   return done;
@@ -235,11 +269,22 @@ Result<std::vector<LedgerEntry>> Ledger::History(std::optional<std::int64_t> pla
       {.kind = "entry", .group = plan ? std::to_string(*plan) : "", .from = RankOf(since), .limit = limit}));
 }
 
-Result<std::optional<Time>> Ledger::DealtWith(const std::string& fault, bool rehearsal) {
-  const Result<std::optional<Document>> found = store_.Get("dealt with", BookName(rehearsal) + " " + fault);
+Result<std::optional<Time>> Ledger::TimeOf(std::string_view kind, const std::string& key) {
+  const Result<std::optional<Document>> found = store_.Get(kind, key);
   if (!found) return std::unexpected(found.error());
   return *found ? std::optional(Time(Duration((*found)->rank))) : std::nullopt;
 }
+
+Result<std::optional<Time>> Ledger::DealtWith(const std::string& fault, bool rehearsal) {
+  return TimeOf("dealt with", BookName(rehearsal) + " " + fault);
+}
+
+Result<void> Ledger::NoteStart(const Plan& plan, std::optional<Time> deadline) {
+  return Put(std::array{
+      Document{"started", TaskKey(plan), "", RankOf(deadline.value_or(Time())), deadline ? "{}" : ""}});
+}
+
+Result<std::optional<Time>> Ledger::DeadlineOf(const Plan& plan) { return TimeOf("started", TaskKey(plan)); }
 
 Result<std::map<std::string, HealthReport>> Ledger::Reports() {
   const Result<std::vector<Document>> found = store_.List({"report"});
@@ -254,7 +299,7 @@ Result<void> Ledger::KeepReports(const std::map<std::string, std::optional<Healt
   std::vector<Document> documents;
   for (const auto& [key, report] : reports)
     documents.push_back({"report", key, "", 0, report ? BodyOf(*report) : ""});
-  return store_.Put(documents);
+  return Put(documents);
 }
 
 }  // namespace walkdown

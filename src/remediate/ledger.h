@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "remediate/plan.h"
 #include "store/state_store.h"
 
@@ -25,6 +27,11 @@ struct LedgerChange {
 class Ledger {
  public:
   Result<void> Open(const std::string& path, bool fsync);
+  // A ledger that servers share takes writes only from the last that claimed it, and a claim of an earlier
+  // term than that fails.
+  Result<void> Connect(const PostgresPlace& place);
+  Result<void> Claim(std::int64_t term);
+  Result<void> CheckClaim() { return Put({}); }
   std::int64_t NewPlanId() { return ++last_plan_; }
   Result<void> Commit(const LedgerChange& change);
   // Drops what ended before the time.
@@ -42,12 +49,21 @@ class Ledger {
   // If a plan has dealt with the fault: until when a report of it is old news.
   Result<std::optional<Time>> DealtWith(const std::string& fault, bool rehearsal);
 
+  // By when the hook of the plan's last action will have ended. Empty for one that was never started.
+  Result<void> NoteStart(const Plan& plan, std::optional<Time> deadline);
+  Result<std::optional<Time>> DeadlineOf(const Plan& plan);
+
   Result<std::map<std::string, HealthReport>> Reports();
   // An empty one is deleted.
   Result<void> KeepReports(const std::map<std::string, std::optional<HealthReport>>& reports);
 
  private:
+  Result<void> ReadCounters();
+  Result<void> Put(std::span<const Document> documents);
+  Result<std::optional<Time>> TimeOf(std::string_view kind, const std::string& key);
+
   StateStore store_;
+  std::atomic<std::int64_t> term_ = 0;  // Zero for a ledger of one server.
   std::int64_t last_plan_ = 0;
   Time last_entry_;
 };

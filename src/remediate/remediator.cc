@@ -51,6 +51,12 @@ Result<void> Remediator::Load() {
   return {};
 }
 
+Result<void> Remediator::TakeOver(std::int64_t term) {
+  const std::unique_lock lock = Interrupt();
+  const Result<void> claimed = ledger_.Claim(term);
+  return claimed ? Load() : claimed;
+}
+
 std::unique_lock<std::mutex> Remediator::Interrupt() {
   ++interruptions_;
   std::unique_lock lock(mutex_);

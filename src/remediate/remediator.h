@@ -27,6 +27,8 @@ class Remediator {
              Log log);
 
   Result<void> Load();
+  // Claims a shared ledger, and goes on from where it stands.
+  Result<void> TakeOver(std::int64_t term);
   void Round(const RemediationPolicy& policy, const std::function<bool()>& go_on);
   Result<void> Arm(Stage stage, const Order& order, const RemediationPolicy& policy);
   Result<void> Obey(const Order& order, const RemediationPolicy& policy);

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "report/json_values.h"
 #include "server/access.h"
+#include "server/peers.h"
+#include "server/remediation.h"
 
 namespace walkdown {
 namespace {
@@ -28,6 +30,14 @@ Result<HttpReply> GetHealth(Services& services, const HttpCall&, std::string_vie
   // A probe that restarted the server over a full disk would only stop it from answering questions too.
   return HttpReply{.content_type = "text/plain",
                    .body = room ? "ok\n" : "refusing writes: " + room.error().message + "\n"};
+}
+
+// Remediation runs on one server, whichever was asked.
+template <Route* kAnswer>
+Result<HttpReply> OnLeader(Services& services, const HttpCall& call, std::string_view rest) {
+  if (std::optional<Result<HttpReply>> reply = services.peers.AskLeader(call)) return std::move(*reply);
+  const Result<void> leads = services.remediation.Lead();
+  return leads ? kAnswer(services, call, rest) : std::unexpected(leads.error());
 }
 
 using enum Permission;
@@ -91,13 +101,16 @@ constexpr auto kRoutes = std::to_array<Entry>({
     {"GET", "/api/v1/incidents/", kRead, GetIncident},
     {"POST", "/api/v1/incidents/", kAdmin, PostIncidentAction},
     {"POST", "/api/v1/maintenance", kAdmin, PostMaintenance},
-    {"POST", "/api/v1/health-events", kIngest, PostHealthEvents},
-    {"POST", "/datamodels.PlatformConnector/HealthEventOccurredV1", kIngest, PostHealthEvents},
-    {"GET", "/api/v1/remediation", kRead, GetRemediation},
+    {"POST", "/api/v1/health-events", kIngest, OnLeader<PostHealthEvents>},
+    {"POST", "/datamodels.PlatformConnector/HealthEventOccurredV1", kIngest, OnLeader<PostHealthEvents>},
+    {"GET", "/api/v1/remediation", kRead, OnLeader<GetRemediation>},
     {"GET", "/api/v1/remediation/plans", kRead, GetPlans},
     {"GET", "/api/v1/remediation/history", kRead, GetRemediationHistory},
     {"GET", "/api/v1/remediation/report", kRead, GetRemediationReport, Body::kSmall, true},
-    {"POST", "/api/v1/remediation/", kAdmin, PostOrder, Body::kSmall, true},
+    {"POST", "/api/v1/remediation/", kAdmin, OnLeader<PostOrder>, Body::kSmall, true},
+    {"POST", "/peer/samples", kAdmin, PostPeerSamples, Body::kFiles},
+    {"POST", "/peer/logs", kAdmin, PostPeerLogs, Body::kFiles},
+    {"POST", "/peer/datagrams", kAdmin, PostPeerDatagrams, Body::kFiles},
 });
 
 bool Serves(const Entry& entry, std::string_view path) {
@@ -177,7 +190,10 @@ Admission Api::Admit(const HttpCall& call) {
   constexpr std::size_t kSmallBody = 1 << 20;
   const std::shared_ptr<const ServerConfig> config = services_.monitor.settings.Get();
   const Entry* const route = RouteOf(call);
-  if (const std::optional<Denial> denial = Deny(call, route == nullptr ? kNone : route->needs, *config))
+  // The peer has checked its own caller.
+  const bool relayed = services_.peers.Sent(call);
+  if (const std::optional<Denial> denial =
+          Deny(call, route == nullptr || relayed ? kNone : route->needs, *config))
     return {.refusal = Refuse(call, denial->status, denial->why)};
   if (route == nullptr) {
     std::vector<std::string> methods;
@@ -190,7 +206,9 @@ Admission Api::Admit(const HttpCall& call) {
     return {.refusal = reply};
   }
   const std::array sizes{kSmallBody, config->limits.body, config->limits.upload};
-  return {.largest_body = sizes.at(static_cast<std::size_t>(route->body)), .slow = route->slow};
+  return {.largest_body = sizes.at(static_cast<std::size_t>(route->body)),
+          .slow = route->slow,
+          .relayed = relayed};
 }
 
 HttpReply Api::Answer(const HttpCall& call) {

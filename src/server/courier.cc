@@ -53,6 +53,8 @@ Result<void> Courier::Load() {
     if (const Result<void> read = FromDocument(document.body, ToldFields(told[document.rank])); !read)
       return read;
   }
+  // Nothing may be older than what the last leader told.
+  if (const Result<void> read = monitor_.incidents.CatchUp(); !read) return read;
   told_ = std::move(told);
   return {};
 }
@@ -152,11 +154,14 @@ Result<void> Courier::Call(const Incident& incident, bool wanted, const std::str
 }
 
 void Courier::Deliver(const std::string& base_url, Time now, Time wall) {
-  if (wall < retry_at_) return;
+  const std::optional<std::int64_t> term = monitor_.stores.Term();
+  if (!term || wall < retry_at_) return;
+  if (std::exchange(term_, term) != term) told_.reset();
   Result<void> done = told_ ? Result<void>() : Load();
   const bool warnings = monitor_.settings.Get()->alert_on_warnings;
   std::set<std::int64_t> recent;
   for (const Incident& incident : monitor_.incidents.Recent()) {
+    if (monitor_.stores.Term() != term) return;
     recent.insert(incident.id);
     const bool wanted =
         (incident.root_cause || warnings) && !incident.silenced.HoldsAt(now) &&

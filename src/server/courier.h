@@ -46,6 +46,7 @@ class Courier {
   Log log_;
   std::string key_;  // Not the URL, which may hold a secret.
   std::optional<std::map<std::int64_t, Told>> told_;
+  std::optional<std::int64_t> term_;  // In which `told_` was read.
   Time retry_at_;
   Duration pause_{};
 };

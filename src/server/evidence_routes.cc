@@ -158,7 +158,7 @@ Json SpanJson(const Span& span) {
 Result<HttpReply> GetTraces(Services& services, const HttpCall& call, std::string_view) {
   const Result<Search> search = SearchIn(services, call, "trace");
   const Result<std::vector<Span>> spans =
-      search ? services.monitor.stores.records.Spans(*search) : std::unexpected(search.error());
+      search ? services.monitor.stores.ReadSpans(*search) : std::unexpected(search.error());
   if (!spans) return std::unexpected(spans.error());
   return HttpReply{.body = Dump({{"schema", "walkdown.traces/1"}, {"spans", ArrayOf(*spans, SpanJson)}})};
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/fabric/ipfix.h"
 #include "report/json_values.h"
+#include "server/peers.h"
 #include "server/services.h"
 #include "wire/compression.h"
 
@@ -48,7 +49,12 @@ Result<HttpReply> PlainReply(const Result<Receipt>& receipt) {
 Result<Receipt> WriteSamples(Services& services, const Result<SampleBatch>& batch) {
   if (!batch) return std::unexpected(batch.error());
   if (services.before_samples) services.before_samples(*batch);
-  return services.monitor.WriteLabelled(*batch, services.now());
+  return services.peers.WriteSamples(*batch, services.now());
+}
+
+Result<Receipt> WriteRecords(Services& services, StreamBatch batch, const std::string& host) {
+  return services.monitor.newsroom.TellFlags(
+      services.monitor.records.Write(std::move(batch), host, services.now()));
 }
 
 Json SourcesJson(const std::vector<SourceReport>& reports) { return ArrayOf(reports, SourceJson); }
@@ -78,8 +84,7 @@ Result<HttpReply> PostOtlpLogs(Services& services, const HttpCall& call, std::st
   Result<std::vector<LogBatch>> batches =
       request ? DecodeOtlpLogs(*request) : std::unexpected(request.error());
   if (!batches) return std::unexpected(batches.error());
-  return OtlpReply(call, services.monitor.records.WriteLogs(std::move(*batches), services.now()),
-                   "rejectedLogRecords");
+  return OtlpReply(call, services.peers.WriteLogs(std::move(*batches), services.now()), "rejectedLogRecords");
 }
 
 Result<HttpReply> PostOtlpTraces(Services& services, const HttpCall& call, std::string_view) {
@@ -99,8 +104,9 @@ Result<HttpReply> PostObservations(Services& services, const HttpCall& call, std
   if (batch->agent.empty() || batch->boot_id.empty())
     return Failure(ErrorKind::kMalformed, "the batch needs an agent and a boot id");
   const std::string host = batch->agent;
-  const Result<HttpReply> reply =
-      PlainReply(services.monitor.records.Write(std::move(*batch), host, services.now()));
+  if (std::optional<Result<HttpReply>> reply = services.peers.AskOwner(DeviceKey(host), call))
+    return std::move(*reply);
+  const Result<HttpReply> reply = PlainReply(WriteRecords(services, std::move(*batch), host));
   Fleet& fleet = services.monitor.fleet;
   const std::scoped_lock lock(fleet.mutex);
   const Device* const device = fleet.Find(DeviceKey(host));
@@ -122,7 +128,7 @@ Result<HttpReply> PostFiles(Services& services, const HttpCall& call, std::strin
   }
   std::erase_if(*sources, [](const Observations& source) { return source.report.formats.empty(); });
   const Result<Receipt> receipt =
-      services.monitor.records.Write({.sources = std::move(*sources)}, call.Query("host"), services.now());
+      WriteRecords(services, {.sources = std::move(*sources)}, call.Query("host"));
   if (const Result<HttpReply> plain = PlainReply(receipt); !plain) return plain;
   return HttpReply{.body = Dump({{"schema", "walkdown.files/1"}, {"sources", SourcesJson(reports)}})};
 }

@@ -36,7 +36,7 @@ auto ProfileFields(auto& profile) {
   };
 }
 
-std::string FolderOf(Services& services) { return services.monitor.settings.Get()->data + "/profiles"; }
+std::string ProfilePath(const std::string& id) { return "profiles/" + id; }
 
 // The newest first.
 Result<std::vector<StoredProfile>> ProfilesSince(Services& services, Time since) {
@@ -59,25 +59,27 @@ std::string HostToProfile(Fleet& fleet, const Incident& incident) {
   return *run->hosts.begin();
 }
 
-// They last as long as the logs, and together take at most a sixteenth of the disk cap.
-Result<void> DropOld(Services& services) {
-  const StoreConfig store = services.monitor.settings.Get()->store;
+}  // namespace
+
+// In the data folder they take at most a sixteenth of the disk cap.
+Result<void> AgeProfiles(Services& services) {
+  const std::shared_ptr<const ServerConfig> config = services.monitor.settings.Get();
+  const StoreConfig& store = config->store;
+  Stores& stores = services.monitor.stores;
   Result<std::vector<StoredProfile>> profiles = ProfilesSince(services, Time());
   if (!profiles) return std::unexpected(profiles.error());
   std::uint64_t bytes = 0;
   for (const StoredProfile& profile : *profiles) {
-    const std::string path = fmt::format("{}/{}", FolderOf(services), profile.id);
-    bytes += BytesUnder(path);
-    if (bytes <= store.disk_cap / 16 && services.now() - profile.time <= store.full_resolution) continue;
-    Remove(path);
-    if (const Result<void> gone = services.monitor.stores.state.Put({.kind = kKind, .key = profile.id});
-        !gone)
-      return gone;
+    const Duration age = services.now() - profile.time;
+    bytes += BytesUnder(config->data + "/" + ProfilePath(profile.id));
+    if (bytes <= store.disk_cap / 16 && age <= store.full_resolution) continue;
+    Result<void> done = stores.RetireFile(ProfilePath(profile.id), profile.time);
+    if (done && (!stores.cold || age > std::max(store.retention, store.full_resolution)))
+      done = stores.state.Put({.kind = kKind, .key = profile.id});
+    if (!done) return done;
   }
   return {};
 }
-
-}  // namespace
 
 Result<HttpReply> GetWantedProfiles(Services& services, const HttpCall& call, std::string_view) {
   std::set<std::string> jobs;
@@ -109,14 +111,14 @@ Result<HttpReply> PostProfile(Services& services, const HttpCall& call, std::str
       "{}-{:08x}", FormatTime("%Y%m%d-%H%M%S", now),
       static_cast<std::uint32_t>(std::hash<std::string>()(profile.job + profile.host + call.body)));
   Result<void> stored = services.monitor.stores.Room();
-  if (stored) stored = MakeFolder(FolderOf(services));
-  if (stored) stored = WriteDurably(FolderOf(services), profile.id, call.body);
+  if (stored) stored = services.monitor.stores.PutFile(ProfilePath(profile.id), call.body, now);
   if (stored)
     stored = services.monitor.stores.state.Put({.kind = kKind,
                                                 .key = profile.id,
                                                 .rank = now.time_since_epoch().count(),
                                                 .body = ToDocument(ProfileFields(profile))});
-  if (stored) stored = DropOld(services);
+  // A cold store that is away must not fail a write.
+  if (stored && !services.monitor.stores.cold) stored = AgeProfiles(services);
   if (!stored) return std::unexpected(stored.error());
   return HttpReply{.status = 204};
 }
@@ -148,7 +150,7 @@ Result<HttpReply> GetProfile(Services& services, const HttpCall& call, std::stri
   if (!known) return std::unexpected(known.error());
   const std::optional<Document>& document = *known;
   if (!document) return Failure(ErrorKind::kNotFound, "there is no profile " + Excerpt(rest));
-  Result<std::string> bytes = ReadWholeFile(fmt::format("{}/{}", FolderOf(services), document->key));
+  Result<std::string> bytes = services.monitor.stores.ReadFile(ProfilePath(document->key));
   if (!bytes) return std::unexpected(bytes.error());
   if (*format == "raw") return Download("profile", "application/octet-stream", std::move(*bytes));
   const Result<Stacks> stacks = ParseFolded(*bytes);

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "formats/stream/splice.h"
+#include "server/archive.h"
 #include "server/stored_verdict.h"
+#include "sources/bundle.h"
 #include "sources/case.h"
 #include "sources/moment.h"
 
@@ -160,6 +162,27 @@ Result<Question> ReadUpload(Services& services, const HttpCall& call, const Ques
   return read->question;
 }
 
+// Empty while the stores still hold all that its diagnosis read, and when no bundle was kept.
+Result<std::optional<Question>> ReadKeptBundle(Services& services, const PastIncident& past,
+                                               const Give& give) {
+  std::optional<ColdStore>& cold = services.monitor.stores.cold;
+  if (!cold || past.window.from >= services.now() - services.monitor.settings.Get()->store.full_resolution)
+    return std::nullopt;
+  const std::string path = BundlePathOf(past.incident);
+  const Result<std::optional<Time>> kept = cold->TimeOf(path);
+  if (kept && !*kept) return std::nullopt;
+  const Result<std::string> bytes = kept ? cold->Read(path) : std::unexpected(kept.error());
+  Result<std::vector<Observations>> sources =
+      bytes ? ReadPosted(*bytes, "bundle.tar.gz", std::numeric_limits<std::int64_t>::max())
+            : std::unexpected(bytes.error());
+  if (!sources) return std::unexpected(sources.error());
+  Case read{.sources = std::move(*sources)};
+  if (const Result<std::vector<Observations>> opened = OpenBundles(read); !opened)
+    return std::unexpected(opened.error());
+  for (Observations& source : read.sources) give(std::move(source));
+  return read.question;
+}
+
 }  // namespace
 
 Result<Interval> WindowIn(const HttpCall& call, Time now) {
@@ -213,6 +236,10 @@ Result<Question> ReadAsked(Services& services, const HttpCall& call, const Give&
       asked ? IncidentAsked(services, call) : std::unexpected(asked.error());
   if (!past) return std::unexpected(past.error());
   const std::optional<PastIncident>& known = *past;
+  const Result<std::optional<Question>> bundled =
+      known ? ReadKeptBundle(services, *known, give) : std::nullopt;
+  if (!bundled) return std::unexpected(bundled.error());
+  if (const std::optional<Question>& question = *bundled) return *question;
   if (known && asked->from == Interval{}.from) asked->from = known->window.from;
   if (known && asked->to == Interval{}.to) asked->to = known->window.to;
   Question question{.job = WithoutPrefix(call.Query("job"), "job/"),

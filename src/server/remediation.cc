@@ -79,19 +79,41 @@ Remediation::Remediation(Monitor& monitor, Clock now, Log log)
 
 Result<void> Remediation::Open(Services& services, std::unique_ptr<Scheduler> scheduler, bool fsync) {
   const std::string data = monitor_.settings.Get()->data;
-  scheduler_ = std::move(scheduler);
+  const std::optional<ClusterConfig> cluster = monitor_.settings.Get()->cluster;
+  scheduler_ = cluster && scheduler ? Fenced(std::move(scheduler), ledger) : std::move(scheduler);
   workshop_.emplace(
       data + "/remediation",
       HookWorkshop::Aids{[&services](const Plan& plan) { return EvidenceOf(services, plan); },
                          [this](const Plan& plan, Time until) { lookout_.Excuse(plan, until); }});
-  remediator_.emplace(ledger, lookout_, scheduler_.get(), *workshop_, now_, log_);
+  Workshop& workshop =
+      cluster ? static_cast<Workshop&>(fenced_.emplace(*workshop_, ledger, now_)) : *workshop_;
+  remediator_.emplace(ledger, lookout_, scheduler_.get(), workshop, now_, log_);
+  if (cluster) return ledger.Connect({cluster->postgres, cluster->name + "_remediation"});
   Result<void> opened = ledger.Open(data + "/remediation.db", fsync);
   if (opened) opened = board.Load();
   return opened ? remediator_->Load() : opened;
 }
 
+Result<void> Remediation::Lead() {
+  const std::scoped_lock lock(term_mutex_);
+  const std::optional<std::int64_t> term = monitor_.stores.Term();
+  if (!term) return Failure(ErrorKind::kUnavailable, "no server leads at the moment");
+  if (term == term_.load()) return {};
+  Result<void> done = remediator_->TakeOver(*term);
+  if (done) done = board.Load();
+  if (done) term_ = *term;
+  return done;
+}
+
 void Remediation::Round(const std::function<bool()>& go_on) {
-  remediator_->Round(monitor_.settings.Get()->remediation, go_on);
+  if (!monitor_.stores.Term()) return;
+  // An incident that someone has just silenced on another server must not be acted on.
+  Result<void> ready = Lead();
+  if (ready) ready = monitor_.incidents.CatchUp();
+  monitor_.Complain("run remediation", ready, now_());
+  if (!ready) return;
+  remediator_->Round(monitor_.settings.Get()->remediation,
+                     [&] { return monitor_.stores.Term() == term_.load() && go_on(); });
   if (now_() - aged_ >= 1h) Age();
 }
 
@@ -109,6 +131,7 @@ void Remediation::Age() {
 }
 
 void Remediation::AddMetrics(std::vector<Metric>& metrics) {
+  if (monitor_.stores.Term() != term_.load()) return;
   const RemediationStatus status = remediator_->Status();
   const bool dry = status.arming.stage == Stage::kDryRun;
   AddBook(status.books[0], status.plans, false, metrics);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "remediate/fence.h"
 #include "remediate/hook_workshop.h"
 #include "remediate/remediator.h"
 #include "server/fleet_lookout.h"
@@ -14,6 +15,8 @@ class Remediation {
 
   // `services` gives the evidence, and must outlive this. The scheduler may be null.
   Result<void> Open(Services& services, std::unique_ptr<Scheduler> scheduler, bool fsync = true);
+  // Fails unless this server leads. Nothing else may be asked of it then.
+  Result<void> Lead();
   void Round(const std::function<bool()>& go_on);
   void AddMetrics(std::vector<Metric>& metrics);
 
@@ -30,7 +33,10 @@ class Remediation {
   FleetLookout lookout_;
   std::unique_ptr<Scheduler> scheduler_;
   std::optional<HookWorkshop> workshop_;
+  std::optional<FencedWorkshop> fenced_;
   std::optional<Remediator> remediator_;
+  std::mutex term_mutex_;
+  std::atomic<std::int64_t> term_ = 0;
   Time aged_;
 };
 

@@ -15,16 +15,64 @@ namespace {
 constexpr std::size_t kMostRuns = 50'000;
 constexpr std::size_t kLargestManifest = std::size_t{1} << 20U;
 
+std::string RunPath(const TestRun& run, const std::string& name) {
+  return fmt::format("runs/{}/{}", run.id, name);
+}
+
 }  // namespace
 
 RunShelf::RunShelf(Monitor& monitor, const Log& log)
-    : monitor_(monitor), folder_(monitor.settings.Get()->data + "/runs"), files_(FilesIn(folder_)) {
-  RunList list = ListRuns(folder_);
+    : monitor_(monitor),
+      folder_(monitor.settings.Get()->data + "/runs"),
+      files_([&monitor](const TestRun& run, const std::string& name) -> Result<std::string> {
+        // Saves a request for what was never there.
+        if (!run.files.contains(name)) return Failure(ErrorKind::kNotFound, "the run has no " + name);
+        return monitor.stores.ReadFile(RunPath(run, name));
+      }) {
+  Stores& stores = monitor.stores;
+  RunList list = stores.shared() ? RunList() : ListRuns(folder_);
   std::ranges::for_each(list.notes, log);
+  for (TestRun& run : list.runs) {
+    if (!stores.cold) break;
+    const Result<std::vector<std::string>> paths = stores.cold->PathsUnder(RunPath(run, ""));
+    if (!paths)
+      log(fmt::format("cannot find the older files of run {}: {}", run.id, ToString(paths.error())));
+    for (const std::string& path : paths.value_or(std::vector<std::string>()))
+      run.files.emplace(FileName(path));
+  }
   Publish(std::move(list.runs));
 }
 
-RunShelf::Snapshot RunShelf::runs() const {
+Result<void> RunShelf::CatchUp() {
+  const Result<std::vector<Document>> added =
+      monitor_.stores.shared() ? monitor_.stores.state.List({.kind = "run", .from = added_ + 1})
+                               : std::vector<Document>();
+  if (!added) return std::unexpected(added.error());
+  if (added->empty()) return {};
+  std::set<std::string> ids;
+  for (const Document& document : *added) ids.insert(document.key);
+  std::vector<TestRun> all = *Published();
+  std::erase_if(all, [&](const TestRun& run) { return ids.contains(run.id); });
+  for (const Document& document : *added) {
+    Result<TestRun> run = ParseManifest(document.body);
+    if (!run) return Failure(ErrorKind::kUnreadable, ToString(run.error()), "run " + document.key);
+    all.push_back(std::move(*run));
+  }
+  added_ = added->front().rank;
+  Publish(std::move(all));
+  return {};
+}
+
+RunShelf::Snapshot RunShelf::runs() {
+  if (monitor_.stores.shared()) {
+    const std::scoped_lock lock(change_mutex_);
+    // A store that is away is logged by the lease, and what was read last still holds.
+    std::ignore = CatchUp();
+  }
+  return Published();
+}
+
+RunShelf::Snapshot RunShelf::Published() const {
   const std::scoped_lock lock(mutex_);
   return runs_;
 }
@@ -47,9 +95,8 @@ Result<void> RunShelf::FileRecords(const TestRun& run, const PackedFiles& files,
        !rest.empty();) {
     const std::size_t end =
         rest.size() <= kPieceBytes ? rest.size() : std::min(rest.rfind('\n', kPieceBytes), kPieceBytes) + 1;
-    StoredLog& log =
-        batch.logs.emplace_back(StoredLog{from, fmt::format("runs/{}/{}", run.id, run_file::kLog), now, line,
-                                          std::string(rest.substr(0, end))});
+    StoredLog& log = batch.logs.emplace_back(
+        StoredLog{from, RunPath(run, run_file::kLog), now, line, std::string(rest.substr(0, end))});
     if (!log.text.ends_with('\n')) log.text += '\n';
     line += static_cast<std::uint32_t>(std::ranges::count(log.text, '\n'));
     rest.remove_prefix(end);
@@ -60,6 +107,22 @@ Result<void> RunShelf::FileRecords(const TestRun& run, const PackedFiles& files,
   for (Span& span : batch.spans = std::move(*spans)) span.from = from;
   batch.forward_logs = !monitor_.settings.Get()->forward.url.empty();
   return monitor_.stores.records.Put(batch, now);
+}
+
+// The manifest goes last, and makes it a run.
+Result<void> RunShelf::Keep(TestRun& run, const PackedFiles& files) {
+  Stores& stores = monitor_.stores;
+  Result<void> stored;
+  run.files.clear();
+  for (const auto& [name, bytes] : files) {
+    if (stored) stored = stores.PutFile(RunPath(run, name), bytes, run.start);
+    run.files.insert(name);
+  }
+  if (stored)
+    stored = stores.shared() ? stores.state.Append({.kind = "run", .key = run.id, .body = ManifestOf(run)})
+                             : stores.PutFile(RunPath(run, run_file::kManifest), ManifestOf(run), run.start);
+  if (!stored) Remove(fmt::format("{}/{}", folder_, run.id));
+  return stored;
 }
 
 Result<TestRun> RunShelf::Add(std::string_view body, Time now) {
@@ -74,26 +137,16 @@ Result<TestRun> RunShelf::Add(std::string_view body, Time now) {
   files->erase(run_file::kManifest);
 
   const std::scoped_lock lock(change_mutex_);
-  std::vector<TestRun> all = *runs();
+  if (const Result<void> read = CatchUp(); !read) return std::unexpected(read.error());
+  std::vector<TestRun> all = *Published();
   if (const auto known = std::ranges::find(all, run->id, &TestRun::id); known != all.end()) return *known;
   run->anomalous = run->anomalous || Compare(*run, all, nullptr).Slower();
   Result<void> stored = FileRecords(*run, *files, now);
   if (!KeepsProfile(*run, all))
     std::erase_if(*files, [](const auto& file) { return file.first.starts_with("profile"); });
   if (!run->Eventful() && !IsSampled(run->trace_id, config->traces.keep)) files->erase(run_file::kTraces);
-  const std::string own = fmt::format("{}/{}", folder_, run->id);
-  if (stored) stored = MakeFolder(own);
-  run->files.clear();
-  for (const auto& [name, bytes] : *files) {
-    if (stored) stored = WriteDurably(own, name, bytes);
-    run->files.insert(name);
-  }
-  if (stored) stored = WriteDurably(own, run_file::kManifest, ManifestOf(*run));
-  if (stored) stored = SyncFolder(folder_);
-  if (!stored) {
-    Remove(own);
-    return std::unexpected(stored.error());
-  }
+  if (stored) stored = Keep(*run, *files);
+  if (!stored) return std::unexpected(stored.error());
   all.push_back(*run);
   Publish(std::move(all));
   // If this fails, its traces are only decided later.
@@ -101,33 +154,37 @@ Result<TestRun> RunShelf::Add(std::string_view body, Time now) {
   return run;
 }
 
-void RunShelf::Age(Time now) {
+Result<void> RunShelf::Age(Time now) {
   const StoreConfig store = monitor_.settings.Get()->store;
+  Stores& stores = monitor_.stores;
   const std::scoped_lock lock(change_mutex_);
-  std::vector<TestRun> all = *runs();
+  std::vector<TestRun> all = *Published();
   std::uint64_t bytes = BytesUnder(folder_);
   const auto over = [&] { return bytes > store.disk_cap / 8; };
-  const auto remove = [&](const std::string& path) {
-    bytes -= std::min(bytes, BytesUnder(path));
-    Remove(path);
-  };
+  Result<void> done;
   for (TestRun& run : all) {
     if (!over() && now - run.start <= store.full_resolution) break;
     // A good run's profile is what a later one is held against.
     std::erase_if(run.files, [&](const std::string& name) {
-      const bool goes = over() || name != run_file::kProfile;
-      if (goes) remove(fmt::format("{}/{}/{}", folder_, run.id, name));
-      return goes;
+      if (!done || (!over() && !stores.cold && name == run_file::kProfile)) return false;
+      bytes -= std::min(bytes, BytesUnder(fmt::format("{}/{}/{}", folder_, run.id, name)));
+      done = stores.RetireFile(RunPath(run, name), run.start);
+      return done && !stores.cold;
     });
   }
   std::size_t left = all.size();
   std::erase_if(all, [&](const TestRun& run) {
     const bool goes =
         over() || left-- > kMostRuns || now - run.start > std::max(store.retention, store.full_resolution);
-    if (goes) remove(fmt::format("{}/{}", folder_, run.id));
-    return goes;
+    if (!goes || !done) return false;
+    const std::string own = fmt::format("{}/{}", folder_, run.id);
+    bytes -= std::min(bytes, BytesUnder(own));
+    Remove(own);
+    if (stores.shared()) done = stores.state.Put({.kind = "run", .key = run.id});
+    return true;
   });
   Publish(std::move(all));
+  return done;
 }
 
 }  // namespace walkdown

@@ -21,21 +21,26 @@ class RunShelf {
   // nothing.
   Result<TestRun> Add(std::string_view body, Time now);
   // The oldest first.
-  Snapshot runs() const;
+  Snapshot runs();
   const RunFiles& files() const { return files_; }
 
-  // Removes a run's files when its logs would go, and the rest after the retention. The oldest go early when
-  // runs take more than an eighth of the disk cap.
-  void Age(Time now);
+  // Retires a run's files when its logs would go, and removes the rest after the retention. The oldest go
+  // early when runs take more than an eighth of the disk cap.
+  Result<void> Age(Time now);
 
  private:
   Result<void> FileRecords(const TestRun& run, const PackedFiles& files, Time now);
+  Snapshot Published() const;
+  // Reads the runs that any server has added to a shared store.
+  Result<void> CatchUp();
+  Result<void> Keep(TestRun& run, const PackedFiles& files);
   void Publish(std::vector<TestRun> runs);
 
   Monitor& monitor_;
   std::string folder_;
   RunFiles files_;
   std::mutex change_mutex_;
+  std::int64_t added_ = 0;  // How many of those have been read.
   mutable std::mutex mutex_;
   Snapshot runs_;
 };

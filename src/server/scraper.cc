@@ -125,8 +125,12 @@ bool TargetScraper::ScrapeOne() {
   const std::shared_ptr<Target> target = first->second;
   if (next_due_ = target->due; now < next_due_) return false;
   const ScrapeJob& job = *target->job;
-  target->busy = true;
   target->due += job.interval * ((now - target->due) / job.interval + 1);
+  if (!monitor_.stores.Owns(DeviceKey(HostIn(target->address)))) {
+    target->up.reset();
+    return true;
+  }
+  target->busy = true;
   lock.unlock();
 
   Result<void> done;

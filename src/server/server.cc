@@ -8,8 +8,10 @@
 #include "net/grpc_server.h"
 #include "net/udp.h"
 #include "server/api.h"
+#include "server/archive.h"
 #include "server/attribution.h"
 #include "server/courier.h"
+#include "server/peers.h"
 #include "server/remediation.h"
 #include "server/repeat.h"
 #include "server/sample_export.h"
@@ -26,7 +28,7 @@ class RunningServer : public Server {
   RunningServer(std::unique_ptr<Monitor> monitor, ServerOptions options)
       : options_(std::move(options)),
         monitor_(std::move(monitor)),
-        uploads_(monitor_->settings.Get()->data + "/uploads", monitor_->stores, monitor_->settings),
+        uploads_(monitor_->stores, monitor_->settings),
         attribution_(*monitor_),
         shelf_(*monitor_, options_.log),
         tail_(*monitor_, shelf_, options_.log),
@@ -34,7 +36,8 @@ class RunningServer : public Server {
             *monitor_, [this] { return Now(); }, options_.log),
         remediation_(
             *monitor_, [this] { return Now(); }, options_.log),
-        api_({*monitor_, uploads_, attribution_, shelf_, remediation_, [this] { return Now(); },
+        peers_(*monitor_),
+        api_({*monitor_, uploads_, attribution_, shelf_, remediation_, peers_, [this] { return Now(); },
               [this] { return BaseUrl(); }, [this](const SampleBatch& batch) { FollowSamples(batch); },
               [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}) {}
 
@@ -50,13 +53,18 @@ class RunningServer : public Server {
       // What is waiting, and not what a busy switch goes on sending.
       for (int round = 0; round < 1000 && Receive(*socket, 0s) > 0;) ++round;
     }
+    peers_.PassDatagrams();
     if (export_) export_->Stop(options_.wall());
     monitor_->StoreTraffic(Now(), true);
     if (const Result<void> sealed = monitor_->samples.Seal(); !sealed)
       options_.log("the hot window stays in the log: " + ToString(sealed.error()));
+    if (!monitor_->stores.shared()) return;
+    monitor_->Confer(Now());
+    monitor_->Complain("hand the lease back", monitor_->stores.leases->Leave(), Now());
   }
 
   Result<void> Listen(const ServerConfig& config) {
+    if (const Result<void> opened = peers_.Open(); !opened) return opened;
     // Recorded faults must never reach a cluster.
     Result<std::unique_ptr<Scheduler>> scheduler =
         ConnectScheduler(options_.replay ? SchedulerSettings() : config.remediation.scheduler);
@@ -91,6 +99,7 @@ class RunningServer : public Server {
       grpc_ = std::move(*grpc);
       addresses_.otlp_grpc = grpc_->address();
     }
+    if (config.cluster) JoinCluster(*config.cluster);
     StartWorkers();
     return {};
   }
@@ -111,6 +120,8 @@ class RunningServer : public Server {
     keep("remediation.scheduler", config.remediation.scheduler, running->remediation.scheduler);
     keep("export", config.exports, running->exports);
     keep("cardinality", config.cardinality, running->cardinality);
+    keep("cluster", config.cluster, running->cluster);
+    keep("cold", config.cold, running->cold);
     keep("store.fsync", config.store.fsync, running->store.fsync);
     keep("limits.devices", config.limits.devices, running->limits.devices);
     keep("limits.connections", config.limits.connections, running->limits.connections);
@@ -131,6 +142,10 @@ class RunningServer : public Server {
  private:
   Time Now() const {
     return options_.replay && replayed_.load() != Time() ? replayed_.load() : options_.wall();
+  }
+
+  Duration AgeingPause() const {
+    return std::clamp<Duration>(monitor_->settings.Get()->store.full_resolution / 10, 1s, 10min);
   }
 
   std::string BaseUrl() {
@@ -162,8 +177,26 @@ class RunningServer : public Server {
     std::optional<Time> now;
     return socket.Receive(patience, [&](std::string_view sender, std::string_view datagram) {
       if (!now) now = Now();
-      monitor_->traffic.Receive(sender, datagram, *now);
+      peers_.Receive(sender, datagram, *now);
     });
+  }
+
+  void JoinCluster(const ClusterConfig& cluster) {
+    const auto beat = [this, url = cluster.advertise.empty() ? addresses_.url : cluster.advertise,
+                       rest = cluster.lease / 10](const std::stop_token&) {
+      monitor_->Beat(url, Now());
+      return rest;
+    };
+    beat({});
+    workers_.push_back(Repeat(options_.log, beat));
+    workers_.push_back(Repeat(options_.log, [this](const std::stop_token&) {
+      monitor_->Confer(Now());
+      return 500ms;
+    }));
+    workers_.push_back(Repeat(options_.log, [this](const std::stop_token&) {
+      peers_.PassDatagrams();
+      return 50ms;
+    }));
   }
 
   void StartWorkers() {
@@ -197,8 +230,13 @@ class RunningServer : public Server {
     });
     start([this](const std::stop_token&) { return tail_.Decide(Now()) ? 10ms : 1s; });
     start([this](const std::stop_token&) {
-      shelf_.Age(Now());
-      return 10min;
+      monitor_->Complain("age the runs", shelf_.Age(Now()), Now());
+      return AgeingPause();
+    });
+    start([this](const std::stop_token& stop) {
+      const auto go_on = [&] { return !stop.stop_requested() && monitor_->stores.Term(); };
+      if (go_on()) monitor_->Complain("archive", Archive(api_.services(), go_on), Now());
+      return AgeingPause();
     });
     start([this, last = std::chrono::floor<std::chrono::seconds>(Now())](const std::stop_token&) mutable {
       const auto second = std::chrono::floor<std::chrono::seconds>(Now());
@@ -256,6 +294,7 @@ class RunningServer : public Server {
                        static_cast<double>(tail.forward_failures)});
     metrics.push_back({"walkdown_forward_refusals_total", "Requests that the receiver would not take",
                        static_cast<double>(tail.forward_refusals)});
+    peers_.AddMetrics(metrics);
     scraper_.AddMetrics(metrics);
     if (export_) export_->AddMetrics(metrics);
   }
@@ -268,6 +307,7 @@ class RunningServer : public Server {
   TailSampler tail_;
   TargetScraper scraper_;
   Remediation remediation_;
+  Peers peers_;
   Api api_;
   Courier::Counters notified_;
   std::unique_ptr<SampleExport> export_;
@@ -287,7 +327,7 @@ class RunningServer : public Server {
 Result<std::unique_ptr<Server>> Server::Start(const ServerConfig& config, ServerOptions options) {
   const Result<void> safe = CheckExposure(config);
   Result<std::unique_ptr<Monitor>> monitor =
-      safe ? Monitor::Open(config, options.log) : std::unexpected(safe.error());
+      safe ? Monitor::Open(config, options.log, options.wall) : std::unexpected(safe.error());
   if (!monitor) return std::unexpected(monitor.error());
   auto server = std::make_unique<RunningServer>(std::move(*monitor), std::move(options));
   if (const Result<void> listening = server->Listen(config); !listening)

@@ -9,6 +9,7 @@
 namespace walkdown {
 
 class Attribution;
+class Peers;
 class Remediation;
 class RunShelf;
 
@@ -27,6 +28,7 @@ struct Services {
   Attribution& attribution;
   RunShelf& shelf;
   Remediation& remediation;
+  Peers& peers;
   Clock now;
   std::function<std::string()> base_url;
   // Each may be empty.
@@ -56,8 +58,13 @@ Route PostRun, GetRuns, GetManifests, GetRun;
 Route GetWantedProfiles, PostProfile, GetProfiles, GetProfile;
 // remediation_routes.cc
 Route GetRemediation, GetPlans, GetRemediationHistory, GetRemediationReport, PostOrder, PostHealthEvents;
+// peer_routes.cc
+Route PostPeerSamples, PostPeerLogs, PostPeerDatagrams;
 // Each of these has a file of its name.
 Route GetFleet, GetLive, GetSearch, GetReport, GetTopology, GetStorage;
+
+// Profiles last as long as the logs, or in a cold store for the retention.
+Result<void> AgeProfiles(Services& services);
 
 nlohmann::ordered_json IncidentJson(const Incident& incident, const std::string& base_url, Time now);
 

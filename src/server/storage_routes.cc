@@ -98,7 +98,7 @@ Result<HttpReply> GetStorage(Services& services, const HttpCall& call, std::stri
   for (const auto& [host, spellings] : hosts->read) {
     DeviceSeries all;
     for (const std::string& key : spellings) {
-      Result<DeviceSeries> stored = services.monitor.stores.samples.Read(key, *window);
+      Result<DeviceSeries> stored = services.monitor.stores.ReadSamples(key, *window);
       if (!stored) return std::unexpected(stored.error());
       all.merge(*stored);
     }

@@ -23,8 +23,9 @@ bool TailSampler::Went(const Result<void>& result) {
 }
 
 bool TailSampler::Decide(Time now) {
-  const Result<std::vector<PendingTrace>> traces = monitor_.stores.records.DueTraces(now, kSpansAtOnce);
+  Result<std::vector<PendingTrace>> traces = monitor_.stores.records.DueTraces(now, kSpansAtOnce);
   if (!traces) return Went(std::unexpected(traces.error()));
+  std::erase_if(*traces, [&](const PendingTrace& trace) { return !monitor_.stores.Owns(trace.id); });
   if (traces->empty()) return false;
   const TraceSettings settings = monitor_.settings.Get()->traces;
   std::set<std::string> reported;
@@ -77,6 +78,7 @@ Result<void> TailSampler::Send(const HttpSend& send, const char* path, const Unf
 }
 
 bool TailSampler::Forward(const std::function<Result<HttpSend>(HttpSettings)>& connect) {
+  if (!monitor_.stores.Term()) return false;
   RecordStore& records = monitor_.stores.records;
   const Result<Unforwarded> spans = records.UnforwardedSpans(kRequestBytes);
   const Result<Unforwarded> logs = spans ? records.UnforwardedLogs(kRequestBytes) : spans;

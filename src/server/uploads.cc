@@ -86,11 +86,11 @@ Result<std::vector<SourceReport>> Uploads::Add(Upload& upload, std::string_view 
   upload.jobs = JobsIn(read.sources);
   const std::scoped_lock lock(mutex_);
   // The cap is held by dropping the fleet's history, which uploads must not push out.
-  if (BytesUnder(folder_) + bytes.size() > config->store.disk_cap / 4)
+  if (BytesUnder(config->data + "/uploads") + bytes.size() > config->store.disk_cap / 4)
     return Failure(ErrorKind::kUnavailable,
                    "uploads would take more than a quarter of store.disk_cap: delete some");
-  Result<void> stored = MakeFolder(folder_);
-  if (stored) stored = WriteDurably(folder_, upload.id, bytes);
+  // It never ages.
+  Result<void> stored = stores_.PutFile("uploads/" + upload.id, bytes, Interval{}.to);
   if (stored)
     stored = stores_.state.Put({.kind = "upload",
                                 .key = upload.id,
@@ -121,7 +121,7 @@ Result<Case> Uploads::Read(const Upload& upload) {
                          .today = upload.received}};
   for (const Upload& member : *group) {
     if (member.group != upload.group) continue;
-    const Result<std::string> bytes = ReadWholeFile(folder_ + "/" + member.id);
+    const Result<std::string> bytes = stores_.ReadFile("uploads/" + member.id);
     Result<std::vector<Observations>> sources =
         bytes ? ReadPosted(*bytes, member.name, std::numeric_limits<std::int64_t>::max())
               : std::unexpected(bytes.error());
@@ -143,8 +143,8 @@ Result<void> Uploads::Remove(const std::string& id) {
   const Result<std::optional<Document>> known = stores_.state.Get("upload", id);
   if (!known) return std::unexpected(known.error());
   if (!*known) return Failure(ErrorKind::kNotFound, "there is no upload " + Excerpt(id));
-  walkdown::Remove(folder_ + "/" + id);
-  return stores_.state.Put({.kind = "upload", .key = id});
+  const Result<void> deleted = stores_.DeleteFile("uploads/" + id);
+  return deleted ? stores_.state.Put({.kind = "upload", .key = id}) : deleted;
 }
 
 }  // namespace walkdown

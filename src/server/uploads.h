@@ -24,8 +24,7 @@ struct Upload {
 // question, so the verdict is that of the files. Nothing here touches the live fleet.
 class Uploads {
  public:
-  Uploads(std::string folder, Stores& stores, const Settings& settings)
-      : folder_(std::move(folder)), stores_(stores), settings_(settings) {}
+  Uploads(Stores& stores, const Settings& settings) : stores_(stores), settings_(settings) {}
 
   // Fills in the rest of `upload`, and returns how each file was read.
   Result<std::vector<SourceReport>> Add(Upload& upload, std::string_view bytes);
@@ -36,7 +35,6 @@ class Uploads {
   Result<void> Remove(const std::string& id);
 
  private:
-  std::string folder_;
   Stores& stores_;
   const Settings& settings_;
   std::mutex mutex_;  // For changes.

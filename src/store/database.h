@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,9 +11,6 @@
 #include "base/result.h"
 #include "base/time.h"
 
-struct sqlite3;
-struct sqlite3_stmt;
-
 namespace walkdown {
 
 struct Blob {
@@ -23,47 +19,71 @@ struct Blob {
 
 using Argument = std::variant<std::int64_t, Time, std::string_view, Blob>;
 
-// One row of a result. Its views last until the next.
+// One row of a result. Its views last until the next. NULL reads as zero or as no bytes.
 class Row {
  public:
-  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  Row() = default;
+  Row(const Row&) = delete;
+  Row& operator=(const Row&) = delete;
+  virtual ~Row() = default;
 
-  std::int64_t Integer(int column) const;
+  virtual std::int64_t Integer(int column) const = 0;
+  virtual std::string_view Bytes(int column) const = 0;
   Time Moment(int column) const { return Time(Duration(Integer(column))); }
-  std::string_view Bytes(int column) const;
   std::string Text(int column) const { return std::string(Bytes(column)); }
-
- private:
-  sqlite3_stmt* statement_;
 };
 
-// One SQLite file, for one thread at a time. A failure is kUnavailable, since its usual cause is a full disk.
+using RowVisitor = std::function<void(const Row&)>;
+
+// What differs between the engines. It takes SQLite's spelling of a statement.
+class SqlEngine {
+ public:
+  SqlEngine() = default;
+  SqlEngine(const SqlEngine&) = delete;
+  SqlEngine& operator=(const SqlEngine&) = delete;
+  virtual ~SqlEngine() = default;
+
+  virtual Result<void> Run(std::string_view sql, std::span<const Argument> arguments,
+                           const RowVisitor& visit) = 0;
+  virtual Result<void> Shrink() = 0;
+};
+
+// A schema in a PostgreSQL database.
+struct PostgresPlace {
+  std::string connection;  // As libpq takes it.
+  std::string schema;      // Letters, digits and underscores.
+};
+
+// One SQLite file or PostgreSQL schema, for one thread at a time. A failure is kUnavailable, since its usual
+// cause is a full disk or a lost connection.
+//
+// `migrations[n]` takes the schema from version n to n + 1. One of a later version is refused untouched.
 class Database {
  public:
-  // `migrations[n]` takes the schema from version n to n + 1. A file of a later version is refused untouched.
   // A commit always survives the process, and with `fsync` also the machine.
   static Result<Database> Open(const std::string& path, std::span<const std::string_view> migrations,
                                bool fsync);
+  // It connects again whenever the connection has been lost.
+  static Result<Database> Connect(const PostgresPlace& place, std::span<const std::string_view> migrations);
 
   // `sql` must outlive the database: its compiled form is kept.
   Result<void> Run(std::string_view sql, std::initializer_list<Argument> arguments = {},
-                   const std::function<void(const Row&)>& visit = {});
+                   const RowVisitor& visit = {}) {
+    return engine_->Run(sql, arguments, visit);
+  }
   Result<std::int64_t> Integer(std::string_view sql, std::initializer_list<Argument> arguments = {});
   // Undoes all that `work` did if it fails.
   Result<void> Transaction(const std::function<Result<void>()>& work);
   // Gives the pages of deleted rows back to the file system.
-  Result<void> Shrink();
+  Result<void> Shrink() { return engine_->Shrink(); }
 
  private:
-  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+  explicit Database(std::unique_ptr<SqlEngine> engine) : engine_(std::move(engine)) {}
 
-  Database(std::string path, sqlite3* handle);
-  Result<void> Script(const std::string& sql);
-  std::unexpected<Error> LastError() const;
+  static Result<void> CheckVersion(const Result<std::int64_t>& version, std::size_t known,
+                                   const std::string& place);
 
-  std::string path_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
-  std::map<std::string_view, Statement> statements_;
+  std::unique_ptr<SqlEngine> engine_;
 };
 
 }  // namespace walkdown

@@ -10,6 +10,7 @@
 #include "base/disk.h"
 #include "base/text.h"
 #include "store/chunk.h"
+#include "store/cold_store.h"
 #include "wire/compression.h"
 
 namespace walkdown {
@@ -36,24 +37,6 @@ auto ColumnsOf(Series& series, bool rolled_up) {
   auto& rollups = series.rollups;
   return rolled_up ? std::vector{&rollups.minimum, &rollups.maximum, &rollups.mean}
                    : std::vector{&series.samples};
-}
-
-Rollups RolledUp(const std::vector<Sample>& samples, Duration interval) {
-  const auto bucket = [&](const Sample& sample) { return sample.time().time_since_epoch() / interval; };
-  Rollups rollups;
-  for (auto first = samples.begin(); first != samples.end();) {
-    const auto end =
-        std::find_if(first, samples.end(), [&](const Sample& s) { return bucket(s) != bucket(*first); });
-    const auto [least, most] = std::ranges::minmax_element(first, end, {}, &Sample::value);
-    double sum = 0;
-    for (auto at = first; at != end; ++at) sum += at->value;
-    const std::int64_t time = std::prev(end)->milliseconds;
-    rollups.minimum.push_back({time, least->value});
-    rollups.maximum.push_back({time, most->value});
-    rollups.mean.push_back({time, sum / static_cast<double>(end - first)});
-    first = end;
-  }
-  return rollups;
 }
 
 }  // namespace
@@ -190,7 +173,9 @@ Result<void> Periods::Read(const std::string& device, const Interval& window, De
   return {};
 }
 
-Result<void> Periods::RollUp(Name name, Duration interval, const std::function<bool()>& go_on) {
+Result<std::optional<std::vector<std::string>>> Periods::ForEachDevice(
+    Name name, const std::function<bool()>& go_on,
+    const std::function<Result<void>(const std::string&, DeviceSeries&)>& visit) {
   std::vector<std::string> devices;
   std::unique_lock lock(mutex_);
   const Result<Database*> database = Use(name);
@@ -198,21 +183,52 @@ Result<void> Periods::RollUp(Name name, Duration interval, const std::function<b
                                                   [&](const Row& row) { devices.push_back(row.Text(0)); })
                                : std::unexpected(database.error());
   lock.unlock();
-  for (; done && !devices.empty() && go_on(); devices.pop_back()) {
+  for (auto device = devices.begin(); done && device != devices.end(); ++device) {
+    if (!go_on()) return std::nullopt;
     DeviceSeries series;
     lock.lock();
-    done = ReadOne(name, devices.back(), {}, series);
+    done = ReadOne(name, *device, {}, series);
     lock.unlock();
+    if (done) done = visit(*device, series);
+  }
+  if (!done) return std::unexpected(done.error());
+  return devices;
+}
+
+Result<void> Periods::RollUp(Name name, Duration interval, const std::function<bool()>& go_on) {
+  const auto all = ForEachDevice(name, go_on, [&](const std::string& device, DeviceSeries& series) {
     for (auto& [key, stored] : series) {
       Settle(stored.samples);
       stored = {.rollups = RolledUp(stored.samples, interval)};
     }
-    if (done) done = Write({name.day, true}, devices.back(), series);
-  }
-  if (done && devices.empty()) done = Commit();
+    return Write({name.day, true}, device, series);
+  });
+  Result<void> done = all ? Result<void>() : std::unexpected(all.error());
+  if (done && *all) done = Commit();
   Abandon();
-  if (done && devices.empty()) Drop(name);
+  if (done && *all) Drop(name);
   return done;
+}
+
+Result<void> Periods::Retire(ColdStore& cold, const std::function<bool()>& go_on) {
+  for (const Name name : Names()) {
+    if (!name.rolled_up) continue;
+    const Time day(name.day * kDay);
+    const auto all = ForEachDevice(name, go_on, std::bind_front(&ColdStore::AddRollups, &cold, day));
+    if (!all) return std::unexpected(all.error());
+    const std::optional<std::vector<std::string>>& devices = *all;
+    if (!devices) break;
+    if (const Result<void> closed = cold.CloseDay(day, *devices); !closed) return closed;
+    Drop(name);
+  }
+  return {};
+}
+
+std::vector<Periods::Name> Periods::Names() {
+  std::vector<Name> names;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, period] : periods_) names.push_back(name);
+  return names;
 }
 
 void Periods::Drop(Name name) {
@@ -222,12 +238,7 @@ void Periods::Drop(Name name) {
 }
 
 Result<void> Periods::Age(Time now, const Retention& retention, const std::function<bool()>& go_on) {
-  std::vector<Name> names;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [name, period] : periods_) names.push_back(name);
-  }
-  for (const Name name : names) {
+  for (const Name name : Names()) {
     if (name.day < DayOf(now - std::max(retention.rollups, retention.full_resolution))) {
       Drop(name);
     } else if (!name.rolled_up && name.day < DayOf(now - retention.full_resolution)) {

@@ -15,7 +15,12 @@ struct Rollups {
   std::vector<Sample> minimum;
   std::vector<Sample> maximum;
   std::vector<Sample> mean;
+
+  void Append(const Rollups& more);
 };
+
+// The samples are in order.
+Rollups RolledUp(const std::vector<Sample>& samples, Duration interval);
 
 struct StoredSeries {
   std::vector<Sample> samples;
@@ -24,6 +29,11 @@ struct StoredSeries {
 
 // By key.
 using DeviceSeries = std::map<std::string, StoredSeries, std::less<>>;
+
+// Puts each series in order, and leaves only what lies in the window.
+void ClipTo(const Interval& window, DeviceSeries& series);
+
+class ColdStore;
 
 struct Retention {
   Duration full_resolution = std::chrono::days(7);
@@ -49,6 +59,8 @@ class Periods {
 
   // Rolls up and drops what is due. It stops early once `go_on` says no.
   Result<void> Age(Time now, const Retention& retention, const std::function<bool()>& go_on);
+  // Moves the days that are rolled up.
+  Result<void> Retire(ColdStore& cold, const std::function<bool()>& go_on);
   // Drops the oldest file before today's, and returns its name. Empty when there is none.
   std::string DropOldest(Time now);
 
@@ -68,6 +80,11 @@ class Periods {
   Result<Database*> Use(Name name);
   Result<void> Write(Name name, const std::string& device, const DeviceSeries& series);
   Result<void> ReadOne(Name name, const std::string& device, const Interval& window, DeviceSeries& into);
+  std::vector<Name> Names();
+  // Returns the devices that it visited, or none when `go_on` stopped it.
+  Result<std::optional<std::vector<std::string>>> ForEachDevice(
+      Name name, const std::function<bool()>& go_on,
+      const std::function<Result<void>(const std::string&, DeviceSeries&)>& visit);
   Result<void> RollUp(Name name, Duration interval, const std::function<bool()>& go_on);
   void Drop(Name name);
 

@@ -3,8 +3,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <array>
-#include <limits>
 
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
@@ -12,46 +10,11 @@
 namespace walkdown {
 namespace {
 
-// A record holds from `since` to `until`. Its body is a compressed batch of the observation stream.
-constexpr auto kRecordMigrations = std::to_array<std::string_view>({R"(
-  CREATE TABLE records (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL,
-                        slot TEXT NOT NULL, hash INTEGER NOT NULL, body BLOB NOT NULL);
-  CREATE INDEX records_by_age ON records (kind, until);
-  CREATE INDEX records_by_slot ON records (slot) WHERE kind = 0;
-  CREATE TABLE tags (tag TEXT NOT NULL, kind INTEGER NOT NULL, since INTEGER NOT NULL,
-                     record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
-                     PRIMARY KEY (tag, kind, since, record)) WITHOUT ROWID;
-  CREATE INDEX tags_by_record ON tags (record);
-  CREATE TABLE logs (path TEXT NOT NULL, host TEXT NOT NULL, job TEXT NOT NULL, ci_run TEXT NOT NULL,
-                     time INTEGER NOT NULL, first_line INTEGER NOT NULL, lines INTEGER NOT NULL, text BLOB NOT NULL);
-  CREATE INDEX logs_by_path ON logs (path, first_line);
-  CREATE INDEX logs_by_age ON logs (time);
-  CREATE TABLE spans (trace TEXT NOT NULL, span TEXT NOT NULL, parent TEXT NOT NULL, name TEXT NOT NULL,
-                      host TEXT NOT NULL, job TEXT NOT NULL, ci_run TEXT NOT NULL, since INTEGER NOT NULL,
-                      until INTEGER NOT NULL, failed INTEGER NOT NULL, attributes BLOB NOT NULL, message BLOB NOT NULL,
-                      stored INTEGER NOT NULL, UNIQUE (trace, span));
-  CREATE INDEX spans_by_age ON spans (stored);
-  CREATE TABLE streams (agent TEXT NOT NULL, boot_id TEXT NOT NULL, sequence INTEGER NOT NULL, stored INTEGER NOT NULL,
-                        PRIMARY KEY (agent, boot_id)) WITHOUT ROWID)",
-                                                                    R"(
-ALTER TABLE spans ADD COLUMN origin BLOB NOT NULL DEFAULT '';
-ALTER TABLE spans ADD COLUMN due INTEGER NOT NULL DEFAULT -1;
-CREATE INDEX spans_by_due ON spans (due) WHERE due >= 0;
-ALTER TABLE logs ADD COLUMN forward INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX logs_to_forward ON logs (forward) WHERE forward = 1)"});
-
 constexpr std::size_t kLargestBody = std::size_t{1} << 30U;
 
 std::int64_t Number(RecordKind kind) { return static_cast<std::int64_t>(kind); }
 
 }  // namespace
-
-Result<void> RecordStore::Open(const std::string& path, bool fsync) {
-  Result<Database> database = Database::Open(path, kRecordMigrations, fsync);
-  if (!database) return std::unexpected(database.error());
-  database_.emplace(std::move(*database));
-  return {};
-}
 
 Result<void> RecordStore::PutRecord(const Record& record) {
   std::string body = EncodeBatch();
@@ -70,7 +33,7 @@ Result<void> RecordStore::PutRecord(const Record& record) {
     if (!ended) return ended;
   }
   const Result<std::int64_t> id = database_->Integer(
-      "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+      "INSERT INTO records (kind, since, until, slot, hash, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
       {Number(record.kind), record.time, standing ? open : record.time, record.slot, hash, Blob{Zstd(body)}});
   if (!id) return std::unexpected(id.error());
   for (const std::string& tag : record.tags) {
@@ -86,6 +49,17 @@ Result<void> RecordStore::Put(const RecordBatch& batch, Time now) {
   const std::scoped_lock lock(mutex_);
   return database_->Transaction([&] {
     Result<void> done;
+    if (const std::optional<StreamPosition>& at = batch.position) {
+      // Two servers may each have been given one batch, and the second waits here for the first.
+      bool advanced = false;
+      done = database_->Run(
+          "INSERT INTO streams VALUES (?, ?, ?, ?) ON CONFLICT (agent, boot_id) DO UPDATE SET sequence = "
+          "excluded.sequence, stored = excluded.stored WHERE streams.sequence < excluded.sequence RETURNING "
+          "sequence",
+          {at->agent, at->boot_id, static_cast<std::int64_t>(at->sequence), now},
+          [&](const Row&) { advanced = true; });
+      if (!advanced) return done;
+    }
     for (const Record& record : batch.records) {
       if (done) done = PutRecord(record);
     }
@@ -99,14 +73,11 @@ Result<void> RecordStore::Put(const RecordBatch& batch, Time now) {
     for (const Span& span : batch.spans) {
       if (done)
         done = database_->Run(
-            "INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             {span.trace_id, span.span_id, span.parent_id, span.name, span.from.host, span.from.job,
              span.from.ci_run, span.time.from, span.time.to, std::int64_t{span.failed ? 1 : 0},
              Blob{span.attributes}, Blob{span.message}, now, Blob{span.origin}, now});
     }
-    if (const std::optional<StreamPosition>& at = batch.position; done && at)
-      done = database_->Run("INSERT OR REPLACE INTO streams VALUES (?, ?, ?, ?)",
-                            {at->agent, at->boot_id, static_cast<std::int64_t>(at->sequence), now});
     return done;
   });
 }
@@ -178,9 +149,11 @@ Result<std::uint32_t> RecordStore::NextLine(const std::string& path) {
   return static_cast<std::uint32_t>(std::max<std::int64_t>(*next, 1));
 }
 
-Result<std::vector<Span>> RecordStore::Spans(const Search& search) {
+Result<std::vector<Span>> RecordStore::SelectSpans(std::string_view sql,
+                                                   std::initializer_list<Argument> arguments) {
   std::vector<Span> spans;
-  const auto keep = [&](const Row& row) {
+  const std::scoped_lock lock(mutex_);
+  const Result<void> read = database_->Run(sql, arguments, [&](const Row& row) {
     spans.push_back({{.host = row.Text(4), .job = row.Text(5), .ci_run = row.Text(6)},
                      row.Text(0),
                      row.Text(1),
@@ -189,19 +162,21 @@ Result<std::vector<Span>> RecordStore::Spans(const Search& search) {
                      {row.Moment(7), row.Moment(8)},
                      row.Integer(9) != 0,
                      row.Text(10),
-                     row.Text(11)});
-  };
-  const std::scoped_lock lock(mutex_);
-  const Result<void> read = database_->Run(
+                     row.Text(11),
+                     row.Text(13)});
+  });
+  if (!read) return std::unexpected(read.error());
+  std::ranges::stable_sort(spans, {}, [](const Span& span) { return span.time.from; });
+  return spans;
+}
+
+Result<std::vector<Span>> RecordStore::Spans(const Search& search) {
+  return SelectSpans(
       "SELECT * FROM spans WHERE ?1 IN ('', trace) AND ?2 IN ('', host) AND ?3 IN ('', job) AND ?4 IN ('', "
       "ci_run) "
       "AND until >= ?5 AND since <= ?6 ORDER BY stored DESC LIMIT ?7",
       {search.id, search.from.host, search.from.job, search.from.ci_run, search.window.from, search.window.to,
-       search.limit},
-      keep);
-  if (!read) return std::unexpected(read.error());
-  std::ranges::stable_sort(spans, {}, [](const Span& span) { return span.time.from; });
-  return spans;
+       search.limit});
 }
 
 Result<std::optional<std::uint64_t>> RecordStore::Sequence(const std::string& agent,
@@ -215,11 +190,11 @@ Result<std::optional<std::uint64_t>> RecordStore::Sequence(const std::string& ag
   return sequence;
 }
 
-Result<void> RecordStore::Drop(Time bulk_before, Time all_before) {
+Result<void> RecordStore::Drop(Time bulk_before, Time all_before, bool with_spans) {
   const std::scoped_lock lock(mutex_);
   Result<void> done = database_->Run("DELETE FROM records WHERE kind = 3 AND until < ?", {bulk_before});
   if (done) done = database_->Run("DELETE FROM logs WHERE time < ?", {bulk_before});
-  if (done) done = database_->Run("DELETE FROM spans WHERE stored < ?", {bulk_before});
+  if (done && with_spans) done = database_->Run("DELETE FROM spans WHERE stored < ?", {bulk_before});
   if (done) done = database_->Run("DELETE FROM records WHERE kind IN (0, 1, 2) AND until < ?", {all_before});
   if (done) done = database_->Run("DELETE FROM streams WHERE stored < ?", {all_before});
   return done ? database_->Shrink() : done;
@@ -230,7 +205,7 @@ std::optional<Time> RecordStore::Oldest() {
   const Result<std::int64_t> oldest = database_->Integer(
       "SELECT min(t) FROM (SELECT min(until) AS t FROM records WHERE kind = 3 UNION SELECT min(time) FROM "
       "logs "
-      "UNION SELECT min(stored) FROM spans)");
+      "UNION SELECT min(stored) FROM spans) AS oldest");
   return oldest.value_or(0) == 0 ? std::nullopt : std::optional(Time(Duration(*oldest)));
 }
 

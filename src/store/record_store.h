@@ -80,12 +80,14 @@ struct Unforwarded {
   std::vector<std::int64_t> rows;
 };
 
-// Everything of the live fleet but its samples, in one SQLite file. Any thread may call.
+// Everything of the live fleet but its samples, in one SQLite file or PostgreSQL schema. Any thread may call.
 class RecordStore {
  public:
   Result<void> Open(const std::string& path, bool fsync);
+  Result<void> Connect(const PostgresPlace& place);
 
-  // All or nothing. A standing record that repeats the newest in its slot is not stored again.
+  // All or nothing. A standing record that repeats the newest in its slot is not stored again, and
+  // neither is a batch at or before the position that its stream has reached.
   Result<void> Put(const RecordBatch& batch, Time now);
   // Visits the records with any of the tags that hold at some time in the window, oldest first.
   Result<void> Read(RecordKind kind, const std::set<std::string>& tags, const Interval& window,
@@ -98,7 +100,10 @@ class RecordStore {
   Result<std::optional<std::uint64_t>> Sequence(const std::string& agent, const std::string& boot_id);
 
   // Drops bulk records, logs and spans from before the one time, and all that ended before the other.
-  Result<void> Drop(Time bulk_before, Time all_before);
+  Result<void> Drop(Time bulk_before, Time all_before, bool with_spans = true);
+  // Some that were stored before the time, and that tail sampling has kept.
+  Result<std::vector<Span>> KeptSpans(Time before, std::int64_t limit);
+  Result<void> DropSpans(std::span<const Span> spans);
   // A span is due for a decision from when it is stored. `limit` counts spans, and the traces are whole.
   Result<std::vector<PendingTrace>> DueTraces(Time now, std::int64_t limit);
   Result<void> Decide(std::span<const TraceFate> fates);
@@ -113,6 +118,9 @@ class RecordStore {
   std::optional<Time> Oldest();
 
  private:
+  Result<void> Adopt(Result<Database> database);
+  Result<std::vector<Span>> SelectSpans(std::string_view sql, std::initializer_list<Argument> arguments);
+  Result<void> SetEach(std::string_view sql, const Unforwarded& batch);
   Result<void> PutRecord(const Record& record);
 
   std::mutex mutex_;

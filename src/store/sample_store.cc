@@ -152,16 +152,7 @@ Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval
     std::vector<Sample>& samples = series[key].samples;
     samples.insert(samples.end(), stored.samples.begin(), stored.samples.end());
   }
-  for (auto& [key, stored] : series) {
-    Rollups& rollups = stored.rollups;
-    for (std::vector<Sample>* const column :
-         {&stored.samples, &rollups.minimum, &rollups.maximum, &rollups.mean}) {
-      std::erase_if(*column, [&](const Sample& sample) { return !window.Contains(sample.time()); });
-      Settle(*column);
-    }
-  }
-  std::erase_if(
-      series, [](const auto& one) { return one.second.samples.empty() && one.second.rollups.mean.empty(); });
+  ClipTo(window, series);
   return series;
 }
 
@@ -175,9 +166,9 @@ void SampleStore::ForEachHot(
   }
 }
 
-Result<std::vector<SeriesId>> SampleStore::Seal() {
+Result<std::vector<SeriesId>> SampleStore::Seal(bool keep) {
   Result<void> done;
-  for (auto at = by_device_.begin(); done && at != by_device_.end(); ++at) {
+  for (auto at = by_device_.begin(); keep && done && at != by_device_.end(); ++at) {
     DeviceSeries series = ReadHot(at->first);
     for (auto& [key, stored] : series) Settle(stored.samples);
     done = periods_.Add(at->first, series);

@@ -48,7 +48,8 @@ class SampleStore {
       const std::function<void(SeriesId, std::string_view key, std::span<const Sample>)>& visit) const;
 
   // Returns the series that got no sample since the last time, and are forgotten.
-  Result<std::vector<SeriesId>> Seal();
+  // Without `keep`, the hot window is dropped, since another store has it.
+  Result<std::vector<SeriesId>> Seal(bool keep = true);
 
   Periods& periods() { return periods_; }
   std::size_t series() const { return by_key_.size(); }

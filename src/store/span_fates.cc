@@ -7,9 +7,8 @@
 namespace walkdown {
 namespace {
 
-// The values of spans.due that are no time.
+// A value of spans.due that is no time. The other is -1, for a span that has been forwarded.
 constexpr std::int64_t kToForward = 0;
-constexpr std::int64_t kSettled = -1;
 
 }  // namespace
 
@@ -64,16 +63,20 @@ Result<Unforwarded> RecordStore::UnforwardedSpans(std::size_t bytes) {
   return batch;
 }
 
-Result<void> RecordStore::SpansForwarded(const Unforwarded& batch) {
+Result<void> RecordStore::SetEach(std::string_view sql, const Unforwarded& batch) {
+  if (batch.rows.empty()) return {};
   const std::scoped_lock lock(mutex_);
   return database_->Transaction([&] {
     Result<void> done;
     for (const std::int64_t row : batch.rows) {
-      if (done)
-        done = database_->Run("UPDATE spans SET due = ? WHERE rowid = ? AND due = 0", {kSettled, row});
+      if (done) done = database_->Run(sql, {row});
     }
     return done;
   });
+}
+
+Result<void> RecordStore::SpansForwarded(const Unforwarded& batch) {
+  return SetEach("UPDATE spans SET due = -1 WHERE rowid = ? AND due = 0", batch);
 }
 
 Result<Unforwarded> RecordStore::UnforwardedLogs(std::size_t bytes) {
@@ -97,9 +100,25 @@ Result<Unforwarded> RecordStore::UnforwardedLogs(std::size_t bytes) {
 }
 
 Result<void> RecordStore::LogsForwarded(const Unforwarded& batch) {
-  if (batch.rows.empty()) return {};
+  return SetEach("UPDATE logs SET forward = 0 WHERE rowid = ?", batch);
+}
+
+Result<std::vector<Span>> RecordStore::KeptSpans(Time before, std::int64_t limit) {
+  return SelectSpans("SELECT * FROM spans WHERE stored < ? AND due <= 0 ORDER BY stored LIMIT ?",
+                     {before, limit});
+}
+
+Result<void> RecordStore::DropSpans(std::span<const Span> spans) {
   const std::scoped_lock lock(mutex_);
-  return database_->Run("UPDATE logs SET forward = 0 WHERE forward = 1 AND rowid <= ?", {batch.rows.back()});
+  return database_->Transaction([&] {
+    Result<void> done;
+    for (const Span& span : spans) {
+      if (done)
+        done =
+            database_->Run("DELETE FROM spans WHERE trace = ? AND span = ?", {span.trace_id, span.span_id});
+    }
+    return done;
+  });
 }
 
 }  // namespace walkdown

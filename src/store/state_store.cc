@@ -1,6 +1,8 @@
 #include "store/state_store.h"
 
+#include <algorithm>
 #include <array>
+#include <tuple>
 
 namespace walkdown {
 namespace {
@@ -10,27 +12,91 @@ constexpr auto kStateMigrations = std::to_array<std::string_view>({R"(
                           body TEXT NOT NULL, PRIMARY KEY (kind, key));
   CREATE INDEX documents_by_rank ON documents (kind, rank, grouping))"});
 
+constexpr auto kSharedStateMigrations = std::to_array<std::string_view>({R"(
+  CREATE TABLE documents (kind BYTEA NOT NULL, key BYTEA NOT NULL, grouping BYTEA NOT NULL, rank BIGINT NOT NULL,
+                          body BYTEA NOT NULL, PRIMARY KEY (kind, key));
+  CREATE INDEX documents_by_rank ON documents (kind, rank))"});
+
+// For LIKE, which both engines have.
+std::string LikePattern(std::string_view pattern) {
+  std::string like;
+  for (const char c : pattern.empty() ? "*" : pattern) {
+    if (c == '%' || c == '_' || c == '!') like += '!';
+    like += c == '*' ? '%' : c;
+  }
+  return like;
+}
+
 }  // namespace
 
-Result<void> StateStore::Open(const std::string& path, bool fsync) {
-  Result<Database> database = Database::Open(path, kStateMigrations, fsync);
+Result<void> StateStore::Adopt(Result<Database> database) {
   if (!database) return std::unexpected(database.error());
   database_.emplace(std::move(*database));
+  return {};
+}
+
+Result<void> StateStore::Open(const std::string& path, bool fsync) {
+  return Adopt(Database::Open(path, kStateMigrations, fsync));
+}
+
+Result<void> StateStore::Connect(const PostgresPlace& place) {
+  return Adopt(Database::Connect(place, kSharedStateMigrations));
+}
+
+Result<void> StateStore::Write(std::span<const Document> documents) {
+  // Writers that lock rows in one order cannot deadlock.
+  std::vector<const Document*> ordered;
+  for (const Document& document : documents) ordered.push_back(&document);
+  std::ranges::stable_sort(ordered, {}, [](const Document* one) { return std::tie(one->kind, one->key); });
+  for (const Document* const document : ordered) {
+    const auto& [kind, key, group, rank, body] = *document;
+    const Result<void> done =
+        body.empty() ? database_->Run("DELETE FROM documents WHERE kind = ? AND key = ?", {kind, key})
+                     : database_->Run(
+                           "INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, key) DO UPDATE "
+                           "SET grouping = excluded.grouping, rank = excluded.rank, body = excluded.body",
+                           {kind, key, group, rank, body});
+    if (!done) return done;
+  }
   return {};
 }
 
 Result<void> StateStore::Put(std::span<const Document> documents) {
   if (documents.empty()) return {};
   const std::scoped_lock lock(mutex_);
+  return database_->Transaction([&] { return Write(documents); });
+}
+
+Result<bool> StateStore::PutIf(const Turn& turn, std::span<const Document> documents) {
+  bool taken = false;
+  const std::scoped_lock lock(mutex_);
+  const Result<void> committed = database_->Transaction([&] {
+    Result<void> done = database_->Run(
+        "INSERT INTO documents VALUES ('turn', ?, '', 0, '{}') ON CONFLICT DO NOTHING", {turn.counter});
+    // The row stays locked until the commit.
+    if (done)
+      done = database_->Run(
+          "UPDATE documents SET rank = ? WHERE kind = 'turn' AND key = ? AND rank = ? RETURNING rank",
+          {turn.next, turn.counter, turn.expected}, [&](const Row&) { taken = true; });
+    return done && taken ? Write(documents) : done;
+  });
+  if (!committed) return std::unexpected(committed.error());
+  return taken;
+}
+
+Result<std::int64_t> StateStore::Counted(const std::string& counter) {
+  const std::scoped_lock lock(mutex_);
+  return database_->Integer("SELECT rank FROM documents WHERE kind = 'turn' AND key = ?", {counter});
+}
+
+Result<void> StateStore::Append(Document document) {
+  const std::scoped_lock lock(mutex_);
   return database_->Transaction([&] {
-    Result<void> done;
-    for (const auto& [kind, key, group, rank, body] : documents) {
-      if (!done) break;
-      done = body.empty() ? database_->Run("DELETE FROM documents WHERE kind = ? AND key = ?", {kind, key})
-                          : database_->Run("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?)",
-                                           {kind, key, group, rank, body});
-    }
-    return done;
+    const Result<void> counted = database_->Run(
+        "INSERT INTO documents VALUES ('turn', ?, '', 1, '{}') ON CONFLICT (kind, key) DO UPDATE "
+        "SET rank = documents.rank + 1 RETURNING rank",
+        {document.kind}, [&](const Row& row) { document.rank = row.Integer(0); });
+    return counted ? Write(std::span(&document, 1)) : counted;
   });
 }
 
@@ -54,10 +120,10 @@ Result<std::optional<Document>> StateStore::Get(std::string_view kind, std::stri
 
 Result<std::vector<Document>> StateStore::List(const Listing& listing) {
   return Select(
-      "SELECT * FROM documents WHERE kind = ?1 AND rank >= ?3 AND rank < ?4 AND (?2 = '' OR grouping GLOB "
-      "?2) "
-      "ORDER BY rank DESC LIMIT ?5",
-      {listing.kind, listing.group, listing.from, listing.before, listing.limit});
+      "SELECT * FROM documents WHERE kind = ? AND rank >= ? AND rank < ? AND grouping LIKE ? ESCAPE '!' "
+      "ORDER BY rank DESC LIMIT ?",
+      {listing.kind, listing.from, listing.before, LikePattern(listing.group),
+       listing.limit < 0 ? Listing().before : listing.limit});
 }
 
 Result<std::vector<Document>> StateStore::Starting(std::string_view kind, const std::string& prefix) {

@@ -41,22 +41,36 @@ void Restore(const nlohmann::json& json, T& value) {
 }
 
 // `list` calls its argument with each field's name and the field.
-std::string ToDocument(const auto& list) {
+nlohmann::json ToFields(const auto& list) {
   nlohmann::json json = nlohmann::json::object();
   list([&](const char* name, const auto& field) { json[name] = Stored(field); });
-  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json;
 }
 
-Result<void> FromDocument(const std::string& body, const auto& list) {
+// It throws, and belongs inside ReadingJson.
+void FromFields(const nlohmann::json& json, const auto& list) {
+  list([&](const char* name, auto& field) {
+    if (json.contains(name)) Restore(json[name], field);
+  });
+}
+
+Result<void> ReadingJson(const auto& read) {
   try {
-    const nlohmann::json json = nlohmann::json::parse(body);
-    list([&](const char* name, auto& field) {
-      if (json.contains(name)) Restore(json[name], field);
-    });
+    read();
     return {};
   } catch (const nlohmann::json::exception& failure) {
     return Failure(ErrorKind::kUnreadable, std::string("a stored document is damaged: ") + failure.what());
   }
+}
+
+inline std::string StoredText(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string ToDocument(const auto& list) { return StoredText(ToFields(list)); }
+
+Result<void> FromDocument(const std::string& body, const auto& list) {
+  return ReadingJson([&] { FromFields(nlohmann::json::parse(body), list); });
 }
 
 }  // namespace walkdown

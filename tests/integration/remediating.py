@@ -25,16 +25,16 @@ if (folder / f"do-{action}").exists():
 
 
 class Remediating(Clusters):
-    def serve(self, heard, environment, hooks=None, before_exec=None, **policy):
+    def serve(self, heard, environment, hooks=None, before_exec=None, stores=None, **policy):
         (self.scratch / "hook.py").write_text(HOOK)
         (self.scratch / "hooks.log").touch()
         commands = {name: {"command": [sys.executable, str(self.scratch / "hook.py"), name, "{node}", "{gpu}"]} for name in ("reset", "reboot", "ticket", "load_test")}
         roomy = {"cap": {"share": 1}, "rate": {"share": 1}}
-        config = {"otlp_grpc": "127.0.0.1:0",
+        config = {"otlp_grpc": "127.0.0.1:0", **(stores or {}),
                   "remediation": {"interval": "200ms", "gather": "1ms", "settle": "500ms", "fleet": roomy, "hooks": {**commands, **(hooks or {})}, **policy}}
         (self.scratch / "serve.yml").write_text(json.dumps(config))
         self.server = Serve(self.scratch / "server", "--config", self.scratch / "serve.yml", env=environment, preexec_fn=before_exec)
-        self.addCleanup(lambda: self.server.stop())
+        self.addCleanup(self.server.stop)
         done = threading.Event()
 
         def write():

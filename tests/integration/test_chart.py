@@ -89,11 +89,14 @@ class Chart(Clusters):
             self.assertEqual(self.kubectl("get", "services", "-l", selector, "-o", "name").split(), [f"service/{name}"])
             self.assertEqual(monitor["metadata"]["labels"]["release"], "ours")
 
-        self.install(server={"allow": "none"})
+        cluster = {"postgres": "host=postgres", "remote_write": {"url": "http://store/write"}, "query": {"url": "http://store"}}
+        self.install(server={"allow": "none", "replicas": 2, "config": {"cluster": cluster, "cold": {"folder": "/cold"}}})
+        self.assertEqual(self.get("statefulset/walkdown-server")["spec"]["replicas"], 2)
+        self.assertIn("host=postgres", self.check_as_mounted("statefulset/walkdown-server"))
         self.assertEqual(self.allowed(), [])
 
     def test_a_bad_value_is_named(self):
-        for value, word in {"preset=45s": "preset", "server.allow=all": "allow", "server.config.tls.key=k": "ingress", "agents.port=1": "agents"}.items():
+        for value, word in {"preset=45s": "preset", "server.allow=all": "allow", "server.config.tls.key=k": "ingress", "agents.port=1": "agents", "server.replicas=2": "cluster"}.items():
             refused = attempt("helm", "template", CHART, "--set", value)
             self.assertNotEqual(refused.returncode, 0)
             self.assertIn(word, refused.stderr.decode())

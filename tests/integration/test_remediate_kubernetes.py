@@ -4,12 +4,15 @@ import ctypes
 import json
 import os
 import shutil
+import sys
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from remediating import Remediating
+from serving import Serve
+from stores import Stores
 from support import eventually, fetch, free_port, run
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -110,6 +113,29 @@ class Kubernetes(Remediating):
         self.assertEqual([one for one in self.writes() if one[2] != 429],
                          [("patch", "n1", 200), ("patch", "n2", 200), ("create", "spot", 201), ("create", "guarded", 201), ("patch", "n1", 200)])
         self.assert_dashboard_has_data()
+
+    def test_a_second_server_takes_over_in_a_reboot_and_repeats_nothing(self):
+        names = [f"n{i}" for i in range(1, 5)]
+        self.start_cluster(map(node, names))
+        reboot = {"command": [sys.executable, str(self.scratch / "hook.py"), "reboot", "{node}", "{gpu}"], "timeout": "15s"}
+        self.watch(names, stores=Stores(self).config(), hooks={"reboot": reboot})
+        leader, self.server = self.server, Serve(self.scratch / "second", "--config", self.scratch / "serve.yml", env=self.environment)
+        self.addCleanup(self.server.stop)
+        eventually(lambda: leader.metric("walkdown_hosts_expected") == 4, "the leader has not heard of the hosts")
+        (self.scratch / "hold-reboot").touch()
+        self.on("reboot", "kubectl", "patch", "node", "NODE", "--subresource=status", "-p", '{"status":{"nodeInfo":{"bootID":"second"}}}')
+
+        self.remediate("arm", "repair")
+        self.report("n1")
+        eventually(self.hooks_run, "the reboot did not begin")
+        leader.stop()
+        eventually(lambda: self.server.metric("walkdown_cluster_leader"), "the second server did not take over")
+        (self.scratch / "hold-reboot").unlink()
+
+        self.plan("n1", reached="returned")
+        self.assertIn("ran on another server", self.remediate("history"))
+        self.assertEqual(self.hooks_run(), ["reboot n1 GPU-1", "load_test n1 GPU-1"])
+        self.assertEqual(self.writes(), [("patch", "n1", 200), ("patch", "n1", 200)])
 
     def assert_dashboard_has_data(self):
         address = f"127.0.0.1:{free_port()}"

@@ -33,6 +33,23 @@ scrape: [{job: dcgm, files: [targets/*.json], interval: 1s}]
   EXPECT_THAT(config.scrape.at(0).files, ElementsAre("etc/targets/*.json"));
 }
 
+TEST(ServerConfig, AClusterNeedsAllItsStoresAndAnAddress) {
+  const std::string stores =
+      "cluster: {postgres: x, remote_write: {url: 'http://s/w'}, query: {url: 'http://s'}";
+  const std::string cold = "\ncold: {s3: {url: 'http://s/b', credentials_file: tokens}}";
+
+  EXPECT_EQ(Configured(stores + "}" + cold).value().cold.s3.password, "fedcba9876543210");
+  EXPECT_THAT(Complaint(stores + "}"), StartsWith("etc/w.yml:1:10: expected `cold` too"));
+  EXPECT_THAT(Complaint("cluster: {postgres: x}" + cold), HasSubstr("remote_write and query"));
+  EXPECT_THAT(Complaint(stores + ", name: 'a\"; DROP'}" + cold),
+              HasSubstr("letters, digits and underscores"));
+  EXPECT_THAT(Complaint(stores + ", lease: 1s}" + cold), HasSubstr("at least 3s"));
+  EXPECT_THAT(Complaint("cold: {s3: {url: 'http://s/b', credentials_file: short}}"), HasSubstr("two lines"));
+  EXPECT_THAT(Complaint("cold: {}"), HasSubstr("either a folder or s3"));
+  EXPECT_THAT(CheckExposure(Configured(stores + "}\nlisten: ':1'" + cold).value()).error().message,
+              HasSubstr("--advertise"));
+}
+
 TEST(ServerConfig, PointsAtWhatIsWrong) {
   EXPECT_EQ(Complaint("store:\n  retension: 7d"),
             R"(etc/w.yml:2:3: unknown key "retension"; did you mean retention?)");

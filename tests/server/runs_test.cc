@@ -75,9 +75,9 @@ TEST_F(PostedRuns, AreJudgedStoredOnceAndFoundByTheirCiJob) {
   EXPECT_EQ(server_->Get("/api/v1/runs/r5/../../state.db").status, 404);
   EXPECT_EQ(server_->Post("/api/v1/runs", "x").status, 400);
 
-  server_->shelf().Age(now() + std::chrono::days(8));
+  ASSERT_TRUE(server_->shelf().Age(now() + std::chrono::days(8)));
   EXPECT_THAT(Ask("/api/v1/runs/r5")["files"], IsEmpty());
-  server_->shelf().Age(now() + std::chrono::days(401));
+  ASSERT_TRUE(server_->shelf().Age(now() + std::chrono::days(401)));
   EXPECT_THAT(Ask("/api/v1/runs")["runs"], IsEmpty());
 }
 

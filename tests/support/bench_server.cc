@@ -20,17 +20,17 @@ BenchServer::~BenchServer() {
 
 void BenchServer::Crash() {
   running_ = std::make_unique<Running>();
-  Result<std::unique_ptr<Monitor>> opened =
-      Monitor::Open(config_, [this](const std::string& line) { logged.push_back(line); });
+  Result<std::unique_ptr<Monitor>> opened = Monitor::Open(
+      config_, [this](const std::string& line) { logged.push_back(line); }, [this] { return now; });
   if (!opened) throw std::runtime_error(ToString(opened.error()));
   running_->monitor = std::move(*opened);
   running_->api.emplace(Services{
-      monitor(), running_->uploads.emplace(config_.data + "/uploads", monitor().stores, monitor().settings),
+      monitor(), running_->uploads.emplace(monitor().stores, monitor().settings),
       running_->attribution.emplace(monitor()),
       running_->shelf.emplace(monitor(), [this](const std::string& line) { logged.push_back(line); }),
       running_->remediation.emplace(
           monitor(), [this] { return now; }, [this](const std::string& line) { logged.push_back(line); }),
-      [this] { return now; }, [] { return "http://server"; }});
+      running_->peers.emplace(monitor()), [this] { return now; }, [] { return "http://server"; }});
   if (const Result<void> ready = remediation().Open(running_->api->services(), connect(), false); !ready)
     throw std::runtime_error(ToString(ready.error()));
 }

@@ -6,6 +6,7 @@
 
 #include "server/api.h"
 #include "server/attribution.h"
+#include "server/peers.h"
 #include "server/remediation.h"
 #include "server/run_shelf.h"
 #include "sim/live_fleet.h"
@@ -33,6 +34,7 @@ class BenchServer {
   void Step(LiveFleet& fleet);
 
   Monitor& monitor() { return *running_->monitor; }
+  Services& services() { return running_->api->services(); }
   RunShelf& shelf() { return *running_->shelf; }
   Remediation& remediation() { return *running_->remediation; }
   const std::string& folder() const { return config_.data; }
@@ -51,6 +53,7 @@ class BenchServer {
     std::optional<Attribution> attribution;
     std::optional<RunShelf> shelf;
     std::optional<Remediation> remediation;
+    std::optional<Peers> peers;
     std::optional<Api> api;
   };
 

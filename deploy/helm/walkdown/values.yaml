@@ -66,6 +66,8 @@ agent:
 
 server:
   enabled: true
+  # More than one needs `cluster` and `cold` under config.
+  replicas: 1
   storage: {size: 50Gi, className: ""}
   service: {type: ClusterIP, annotations: {}}
   # sFlow and IPFIX have no authentication, so they get a Service of their own.

@@ -12,6 +12,9 @@
 {{- if $config.tls }}
 {{- fail "server.config.tls would shut out the chart's agents and probes; end TLS at an ingress or a mesh" }}
 {{- end }}
+{{- if and (gt (int .Values.server.replicas) 1) (not $config.cluster) }}
+{{- fail "several replicas need server.config.cluster, or each would see a part of the fleet" }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -30,7 +33,7 @@ kind: StatefulSet
 metadata:
   {{- include "walkdown.metadata" $own | nindent 2 }}
 spec:
-  replicas: 1
+  replicas: {{ .Values.server.replicas }}
   serviceName: {{ $name }}-server
   selector:
     matchLabels:
@@ -55,7 +58,13 @@ spec:
       containers:
         - name: server
           {{- include "walkdown.image" . | nindent 10 }}
+          {{- if $config.cluster }}
+          args: [serve, --config, /etc/walkdown/server.yml, --advertise, "http://$(POD_IP):9476"]
+          env:
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+          {{- else }}
           args: [serve, --config, /etc/walkdown/server.yml]
+          {{- end }}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           ports:
             - {name: http, containerPort: 9476}

@@ -1,0 +1,107 @@
+#include "server/archive.h"
+
+#include <fmt/format.h>
+
+namespace walkdown {
+namespace {
+
+// A bundle is made once its verdict has settled, long before the steps and flows in it are dropped.
+Result<void> KeepBundles(Services& services, const StoreConfig& store, const std::function<bool()>& go_on) {
+  ColdStore& cold = *services.monitor.stores.cold;
+  const Time now = services.now();
+  Result<void> outcome;
+  for (const Incident& incident : services.monitor.incidents.Recent()) {
+    const bool settled =
+        incident.resolved || now - incident.opened >= std::min<Duration>(20min, store.full_resolution / 4);
+    if (!incident.root_cause || !settled || !go_on()) continue;
+    const Result<std::optional<Time>> kept = cold.TimeOf(BundlePathOf(incident));
+    if (!kept) return std::unexpected(kept.error());
+    if (*kept >= incident.evidence_to) continue;
+    const Result<HttpReply> bundle =
+        GetReport(services, {.query = {{"incident", std::to_string(incident.id)}, {"format", "bundle"}}}, "");
+    const Result<void> done = bundle ? cold.Keep(BundlePathOf(incident), bundle->body, incident.evidence_to)
+                                     : std::unexpected(bundle.error());
+    if (!done) outcome = done;
+  }
+  return outcome;
+}
+
+Result<void> KeepSpans(Stores& stores, Time before, const std::function<bool()>& go_on) {
+  Result<bool> more = true;
+  while (more && *more && go_on()) more = stores.cold->TakeSpans(stores.records, before);
+  if (!more) return std::unexpected(more.error());
+  return {};
+}
+
+// An hour at a time, since a day of one host may be tens of millions of samples.
+Result<DeviceSeries> RolledUpDay(RemoteSamples& remote, const std::string& device, Time day,
+                                 Duration interval) {
+  const Duration piece = interval * std::max<std::int64_t>(1h / interval, 1);
+  DeviceSeries all;
+  for (Time from = day; from < day + 24h; from += piece) {
+    const Result<DeviceSeries> series = remote.Read(device, {from, std::min(from + piece, day + 24h) - 1ms});
+    if (!series) return series;
+    for (const auto& [key, stored] : *series) all[key].rollups.Append(RolledUp(stored.samples, interval));
+  }
+  return all;
+}
+
+Result<void> RollUpDay(Monitor& monitor, const StoreConfig& store, Time day,
+                       const std::function<bool()>& go_on) {
+  Stores& stores = monitor.stores;
+  std::vector<std::string> devices;
+  {
+    const std::scoped_lock lock(monitor.fleet.mutex);
+    for (const Device* const device : monitor.fleet.Roots()) {
+      if (device->newest < day) continue;
+      devices.push_back(device->key);
+      devices.insert(devices.end(), device->spellings.begin(), device->spellings.end());
+    }
+  }
+  std::vector<std::string> kept;
+  for (const std::string& device : devices) {
+    if (!go_on()) return {};
+    Result<DeviceSeries> series = RolledUpDay(*stores.remote, device, day, store.rollup_interval);
+    if (!series) return std::unexpected(series.error());
+    if (series->empty()) continue;
+    if (const Result<void> added = stores.cold->AddRollups(day, device, *series); !added) return added;
+    kept.push_back(device);
+  }
+  return stores.cold->CloseDay(day, kept);
+}
+
+// The embedded store rolls up its own days. Of a remote one, each day is done as soon as late samples have
+// had their time, so that store needs to keep only the hot period.
+Result<void> RollUpRemote(Monitor& monitor, const StoreConfig& store, Time now,
+                          const std::function<bool()>& go_on) {
+  const Duration late = std::min<Duration>(6h, store.full_resolution / 2);
+  const Result<std::optional<Time>> newest = monitor.stores.cold->NewestDay();
+  if (!newest) return std::unexpected(newest.error());
+  const Time oldest = std::chrono::floor<std::chrono::days>(now - store.full_resolution);
+  Result<void> done;
+  for (Time day = std::max(newest->value_or(Time()) + 24h, oldest);
+       done && day + 24h + late <= now && go_on(); day += 24h)
+    done = RollUpDay(monitor, store, day, go_on);
+  return done;
+}
+
+}  // namespace
+
+std::string BundlePathOf(const Incident& incident) { return fmt::format("incidents/{}.tar.gz", incident.id); }
+
+Result<void> Archive(Services& services, const std::function<bool()>& go_on) {
+  Stores& stores = services.monitor.stores;
+  const StoreConfig store = services.monitor.settings.Get()->store;
+  const Time now = services.now();
+  if (!stores.cold) return AgeProfiles(services);
+  for (const Result<void>& done :
+       {KeepBundles(services, store, go_on), KeepSpans(stores, now - store.full_resolution, go_on),
+        AgeProfiles(services),
+        stores.remote ? RollUpRemote(services.monitor, store, now, go_on) : Result<void>(),
+        stores.cold->Expire(now - std::max(store.retention, store.full_resolution), go_on)}) {
+    if (!done) return done;
+  }
+  return {};
+}
+
+}  // namespace walkdown

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/services.h"
+
+namespace walkdown {
+
+// Moves what has outlived the hot period to the cold store, and drops from there what has outlived the
+// retention. One kind that fails does not hold up the others. Of several servers, only the leader calls it.
+Result<void> Archive(Services& services, const std::function<bool()>& go_on);
+
+std::string BundlePathOf(const Incident& incident);
+
+}  // namespace walkdown

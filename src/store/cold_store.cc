@@ -1,0 +1,80 @@
+#include "store/cold_store.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "store/stored_json.h"
+#include "wire/compression.h"
+
+namespace walkdown {
+
+Document ColdStore::EntryOf(const std::string& entry, const std::vector<std::string>& paths, Time time) {
+  return {.kind = "cold",
+          .key = entry,
+          .rank = time.time_since_epoch().count(),
+          .body = ToDocument([&](const auto& field) { field("paths", paths); })};
+}
+
+Result<std::vector<std::string>> ColdStore::PathsOf(const Document& entry) {
+  std::vector<std::string> paths;
+  const Result<void> read = FromDocument(entry.body, [&](const auto& field) { field("paths", paths); });
+  if (!read) return std::unexpected(read.error());
+  return paths;
+}
+
+Result<void> ColdStore::Keep(const std::string& path, std::string_view bytes, Time time) {
+  const Result<void> put = objects_->Put(path, bytes);
+  return put ? state_.Put(EntryOf(path, {path}, time)) : put;
+}
+
+Result<std::optional<Time>> ColdStore::TimeOf(const std::string& path) {
+  const Result<std::optional<Document>> entry = state_.Get("cold", path);
+  if (!entry) return std::unexpected(entry.error());
+  return *entry ? std::optional(Time(Duration((*entry)->rank))) : std::nullopt;
+}
+
+Result<std::vector<std::string>> ColdStore::PathsUnder(const std::string& prefix) {
+  const Result<std::vector<Document>> entries = state_.Starting("cold", prefix);
+  if (!entries) return std::unexpected(entries.error());
+  std::vector<std::string> paths;
+  for (const Document& entry : *entries) paths.push_back(entry.key);
+  return paths;
+}
+
+Result<void> ColdStore::Erase(const Document& entry) {
+  const Result<std::vector<std::string>> paths = PathsOf(entry);
+  if (!paths) return std::unexpected(paths.error());
+  for (const std::string& path : *paths) {
+    if (const Result<void> gone = objects_->Delete(path); !gone) return gone;
+  }
+  return state_.Put({.kind = entry.kind, .key = entry.key});
+}
+
+Result<void> ColdStore::Drop(const std::string& path) { return Erase(EntryOf(path, {path}, {})); }
+
+Result<void> ColdStore::Expire(Time before, const std::function<bool()>& go_on) {
+  constexpr std::int64_t kAtOnce = 1000;
+  const std::int64_t rank = before.time_since_epoch().count();
+  Result<void> done = state_.DropBelow("cold day", rank);
+  if (done) done = state_.DropBelow("cold spans", rank);
+  const Result<std::vector<Document>> entries =
+      done ? state_.List({.kind = "cold", .before = rank, .limit = kAtOnce}) : std::unexpected(done.error());
+  if (!entries) return std::unexpected(entries.error());
+  for (const Document& entry : *entries) {
+    if (done && go_on()) done = Erase(entry);
+  }
+  return done;
+}
+
+Result<std::string> ColdStore::ReadPacked(const std::string& path, std::string_view format) {
+  constexpr std::size_t kLargestObject = std::size_t{1} << 30U;
+  Result<std::string> bytes = objects_->Get(path);
+  if (!bytes) return bytes;
+  if (const std::string_view found = Before(*bytes, "\n"); found != format)
+    return Failure(ErrorKind::kUnreadable, fmt::format(R"(expected {}, found "{}")", format, Excerpt(found)),
+                   path);
+  bytes = Decompress("zstd", After(*bytes, "\n"), kLargestObject);
+  return bytes ? bytes : Failure(ErrorKind::kUnreadable, "it is damaged: " + bytes.error().message, path);
+}
+
+}  // namespace walkdown

@@ -1,0 +1,95 @@
+#include "store/objects.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/disk.h"
+#include "base/text.h"
+
+namespace walkdown {
+namespace {
+
+class FolderObjects : public Objects {
+ public:
+  explicit FolderObjects(std::string folder) : folder_(std::move(folder)) {}
+
+  Result<void> Put(const std::string& path, std::string_view bytes) override {
+    const std::filesystem::path whole = folder_ / path;
+    const std::filesystem::path own = whole.parent_path();
+    std::error_code unknown;
+    const bool fresh = !std::filesystem::exists(own, unknown);
+    Result<void> done = MakeFolder(own);
+    for (std::filesystem::path above = std::filesystem::path(path).parent_path();
+         done && fresh && !above.empty();) {
+      above = above.parent_path();
+      done = SyncFolder(folder_ / above);
+    }
+    return done ? WriteDurably(own, whole.filename(), bytes) : done;
+  }
+
+  Result<std::string> Get(const std::string& path) override {
+    if (std::error_code unknown; !std::filesystem::exists(folder_ / path, unknown) && !unknown)
+      return Failure(ErrorKind::kNotFound, "there is no such file", path);
+    return ReadWholeFile(folder_ / path);
+  }
+
+  Result<void> Delete(const std::string& path) override {
+    std::error_code failure;
+    std::filesystem::remove(folder_ / path, failure);
+    if (failure) return Failure(ErrorKind::kUnavailable, failure.message(), folder_ / path);
+    return {};
+  }
+
+ private:
+  std::filesystem::path folder_;
+};
+
+class S3Objects : public Objects {
+ public:
+  explicit S3Objects(HttpSend send) : send_(std::move(send)) {}
+
+  Result<void> Put(const std::string& path, std::string_view bytes) override {
+    // Expect stays on: libcurl would sign the line that turns it off, and not send it.
+    return Outcome(Call(path, {.post = true,
+                               .body = std::string(bytes),
+                               .headers = {"Content-Type: application/octet-stream"},
+                               .method = "PUT"}));
+  }
+
+  Result<std::string> Get(const std::string& path) override { return Call(path, {}); }
+
+  Result<void> Delete(const std::string& path) override {
+    const Result<std::string> answer = Call(path, {.method = "DELETE"});
+    return !answer && answer.error().kind == ErrorKind::kNotFound ? Result<void>() : Outcome(answer);
+  }
+
+ private:
+  static Result<void> Outcome(const Result<std::string>& answer) {
+    if (!answer) return std::unexpected(answer.error());
+    return {};
+  }
+
+  // An error is <Error><Code>NoSuchKey</Code>…</Error>. A missing bucket is a 404 too.
+  Result<std::string> Call(const std::string& path, HttpRequest request) const {
+    request.path = "/" + path;
+    Result<HttpResponse> response = send_(request);
+    if (!response) return Failure(ErrorKind::kUnavailable, response.error().message, "S3");
+    if (response->status < 300) return std::move(response->body);
+    const std::string_view code = Before(After(response->body, "<Code>"), "<");
+    return Failure(code == "NoSuchKey" ? ErrorKind::kNotFound : ErrorKind::kUnavailable,
+                   fmt::format("it answered {} {} for {}", response->status, Excerpt(code), path), "S3");
+  }
+
+  HttpSend send_;
+};
+
+}  // namespace
+
+std::unique_ptr<Objects> ObjectsInFolder(std::string folder) {
+  return std::make_unique<FolderObjects>(std::move(folder));
+}
+
+std::unique_ptr<Objects> ObjectsInS3(HttpSend send) { return std::make_unique<S3Objects>(std::move(send)); }
+
+}  // namespace walkdown

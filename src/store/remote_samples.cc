@@ -1,0 +1,107 @@
+#include "store/remote_samples.h"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "store/chunk.h"
+#include "wire/compression.h"
+
+namespace walkdown {
+namespace {
+
+constexpr const char* kSampleStore = "the sample store";
+constexpr std::string_view kStoredName = "walkdown_stored";
+constexpr std::string_view kNameLabel = "walkdown_name";
+constexpr std::string_view kDeviceLabel = "walkdown_device";
+constexpr std::string_view kClusterLabel = "walkdown_cluster";
+
+Result<std::string> StoreAnswer(Result<HttpResponse> response, ErrorKind of_refusal) {
+  if (!response) return Failure(ErrorKind::kUnavailable, response.error().message, kSampleStore);
+  if (response->status < 300) return std::move(response->body);
+  return Failure(response->status == 400 ? of_refusal : ErrorKind::kUnavailable,
+                 fmt::format("it answered {}: {}", response->status, Excerpt(Trim(response->body), 200)),
+                 kSampleStore);
+}
+
+// {"data": {"result": [{"metric": {"name": "value"}, "values": [[1772459400.123, "600.5"]]}]}}
+Result<DeviceSeries> ReadMatrix(const std::string& body, const Interval& window) {
+  DeviceSeries all;
+  try {
+    simdjson::dom::parser parser;
+    const simdjson::dom::element answer = parser.parse(body);
+    if (bool partial = false; answer["isPartial"].get(partial) == simdjson::SUCCESS && partial)
+      return Failure(ErrorKind::kUnavailable, "its answer is partial", kSampleStore);
+    for (const simdjson::dom::element series : simdjson::dom::array(answer["data"]["result"])) {
+      Labels labels;
+      for (const auto [name, value] : simdjson::dom::object(series["metric"])) {
+        if (name != "__name__" && name != kDeviceLabel && name != kClusterLabel)
+          labels.pairs.emplace_back(name == kNameLabel ? "__name__" : name, std::string_view(value));
+      }
+      std::vector<Sample>& samples = all[KeyOf(std::move(labels))].samples;
+      for (const simdjson::dom::element point : simdjson::dom::array(series["values"])) {
+        const Sample sample{std::llround(double(point.at(0)) * 1e3),
+                            ParseDouble(std::string_view(point.at(1))).value_or(StaleMarker())};
+        if (std::isfinite(sample.value) && sample.milliseconds >= Milliseconds(window.from) &&
+            sample.milliseconds <= Milliseconds(window.to))
+          samples.push_back(sample);
+      }
+      Settle(samples);
+    }
+  } catch (const simdjson::simdjson_error& failure) {
+    return Failure(ErrorKind::kUnreadable, fmt::format("its answer is no matrix: {}", failure.what()),
+                   kSampleStore);
+  }
+  std::erase_if(all, [](const auto& one) { return one.second.samples.empty(); });
+  return all;
+}
+
+}  // namespace
+
+void RemoteSamples::Append(const std::string& device, std::string_view key, std::span<const Sample> samples,
+                           std::string& request) const {
+  Labels labels{
+      {{"__name__", std::string(kStoredName)}, {kDeviceLabel, Printable(device)}, {kClusterLabel, cluster_}}};
+  const Labels own = LabelsOf(key).value_or(Labels{});
+  // One broken byte would spoil the JSON of every answer that holds it.
+  for (const auto& [name, value] : own.pairs) {
+    const auto plain = [](char c) { return IsAlphanumeric(c) || c == '_'; };
+    if (name != kNameLabel && std::ranges::all_of(name, plain))
+      labels.pairs.emplace_back(name == "__name__" ? kNameLabel : name, Printable(value));
+  }
+  AppendRemoteWrite(KeyOf(std::move(labels)), samples, request);
+}
+
+Result<void> RemoteSamples::Write(std::string_view request) const {
+  if (request.empty()) return {};
+  const Result<std::string> answer =
+      StoreAnswer(write_({.post = true,
+                          .body = Snappy(request),
+                          .headers = {"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
+                                      "X-Prometheus-Remote-Write-Version: 0.1.0", "Expect:"}}),
+                  ErrorKind::kMalformed);
+  if (!answer) return std::unexpected(answer.error());
+  return {};
+}
+
+Result<DeviceSeries> RemoteSamples::Read(const std::string& device, const Interval& window) const {
+  // No sample is further ahead than this.
+  const Interval closed{std::max(window.from, Time(24h)), std::min(window.to, now_() + 1h)};
+  if (closed.from > closed.to) return {};
+  // Stores differ on whether the ends of a range are in it.
+  const std::int64_t last = closed.to.time_since_epoch() / 1s + 1;
+  const std::string query =
+      fmt::format("{}{{{}={},{}={}}}[{}s]", kStoredName, kClusterLabel, PromqlQuoted(cluster_), kDeviceLabel,
+                  PromqlQuoted(Printable(device)), last - closed.from.time_since_epoch() / 1s + 1);
+  const Result<std::string> answer =
+      StoreAnswer(query_({.path = "/api/v1/query",
+                          .form = {{"query", query}, {"time", std::to_string(last)}},
+                          .post = true}),
+                  ErrorKind::kUnreadable);
+  return answer ? ReadMatrix(*answer, closed) : std::unexpected(answer.error());
+}
+
+}  // namespace walkdown
