@@ -181,6 +181,31 @@ Result<void> CheckExposure(const ServerConfig& config) {
   return {};
 }
 
+std::vector<std::string> KeepWhatNeedsRestart(ServerConfig& config, const ServerConfig& running) {
+  std::vector<std::string> fixed;
+  const auto keep = [&](const char* name, auto& wanted, const auto& current) {
+    if (std::exchange(wanted, current) != current) fixed.emplace_back(name);
+  };
+  keep("data", config.data, running.data);
+  keep("listen", config.listen, running.listen);
+  keep("sflow", config.sflow, running.sflow);
+  keep("ipfix", config.ipfix, running.ipfix);
+  keep("otlp_grpc", config.otlp_grpc, running.otlp_grpc);
+  keep("remediation.scheduler", config.remediation.scheduler, running.remediation.scheduler);
+  keep("export", config.exports, running.exports);
+  keep("cardinality", config.cardinality, running.cardinality);
+  keep("cluster", config.cluster, running.cluster);
+  keep("cold", config.cold, running.cold);
+  keep("store.fsync", config.store.fsync, running.store.fsync);
+  keep("limits.devices", config.limits.devices, running.limits.devices);
+  keep("limits.connections", config.limits.connections, running.limits.connections);
+  if (config.tls.has_value() != running.tls.has_value()) {
+    fixed.emplace_back("tls");
+    config.tls = running.tls;
+  }
+  return fixed;
+}
+
 Result<std::vector<TargetGroup>> ReadTargetGroups(const std::string& path, const FileReader& read) {
   const Result<std::string> text = read(path);
   if (!text) return std::unexpected(text.error());

@@ -128,6 +128,9 @@ Result<ServerConfig> ReadServerConfig(const std::string& path, const FileReader&
 // told.
 Result<void> CheckExposure(const ServerConfig& config);
 
+// Puts back the settings that cannot change while a server runs, and returns the keys of those that differed.
+std::vector<std::string> KeepWhatNeedsRestart(ServerConfig& config, const ServerConfig& running);
+
 struct TargetGroup {
   std::vector<std::string> targets;
   std::map<std::string, std::string> labels;

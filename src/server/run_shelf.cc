@@ -7,6 +7,7 @@
 #include "base/disk.h"
 #include "base/text.h"
 #include "runs/compare.h"
+#include "runs/keeping.h"
 
 namespace walkdown {
 namespace {

@@ -107,28 +107,7 @@ class RunningServer : public Server {
   ServerAddresses addresses() const override { return addresses_; }
 
   Result<void> Reload(ServerConfig config) override {
-    const std::shared_ptr<const ServerConfig> running = monitor_->settings.Get();
-    std::vector<std::string> fixed;
-    const auto keep = [&](const char* name, auto& wanted, const auto& current) {
-      if (std::exchange(wanted, current) != current) fixed.emplace_back(name);
-    };
-    keep("data", config.data, running->data);
-    keep("listen", config.listen, running->listen);
-    keep("sflow", config.sflow, running->sflow);
-    keep("ipfix", config.ipfix, running->ipfix);
-    keep("otlp_grpc", config.otlp_grpc, running->otlp_grpc);
-    keep("remediation.scheduler", config.remediation.scheduler, running->remediation.scheduler);
-    keep("export", config.exports, running->exports);
-    keep("cardinality", config.cardinality, running->cardinality);
-    keep("cluster", config.cluster, running->cluster);
-    keep("cold", config.cold, running->cold);
-    keep("store.fsync", config.store.fsync, running->store.fsync);
-    keep("limits.devices", config.limits.devices, running->limits.devices);
-    keep("limits.connections", config.limits.connections, running->limits.connections);
-    if (config.tls.has_value() != running->tls.has_value()) {
-      fixed.emplace_back("tls");
-      config.tls = running->tls;
-    }
+    const std::vector<std::string> fixed = KeepWhatNeedsRestart(config, *monitor_->settings.Get());
     Result<void> done = CheckExposure(config);
     if (done && config.tls) done = http_->UseCertificate(*config.tls);
     if (done) done = StartCouriers(config);
@@ -284,16 +263,7 @@ class RunningServer : public Server {
                        static_cast<double>(notified_.sent)});
     metrics.push_back(
         {"walkdown_notifications_failed_total", "Tries that failed", static_cast<double>(notified_.failed)});
-    const TailSampler::Counters& tail = tail_.counters();
-    for (const auto& [fate, count] : {std::pair("kept", &tail.kept), std::pair("dropped", &tail.dropped)})
-      metrics.push_back({"walkdown_traces_total",
-                         "Traces that were decided",
-                         static_cast<double>(*count),
-                         {{"fate", fate}}});
-    metrics.push_back({"walkdown_forward_failures_total", "Requests that will be tried again",
-                       static_cast<double>(tail.forward_failures)});
-    metrics.push_back({"walkdown_forward_refusals_total", "Requests that the receiver would not take",
-                       static_cast<double>(tail.forward_refusals)});
+    tail_.AddMetrics(metrics);
     peers_.AddMetrics(metrics);
     scraper_.AddMetrics(metrics);
     if (export_) export_->AddMetrics(metrics);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "runs/compare.h"
+#include "runs/keeping.h"
 #include "wire/compression.h"
 
 namespace walkdown {
@@ -90,6 +90,17 @@ bool TailSampler::Forward(const std::function<Result<HttpSend>(HttpSettings)>& c
   if (done) done = records.SpansForwarded(*spans);
   if (done) done = Send(*send, "/v1/logs", *logs);
   return Went(done ? records.LogsForwarded(*logs) : done);
+}
+
+void TailSampler::AddMetrics(std::vector<Metric>& metrics) const {
+  for (const auto& [fate, count] :
+       {std::pair("kept", &counters_.kept), std::pair("dropped", &counters_.dropped)})
+    metrics.push_back(
+        {"walkdown_traces_total", "Traces that were decided", static_cast<double>(*count), {{"fate", fate}}});
+  metrics.push_back({"walkdown_forward_failures_total", "Requests that will be tried again",
+                     static_cast<double>(counters_.forward_failures)});
+  metrics.push_back({"walkdown_forward_refusals_total", "Requests that the receiver would not take",
+                     static_cast<double>(counters_.forward_refusals)});
 }
 
 }  // namespace walkdown

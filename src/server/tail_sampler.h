@@ -2,19 +2,13 @@
 
 #include "net/http_client.h"
 #include "server/run_shelf.h"
+#include "server/services.h"
 
 namespace walkdown {
 
 // Decides which traces stay, once each is whole, and passes those and the logs on. One thread calls it.
 class TailSampler {
  public:
-  struct Counters {
-    Counter kept;
-    Counter dropped;
-    Counter forward_failures;
-    Counter forward_refusals;
-  };
-
   TailSampler(Monitor& monitor, RunShelf& shelf, Log log)
       : monitor_(monitor), shelf_(shelf), log_(std::move(log)) {}
 
@@ -22,9 +16,16 @@ class TailSampler {
   bool Decide(Time now);
   bool Forward(const std::function<Result<HttpSend>(HttpSettings)>& connect);
 
-  const Counters& counters() const { return counters_; }
+  void AddMetrics(std::vector<Metric>& metrics) const;
 
  private:
+  struct Counters {
+    Counter kept;
+    Counter dropped;
+    Counter forward_failures;
+    Counter forward_refusals;
+  };
+
   Result<void> Send(const HttpSend& send, const char* path, const Unforwarded& batch);
   bool Went(const Result<void>& result);
 

@@ -15,6 +15,7 @@
 #include "profile/outside_profiler.h"
 #include "runs/compare.h"
 #include "runs/figures.h"
+#include "runs/keeping.h"
 #include "runs/run_folder.h"
 #include "wrap/core_speed.h"
 #include "wrap/cpu_account.h"

@@ -1,3 +1,4 @@
+#include "runs/keeping.h"
 #include "runs/run_report.h"
 #include "support/files.h"
 #include "support/runs.h"
