@@ -14,14 +14,18 @@ ByteStream ByteStream::Of(std::string_view bytes) {
 }
 
 bool ByteStream::Fill() {
+  // A fleet has 100,000 small files, so the buffer starts small and grows while reads fill it.
+  constexpr std::size_t kSmallestBlockBytes = std::size_t{4} << 10U;
   constexpr std::size_t kBlockBytes = std::size_t{64} << 10U;
   if (exhausted_) return false;
+  const bool nearly_full = buffer_.size() - end_ < kSmallestBlockBytes;
   if (begin_ != 0) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= begin_;
     begin_ = 0;
   }
-  if (buffer_.size() < end_ + kBlockBytes) buffer_.resize(end_ + kBlockBytes);
+  const std::size_t wanted = end_ + std::clamp(2 * buffer_.size(), 2 * kSmallestBlockBytes, kBlockBytes);
+  if (nearly_full && buffer_.size() < wanted) buffer_.resize(wanted);
   const Result<std::size_t> size = reader_(std::span(buffer_).subspan(end_));
   if (!size) failure_ = size.error();
   end_ += size.value_or(0);

@@ -36,14 +36,15 @@ JobPath::JobPath(const Evidence& evidence, std::optional<Time> at) : evidence_(e
 
 OnPath JobPath::HoldsSwitch(PartIndex device) const {
   if (leaves_.contains(device)) return OnPath::kYes;
+  if (leaves_.empty()) return OnPath::kMaybe;
   const Graph& graph = evidence_.graph;
   const auto faces_host = [&](PartIndex port) {
     const std::optional<PartIndex> far = graph.FarEnd(port, at_);
     return far && graph[*far].kind == PartKind::kNic;
   };
-  const bool others_leaf =
-      !leaves_.empty() && std::ranges::any_of(graph.Children(device, PartKind::kPort), faces_host);
-  return others_leaf ? OnPath::kNo : OnPath::kMaybe;
+  const auto [others_leaf, added] = faces_hosts_.try_emplace(device);
+  if (added) others_leaf->second = std::ranges::any_of(graph.Children(device, PartKind::kPort), faces_host);
+  return others_leaf->second ? OnPath::kNo : OnPath::kMaybe;
 }
 
 OnPath JobPath::HoldsPort(PartIndex port) const {

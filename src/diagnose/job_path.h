@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
@@ -29,6 +30,8 @@ class JobPath {
   std::set<PartIndex> nics_;
   std::set<PartIndex> leaves_;
   std::set<PartIndex> sampled_ports_;
+  // By switch, as far as asked. Each port of a spine asks, and the answer takes a look at all of them.
+  mutable std::map<PartIndex, bool> faces_hosts_;
 };
 
 }  // namespace walkdown

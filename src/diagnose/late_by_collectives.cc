@@ -35,22 +35,23 @@ struct Operation {
 using Operations = std::map<std::uint64_t, std::vector<Operation>>;
 
 Operations GroupOperations(const Evidence& evidence, const Interval& running, bool between_hosts) {
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::map<int, const Collective*>> grouped;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<const Collective*>> grouped;
   for (const Collective& record : evidence.collectives) {
     if ((record.hosts > 1) == between_hosts)
-      grouped[{record.communicator, record.operation}].emplace(record.member, &record);
+      grouped[{record.communicator, record.operation}].push_back(&record);
   }
   Operations operations;
-  for (const auto& [key, members] : grouped) {
-    Operation operation;
+  for (auto& [key, members] : grouped) {
+    // Of a record that was read twice, the first counts.
+    std::ranges::stable_sort(members, {}, &Collective::member);
+    members.erase(std::ranges::unique(members, {}, &Collective::member).begin(), members.end());
+    Operation operation{.members = std::move(members)};
     std::vector<double> times;
-    for (const auto& [member, record] : members) {
-      operation.members.push_back(record);
+    for (const Collective* const record : operation.members)
       times.push_back(Seconds(record->time.value_or(Time()).time_since_epoch()));
-    }
     operation.time = FromUnixSeconds(Median(std::move(times)).value_or(0));
     std::ranges::stable_sort(operation.members, {}, &Collective::duration);
-    if (members.size() > 1 && running.Contains(operation.time))
+    if (operation.members.size() > 1 && running.Contains(operation.time))
       operations[key.first].push_back(std::move(operation));
   }
   for (auto& [communicator, list] : operations) std::ranges::stable_sort(list, {}, &Operation::time);
@@ -132,6 +133,7 @@ class Arrivals {
   // The ranks, or hosts where ranks are unknown, that are late in nearly every operation from some time on.
   std::vector<Late> AlwaysLate() const {
     std::vector<Late> late;
+    std::map<std::pair<Time, Time>, double> usual_leads;  // Thousands of ranks may be late over one span.
     for (const auto& [part, leads] : leads_) {
       const std::optional<Episode> episode =
           FindEpisode(leads, [&](const Point& point) { return point.value > threshold_; });
@@ -144,13 +146,12 @@ class Arrivals {
           share_of_waits < 0.4) {
         continue;
       }
-      std::vector<double> others;
-      for (const auto& [other, curve] : leads_)
-        others.push_back(MeanWithin(curve, episode->span).value_or(0));
+      const auto [usual, added] = usual_leads.try_emplace({episode->span.from, episode->span.to});
+      if (added) usual->second = MedianLeadWithin(episode->span);
       const std::string text = fmt::format(
           "arrives {} after the first rank in {} of {} collectives between hosts; the median rank {} after",
           FormatDuration(FromSeconds(episode->level)), episode->bad_points, in_span,
-          FormatDuration(FromSeconds(Median(others).value_or(0))));
+          FormatDuration(FromSeconds(usual->second)));
       late.push_back({.part = part,
                       .onset = episode->Onset(),
                       .share = ShareOfStep(episode->level),
@@ -167,10 +168,11 @@ class Arrivals {
     Curve waits;
     std::array<double, 2> operations{};  // Before and during the slowdown.
     double late_before = 0;
+    std::set<PartIndex> known;
+    for (const Late& one : always_late) known.insert(one.part);
     for (const Operation* const operation : all_) {
-      const auto last = std::ranges::find_if(operation->members, [&](const Collective* member) {
-        return std::ranges::find(always_late, member->part, &Late::part) == always_late.end();
-      });
+      const auto last = std::ranges::find_if(
+          operation->members, [&](const Collective* member) { return !known.contains(member->part); });
       const bool late = last != operation->members.end() && operation->Lead(**last) > threshold_;
       ++operations[operation->time < when.from ? 0 : 1];
       late_before += late && operation->time < when.from ? 1 : 0;
@@ -209,6 +211,12 @@ class Arrivals {
  private:
   double ShareOfStep(double seconds) const {
     return symptom_.step_time ? seconds / (seconds + Seconds(*symptom_.step_time)) : 0;
+  }
+
+  double MedianLeadWithin(const Interval& span) const {
+    std::vector<double> means;
+    for (const auto& [part, curve] : leads_) means.push_back(MeanWithin(curve, span).value_or(0));
+    return Median(std::move(means)).value_or(0);
   }
 
   double ShareOfWaitsWithin(const Interval& span) const {

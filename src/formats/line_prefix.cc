@@ -53,6 +53,9 @@ std::string PlainText(std::string_view text) {
 
 Line WithoutTaskLabel(Line line) {
   static const Pattern kLabel(R"(^(?: *(\d+):(?: |$)|\[\d+,(\d+)\]<std(?:out|err)>: ?))");
+  // Every line of every file comes through here, and most can be told by their first character.
+  const char first = line.text.empty() ? '\0' : line.text.front();
+  if (first != ' ' && first != '[' && !IsDigit(first)) return line;
   if (const auto match = kLabel.Find(line.text)) {
     line.task = ParseInt((*match)[1].empty() ? (*match)[2] : (*match)[1]);
     line.text.remove_prefix((*match)[0].size());

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace walkdown {
 
@@ -21,6 +22,12 @@ std::optional<Pattern::Groups> Pattern::Find(std::string_view text) const {
   std::ranges::transform(pieces, groups.begin(),
                          [](re2::StringPiece piece) { return std::string_view(piece.data(), piece.size()); });
   return groups;
+}
+
+bool Mentions(std::string_view text, std::initializer_list<std::string_view> words) {
+  return !text.empty() && std::ranges::any_of(words, [&](std::string_view word) {
+    return memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+  });
 }
 
 }  // namespace walkdown

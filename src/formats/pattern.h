@@ -28,6 +28,10 @@ class Pattern {
   std::unique_ptr<const re2::RE2> compiled_;
 };
 
+// Whether the text holds any of `words`. On kilobytes it is several times quicker than a search with a
+// pattern or with `contains`, so it screens the heads of files.
+bool Mentions(std::string_view text, std::initializer_list<std::string_view> words);
+
 // What follows a match in the text it was found in.
 inline std::string_view Rest(std::string_view text, std::string_view match) {
   return text.substr(static_cast<std::size_t>(match.data() - text.data()) + match.size());

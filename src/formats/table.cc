@@ -10,10 +10,24 @@ namespace walkdown {
 
 namespace {
 
+char LowerLetter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
 std::string Bare(std::string_view name) {
-  std::string bare = Lower(Before(name, " ["));
-  std::erase_if(bare, [](char c) { return !IsAlphanumeric(c); });
+  std::string bare;
+  for (const char c : Before(name, " [")) {
+    if (IsAlphanumeric(c)) bare.push_back(LowerLetter(c));
+  }
   return bare;
+}
+
+// Whether `bare` is Bare(name). Every file's first lines are tried as several headers, so it makes no copy.
+bool IsBareOf(std::string_view bare, std::string_view name) {
+  for (; !name.empty() && !name.starts_with(" ["); name.remove_prefix(1)) {
+    if (!IsAlphanumeric(name.front())) continue;
+    if (!bare.starts_with(LowerLetter(name.front()))) return false;
+    bare.remove_prefix(1);
+  }
+  return bare.empty();
 }
 
 }  // namespace
@@ -22,11 +36,14 @@ TableHeader::TableHeader(std::string_view header) {
   constexpr std::string_view kSeparators = "|,;\t";
   const auto* const used = std::ranges::find_if(kSeparators, [&](char c) { return header.contains(c); });
   separator_ = used == kSeparators.end() ? ' ' : *used;
-  for (const std::string_view name : SplitRow(header)) names_.push_back(Bare(name));
+  const std::vector<std::string_view> cells = SplitRow(header);
+  names_.reserve(cells.size());
+  for (const std::string_view name : cells) names_.push_back(Bare(name));
 }
 
 std::optional<std::size_t> TableHeader::Column(std::string_view name) const {
-  const auto found = std::ranges::find(names_, Bare(name));
+  const auto found =
+      std::ranges::find_if(names_, [&](const std::string& bare) { return IsBareOf(bare, name); });
   if (found == names_.end()) return std::nullopt;
   return static_cast<std::size_t>(found - names_.begin());
 }

@@ -32,7 +32,7 @@ std::optional<Stamp> Assemble(ClockBase base, int year, int month, int day, std:
 std::optional<Stamp> TakeIsoTime(std::string_view& text) {
   static const Pattern kIso(
       R"(^(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d(?:[.,]\d+)?)(Z|([-+]\d\d):?(\d\d))?)");
-  const auto match = kIso.Find(text);
+  const auto match = !text.empty() && IsDigit(text.front()) ? kIso.Find(text) : std::nullopt;
   if (!match) return std::nullopt;
   const Pattern::Groups& group = *match;
   const ClockBase base = group[5].empty() ? ClockBase::kHostLocal : ClockBase::kHostUtc;
@@ -50,7 +50,7 @@ std::optional<Stamp> TakeCalendarTime(std::string_view& text) {
   static const Pattern kCalendar(
       R"(^([A-Z][a-z]{2} )?([A-Z][a-z]{2}) +(\d\d?) (\d\d:\d\d:\d\d(?:\.\d+)?)((?: ([A-Z]{3,5}))? (\d{4})\b)?)");
   constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
-  const auto match = kCalendar.Find(text);
+  const auto match = text.size() > 3 && text[3] == ' ' ? kCalendar.Find(text) : std::nullopt;
   if (!match || !kMonths.contains((*match)[2])) return std::nullopt;
   const Pattern::Groups& group = *match;
   const int month = static_cast<int>(kMonths.find(group[2]) / 3) + 1;

@@ -116,7 +116,9 @@ Time Clocks::WithYear(const Stamp& stamp) const {
 }
 
 std::optional<Time> Clocks::Correct(const Stamp& stamp, std::optional<PartIndex> host) const {
-  const auto offset = host ? offsets_.find(*host) : offsets_.end();
+  // Nearly all stamps are a scraper's, and need no look-up.
+  const bool on_host = host && stamp.base != ClockBase::kCollector && stamp.base != ClockBase::kNone;
+  const auto offset = on_host ? offsets_.find(*host) : offsets_.end();
   const Duration ahead = offset == offsets_.end() ? 0s : offset->second.ahead;
   switch (stamp.base) {
     case ClockBase::kNone: break;

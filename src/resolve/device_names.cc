@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/host_list.h"
 #include "base/text.h"
@@ -10,8 +11,10 @@
 namespace walkdown {
 namespace {
 
+using NameSet = std::unordered_set<std::string_view>;
+
 // The longest known name that stands between word boundaries in `text`.
-std::string KnownNameIn(std::string_view text, const std::set<std::string, std::less<>>& known) {
+std::string KnownNameIn(std::string_view text, const NameSet& known) {
   constexpr std::size_t kLongestFileName = 255;
   text = text.substr(0, kLongestFileName);
   std::string_view best;
@@ -26,7 +29,7 @@ std::string KnownNameIn(std::string_view text, const std::set<std::string, std::
   return std::string(best);
 }
 
-std::string NameInPath(std::string_view path, const std::set<std::string, std::less<>>& known) {
+std::string NameInPath(std::string_view path, const NameSet& known) {
   const std::vector<std::string_view> components = Split(path, '/');
   for (std::size_t i = components.size(); i > 0; --i) {
     if (std::string name = KnownNameIn(components[i - 1], known); !name.empty()) return name;
@@ -42,7 +45,7 @@ std::string Shape(std::string_view name) {
 }
 
 // A name that no source mentions, and that differs from a known one only in its digits.
-std::string LookAlikeInPath(const std::string& path, const std::set<std::string, std::less<>>& shapes) {
+std::string LookAlikeInPath(const std::string& path, const NameSet& shapes) {
   const std::string shape = NameInPath(Shape(path), shapes);
   return shape.empty() ? shape : path.substr(Shape(path).rfind(shape), shape.size());
 }
@@ -76,24 +79,22 @@ bool IsRealUuid(std::string_view uuid) {
 
 DeviceNames::DeviceNames(std::span<const Source> sources, const std::string& default_host,
                          std::vector<std::string>& notes) {
-  const auto each_spelling = [&](const auto& visit) {
-    for (const Source& source : sources) {
-      for (const PartRef& ref : source.said.refs) visit(ref.device);
-      for (const DeviceAlias& alias : source.said.aliases) visit(alias.name);
-    }
-  };
+  for (const Source& source : sources) {
+    for (const PartRef& ref : source.said.refs) canonical_.try_emplace(ref.device);
+    for (const DeviceAlias& alias : source.said.aliases) canonical_.try_emplace(alias.name);
+  }
   // Names ignore case. Of several spellings, lower case sorts last and wins.
-  each_spelling([&](const std::string& spelling) {
+  for (const auto& [spelling, name] : canonical_) {
     std::string& preferred = cases_[Lower(Before(spelling, "."))];
     preferred = std::max(preferred, std::string(Before(spelling, ".")));
-  });
-  const auto learn = [&](const std::string& written) {
+  }
+  for (const auto& [written, name] : canonical_) {
     const std::string spelling = InUsualCase(written);
     if (spelling.contains('.') && !IsAddress(spelling))
       domains_[std::string(Before(spelling, "."))].insert(spelling);
-  };
-  each_spelling(learn);
+  }
   LearnAliases(sources);
+  for (auto& [spelling, name] : canonical_) name = Canonical(spelling);
   NameSources(sources, default_host, notes);
 }
 
@@ -146,22 +147,23 @@ void DeviceNames::LearnAliases(std::span<const Source> sources) {
 
 void DeviceNames::NameSources(std::span<const Source> sources, const std::string& default_host,
                               std::vector<std::string>& notes) {
-  std::set<std::string, std::less<>> known;
-  std::map<std::string, std::string> hosts_by_uuid;
+  NameSet known;
+  HostsByUuid hosts_by_uuid;
   for (const Source& source : sources) {
-    for (const DeviceAlias& alias : source.said.aliases) known.insert(Canonical(alias.name));
+    for (const DeviceAlias& alias : source.said.aliases) known.insert(canonical_.at(alias.name));
     for (const PartRef& ref : source.said.refs) {
       if (ref.device.empty() || !HasDevice(ref.kind) || IsStandIn(ref.device)) continue;
-      const std::string& name = *known.insert(Canonical(ref.device)).first;
+      const std::string_view name = *known.insert(canonical_.at(ref.device)).first;
       if (IsRealUuid(ref.name)) hosts_by_uuid.try_emplace(ref.name, name);
     }
   }
 
   PlaceStandIns(sources, hosts_by_uuid, notes);
-  std::set<std::string, std::less<>> shapes;
-  for (const std::string& name : known) {
-    if (!IsAddress(name)) shapes.insert(Shape(name));
+  std::set<std::string> distinct_shapes;
+  for (const std::string_view name : known) {
+    if (!IsAddress(name)) distinct_shapes.insert(Shape(name));
   }
+  const NameSet shapes(distinct_shapes.begin(), distinct_shapes.end());
 
   std::vector<const Source*> unnamed;
   for (const Source& source : sources) {
@@ -173,9 +175,10 @@ void DeviceNames::NameSources(std::span<const Source> sources, const std::string
     const auto uname = std::ranges::find(source.said.aliases, "", &DeviceAlias::address);
     own =
         uname == source.said.aliases.end() ? NameInPath(source.said.location, known) : Canonical(uname->name);
+    if (!own.empty()) continue;
     const auto seen =
         std::ranges::find_if(refs, [&](const PartRef& ref) { return hosts_by_uuid.contains(ref.name); });
-    if (own.empty() && seen != refs.end()) own = hosts_by_uuid[seen->name];
+    if (seen != refs.end()) own = hosts_by_uuid[seen->name];
     if (own.empty() && !default_host.empty())
       own = Canonical(IsAddress(default_host) ? default_host : std::string(Before(default_host, ".")));
     if (own.empty()) own = LookAlikeInPath(source.said.location, shapes);
@@ -192,14 +195,13 @@ void DeviceNames::NameSources(std::span<const Source> sources, const std::string
   }
 }
 
-std::string DeviceNames::Of(const Source& source, const PartRef& ref) const {
+const std::string& DeviceNames::Of(const Source& source, const PartRef& ref) const {
   if (ref.device.empty()) return own_devices_[source.number];
-  return IsStandIn(ref.device) ? remote_devices_.at({source.number, ref.device}) : Canonical(ref.device);
+  return IsStandIn(ref.device) ? remote_devices_.at({source.number, ref.device}) : canonical_.at(ref.device);
 }
 
 // A launcher's task is on another host in each file. Only a GPU's UUID can say which.
-void DeviceNames::PlaceStandIns(std::span<const Source> sources,
-                                const std::map<std::string, std::string>& hosts_by_uuid,
+void DeviceNames::PlaceStandIns(std::span<const Source> sources, const HostsByUuid& hosts_by_uuid,
                                 std::vector<std::string>& notes) {
   for (const Source& source : sources) {
     for (const PartRef& ref : source.said.refs) {

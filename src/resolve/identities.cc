@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/host_list.h"
 #include "base/text.h"
@@ -58,18 +59,19 @@ Part Named(PartKind kind, const std::vector<std::string>& names) {
 
 class DeviceParts {
  public:
-  // `interfaces` are joins that are assumed, in addition to those that were seen.
+  // `assumed` are joins of interfaces, in addition to those that were seen.
   DeviceParts(Graph& graph, PartIndex device, const std::vector<Sighting>& sightings,
-              std::vector<KeySet> interfaces)
+              const std::vector<KeySet>& assumed)
       : graph_(graph), device_(device), name_(graph[device].name) {
-    std::vector<KeySet> gpus;
+    std::vector<const KeySet*> gpus;
+    std::vector<const KeySet*> interfaces;
+    for (const KeySet& join : assumed) interfaces.push_back(&join);
     for (const Sighting& sighting : sightings) {
-      if (IsGpu(sighting.set.keys.kind)) gpus.push_back(sighting.set);
-      if (IsInterface(sighting.set.keys.kind)) interfaces.push_back(sighting.set);
+      if (IsGpu(sighting.set.keys.kind)) gpus.push_back(&sighting.set);
+      if (IsInterface(sighting.set.keys.kind)) interfaces.push_back(&sighting.set);
     }
-    for (const KeySet& set : MergeKeySets(std::move(gpus))) gpus_.emplace_back(set, AddGpu(set));
-    for (const KeySet& set : MergeKeySets(std::move(interfaces)))
-      interfaces_.emplace_back(set, AddInterface(set));
+    for (const KeySet& set : MergeKeySets(std::move(gpus))) gpus_.Add(set, AddGpu(set));
+    for (const KeySet& set : MergeKeySets(std::move(interfaces))) interfaces_.Add(set, AddInterface(set));
   }
 
   PartTable::Succession Identify(const KeySet& sighting) {
@@ -102,13 +104,22 @@ class DeviceParts {
   }
 
  private:
-  using Identified = std::vector<std::pair<KeySet, PartIndex>>;
+  struct Identified {
+    std::vector<KeySet> sets;
+    std::vector<PartIndex> parts;
+    KeySetIndex index;
 
-  static PartTable::Succession Matching(const Identified& parts, const PartRef& ref) {
-    PartTable::Succession matching;
-    for (const auto& [set, part] : parts) {
-      if (MayBeSame(set.keys, ref)) matching.emplace(set.first_seen, part);
+    void Add(const KeySet& set, PartIndex part) {
+      index.Note(set.keys, sets.size());
+      sets.push_back(set);
+      parts.push_back(part);
     }
+  };
+
+  static PartTable::Succession Matching(const Identified& known, const PartRef& ref) {
+    PartTable::Succession matching;
+    for (const std::size_t i : known.index.Matches(known.sets, ref))
+      matching.emplace(known.sets[i].first_seen, known.parts[i]);
     return matching;
   }
 
@@ -165,9 +176,18 @@ class DeviceParts {
   Identified interfaces_;
 };
 
-std::map<std::string, std::vector<Sighting>> SightingsByDevice(std::span<const Source> sources,
-                                                               const DeviceNames& names) {
-  std::map<std::string, std::vector<Sighting>> by_device;
+// A reference, as a fleet's millions are held until their device's turn comes.
+struct Mention {
+  const Source* source;
+  std::size_t ref;
+  Time first_seen;
+
+  const PartRef& keys() const { return source->said.refs[ref]; }
+};
+using MentionsByDevice = std::map<std::string, std::vector<Mention>>;
+
+MentionsByDevice GatherMentions(std::span<const Source> sources, const DeviceNames& names) {
+  std::unordered_map<std::string_view, std::vector<Mention>> by_device;
   for (const Source& source : sources) {
     std::vector<Time> first_seen(source.said.refs.size(), Interval{}.to);
     for (const RawSeries& series : source.said.series) {
@@ -175,27 +195,32 @@ std::map<std::string, std::vector<Sighting>> SightingsByDevice(std::span<const S
       if (series.base == ClockBase::kCollector) first = std::min(first, series.times.front());
     }
     for (std::size_t i = 0; i < source.said.refs.size(); ++i) {
-      PartRef keys = source.said.refs[i];
-      if (!HasDevice(keys.kind)) continue;
-      if (IsGpu(keys.kind) && !IsRealUuid(keys.name)) keys.name.clear();
-      by_device[names.Of(source, keys)].push_back(
-          {&source, i, {keys, source.At(source.said.ref_lines[i]), first_seen[i]}});
+      const PartRef& keys = source.said.refs[i];
+      if (HasDevice(keys.kind)) by_device[names.Of(source, keys)].push_back({&source, i, first_seen[i]});
     }
   }
-  return by_device;
+  return {std::make_move_iterator(by_device.begin()), std::make_move_iterator(by_device.end())};
+}
+
+Sighting SightingOf(const Mention& mention) {
+  const auto& [source, ref, first_seen] = mention;
+  Sighting sighting{source, ref, {mention.keys(), source->At(source->said.ref_lines[ref]), first_seen}};
+  PartRef& keys = sighting.set.keys;
+  if (IsGpu(keys.kind) && !IsRealUuid(keys.name)) keys.name.clear();
+  return sighting;
 }
 
 // Hosts built from one image name their NICs alike. Where several were listed and all agree, a host whose own
 // listing is missing gets theirs, for the NICs whose two names have both been seen on it.
 class NicNaming {
  public:
-  explicit NicNaming(const std::map<std::string, std::vector<Sighting>>& by_device) {
-    for (const auto& [device, sightings] : by_device) {
-      for (const Sighting& sighting : sightings) {
-        const PartRef& keys = sighting.set.keys;
-        if (!JoinsNames(sighting)) continue;
+  explicit NicNaming(const MentionsByDevice& by_device) {
+    for (const auto& [device, mentions] : by_device) {
+      for (const Mention& mention : mentions) {
+        const PartRef& keys = mention.keys();
+        if (!JoinsNames(keys)) continue;
         Convention& convention = by_netdev_.try_emplace(keys.netdev, Convention{.keys = keys}).first->second;
-        convention.hosts.insert(device);
+        if (convention.hosts.size() < 2) convention.hosts.insert(device);
         convention.unanimous = convention.unanimous && convention.keys.name == keys.name;
         if (keys.pci && convention.keys.pci && convention.keys.pci != keys.pci) convention.unanimous = false;
         if (keys.pci) convention.keys.pci = keys.pci;
@@ -205,7 +230,8 @@ class NicNaming {
 
   std::vector<KeySet> Assume(const std::vector<Sighting>& sightings) const {
     std::vector<KeySet> joins;
-    if (std::ranges::any_of(sightings, JoinsNames)) return joins;
+    if (std::ranges::any_of(sightings, [](const Sighting& one) { return JoinsNames(one.set.keys); }))
+      return joins;
     for (const Sighting& sighting : sightings) {
       const auto found = by_netdev_.find(sighting.set.keys.netdev);
       if (found == by_netdev_.end() || !found->second.unanimous || found->second.hosts.size() < 2) continue;
@@ -220,13 +246,11 @@ class NicNaming {
  private:
   struct Convention {
     PartRef keys;
-    std::set<std::string> hosts;
+    std::set<std::string> hosts;  // The first two.
     bool unanimous = true;
   };
 
-  static bool JoinsNames(const Sighting& sighting) {
-    return !sighting.set.keys.name.empty() && !sighting.set.keys.netdev.empty();
-  }
+  static bool JoinsNames(const PartRef& keys) { return !keys.name.empty() && !keys.netdev.empty(); }
 
   std::map<std::string, Convention> by_netdev_;
 };
@@ -236,17 +260,20 @@ class NicNaming {
 PartTable IdentifyParts(std::span<const Source> sources, const DeviceNames& names, Graph& graph,
                         std::vector<std::string>& notes) {
   PartTable parts(sources);
-  const std::map<std::string, std::vector<Sighting>> by_device = SightingsByDevice(sources, names);
+  const MentionsByDevice by_device = GatherMentions(sources, names);
   const NicNaming naming(by_device);
   std::vector<std::string> assumed_on;
-  for (const auto& [name, sightings] : by_device) {
-    std::vector<KeySet> assumed = naming.Assume(sightings);
+  std::vector<Sighting> sightings;
+  for (const auto& [name, mentions] : by_device) {
+    sightings.clear();
+    std::ranges::transform(mentions, std::back_inserter(sightings), SightingOf);
+    const std::vector<KeySet> assumed = naming.Assume(sightings);
     if (!assumed.empty()) assumed_on.push_back(name);
     const PartIndex device = graph.Add({.kind = KindOfDevice(sightings),
                                         .name = name,
                                         .origin = sightings.front().set.origin,
                                         .unnamed = DeviceNames::IsStandIn(name)});
-    DeviceParts inside(graph, device, sightings, std::move(assumed));
+    DeviceParts inside(graph, device, sightings, assumed);
     for (const Sighting& sighting : sightings) {
       parts.Set(*sighting.source, sighting.ref, inside.Identify(sighting.set));
       parts.SetReporter(*sighting.source, sighting.ref, device);

@@ -42,27 +42,51 @@ void Absorb(KeySet& set, const KeySet& other) {
   if (Known(other.keys.name)) set.first_seen = std::min(set.first_seen, other.first_seen);
 }
 
-}  // namespace
-
 bool MayBeSame(const PartRef& a, const PartRef& b) {
   return (Agree(a.name, b.name) || Agree(a.netdev, b.netdev) || Agree(a.pci, b.pci) ||
           Agree(a.index, b.index)) &&
          !Contradict(a, b);
 }
 
-std::vector<KeySet> MergeKeySets(std::vector<KeySet> sightings) {
-  std::ranges::stable_sort(sightings, std::greater(), [](const KeySet& set) {
-    return std::pair(KeyCount(set.keys), Known(set.keys.name));
+// Equal keys have equal hashes. Others may too, so a match is always checked.
+template <typename Visit>
+void ForEachKeyHash(const PartRef& ref, const Visit& visit) {
+  if (Known(ref.name)) visit(std::hash<std::string>()(ref.name));
+  if (Known(ref.netdev)) visit(std::hash<std::string>()(ref.netdev));
+  if (const std::optional<PciAddress>& pci = ref.pci)
+    visit(((std::size_t{pci->domain} * 256 + pci->bus) * 256 + pci->device) * 256 + pci->function);
+  if (ref.index) visit(std::hash<int>()(*ref.index));
+}
+
+}  // namespace
+
+void KeySetIndex::Note(const PartRef& keys, std::size_t position) {
+  ForEachKeyHash(keys, [&](std::size_t hash) { positions_.emplace(hash, position); });
+}
+
+std::vector<std::size_t> KeySetIndex::Matches(std::span<const KeySet> sets, const PartRef& ref) const {
+  std::vector<std::size_t> matches;
+  ForEachKeyHash(ref, [&](std::size_t hash) {
+    for (auto [at, end] = positions_.equal_range(hash); at != end; ++at) matches.push_back(at->second);
+  });
+  std::ranges::sort(matches);
+  matches.erase(std::ranges::unique(matches).begin(), matches.end());
+  std::erase_if(matches, [&](std::size_t i) { return !MayBeSame(sets[i].keys, ref); });
+  return matches;
+}
+
+std::vector<KeySet> MergeKeySets(std::vector<const KeySet*> sightings) {
+  std::ranges::stable_sort(sightings, std::greater(), [](const KeySet* set) {
+    return std::pair(KeyCount(set->keys), Known(set->keys.name));
   });
   std::vector<KeySet> sets;
-  for (const KeySet& sighting : sightings) {
-    if (KeyCount(sighting.keys) == 0) continue;
-    std::vector<std::size_t> matches;
-    for (std::size_t i = 0; i < sets.size(); ++i) {
-      if (MayBeSame(sets[i].keys, sighting.keys)) matches.push_back(i);
-    }
+  KeySetIndex index;
+  for (const KeySet* const sighting : sightings) {
+    if (KeyCount(sighting->keys) == 0) continue;
+    const std::vector<std::size_t> matches = index.Matches(sets, sighting->keys);
     if (matches.empty()) {
-      sets.push_back(sighting);
+      index.Note(sighting->keys, sets.size());
+      sets.push_back(*sighting);
       continue;
     }
     KeySet merged = sets[matches.front()];
@@ -72,11 +96,14 @@ std::vector<KeySet> MergeKeySets(std::vector<KeySet> sightings) {
       return true;
     };
     if (!std::ranges::all_of(matches, fits)) continue;
-    Absorb(merged, sighting);
+    Absorb(merged, *sighting);
+    if (KeyCount(merged.keys) > KeyCount(sets[matches.front()].keys))
+      index.Note(merged.keys, matches.front());
+    // A set without keys matches nothing, and keeps the positions of the others.
+    for (const std::size_t absorbed : matches) sets[absorbed] = {};
     sets[matches.front()] = std::move(merged);
-    for (std::size_t i = matches.size() - 1; i > 0; --i)
-      sets.erase(sets.begin() + static_cast<std::ptrdiff_t>(matches[i]));
   }
+  std::erase_if(sets, [](const KeySet& set) { return KeyCount(set.keys) == 0; });
   return sets;
 }
 

@@ -1,7 +1,7 @@
 // Merges the pieces of each series: from several files or queries, from replicas, and from before and after a
 // label changed.
 #include <algorithm>
-#include <map>
+#include <tuple>
 
 #include "base/statistics.h"
 #include "resolve/timeline.h"
@@ -43,50 +43,71 @@ Piece Merge(std::vector<Piece> pieces) {
   return merged;
 }
 
+// One source's piece of a series.
+struct Contribution {
+  Signal signal;
+  PartIndex part;
+  std::optional<PartIndex> reporter;
+  bool dated;
+  const Source* source;
+  const RawSeries* raw;
+
+  auto Key() const { return std::tie(signal, part, raw->variant, reporter, dated); }
+};
+
+Series Assembled(std::span<const Contribution> contributions, const Clocks& clocks) {
+  const Contribution& first = contributions.front();
+  std::vector<Piece> pieces;
+  for (const Contribution& one : contributions) {
+    const RawSeries& raw = *one.raw;
+    if (first.dated || pieces.empty()) pieces.emplace_back().reserve(raw.values.size());
+    for (std::size_t i = 0; i < raw.values.size(); ++i) {
+      pieces.back().push_back(
+          {clocks.Correct({.base = raw.base, .reading = raw.times[i]}, first.reporter).value_or(Time()),
+           raw.values[i], one.source->At(LineOf(raw.lines, i))});
+    }
+  }
+  const Piece samples = first.dated ? Merge(std::move(pieces)) : std::move(pieces.front());
+  Series series{.part = first.part,
+                .signal = first.signal,
+                .variant = first.raw->variant,
+                .reporter = first.reporter,
+                .width = first.raw->width,
+                .dated = first.dated};
+  series.times.resize(samples.size());
+  series.values.resize(samples.size());
+  series.origins.resize(samples.size());
+  std::ranges::transform(samples, series.times.begin(), &Sample::time);
+  std::ranges::transform(samples, series.values.begin(), &Sample::value);
+  std::ranges::transform(samples, series.origins.begin(), &Sample::origin);
+  return series;
+}
+
 }  // namespace
 
 void PlaceSeries(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
                  Evidence& evidence) {
-  using Key = std::tuple<PartIndex, Signal, std::string_view, std::optional<PartIndex>, bool>;
-  std::map<Key, std::vector<std::pair<const Source*, const RawSeries*>>> by_series;
+  std::vector<Contribution> all;
   for (const Source& source : sources) {
     for (const RawSeries& raw : source.said.series) {
       if (const std::optional<PartIndex> part = parts.Get(source, raw.subject, raw.times.front()))
-        by_series[{*part, raw.signal, raw.variant, parts.Reporter(source, raw.subject),
-                   raw.base != ClockBase::kNone}]
-            .emplace_back(&source, &raw);
+        all.push_back({raw.signal, *part, parts.Reporter(source, raw.subject), raw.base != ClockBase::kNone,
+                       &source, &raw});
     }
   }
-  for (const auto& [key, raws] : by_series) {
-    const auto& [part, signal, variant, reporter, dated] = key;
-    std::vector<Piece> pieces;
-    for (const auto& [source, raw] : raws) {
-      Piece& piece = dated || pieces.empty() ? pieces.emplace_back() : pieces.back();
-      for (std::size_t i = 0; i < raw->values.size(); ++i) {
-        piece.push_back(
-            {clocks.Correct({.base = raw->base, .reading = raw->times[i]}, reporter).value_or(Time()),
-             raw->values[i], source->At(LineOf(raw->lines, i))});
-      }
-    }
-    const Piece samples = dated ? Merge(std::move(pieces)) : std::move(pieces.front());
-    Series series{.part = part,
-                  .signal = signal,
-                  .variant = std::string(variant),
-                  .reporter = reporter,
-                  .width = raws.front().second->width,
-                  .dated = dated};
-    series.times.resize(samples.size());
-    series.values.resize(samples.size());
-    series.origins.resize(samples.size());
-    std::ranges::transform(samples, series.times.begin(), &Sample::time);
-    std::ranges::transform(samples, series.values.begin(), &Sample::value);
-    std::ranges::transform(samples, series.origins.begin(), &Sample::origin);
+  // Rules read one signal of every part, so that is also the best order in memory.
+  std::ranges::stable_sort(all, {}, &Contribution::Key);
+  for (auto first = all.begin(); first != all.end();) {
+    const auto last = std::find_if(first + 1, all.end(),
+                                   [&](const Contribution& next) { return next.Key() != first->Key(); });
+    Series series = Assembled({first, last}, clocks);
     // A few snapshots taken afterwards must not make the incident itself look old.
-    if (dated && samples.size() > kMostSnapshots) {
+    if (series.dated && series.times.size() > kMostSnapshots) {
       Cover(evidence, series.times.front());
       Cover(evidence, series.times.back());
     }
     evidence.series.Add(std::move(series));
+    first = last;
   }
 }
 

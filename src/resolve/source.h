@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,7 +31,9 @@ class PartTable {
   }
 
   void Set(const Source& source, std::size_t ref, Succession parts) {
-    entries_[source.number][ref].parts = std::move(parts);
+    Entry& entry = entries_[source.number][ref];
+    entry.newest = parts.empty() ? std::nullopt : std::optional(parts.rbegin()->second);
+    entry.several = parts.size() > 1 ? std::make_unique<Succession>(std::move(parts)) : nullptr;
   }
   void SetReporter(const Source& source, std::size_t ref, PartIndex device) {
     entries_[source.number][ref].reporter = device;
@@ -43,15 +46,17 @@ class PartTable {
 
   // With no time, the newest.
   std::optional<PartIndex> Get(const Source& source, RefIndex ref, std::optional<Time> at = {}) const {
-    const Succession& parts = entries_[source.number][static_cast<std::size_t>(ref)].parts;
-    if (parts.empty()) return std::nullopt;
-    const auto later = at ? parts.upper_bound(*at) : parts.end();
-    return (later == parts.begin() ? later : std::prev(later))->second;
+    const Entry& entry = entries_[source.number][static_cast<std::size_t>(ref)];
+    if (!entry.several || !at) return entry.newest;
+    const auto later = entry.several->upper_bound(*at);
+    return (later == entry.several->begin() ? later : std::prev(later))->second;
   }
 
  private:
   struct Entry {
-    Succession parts;
+    std::optional<PartIndex> newest;
+    std::unique_ptr<Succession>
+        several;  // Null for the usual one part, since a fleet has millions of entries.
     std::optional<PartIndex> reporter;
   };
   std::vector<std::vector<Entry>> entries_;

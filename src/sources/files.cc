@@ -5,10 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include "base/byte_stream.h"
 #include "sources/archive.h"
@@ -20,6 +24,43 @@ namespace fs = std::filesystem;
 
 std::string LastSystemError() { return std::generic_category().message(errno); }
 
+struct ListedFile {
+  std::string file;
+  SourceName name;
+  std::string refusal;  // Why it is not to be opened, if so.
+};
+
+void ListFolder(const fs::path& folder, const std::string& prefix, const std::string& location,
+                std::vector<ListedFile>& files) {
+  const auto refuse = [&](const std::string& path, std::string reason) {
+    files.push_back({.name = {.path = path}, .refusal = std::move(reason)});
+  };
+  std::error_code failure;
+  std::vector<fs::directory_entry> entries;
+  for (fs::directory_iterator at(folder, failure); !failure && at != fs::directory_iterator();
+       at.increment(failure)) {
+    entries.push_back(*at);
+  }
+  if (failure) refuse(prefix.empty() ? folder.string() : prefix, failure.message());
+  std::ranges::sort(entries, {}, [](const fs::directory_entry& entry) -> std::string_view {
+    return entry.path().native();
+  });
+  for (const fs::directory_entry& entry : entries) {
+    const std::string name = entry.path().filename().string();
+    const std::string path = prefix + name;
+    if (entry.is_regular_file(failure)) {
+      files.push_back(
+          {entry.path(), {.path = path, .location = location + name, .member_prefix = path + "/"}});
+    } else if (!entry.is_directory(failure)) {
+      refuse(path, failure ? failure.message() : "a pipe, socket or device, which could block for ever");
+    } else if (entry.is_symlink(failure)) {
+      refuse(path, "a link to a folder is not followed: name it on the command line");
+    } else {
+      ListFolder(entry.path(), path + "/", location + name + "/", files);
+    }
+  }
+}
+
 class PathReader {
  public:
   PathReader(const ReadCallbacks& callbacks, bool several) : callbacks_(callbacks), several_(several) {}
@@ -30,67 +71,77 @@ class PathReader {
     // With several arguments, "dmesg.txt" alone would not say which folder it is in.
     const std::string prefix = several_ ? (fs::path(argument) / "").string() : "";
     if (argument == "-") {
-      ReadDescriptor(STDIN_FILENO, {.path = "-", .member_prefix = prefix});
+      ReadDescriptor(STDIN_FILENO, {.path = "-", .member_prefix = prefix}, callbacks_);
     } else if (fs::is_directory(argument, ignored)) {
-      ReadFolder(argument, prefix, ((whole / "").parent_path().filename() / "").string());
+      std::vector<ListedFile> files;
+      ListFolder(argument, prefix, ((whole / "").parent_path().filename() / "").string(), files);
+      ReadFiles(files);
     } else {
-      ReadFile(argument, {.path = argument,
-                          .location = (whole.parent_path().filename() / whole.filename()).string(),
-                          .member_prefix = prefix});
+      ReadFile({argument,
+                {.path = argument,
+                 .location = (whole.parent_path().filename() / whole.filename()).string(),
+                 .member_prefix = prefix}},
+               callbacks_);
     }
   }
 
  private:
-  void ReadFolder(const fs::path& folder, const std::string& prefix, const std::string& location) {
-    std::error_code failure;
-    std::vector<fs::directory_entry> entries;
-    for (fs::directory_iterator at(folder, failure); !failure && at != fs::directory_iterator();
-         at.increment(failure)) {
-      entries.push_back(*at);
+  // The callbacks see the files in order and on the calling thread, however many threads parse them.
+  void ReadFiles(const std::vector<ListedFile>& files) {
+    // Fewer files are read in a few milliseconds, or are so large that one at a time is kinder to memory.
+    constexpr std::size_t kFilesForThreads = 256;
+    // This may be a login node, with other users.
+    constexpr unsigned kMostThreads = 4;
+    if (files.size() < kFilesForThreads || callbacks_.keep || callbacks_.allowance != nullptr) {
+      for (const ListedFile& file : files) ReadFile(file, callbacks_);
+      return;
     }
-    if (failure) callbacks_.Deliver(Refused(prefix.empty() ? folder.string() : prefix, failure.message()));
-    std::ranges::sort(entries);
-    for (const fs::directory_entry& entry : entries) {
-      const std::string name = entry.path().filename().string();
-      const std::string path = prefix + name;
-      if (entry.is_regular_file(failure)) {
-        ReadFile(entry.path(), {.path = path, .location = location + name, .member_prefix = path + "/"});
-      } else if (!entry.is_directory(failure)) {
-        callbacks_.Deliver(Refused(
-            path, failure ? failure.message() : "a pipe, socket or device, which could block for ever"));
-      } else if (entry.is_symlink(failure)) {
-        callbacks_.Deliver(Refused(path, "a link to a folder is not followed: name it on the command line"));
-      } else {
-        ReadFolder(entry.path(), path + "/", location + name + "/");
-      }
+    std::vector<std::vector<Observations>> read(files.size());
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&](const decltype(ReadCallbacks::progress)& progress) {
+      std::size_t at = 0;
+      const ReadCallbacks own{.source = [&](Observations source) { read[at].push_back(std::move(source)); },
+                              .progress = progress};
+      for (at = next++; at < files.size(); at = next++) ReadFile(files[at], own);
+    };
+    std::vector<std::future<void>> others;
+    // Where no thread can be started, the work is deferred, and by then is done.
+    while (others.size() + 1 < std::min(std::thread::hardware_concurrency(), kMostThreads))
+      others.push_back(std::async(std::launch::async | std::launch::deferred, work, nullptr));
+    work(callbacks_.progress);
+    for (std::future<void>& other : others) other.get();
+    if (callbacks_.progress) callbacks_.progress(files.back().name.path, bytes_);
+    for (std::vector<Observations>& sources : read) {
+      for (Observations& source : std::exchange(sources, {})) callbacks_.Deliver(std::move(source));
     }
   }
 
-  void ReadFile(const fs::path& file, const SourceName& name) {
-    const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  void ReadFile(const ListedFile& listed, const ReadCallbacks& callbacks) {
+    const int descriptor = listed.refusal.empty() ? ::open(listed.file.c_str(), O_RDONLY | O_CLOEXEC) : -1;
     if (descriptor < 0) {
-      callbacks_.Deliver(Refused(name.path, LastSystemError()));
+      callbacks.Deliver(
+          Refused(listed.name.path, listed.refusal.empty() ? LastSystemError() : listed.refusal));
       return;
     }
-    ReadDescriptor(descriptor, name);
+    ReadDescriptor(descriptor, listed.name, callbacks);
     ::close(descriptor);
   }
 
-  void ReadDescriptor(int descriptor, const SourceName& name) {
+  void ReadDescriptor(int descriptor, const SourceName& name, const ReadCallbacks& callbacks) {
     ByteStream stream([&](std::span<char> buffer) -> Result<std::size_t> {
       ssize_t size = ::read(descriptor, buffer.data(), buffer.size());
       while (size < 0 && errno == EINTR) size = ::read(descriptor, buffer.data(), buffer.size());
       if (size < 0) return Failure(ErrorKind::kUnreadable, LastSystemError());
       bytes_ += static_cast<std::uint64_t>(size);
-      if (callbacks_.progress) callbacks_.progress(name.path, bytes_);
+      if (callbacks.progress) callbacks.progress(name.path, bytes_);
       return static_cast<std::size_t>(size);
     });
-    ReadUnpacking(stream, name, callbacks_);
+    ReadUnpacking(stream, name, callbacks);
   }
 
   const ReadCallbacks& callbacks_;
   bool several_;
-  std::uint64_t bytes_ = 0;
+  std::atomic<std::uint64_t> bytes_ = 0;
 };
 
 }  // namespace

@@ -50,11 +50,14 @@ void JudgeTraining(const Scene& scene, Signal signal, std::map<PartIndex, Suspec
       curves.emplace(part, std::move(curve));
     }
   }
+  std::map<decltype(group_of({})), double> medians;  // Of the groups that are large enough to have one.
+  for (const auto& [group, peers] : levels) {
+    if (peers.size() > 2) medians.emplace(group, std::floor(Median(peers).value_or(0)));
+  }
   for (const auto& [part, curve] : curves) {
-    const std::vector<double>& peers = levels[group_of(part)];
-    if (curve.size() > 1 || peers.size() > 2) out.checked[Cause::kPcieDegraded].insert(part);
-    const double usual =
-        std::max(peers.size() > 2 ? std::floor(Median(peers).value_or(0)) : 0, curve.front().value);
+    const auto median = medians.find(group_of(part));
+    if (curve.size() > 1 || median != medians.end()) out.checked[Cause::kPcieDegraded].insert(part);
+    const double usual = std::max(median == medians.end() ? 0 : median->second, curve.front().value);
     std::optional<Episode> narrow =
         FindEpisode(curve, [&](const Point& point) { return point.value < usual; });
     if (curve.size() == 1 && curve[0].value < usual) narrow = EpisodeOf(curve, 0, 1);

@@ -46,10 +46,13 @@ std::vector<Client> ReadClients(const Scene& scene) {
   return clients;
 }
 
-std::optional<Suspect> JudgeClient(const Scene& scene, const Client& client,
-                                   const std::vector<double>& peer_latencies) {
-  const double peers = Median(peer_latencies).value_or(0);
-  const double usual = std::min(Quantile(Values(client.latency), 0.1).value_or(0), peers);
+struct PeerLatencies {
+  std::vector<double> each;
+  double median = 0;
+};
+
+std::optional<Suspect> JudgeClient(const Scene& scene, const Client& client, const PeerLatencies& peers) {
+  const double usual = std::min(Quantile(Values(client.latency), 0.1).value_or(0), peers.median);
   const std::optional<Episode> slow = FindEpisode(client.latency, [&](const Point& point) {
     const Point* const busy = PointAt(client.busy, point.to);
     return point.value > kLatencyOverUsual * usual && busy != nullptr && busy->value >= kBusyShare;
@@ -59,9 +62,9 @@ std::optional<Suspect> JudgeClient(const Scene& scene, const Client& client,
   std::string text = fmt::format("a read from {} takes {}", Spoken(scene.graph, client.part),
                                  FormatDuration(FromSeconds(slow->level)));
   if (slow->before) text += ", up from " + FormatDuration(FromSeconds(*slow->before));
-  if (is_disk && peer_latencies.size() > 2)
-    text += fmt::format("; the median of {} such disks is {}", peer_latencies.size(),
-                        FormatDuration(FromSeconds(peers)));
+  if (is_disk && peers.each.size() > 2)
+    text += fmt::format("; the median of {} such disks is {}", peers.each.size(),
+                        FormatDuration(FromSeconds(peers.median)));
   Suspect suspect = Slowing(Cause::kStorageSlow, client.part, *slow, {Layer::kStorage, text, slow->origin});
   if (!client.host) return suspect;
   const std::optional<Episode> pressure =
@@ -138,11 +141,12 @@ void JudgeStorage(const Scene& scene, Judgements& out) {
   const auto group_of = [&](const Client& client) {
     return graph[client.part].kind == PartKind::kDisk ? graph[client.part].label : graph[client.part].name;
   };
-  std::map<std::string, std::vector<double>> latencies;
+  std::map<std::string, PeerLatencies> latencies;
   for (const Client& client : clients) {
     if (const std::optional<double> latency = Median(Values(client.latency)))
-      latencies[group_of(client)].push_back(*latency);
+      latencies[group_of(client)].each.push_back(*latency);
   }
+  for (auto& [group, peers] : latencies) peers.median = Median(peers.each).value_or(0);
 
   std::map<PartIndex, std::vector<Suspect>> by_part;
   std::map<PartIndex, std::size_t> users;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 namespace walkdown {
 namespace {
@@ -58,25 +59,35 @@ class WaitGraph {
     return progress ? std::optional(progress->enqueued) : std::nullopt;
   }
 
+  // The members that have not entered the pending collective, or left no dump. All who wait in it ask the
+  // same question, so it is answered once.
+  const std::vector<int>& Absentees(const std::string& name, const GroupState& group, std::int64_t pending) {
+    const auto [entry, added] = absentees_.try_emplace({name, group.local_id, pending});
+    Absence& absence = entry->second;
+    if (!added && *absence.members == group.ranks) return absence.absent;
+    absence = {.members = &group.ranks};
+    std::ranges::copy_if(group.ranks, std::back_inserter(absence.absent), [&](int member) {
+      const auto other = by_rank_.find(member);
+      return other == by_rank_.end() || Enqueued(*other->second, name, group) < pending;
+    });
+    return absence.absent;
+  }
+
   void AddCollectiveWaits(const Recorder& waiter, const std::string& name, const GroupState& group,
                           std::int64_t pending) {
-    for (const int member : group.ranks) {
-      const auto other = by_rank_.find(member);
+    for (const int member : Absentees(name, group, pending)) {
       if (member == waiter.rank) continue;
-      // Without a member's dump, this rank may be waiting for it. A missing dump accuses nobody.
-      if (other == by_rank_.end()) {
-        collective_waits_[waiter.rank].insert(member);
-        missing_.insert(member);
-        continue;
-      }
-      const std::optional<std::int64_t> enqueued = Enqueued(*other->second, name, group);
-      if (enqueued >= pending) continue;
       collective_waits_[waiter.rank].insert(member);
+      const auto other = by_rank_.find(member);
+      // Without a member's dump, this rank may be waiting for it. A missing dump accuses nobody.
+      if (other == by_rank_.end()) missing_.insert(member);
+      if (other == by_rank_.end() || awaited_.contains(member)) continue;
+      const std::optional<std::int64_t> enqueued = Enqueued(*other->second, name, group);
       const std::string text = fmt::format(
           "rank {} {} of group {}, while rank {} waits in {} number {}", member,
           enqueued ? fmt::format("stopped after collective {}", *enqueued) : "entered no collective", name,
           waiter.rank, group.pending_name, pending);
-      awaited_.try_emplace(member, Fact{Layer::kCollective, text, other->second->origin});
+      awaited_.emplace(member, Fact{Layer::kCollective, text, other->second->origin});
     }
   }
 
@@ -143,7 +154,14 @@ class WaitGraph {
     return laggards;
   }
 
+  struct Absence {
+    const std::vector<int>* members = nullptr;
+    std::vector<int> absent;
+  };
+
   std::map<int, const Recorder*> by_rank_;
+  // By the group's name, its local id and the collective.
+  std::map<std::tuple<std::string, std::optional<int>, std::int64_t>, Absence> absentees_;
   std::map<int, std::set<int>> collective_waits_;
   std::map<int, std::set<int>> transfer_waits_;
   std::map<int, Fact> awaited_;

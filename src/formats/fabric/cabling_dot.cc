@@ -63,7 +63,7 @@ class CablingDotParser : public Parser {
 
 bool ClaimsCablingDot(std::string_view head) {
   static const Pattern kStart(R"((?m)^\s*(?:strict\s+)?(?:di)?graph(?:\s+(?:\w+|"[^"]*"))?\s*\{)");
-  return kStart.Find(head).has_value();
+  return Mentions(head, {"graph"}) && kStart.Find(head);
 }
 
 }  // namespace

@@ -80,14 +80,16 @@ class ContainerlabParser : public WholeDocumentParser {
 };
 
 std::optional<std::array<std::size_t, 4>> EndColumns(const TableHeader& header) {
-  const std::array found{
-      header.AnyColumn({"side_a_device", "device_a", "a_device", "source_device", "startdevice", "switch"}),
-      header.AnyColumn(
-          {"side_a_name", "termination a", "port_a", "a_port", "source_port", "startport", "port"}),
-      header.AnyColumn(
-          {"side_b_device", "device_b", "b_device", "destination_device", "enddevice", "peer", "host"}),
-      header.AnyColumn({"side_b_name", "termination b", "port_b", "b_port", "destination_port", "endport",
-                        "peer_port", "interface"})};
+  const auto device =
+      header.AnyColumn({"side_a_device", "device_a", "a_device", "source_device", "startdevice", "switch"});
+  if (!device) return std::nullopt;
+  const std::array found{device,
+                         header.AnyColumn({"side_a_name", "termination a", "port_a", "a_port", "source_port",
+                                           "startport", "port"}),
+                         header.AnyColumn({"side_b_device", "device_b", "b_device", "destination_device",
+                                           "enddevice", "peer", "host"}),
+                         header.AnyColumn({"side_b_name", "termination b", "port_b", "b_port",
+                                           "destination_port", "endport", "peer_port", "interface"})};
   if (!std::ranges::all_of(found, [](const auto& column) { return column.has_value(); })) return std::nullopt;
   return std::array{*found[0], *found[1], *found[2], *found[3]};
 }
@@ -119,7 +121,7 @@ class CablingCsvParser : public Parser {
 
 bool ClaimsContainerlab(std::string_view head) {
   static const Pattern kStart(R"((?m)^topology:\s*\n(?:\s*#.*\n)*\s+(?:nodes|kinds|defaults|groups|links):)");
-  return kStart.Find(head).has_value();
+  return Mentions(head, {"topology:"}) && kStart.Find(head);
 }
 
 bool ClaimsCablingCsv(std::string_view head) {

@@ -135,7 +135,8 @@ class IbnetdiscoverParser : public Parser {
 
 bool ClaimsIbnetdiscover(std::string_view head) {
   static const Pattern kStart(R"((?m)^(?:# Topology file:|switchguid=0x|caguid=0x|Switch\s+\d+ "S-))");
-  return kStart.Find(head) || PortsRow().Find(head);
+  return (ContainsAny(head, {"Topology file:", "=0x", "S-"}) && kStart.Find(head)) ||
+         (ContainsAny(head, {"CA", "SW"}) && PortsRow().Find(head));
 }
 
 }  // namespace

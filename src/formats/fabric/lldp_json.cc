@@ -53,20 +53,24 @@ class LldpJsonParser : public JsonDocumentParser {
 
  protected:
   void Read(Value root) override {
-    std::map<std::string, Value> newest;
+    // Lines are looked up in the document's order. In the order of names, a large switch's would take a
+    // pass over the whole text for every few ports.
+    std::map<std::string, std::pair<Value, std::uint32_t>> newest;
     for (const Value entry : root["lldp"].First()["interface"].Items()) {
       const bool json0 = entry["name"].Is(TreeNode::Type::kText);
       for (const auto& [name, neighbour] :
            json0 ? std::vector{std::pair(entry["name"].Text(), entry)} : entry.Members()) {
-        Value& known = newest[name];
+        auto& [known, line] = newest[name];
+        if (line == 0) line = LineWith(fmt::format("\"{}\"", name));
         if (!known || AgeSeconds(neighbour) < AgeSeconds(known)) known = neighbour;
       }
     }
-    for (const auto& [name, neighbour] : newest) {
+    for (const auto& [name, found] : newest) {
+      const auto& [neighbour, line] = found;
       AddNeighbour({.local_port = name,
                     .system_name = ChassisName(neighbour["chassis"].First()),
                     .port_id = PortName(neighbour["port"].First()),
-                    .line = LineWith(fmt::format("\"{}\"", name))},
+                    .line = line},
                    sink());
     }
   }

@@ -18,12 +18,12 @@ namespace {
 
 bool IsSmiHeader(std::string_view text) {
   // hl-smi shares some of the columns, and a sentence may hold their names.
-  if (Lower(text).contains("aip") || text.find_first_of(",;\t|") == std::string_view::npos) return false;
+  if (!ContainsAny(text, {",", ";", "\t", "|"}) || Lower(text).contains("aip")) return false;
   const TableHeader header(text);
+  if (header.Column("pci.bus_id")) return true;
+  if (!header.AnyColumn({"index", "uuid"})) return false;
   const auto present = [&](const SmiField& field) { return header.Column(field.column).has_value(); };
-  const bool has_reading = std::ranges::any_of(kSmiFields, present);
-  return header.Column("pci.bus_id") || (header.Column("index") && (has_reading || header.Column("uuid"))) ||
-         (header.Column("uuid") && has_reading);
+  return (header.Column("index") && header.Column("uuid")) || std::ranges::any_of(kSmiFields, present);
 }
 
 // nvidia-smi never groups thousands, so a comma inside a cell is a spreadsheet's decimal mark.

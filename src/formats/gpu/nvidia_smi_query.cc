@@ -75,7 +75,7 @@ class SmiQueryParser : public Parser {
 bool ClaimsSmiQuery(std::string_view head) {
   static const Pattern kStart(
       R"((?m)NVSMI LOG|^Attached GPUs +:|^GPU [[:xdigit:]]{4,8}:[[:xdigit:]:.]{7}\s*$)");
-  return kStart.Find(head).has_value();
+  return ContainsAny(head, {"NVSMI LOG", "Attached GPUs", "GPU "}) && kStart.Find(head);
 }
 
 }  // namespace

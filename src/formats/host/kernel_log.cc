@@ -43,8 +43,9 @@ std::optional<KernelLine> SplitPrefix(const Line& whole) {
   static const Pattern kKmsg(R"(^\d+,\d+,(\d+),[^;]*;)");
   static const Pattern kSyslog(R"(^ ([\w.-]+) ([\w./-]+)(?:\[\d+\])?: )");
   KernelLine line{.number = whole.number, .message = Trim(whole.text)};
+  if (line.message.empty()) return std::nullopt;
   if (const auto level = kLevel.Find(line.message)) line.message.remove_prefix((*level)[0].size());
-  if (const auto kmsg = kKmsg.Find(line.message)) {
+  if (const auto kmsg = line.message.contains(';') ? kKmsg.Find(line.message) : std::nullopt) {
     SetUptime(line, ParseDouble((*kmsg)[1]).value_or(0) / 1e6);
     line.message.remove_prefix((*kmsg)[0].size());
     return line;

@@ -4,6 +4,8 @@
 //      "pg_status": {"11": {"last_enqueued_collective": 20536, "last_completed_collective": 20529}},
 //      "entries": [{"pg_id": 11, "process_group": ["74", "EXPERT"], "collective_seq_id": 20536, ...}]}
 #include <algorithm>
+#include <charconv>
+#include <memory>
 
 #include "base/text.h"
 #include "formats/job/pickle.h"
@@ -17,9 +19,20 @@ std::vector<int> ParseRanks(Value ranks) {
   std::vector<int> numbers;
   for (const Value item : ranks.Items()) {
     const std::string text = item.Text();
-    for (const std::string_view piece :
-         Split(Before(text.contains('[') ? After(text, "[") : text, "]"), ',')) {
-      if (const std::optional<int> rank = ParseInt(Trim(piece))) numbers.push_back(*rank);
+    // Every rank lists every member of its groups, which in a large job is tens of millions of numbers.
+    const std::string_view list = Before(text.contains('[') ? After(text, "[") : text, "]");
+    const char* const end = std::to_address(list.end());
+    const auto past_spaces = [end](const char* at) {
+      while (at != end && IsSpace(*at)) ++at;
+      return at;
+    };
+    for (const char* at = std::to_address(list.begin()); at != end;) {
+      int rank = 0;
+      const auto [stop, failure] = std::from_chars(past_spaces(at), end, rank);
+      at = past_spaces(stop);
+      if (failure == std::errc{} && (at == end || *at == ',')) numbers.push_back(rank);
+      while (at != end && *at != ',') ++at;
+      if (at != end) ++at;
     }
   }
   return numbers;
@@ -117,8 +130,7 @@ class RecorderJsonParser : public JsonDocumentParser {
 };
 
 bool ClaimsRecorderJson(std::string_view head) {
-  return Trim(head).starts_with('{') &&
-         (head.contains(R"("pg_config")") || head.contains(R"("collective_seq_id")"));
+  return Trim(head).starts_with('{') && Mentions(head, {R"("pg_config")", R"("collective_seq_id")"});
 }
 
 }  // namespace

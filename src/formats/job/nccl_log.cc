@@ -157,6 +157,8 @@ class NcclLogParser : public Parser {
         }
       }
     }
+    // Each task of a labelled log has a parser of its own, and they share the references.
+    if (mended.empty()) return;
     for (PartRef& ref : std::span(sink().out().refs).subspan(first_ref_)) {
       if (const auto found = mended.find(ref.device); found != mended.end()) ref.device = found->second;
     }

@@ -24,9 +24,10 @@ struct Columns {
 std::optional<Columns> FindColumns(std::string_view text) {
   const TableHeader header(text);
   const auto rank = header.Column("rank");
+  if (!rank) return std::nullopt;
   const auto step = header.AnyColumn({"step", "iteration"});
   const auto duration = header.AnyColumn({"duration_ms", "duration", "duration_s"});
-  if (!rank || !step || !duration) return std::nullopt;
+  if (!step || !duration) return std::nullopt;
   return Columns{.header = header,
                  .rank = *rank,
                  .step = *step,

@@ -59,18 +59,26 @@ class PrometheusTextParser : public Parser {
   std::pair<const std::string, MetricSink::Handle>* current_ = nullptr;
 };
 
+bool IsPlausibleSample(std::string_view text) {
+  // Most lines fail here, which spares wording an error for each.
+  if (!text.contains("=\"") && (!Before(Trim(text), " ").contains('_') || Trim(text).starts_with('{')))
+    return false;
+  const Line line{.text = text};
+  const Result<SeriesName> series = ParseSeriesName(line);
+  // "name: 17" is ethtool's, and "word 17" could be anything.
+  return series && !series->name.ends_with(':') &&
+         (series->name.contains('_') || !series->labels.pairs.empty()) &&
+         ParseSample(line, text.substr(series->text.size()));
+}
+
 bool ClaimsPrometheusText(std::string_view head) {
-  int samples = 0;
-  int others = 0;
-  for (const std::string_view text : Split(Trim(head), '\n')) {
+  std::size_t samples = 0;
+  std::size_t others = 0;
+  const std::vector<std::string_view> lines = Split(Trim(head), '\n');
+  for (const std::string_view text : lines) {
     if (text.starts_with("# HELP ") || text.starts_with("# TYPE ")) return true;
-    if (text.empty() || text.starts_with('#')) continue;
-    const Line line{.text = text};
-    const Result<SeriesName> series = ParseSeriesName(line);
-    // "name: 17" is ethtool's, and "word 17" could be anything.
-    const bool plausible = series && !series->name.ends_with(':') &&
-                           (series->name.contains('_') || !series->labels.pairs.empty());
-    ++(plausible && ParseSample(line, text.substr(series->text.size())) ? samples : others);
+    if (text.empty() || text.starts_with('#') || 2 * others > lines.size()) continue;
+    ++(IsPlausibleSample(text) ? samples : others);
   }
   return samples > 0 && samples >= others;
 }
