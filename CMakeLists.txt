@@ -70,6 +70,8 @@ target_include_directories(walkdown_cardinality_bench PRIVATE tests)
 target_link_libraries(walkdown_cardinality_bench PRIVATE walkdown_server walkdown_sim nlohmann_json::nlohmann_json)
 add_executable(walkdown_load_bench EXCLUDE_FROM_ALL bench/load.cc)
 target_link_libraries(walkdown_load_bench PRIVATE walkdown_net walkdown_sim)
+add_executable(walkdown_scale_bench EXCLUDE_FROM_ALL bench/scale.cc)
+target_link_libraries(walkdown_scale_bench PRIVATE walkdown_sources walkdown_diagnose walkdown_sim)
 add_executable(walkdown_agents_bench EXCLUDE_FROM_ALL bench/agents.cc)
 target_link_libraries(walkdown_agents_bench PRIVATE walkdown_pipeline)
 

@@ -1,4 +1,4 @@
-// NCCL Inspector's records of every sixth step, and flight-recorder dumps after a hang. A step has layers
+// NCCL Inspector's records of some of the steps, and flight-recorder dumps after a hang. A step has layers
 // that each end in a collective inside the host, and then one collective on each ring between hosts.
 #include <fmt/format.h>
 
@@ -165,7 +165,7 @@ void WriteFlightRecorders(const SimIncident& incident, const AppendToFile& appen
 void WriteCollectives(const SimIncident& incident, const AppendToFile& append) {
   InspectorLog log(incident, append, 3);
   for (const SimStep& step : incident.steps()) {
-    if (step.number % 6 == 0) log.AddStep(step);
+    if (step.number % incident.scenario().inspect_every == 0) log.AddStep(step);
   }
   log.Save();
   WriteFlightRecorders(incident, append);

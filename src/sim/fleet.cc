@@ -9,8 +9,12 @@
 namespace walkdown {
 
 // Even the smallest job spans two leaves, so that some of its traffic crosses a spine.
-SimFleet::SimFleet(std::uint64_t seed, int job_hosts, int gpus_per_host)
-    : seed_(seed), job_hosts_(job_hosts), gpus_(gpus_per_host), hosts_per_leaf_(std::min(4, job_hosts / 2)) {}
+SimFleet::SimFleet(std::uint64_t seed, int job_hosts, int gpus_per_host, int idle_hosts)
+    : seed_(seed),
+      job_hosts_(job_hosts),
+      idle_hosts_(idle_hosts),
+      gpus_(gpus_per_host),
+      hosts_per_leaf_(std::min(4, job_hosts / 2)) {}
 
 std::vector<Slot> SimFleet::Slots(int host) const {
   std::vector<Slot> slots(static_cast<std::size_t>(gpus_));
@@ -25,7 +29,7 @@ std::vector<Slot> SimFleet::JobSlots() const {
 }
 
 std::string SimFleet::Host(int host) const {
-  return fmt::format("node{:0{}}", host + 1, std::max<std::size_t>(2, std::to_string(hosts()).size()));
+  return fmt::format("node{:0{}}", host + 1, std::max<std::size_t>(2, std::to_string(wired_hosts()).size()));
 }
 
 std::string SimFleet::HostAddress(int host) { return fmt::format("10.1.{}.{}", host / 250, host % 250 + 1); }

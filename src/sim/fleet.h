@@ -27,14 +27,16 @@ class SimFleet {
  public:
   static constexpr int kSpines = 2;
 
-  SimFleet(std::uint64_t seed, int job_hosts, int gpus_per_host);
+  SimFleet(std::uint64_t seed, int job_hosts, int gpus_per_host, int idle_hosts = 0);
 
   int job_hosts() const { return job_hosts_; }
-  int hosts() const { return job_hosts_ + 1; }  // The last is an idle spare.
+  int hosts() const { return job_hosts_ + 1; }  // Those with telemetry. The last is an idle spare.
+  int wired_hosts() const { return hosts() + idle_hosts_; }
   int gpus() const { return gpus_; }
   bool InLastStage(int host) const { return host >= job_hosts_ - std::max(2, job_hosts_ / 4); }
   int ranks() const { return job_hosts_ * gpus_; }
-  int leaves() const { return LeafOf(hosts() - 1) + 1; }
+  int leaves() const { return LeafOf(wired_hosts() - 1) + 1; }
+  int watched_leaves() const { return LeafOf(hosts() - 1) + 1; }
   int switches() const { return leaves() + kSpines; }
   std::vector<Slot> Slots(int host) const;
   std::vector<Slot> JobSlots() const;
@@ -74,6 +76,7 @@ class SimFleet {
  private:
   std::uint64_t seed_;
   int job_hosts_;
+  int idle_hosts_;
   int gpus_;
   int hosts_per_leaf_;
 };

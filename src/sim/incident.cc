@@ -46,7 +46,8 @@ Ending EndingOf(Cause cause) {
 
 SimIncident::SimIncident(const Scenario& scenario)
     : scenario_(scenario),
-      fleet_(scenario.fleet_seed.value_or(scenario.seed), scenario.hosts, scenario.gpus_per_host) {
+      fleet_(scenario.fleet_seed.value_or(scenario.seed), scenario.hosts, scenario.gpus_per_host,
+             scenario.idle_hosts) {
   Random random(scenario.seed, 0);
   healthy_step_seconds_ = random.Between(4, 9);
   // Each fault gets a host of its own, and a fatal one comes after the others have shown.

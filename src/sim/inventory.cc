@@ -122,7 +122,7 @@ struct Wiring {
       plan += fmt::format("  \"{}\":\"{}\" -- \"{}\":\"{}\";\n", fleet.Switch(planned.device),
                           SimFleet::PortName(planned), device, port);
     };
-    for (int host = 0; host < fleet.hosts(); ++host) {
+    for (int host = 0; host < fleet.wired_hosts(); ++host) {
       for (const Slot slot : fleet.Slots(host))
         add(incident.CabledPort(slot), fleet.PortOf(slot), fleet.Host(host), SimFleet::Netdev(slot));
     }
@@ -170,15 +170,17 @@ void WriteInventory(const SimIncident& incident, const AppendToFile& append) {
       append(fmt::format("{}/{}", device, file), output);
     }
   };
-  for (int host = 0; host < fleet.hosts(); ++host) {
+  for (int host = 0; host < fleet.wired_hosts(); ++host) {
+    const bool watched = host < fleet.hosts();
     const std::string name = fleet.Host(host);
     save(name, "gpus.csv", "nvidia-smi --query-gpu=index,uuid,pci.bus_id,name --format=csv",
          GpuList(fleet, host));
     save(name, "topo.txt", "nvidia-smi topo -m", Topology(fleet, host));
-    save(name, "nvlink.txt", "nvidia-smi nvlink -e", NvlinkErrors(incident, host));
+    if (watched) save(name, "nvlink.txt", "nvidia-smi nvlink -e", NvlinkErrors(incident, host));
     save(name, "ibdev2netdev.txt", "ibdev2netdev -v", RdmaDevices(fleet, host));
     save(name, "gids.txt", "show_gids", Gids(fleet, host));
     save(name, "lldp.json", "lldpctl -f json", wiring.Lldp(name));
+    if (!watched) continue;
     for (const Slot slot : fleet.Slots(host))
       save(name, fmt::format("optic-{}.txt", SimFleet::Netdev(slot)), "ethtool -m " + SimFleet::Netdev(slot),
            Optic(incident, slot, random));

@@ -1,4 +1,4 @@
-// The fleet's metrics, scraped every 30 s, in one of Prometheus's encodings.
+// The fleet's metrics, in one of Prometheus's encodings.
 #include <fmt/format.h>
 
 #include <array>
@@ -39,7 +39,8 @@ void WriteMetrics(const SimIncident& incident, const AppendToFile& append) {
       append(path, fmt::format("{}{}}}", std::exchange(lead, ","), series));
   };
   std::vector<double> totals;
-  Scraper scraper({7, static_cast<int>(incident.length()), 30}, totals, write);
+  Scraper scraper({7, static_cast<int>(incident.length()), incident.scenario().scrape_seconds}, totals,
+                  write);
   Random random(incident.scenario().seed, 4);
   ExportFleet(incident, random, scraper);
   if (encoding == MetricsEncoding::kOpenMetrics) append(path, "# EOF\n");

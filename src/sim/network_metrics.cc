@@ -55,7 +55,7 @@ std::map<SwitchPort, PortView> ViewPorts(const SimIncident& incident) {
       ports[incident.CabledPort(slot)] = {.slot = slot, .link = {incident.Outages(slot)}};
   }
   const Fault* const reboot = incident.Find(kSwitchDown);
-  for (int leaf = 0; leaf < fleet.leaves(); ++leaf) {
+  for (int leaf = 0; leaf < fleet.watched_leaves(); ++leaf) {
     const bool falls = reboot != nullptr && fleet.LeafOf(reboot->slot.host) == leaf;
     for (int index = 0; index < fleet.gpus(); ++index) {
       ports[fleet.Uplink(leaf, index)] = ports[fleet.SpineEnd(leaf, index)] = {

@@ -1,8 +1,9 @@
 // What a collector would capture: each switch's names, sampled RoCEv2 packets, and dropped-packet
 // notifications.
+#include <algorithm>
+#include <map>
 #include <set>
 
-#include <map>
 #include "sim/random.h"
 #include "sim/writers.h"
 
@@ -104,7 +105,9 @@ void WriteSflow(const SimIncident& incident, const AppendToFile& append) {
   append(path, Words({0xa1b2c3d4, 0x00020004, 0, 0, 0xffff, 1}));
   Random random(incident.scenario().seed, 5);
   std::map<int, std::uint32_t> sequences;
-  int second = 0;
+  const std::optional<int> seconds_captured = incident.scenario().capture_seconds;
+  const auto end = static_cast<int>(seconds_captured ? incident.stop() : incident.length());
+  int second = std::max(0, end - seconds_captured.value_or(end));
   const auto capture = [&](int device, const std::string& sample) {
     const std::string frame =
         UdpFrame(AgentOf(device), 0x0a02ffff, 6343, SflowDatagram(device, ++sequences[device], {&sample, 1}));
@@ -112,7 +115,7 @@ void WriteSflow(const SimIncident& incident, const AppendToFile& append) {
     append(path, Words({seconds, 0, frame.size(), frame.size()}) + frame);
   };
   SampleNames(incident, capture);
-  for (; second < incident.length(); ++second) SampleTraffic(incident, second, random, capture);
+  for (; second < end; ++second) SampleTraffic(incident, second, random, capture);
 }
 
 }  // namespace walkdown

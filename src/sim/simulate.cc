@@ -17,6 +17,10 @@ Result<void> Check(const Scenario& scenario) {
   };
   const auto ends_job = [](Cause cause) { return EndingOf(cause) != Ending::kRunsOn; };
   if (scenario.hosts < 4 || scenario.hosts > 60000) return refuse("--hosts", "4 to 60000");
+  if (scenario.idle_hosts < 0 || scenario.idle_hosts > 60000 - scenario.hosts)
+    return refuse("idle_hosts", "0 or more, and at most 60000 hosts in all");
+  if (scenario.scrape_seconds < 1) return refuse("scrape_seconds", "1 or more");
+  if (scenario.inspect_every < 1) return refuse("inspect_every", "1 or more");
   if (scenario.gpus_per_host != 2 && scenario.gpus_per_host != 4 && scenario.gpus_per_host != 8)
     return refuse("--gpus-per-host", "2, 4 or 8");
   if (scenario.minutes < 30 || scenario.minutes > 10080)

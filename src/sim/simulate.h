@@ -34,6 +34,12 @@ struct Scenario {
   int job_id = 4471;
   std::optional<Time> start;
   std::optional<std::uint64_t> fleet_seed;  // For the same hardware under another seed.
+
+  // These shape the files of a large fleet. A live fleet has options of its own.
+  int idle_hosts = 0;  // Beyond the spare. They and their leaves have inventory and wiring, and no telemetry.
+  int scrape_seconds = 30;
+  int inspect_every = 6;               // Steps from one that NCCL Inspector records to the next.
+  std::optional<int> capture_seconds;  // Of sFlow, up to the end of the job's progress. By default, all.
 };
 
 // Called with each piece of each file, in order.

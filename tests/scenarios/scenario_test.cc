@@ -87,6 +87,38 @@ TEST(Scenario, AMildFaultIsFound) {
   ExpectTheTruth({.hosts = 4, .gpus_per_host = 4, .faults = {Cause::kRankSlow}, .slowdown = 0.05});
 }
 
+TEST(Scenario, AFaultIsFoundAmongIdleHostsWithSparseTelemetry) {
+  ExpectTheTruth({.hosts = 4,
+                  .gpus_per_host = 4,
+                  .faults = {Cause::kGpuThermal},
+                  .idle_hosts = 9,
+                  .scrape_seconds = 60,
+                  .inspect_every = 12,
+                  .capture_seconds = 30});
+}
+
+TEST(Simulator, GivesIdleHostsWiringAndNoTelemetry) {
+  const Evidence evidence = Resolve(RunSimulation({.hosts = 4, .gpus_per_host = 2, .idle_hosts = 7}).files);
+
+  EXPECT_EQ(Ids(evidence, PartKind::kGpu).size(), 24);
+  EXPECT_EQ(Ids(evidence, PartKind::kRank).size(), 8);
+  EXPECT_THAT(Targets(evidence, "nic/node12/mlx5_0", EdgeKind::kCabled),
+              ElementsAre("link/leaf06:swp4~node12:mlx5_0"));
+  EXPECT_THAT(Samples(evidence, "gpu/node05/0", Signal::kGpuPower), Not(IsEmpty()));
+  EXPECT_EQ(evidence.series.PartsWith(Signal::kGpuPower).size(), 10);
+  EXPECT_THAT(Samples(evidence, "port/leaf06/swp5", Signal::kLinkUp), IsEmpty());
+}
+
+TEST(Simulator, RefusesOptionsOutOfRange) {
+  const auto builds = [](const Scenario& scenario) {
+    return Simulate(scenario, [](const std::string&, std::string_view) {}).has_value();
+  };
+  EXPECT_FALSE(builds({.idle_hosts = -1}));
+  EXPECT_FALSE(builds({.idle_hosts = 60000}));
+  EXPECT_FALSE(builds({.scrape_seconds = 0}));
+  EXPECT_FALSE(builds({.inspect_every = 0}));
+}
+
 TEST(Simulator, IsRepeatable) {
   Scenario scenario{.hosts = 4, .gpus_per_host = 2, .faults = {Cause::kLinkFlap}};
   const Files first = RunSimulation(scenario).files;
