@@ -21,7 +21,8 @@ TEST_F(ReadingAFolder, DeliversManyFilesInOrderOnTheCallersThread) {
   const std::thread::id caller = std::this_thread::get_id();
   const auto note = [&](const Observations& source) {
     EXPECT_EQ(std::this_thread::get_id(), caller);
-    delivered.push_back(fmt::format("{} {}", source.report.path, source.events.at(0).detail.code.value_or(0)));
+    delivered.push_back(
+        fmt::format("{} {}", source.report.path, source.events.at(0).detail.code.value_or(0)));
   };
 
   ASSERT_TRUE(ReadPaths(std::array{folder_}, {.source = note}));
