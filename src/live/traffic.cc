@@ -13,9 +13,18 @@ constexpr std::size_t kTop = 20;
 // Of counters, drops and IPFIX, which wait whole for the end of their second.
 constexpr std::size_t kMostPendingBytes = std::size_t{16} << 20U;
 
+// Sampled sizes often tie, and every server of a cluster must show the same list.
+template <typename Top, typename Size>
+void SortLargestFirst(std::vector<Top>& tops, Size Top::* size) {
+  std::ranges::stable_sort(tops, [&](const Top& one, const Top& other) {
+    if (one.*size != other.*size) return one.*size > other.*size;
+    return std::tie(one.packet, one.device) < std::tie(other.packet, other.device);
+  });
+}
+
 // Each switch on a flow's path samples it, so the views are not summed.
 void KeepTop(std::vector<TopFlow>& flows) {
-  std::ranges::stable_sort(flows, std::greater(), &TopFlow::bytes);
+  SortLargestFirst(flows, &TopFlow::bytes);
   std::set<PacketKey> seen;
   std::erase_if(flows,
                 [&](const TopFlow& flow) { return seen.size() == kTop || !seen.insert(flow.packet).second; });
@@ -24,7 +33,7 @@ void KeepTop(std::vector<TopFlow>& flows) {
 
 void KeepTop(TrafficSecond& second) {
   KeepTop(second.flows);
-  std::ranges::stable_sort(second.drops, std::greater(), &TopDrop::packets);
+  SortLargestFirst(second.drops, &TopDrop::packets);
   second.drops.resize(std::min(second.drops.size(), kTop));
   second.drops.shrink_to_fit();
 }
