@@ -42,10 +42,10 @@ void AddReadings(const GpuBoard& board, const std::string& host, News& into) {
     into.push_back({host, at->first.second, ToFields(ReadingFields(at->second))});
 }
 
-// Whether `run` began after the other was over, and is not the same one as another server first saw it.
-bool Follows(const JobRun& run, const JobRun& other) {
-  return run.first_seen > other.first_seen &&
-         (run.replaced >= other.first_seen || !other.GoesOnAt(run.first_seen));
+// Whether `one` began after the other was over, and is not the same run as another server first saw it.
+bool Follows(const JobRun& one, const JobRun& other) {
+  return one.first_seen > other.first_seen &&
+         (one.replaced >= other.first_seen || !other.GoesOnAt(one.first_seen));
 }
 
 template <typename T>

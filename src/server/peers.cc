@@ -40,7 +40,7 @@ Result<void> Peers::Open() {
 
 bool Peers::Sent(const HttpCall& call) const { return !secret_.empty() && IsAmong(TokenOf(call), secret_); }
 
-Result<HttpResponse> Peers::Send(const std::string& url, HttpRequest request) {
+Result<HttpResponse> Peers::Send(const std::string& url, const HttpRequest& request) {
   constexpr std::size_t kMostClients = 256;
   std::unique_lock lock(mutex_);
   if (clients_.size() > kMostClients) clients_.clear();
@@ -123,7 +123,7 @@ std::optional<Result<HttpReply>> Peers::Relay(const std::string& url, const Http
     if (call.headers.contains(name))
       request.headers.push_back(fmt::format("{}: {}", name, Printable(call.Header(name))));
   }
-  Result<HttpResponse> response = Send(url, std::move(request));
+  Result<HttpResponse> response = Send(url, request);
   if (!response) return std::unexpected(response.error());
   HttpReply reply{response->status, std::move(response->content_type), std::move(response->body)};
   if (response->retry_after)

@@ -33,7 +33,7 @@ class Peers {
   void AddMetrics(std::vector<Metric>& metrics) const;
 
  private:
-  Result<HttpResponse> Send(const std::string& url, HttpRequest request);
+  Result<HttpResponse> Send(const std::string& url, const HttpRequest& request);
   Result<void> Post(const std::string& url, const char* path, std::string_view body, Receipt& receipt);
   std::optional<Result<HttpReply>> Relay(const std::string& url, const HttpCall& call);
 

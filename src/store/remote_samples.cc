@@ -43,7 +43,7 @@ Result<DeviceSeries> ReadMatrix(const std::string& body, const Interval& window)
       }
       std::vector<Sample>& samples = all[KeyOf(std::move(labels))].samples;
       for (const simdjson::dom::element point : simdjson::dom::array(series["values"])) {
-        const Sample sample{std::llround(double(point.at(0)) * 1e3),
+        const Sample sample{std::llround(static_cast<double>(point.at(0)) * 1e3),
                             ParseDouble(std::string_view(point.at(1))).value_or(StaleMarker())};
         if (std::isfinite(sample.value) && sample.milliseconds >= Milliseconds(window.from) &&
             sample.milliseconds <= Milliseconds(window.to))
