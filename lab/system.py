@@ -82,7 +82,8 @@ class Node:
     def __init__(self, name: str, scratch: Path, cgroup: Optional[Cgroup] = None) -> None:
         self.name, self.cgroup, self.folder = name, cgroup, scratch / name
         self.folder.mkdir()
-        steps = [f"hostname {name}", "mount -t tmpfs none /run", "ip link set lo up"]
+        # OpenMP registers itself in /dev/shm by its pid, which the ranks of different nodes share.
+        steps = [f"hostname {name}", "mount -t tmpfs none /run", "mount -t tmpfs none /dev/shm", "ip link set lo up"]
         if cgroup:
             steps += [f"mount --bind {cgroup.folders[0]}/{kind}.pressure /proc/pressure/{kind}" for kind in ("cpu", "io", "memory")]
         steps += ["mount -t sysfs none /sys", "echo ready", "exec sleep infinity"]
