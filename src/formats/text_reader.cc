@@ -165,9 +165,12 @@ void ReadText(ByteStream& stream, Sink& sink) {
     output = std::make_unique<CommandOutput>(sink, device);
   }
   output->Finish();
-  if (stream.failure()) sink.Report(number, "the file ends early here");
-  if (sink.out().report.formats.empty() && sink.out().report.problems.empty())
+  if (stream.failure()) {
+    // The caller says why.
+    if (number > 0) sink.Report(number, "the file ends early here");
+  } else if (sink.out().report.formats.empty() && sink.out().report.problems.empty()) {
     sink.Report(0, "the file holds no output");
+  }
 }
 
 }  // namespace walkdown

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "formats/read_source.h"
 #include "support/files.h"
 
 namespace walkdown {
@@ -48,6 +51,14 @@ TEST(UnknownFiles, AreNamedWithTheReason) {
               ElementsAre("0: the file is empty", R"(3: no known format starts with "Paged at 3.")",
                           "0: binary data in no known format"));
   for (const SourceReport& source : evidence.sources) EXPECT_EQ(source.status, SourceStatus::kUnrecognised);
+}
+
+TEST(Problems, BeginWithTheCauseWhenNoLineCouldBeRead) {
+  ByteStream endless([](std::span<char> buffer) -> Result<std::size_t> {
+    std::ranges::fill(buffer, 'x');
+    return buffer.size();
+  });
+  EXPECT_EQ(ReadSource("file", endless).report.problems.at(0).message, "a line is longer than 1 GiB");
 }
 
 TEST(Problems, AreBounded) {
