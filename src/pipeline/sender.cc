@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/stream/protobuf.h"
 #include "formats/tree.h"
 #include "wire/compression.h"
 
@@ -53,6 +54,17 @@ bool AsksForDetail(const HttpResponse& response) {
   if (response.body.empty()) return false;
   const Result<Tree> receipt = ParseJson(response.body);
   return receipt && receipt->Root()["detail"].Integer() == 1;
+}
+
+// OTLP answers 200 to a request of which it took only a part, and says in the body how much it did not.
+std::uint64_t RejectedIn(const HttpResponse& response) {
+  std::uint64_t rejected = 0;
+  const Result<void> read = ReadProtobuf(response.body, [&](protozero::pbf_reader in) {
+    if (!in.next(1)) return;
+    if (protozero::pbf_reader partial = TakeMessage(in); partial.next(1, protozero::pbf_wire_type::varint))
+      rejected = partial.get_uint64();
+  });
+  return read ? rejected : 0;
 }
 
 // A wrong token or address may yet be mended, so those wait. An OTLP receiver may take metrics and no logs.
@@ -107,7 +119,11 @@ std::optional<Duration> Sender::Send(const Parcel& parcel) {
     log_(taken ? fmt::format("{} takes data again", name_)
                : fmt::format("cannot push to {}: {}", name_, trouble));
   if (taken || (response && IsFinal(response->status, parcel.kind))) {
-    (taken ? status_.sent_items : status_.refused_items) += parcel.items;
+    std::uint64_t refused = taken ? 0 : parcel.items;
+    if (taken && parcel.kind >= ParcelKind::kOwnMetrics)
+      refused = std::min(RejectedIn(*response), parcel.items);
+    status_.sent_items += parcel.items - refused;
+    status_.refused_items += refused;
     pause_ = 0s;
     return std::nullopt;
   }

@@ -219,7 +219,10 @@ HttpReply Api::Answer(const HttpCall& call) {
     return Refuse(call, 415, "send remote write 1.0: prometheus.WriteRequest");
   Result<HttpReply> reply =
       route->answer(services_, call, std::string_view(call.path).substr(route->path.size()));
-  return reply ? std::move(*reply) : Refuse(call, StatusOf(reply.error().kind), ToString(reply.error()));
+  if (reply) return std::move(*reply);
+  // After 500, an OTLP sender drops its data. After 503 it tries again.
+  const int status = StatusOf(reply.error().kind);
+  return Refuse(call, status == 500 && route->needs == kIngest ? 503 : status, ToString(reply.error()));
 }
 
 std::vector<std::pair<std::string, std::string>> Api::Routes() {

@@ -94,7 +94,8 @@ class MetricReader {
       const DataPoint point = TakePoint(TakeMessage(data), *shape);
       if (!point.time) throw BadProtobuf("a point of " + name.substr(0, 100) + " has no time");
       batch.unsupported += deltas ? 1U : 0U;
-      if (deltas) continue;
+      // A count of zero is left out on the wire. A number never is, so a point without one has none.
+      if (deltas || (!point.value && !point.absent && !shape->distribution)) continue;
       Add(of_value, resource, point, point.value.value_or(0));
       if (point.sum) Add(of_sum, resource, point, *point.sum);
     }

@@ -117,6 +117,14 @@ TEST(Sflow, ReadsCountersUnderThePortsName) {
   EXPECT_EQ(evidence.counts.counter_samples, 2U);
 }
 
+TEST(Sflow, ReadsTheSummaryOfAnIpv6Packet) {
+  const std::string summary = Words({90, 17, 0xfd000000, 0, 0, 1, 0xfd000000, 0, 0, 2, 5000, 4791, 0, 0});
+  const Evidence evidence =
+      Read(Datagram(1) + Tagged(5, Words({1, 0, 1, 0, 1, 0, 258, 1}) + Tagged(4, summary)));
+  EXPECT_EQ(evidence.drops.at(0).packet,
+            (PacketKey{.source_ip = "fd00::1", .destination_ip = "fd00::2", .destination_port = 4791}));
+}
+
 TEST(Sflow, KeepsTheSamplesBeforeADatagramIsCut) {
   const std::string drop =
       Tagged(5, Words({1, 0, 1, 0, 1, 0, 258, 1}) + Tagged(1, Words({1, 64, 4, 60}) + kRoceFrame));

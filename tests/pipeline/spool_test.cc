@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "pipeline/sender.h"
 #include "support/command_line.h"
+#include "wire/otlp.h"
 
 namespace walkdown {
 namespace {
@@ -129,6 +130,19 @@ TEST_F(Spooling, ASenderRetriesWhatMayYetBeTakenAndCountsWhatWillNot) {
   EXPECT_EQ(std::tuple(status.sent_items, status.refused_items, status.failures, status.ahead),
             std::tuple(10U, 10U, 2U, 59500ms));
   EXPECT_THAT(log, ElementsAre(HasSubstr("503"), "server takes data again", HasSubstr("400")));
+}
+
+TEST_F(Spooling, ASenderCountsWhatAPartialSuccessRejectsAndDoesNotRepeatIt) {
+  const std::unique_ptr<Spool> spool =
+      Spool::Open("", 1U << 20U, {{"otlp", [](ParcelKind) { return true; }}}).value();
+  spool->Append(std::vector<Parcel>{{ParcelKind::kOwnMetrics, "a", 10}});
+  Sender sender(
+      Protocol::kOtlpHttp, "collector",
+      [](const HttpRequest&) { return HttpResponse{.status = 200, .body = OtlpResponse(3, "too old")}; },
+      *spool, 0, [] { return Time(); }, [](const std::string&) {});
+  EXPECT_EQ(sender.SendNext(), 0s);
+  EXPECT_FALSE(sender.SendNext());
+  EXPECT_EQ(std::pair(sender.status().sent_items, sender.status().refused_items), std::pair(7UL, 3UL));
 }
 
 }  // namespace

@@ -109,6 +109,12 @@ TEST(Otlp, DoesNotTakeADeltaForATotal) {
       IsEmpty());
 }
 
+TEST(Otlp, DoesNotTakeAPointWithoutAValueForZero) {
+  EXPECT_THAT(OtlpSeries(R"({"name": "x", "gauge": {"dataPoints": [{"timeUnixNano": 1000000},
+                                                                   {"timeUnixNano": 2000000, "asDouble": 0}]}})"),
+              ElementsAre("x n1  0 2"));
+}
+
 TEST(Otlp, NamesTheFieldThatIsWrong) {
   EXPECT_EQ(OtlpFromJson(OtlpSignal::kTraces,
                          R"({"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "xyz"}]}]}]})")

@@ -29,6 +29,7 @@ void ForEachRecord(BigEndian& in, const Visit& visit) {
 std::optional<SampledPacket> TakePacket(BigEndian& records) {
   constexpr std::uint32_t kRawHeader = 1;
   constexpr std::uint32_t kIpv4Summary = 3;
+  constexpr std::uint32_t kIpv6Summary = 4;
   constexpr std::uint32_t kEthernet = 1;
   std::optional<SampledPacket> found;
   ForEachRecord(records, [&](std::uint32_t tag, BigEndian in) {
@@ -38,11 +39,12 @@ std::optional<SampledPacket> TakePacket(BigEndian& records) {
       in.SkipWords(1);
       if (const auto packet = protocol == kEthernet ? DecodeEthernet(in.Opaque()) : DecodeIp(in.Opaque()))
         found = SampledPacket{.packet = *packet, .bytes = static_cast<double>(frame_bytes)};
-    } else if (tag == kIpv4Summary && !found) {
+    } else if ((tag == kIpv4Summary || tag == kIpv6Summary) && !found) {
+      const std::size_t address_bytes = tag == kIpv4Summary ? 4 : 16;
       SampledPacket summary{.bytes = static_cast<double>(in.U32())};
       in.SkipWords(1);
-      summary.packet.source = in.Bytes(4);
-      summary.packet.destination = in.Bytes(4);
+      summary.packet.source = in.Bytes(address_bytes);
+      summary.packet.destination = in.Bytes(address_bytes);
       in.SkipWords(1);
       summary.packet.destination_port = static_cast<std::uint16_t>(in.U32());
       if (in.ok()) found = summary;
