@@ -68,12 +68,19 @@ target_link_libraries(walkdown_live_bench PRIVATE walkdown_server walkdown_sim)
 add_executable(walkdown_cardinality_bench EXCLUDE_FROM_ALL bench/cardinality.cc tests/support/bench_server.cc)
 target_include_directories(walkdown_cardinality_bench PRIVATE tests)
 target_link_libraries(walkdown_cardinality_bench PRIVATE walkdown_server walkdown_sim nlohmann_json::nlohmann_json)
-add_executable(walkdown_load_bench EXCLUDE_FROM_ALL bench/load.cc)
+add_executable(walkdown_load_bench EXCLUDE_FROM_ALL bench/load.cc bench/sflow_load.cc)
 target_link_libraries(walkdown_load_bench PRIVATE walkdown_net walkdown_sim)
+add_executable(walkdown_peer_load EXCLUDE_FROM_ALL bench/peer_load.cc bench/sflow_load.cc)
+target_link_libraries(walkdown_peer_load PRIVATE walkdown_net walkdown_sim)
 add_executable(walkdown_scale_bench EXCLUDE_FROM_ALL bench/scale.cc)
 target_link_libraries(walkdown_scale_bench PRIVATE walkdown_sources walkdown_diagnose walkdown_sim)
 add_executable(walkdown_agents_bench EXCLUDE_FROM_ALL bench/agents.cc)
 target_link_libraries(walkdown_agents_bench PRIVATE walkdown_pipeline)
+
+# Only the preset `fuzz` can link it.
+add_executable(walkdown_fuzzer EXCLUDE_FROM_ALL tests/fuzz/libfuzzer.cc tests/fuzz/codec_targets.cc tests/fuzz/engine_targets.cc)
+target_include_directories(walkdown_fuzzer PRIVATE tests)
+target_link_libraries(walkdown_fuzzer PRIVATE walkdown_server walkdown_sim -fsanitize=fuzzer)
 
 # Stand-ins for the vendors' libraries, which the agent finds through LD_LIBRARY_PATH.
 add_library(fake_nvml MODULE EXCLUDE_FROM_ALL tests/fakes/nvml.cc)

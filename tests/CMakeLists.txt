@@ -3,7 +3,7 @@ find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX /fakes/)
+list(FILTER sources EXCLUDE REGEX "/fakes/|/libfuzzer.cc")
 add_executable(walkdown_tests ${sources})
 target_include_directories(walkdown_tests PRIVATE .)
 target_compile_definitions(walkdown_tests PRIVATE WALKDOWN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <fstream>
 
 #include "diagnose/diagnose.h"
 #include "formats/fabric/ipfix.h"
@@ -24,6 +26,10 @@ std::vector<std::string> WithRole(const Verdict& verdict, Role role) {
 }  // namespace
 
 Observations Observe(const std::string& path, const std::string& content) {
+  // tools/fuzz collects its seeds here.
+  if (const char* const folder = std::getenv("FUZZ_SEEDS"); folder != nullptr && content.size() <= 4096)
+    std::ofstream(fmt::format("{}/{:x}", folder, std::hash<std::string>()(content)), std::ios::binary)
+        << content;
   ByteStream stream = ByteStream::Of(content);
   return ReadSource(path, stream);
 }
