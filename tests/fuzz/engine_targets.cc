@@ -98,11 +98,11 @@ bool ReadLog(const std::string& input) {
 std::vector<std::string> TrafficSeeds() {
   using namespace std::string_literals;
   std::vector<std::string> seeds(1);
-  // IPFIX: a template of two addresses and a count of octets, and one record.
+  // IPFIX: a template of two addresses, a count of octets and the way out, and one record.
   PutBytes(
-      "\0\x0a\0\x34\x69\xa5\x98\0\0\0\0\0\0\0\0\1"
-      "\0\2\0\x14\1\0\0\3\0\x08\0\4\0\x0c\0\4\0\1\0\4"
-      "\1\0\0\x10\x0a\0\0\1\x0a\0\0\2\0\0\x10\0"s,
+      "\0\x0a\0\x3c\x69\xa5\x98\0\0\0\0\0\0\0\0\1"
+      "\0\2\0\x18\1\0\0\4\0\x08\0\4\0\x0c\0\4\0\1\0\4\0\x0e\0\4"
+      "\1\0\0\x14\x0a\0\0\1\x0a\0\0\2\0\0\x10\0\0\0\0\7"s,
       seeds[0]);
   std::vector<double> counters;
   LiveFleet fleet({.hosts = 4, .gpus_per_host = 2, .faults = {Cause::kFabricAcl}, .onset = 100},
