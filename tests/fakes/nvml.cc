@@ -189,12 +189,17 @@ int nvmlEventSetCreate(Handle* out) {
   *out = static_cast<void*>(new Handle);
   return kSuccess;
 }
+int nvmlEventSetFree(Handle set) {
+  delete static_cast<Handle*>(set);
+  return kSuccess;
+}
 int nvmlDeviceRegisterEvents(Handle handle, std::uint64_t, Handle set) {
   *static_cast<Handle*>(set) = handle;
-  return kSuccess;
+  return static_cast<int>(Get(handle, "register_status"));
 }
 int nvmlEventSetWait_v2(Handle set, Event* out, unsigned) {
   Handle handle = *static_cast<Handle*>(set);
+  if (const double status = Get(handle, "wait_status"); status != 0) return static_cast<int>(status);
   const double xid = Get(handle, "xid");
   if (xid == 0 || xid == Of(handle).reported_xid) return kTimeout;
   Of(handle).reported_xid = xid;

@@ -25,11 +25,15 @@ SAME(kNotSupported, NVML_ERROR_NOT_SUPPORTED);
 SAME(kNoPermission, NVML_ERROR_NO_PERMISSION);
 SAME(kNotFound, NVML_ERROR_NOT_FOUND);
 SAME(kInsufficientSize, NVML_ERROR_INSUFFICIENT_SIZE);
+SAME(kInsufficientPower, NVML_ERROR_INSUFFICIENT_POWER);
 SAME(kDriverNotLoaded, NVML_ERROR_DRIVER_NOT_LOADED);
 SAME(kTimeout, NVML_ERROR_TIMEOUT);
 SAME(kFunctionNotFound, NVML_ERROR_FUNCTION_NOT_FOUND);
 SAME(kGpuIsLost, NVML_ERROR_GPU_IS_LOST);
+SAME(kResetRequired, NVML_ERROR_RESET_REQUIRED);
+SAME(kBlockedBySystem, NVML_ERROR_OPERATING_SYSTEM);
 SAME(kVersionMismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+SAME(kDeprecated, NVML_ERROR_DEPRECATED);
 SAME(kClockSm, NVML_CLOCK_SM);
 SAME(kClockMemory, NVML_CLOCK_MEM);
 SAME(kTemperatureGpu, NVML_TEMPERATURE_GPU);
@@ -136,6 +140,7 @@ int main() {
   FUNCTION(remote_pci, nvmlDeviceGetNvLinkRemotePciInfo_v2);
   FUNCTION(remote_type, nvmlDeviceGetNvLinkRemoteDeviceType);
   FUNCTION(create_events, nvmlEventSetCreate);
+  FUNCTION(free_events, nvmlEventSetFree);
   FUNCTION(register_events, nvmlDeviceRegisterEvents);
   FUNCTION(next_event, nvmlEventSetWait_v2);
 }

@@ -117,12 +117,22 @@ class Nvml(OnGpuHost):
         self.assertEqual(agent.stop(signal.SIGTERM), 0)
 
     def test_a_driver_that_is_absent_or_forbidden_is_told_apart(self):
-        for status, state in ((9, "absent"), (4, "denied"), (18, "broken")):
+        for status, state in ((9, "absent"), (4, "denied"), (17, "denied"), (18, "broken")):
             self.host.set(init_status=status)
             agent = self.agent()
             self.assertEqual(agent.collector("nvidia")["state"], state)
             self.assertIsNone(agent.value("walkdown_gpu_health_score"))
             agent.stop()
+
+    def test_xids_that_cannot_be_heard_are_a_gap_and_are_asked_for_again(self):
+        self.host.set(1, register_status=999, xid=48)
+        self.host.set(2, wait_status=999)
+        agent = self.agent()
+        agent.await_series("walkdown_gpu_last_xid", lambda value: value == 0, gpu=0)
+        self.assertEqual([agent.value("walkdown_gpu_last_xid", gpu=gpu) for gpu in (1, 2)], [None, None])
+        self.host.set(1, register_status=0)
+        agent.await_series("walkdown_gpu_xid_events_total", lambda value: value == 1, gpu=1, xid=48)
+        eventually(lambda: "nvmlEventSetWait" in json.dumps(agent.collector("nvidia")), "the gap was not told")
 
     def test_amd_gives_the_same_signals(self):
         self.host.environment["LD_LIBRARY_PATH"] = str(FAKES / "amd")

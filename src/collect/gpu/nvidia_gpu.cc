@@ -50,9 +50,19 @@ void NvidiaGpu::Identify(NvmlDevice& device) {
                            {ref, Trait::kProperty, device.Text(library_.vbios), "VBIOS"}}};
   std::erase_if(facts_.attributes, [](const LocalAttribute& attribute) { return attribute.value.empty(); });
   full_width_ = device.Number(library_.full_width);
-  if (events_ == nullptr && library_.create_events(&events_) == nvml::kSuccess &&
-      !device.Ask(library_.register_events, nvml::kEventXid, events_))
-    events_ = nullptr;
+  SubscribeToXids(device);
+}
+
+// After a failure the set is in no defined state, so each try has its own.
+void NvidiaGpu::SubscribeToXids(NvmlDevice& device) {
+  nvml::Handle events = nullptr;
+  if (events_ != nullptr || !device.Succeeded(library_.create_events(&events), library_.create_events.name))
+    return;
+  if (device.Ask(library_.register_events, nvml::kEventXid, events)) {
+    events_ = events;
+  } else {
+    library_.free_events(events);
+  }
 }
 
 void NvidiaGpu::ReadLoad(NvmlDevice& device, Harvest& out) const {
@@ -165,14 +175,20 @@ void NvidiaGpu::ReadXids(Harvest& out) {
   if (events_ == nullptr) return;
   bool fault_seen = false;
   nvml::Event event{};
-  for (int i = 0; i < kMostInAPass && library_.next_event(events_, &event, 0) == nvml::kSuccess; ++i) {
+  int status = nvml::kSuccess;
+  for (int i = 0; i < kMostInAPass; ++i) {
+    status = library_.next_event(events_, &event, 0);
+    if (status != nvml::kSuccess) break;
     const int xid = static_cast<int>(event.data & 0xffffU);
     ++xids_[xid];
     slow_.Hasten();
     if (!fault_seen) last_xid_ = xid;
     fault_seen |= NamesAFault(xid);
   }
-  out.Add(Signal::kLastXid, labels_, last_xid_);
+  // Its "lost" may be about any GPU, so it is only a gap. Zero would say that there was no Xid.
+  const bool heard = status == nvml::kSuccess || status == nvml::kTimeout;
+  if (!heard) out.Gap(NvmlError(status, library_.next_event.name));
+  if (heard || last_xid_ != 0) out.Add(Signal::kLastXid, labels_, last_xid_);
   for (const auto& [xid, count] : xids_) out.Add(kXids, labels_.With("xid", std::to_string(xid)), count);
 }
 
@@ -190,6 +206,7 @@ bool NvidiaGpu::Read(Duration steady, Harvest& out) {
   if (slow_.IsDue(steady)) {
     slow_harvest_ = {};
     NvmlDevice same(library_, handle_, slow_harvest_);
+    SubscribeToXids(same);
     ReadState(same, slow_harvest_);
     ReadErrors(same, slow_harvest_);
     ReadFabric(same, slow_harvest_);

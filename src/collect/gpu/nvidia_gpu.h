@@ -22,6 +22,7 @@ class NvidiaGpu : public GpuReader {
 
  private:
   void Identify(NvmlDevice& device);
+  void SubscribeToXids(NvmlDevice& device);
   void ReadLoad(NvmlDevice& device, Harvest& out) const;
   void ReadState(NvmlDevice& device, Harvest& out) const;
   void ReadErrors(NvmlDevice& device, Harvest& out) const;

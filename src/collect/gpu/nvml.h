@@ -14,11 +14,15 @@ inline constexpr int kNotSupported = 3;
 inline constexpr int kNoPermission = 4;
 inline constexpr int kNotFound = 6;
 inline constexpr int kInsufficientSize = 7;
+inline constexpr int kInsufficientPower = 8;
 inline constexpr int kDriverNotLoaded = 9;
 inline constexpr int kTimeout = 10;
 inline constexpr int kFunctionNotFound = 13;
 inline constexpr int kGpuIsLost = 15;
+inline constexpr int kResetRequired = 16;
+inline constexpr int kBlockedBySystem = 17;
 inline constexpr int kVersionMismatch = 18;
+inline constexpr int kDeprecated = 26;
 
 inline constexpr unsigned kClockSm = 1;
 inline constexpr unsigned kClockMemory = 2;
@@ -148,6 +152,7 @@ struct Library {
   Call<Handle, unsigned, PciInfo*> remote_pci{loaded, "nvmlDeviceGetNvLinkRemotePciInfo_v2"};
   Call<Handle, unsigned, unsigned*> remote_type{loaded, "nvmlDeviceGetNvLinkRemoteDeviceType"};
   Call<Handle*> create_events{loaded, "nvmlEventSetCreate"};
+  Call<Handle> free_events{loaded, "nvmlEventSetFree"};
   Call<Handle, std::uint64_t, Handle> register_events{loaded, "nvmlDeviceRegisterEvents"};
   Call<Handle, Event*, unsigned> next_event{loaded, "nvmlEventSetWait_v2"};
 };

@@ -14,11 +14,18 @@ Error NvmlError(int status, const char* function) {
     case nvml::kNotSupported:
     case nvml::kNotFound:
     case nvml::kFunctionNotFound:
+    case nvml::kDeprecated:
       return {.kind = ErrorKind::kNotFound, .source = function, .message = "not supported"};
     case nvml::kDriverNotLoaded:
       return {.kind = ErrorKind::kNotFound, .message = "NVIDIA's driver is not loaded"};
     case nvml::kNoPermission:
       return {.kind = ErrorKind::kDenied, .source = function, .message = "permission denied"};
+    case nvml::kBlockedBySystem:
+      return {.kind = ErrorKind::kDenied, .message = "the system or a cgroup blocks NVIDIA's control device"};
+    case nvml::kInsufficientPower:
+      return {.kind = ErrorKind::kUnreadable, .source = function, .message = "a GPU's power cable is loose"};
+    case nvml::kResetRequired:
+      return {.kind = ErrorKind::kUnreadable, .source = function, .message = "the GPU needs a reset"};
     case nvml::kGpuIsLost:
       return {.kind = ErrorKind::kUnreadable, .source = function, .message = "the GPU is lost"};
     case nvml::kVersionMismatch:
