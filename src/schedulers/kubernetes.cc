@@ -45,11 +45,19 @@ SchedulerNode NodeIn(Value node, const std::string& rack_label) {
           .note = metadata["annotations"][kNote].Text()};
 }
 
+// A pod may have several owners, of which at most one manages it.
+std::string ControllerKind(Value metadata) {
+  for (const Value owner : metadata["ownerReferences"].Items()) {
+    if (owner["controller"].Integer() == 1) return owner["kind"].Text();
+  }
+  return {};
+}
+
 std::optional<NodeWork> WorkIn(Value pod, const std::vector<std::string>& low_classes) {
   const Value metadata = pod["metadata"];
   const Value spec = pod["spec"];
   const std::string phase = pod["status"]["phase"].Text();
-  const std::string owner = metadata["ownerReferences"].First()["kind"].Text();
+  const std::string owner = ControllerKind(metadata);
   if (phase == "Succeeded" || phase == "Failed" || owner == "DaemonSet" ||
       metadata["annotations"]["kubernetes.io/config.mirror"])
     return std::nullopt;

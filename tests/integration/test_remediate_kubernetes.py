@@ -66,7 +66,10 @@ class Kubernetes(Remediating):
     def test_the_ladder_from_dry_run_to_a_return_across_a_kill(self):
         names = [f"n{i}" for i in range(1, 5)]
         self.start_cluster(map(node, names))
-        self.create({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "spot"}, "value": -1},
+        daemon = pod("daemon", "n1", "spot")
+        daemon["metadata"]["ownerReferences"] = [{"apiVersion": "v1", "kind": "ConfigMap", "name": "settings", "uid": "1"},
+                                                 {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "daemon", "uid": "2", "controller": True}]
+        self.create({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "spot"}, "value": -1}, daemon,
                     pod("spot", "n1", "spot"), pod("guarded", "n1", "spot"), pod("training", "n2"),
                     {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "budget"},
                      "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}})
@@ -94,7 +97,7 @@ class Kubernetes(Remediating):
         self.plan("n2", why="it lets its work finish")
         self.kubectl("delete", "pdb", "budget")
         self.plan("n1", reached="drained", why="the repair stage is not armed")
-        self.assertEqual(self.kubectl("get", "pods", "-o", "name").split(), ["pod/training"])
+        self.assertEqual(self.kubectl("get", "pods", "-o", "name").split(), ["pod/daemon", "pod/training"])
         self.assertEqual(self.hooks_run(), [])
 
         (self.scratch / "hold-reboot").touch()
