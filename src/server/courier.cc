@@ -85,8 +85,10 @@ Result<void> Courier::Post(const std::string& suffix, std::string body) {
                                                .body = std::move(body),
                                                .headers = {"Content-Type: application/json", "Expect:"}});
   if (!response) return std::unexpected(response.error());
+  const bool about_the_message =
+      response->status == 400 || response->status == 413 || response->status == 422;
   if (response->status >= 300)
-    return Failure(ErrorKind::kUnreadable,
+    return Failure(about_the_message ? ErrorKind::kMalformed : ErrorKind::kUnreadable,
                    fmt::format("it answered {}: {}", response->status, Excerpt(response->body, 200)));
   ++counters_.sent;
   return {};
@@ -153,6 +155,22 @@ Result<void> Courier::Call(const Incident& incident, bool wanted, const std::str
   return {};
 }
 
+Result<void> Courier::Tell(const Incident& incident, bool wanted, const std::string& base_url, Time now,
+                           Time wall) {
+  const auto refused = refused_until_.find(incident.id);
+  if (refused != refused_until_.end() && wall < refused->second) return {};
+  const Result<void> done = receiver_.kind == ReceiverKind::kAlertmanager
+                                ? Alert(incident, wanted, base_url, now, wall)
+                                : Call(incident, wanted, base_url, now);
+  if (done || done.error().kind != ErrorKind::kMalformed) return done;
+  // A message that the receiver will not have must not hold up the others.
+  ++counters_.failed;
+  if (refused_until_.insert_or_assign(incident.id, wall + kRepeat).second)
+    log_(fmt::format("{} refused incident {}, which is sent again each minute: {}",
+                     HostIn(receiver_.http.url), incident.id, done.error().message));
+  return {};
+}
+
 void Courier::Deliver(const std::string& base_url, Time now, Time wall) {
   const std::optional<std::int64_t> term = monitor_.stores.Term();
   if (!term || wall < retry_at_) return;
@@ -166,12 +184,11 @@ void Courier::Deliver(const std::string& base_url, Time now, Time wall) {
     const bool wanted =
         (incident.root_cause || warnings) && !incident.silenced.HoldsAt(now) &&
         incident.updated - incident.evidence_to < kOldestNews + (incident.updated - incident.opened);
-    if (done)
-      done = receiver_.kind == ReceiverKind::kAlertmanager ? Alert(incident, wanted, base_url, now, wall)
-                                                           : Call(incident, wanted, base_url, now);
+    if (done) done = Tell(incident, wanted, base_url, now, wall);
   }
   if (done) {
     pause_ = {};
+    std::erase_if(refused_until_, [&](const auto& refused) { return !recent.contains(refused.first); });
     for (const auto& [id, told] : std::map(*told_)) {
       if (!recent.contains(id)) Remember(id, std::nullopt);
     }

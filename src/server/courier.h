@@ -37,6 +37,7 @@ class Courier {
   Result<void> Post(const std::string& suffix, std::string body);
   Result<void> Alert(const Incident& incident, bool wanted, const std::string& base_url, Time now, Time wall);
   Result<void> Call(const Incident& incident, bool wanted, const std::string& base_url, Time now);
+  Result<void> Tell(const Incident& incident, bool wanted, const std::string& base_url, Time now, Time wall);
   void Remember(std::int64_t id, const std::optional<Told>& told);
 
   Receiver receiver_;
@@ -47,6 +48,7 @@ class Courier {
   std::string key_;  // Not the URL, which may hold a secret.
   std::optional<std::map<std::int64_t, Told>> told_;
   std::optional<std::int64_t> term_;  // In which `told_` was read.
+  std::map<std::int64_t, Time> refused_until_;
   Time retry_at_;
   Duration pause_{};
 };

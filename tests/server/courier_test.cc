@@ -1,0 +1,68 @@
+#include "server/courier.h"
+
+#include <gmock/gmock.h>
+
+#include "support/live.h"
+
+namespace walkdown {
+namespace {
+
+class Notifying : public Live {
+ protected:
+  // Of two incidents, the receiver answers the one that comes first with `status`.
+  void Start(int status) {
+    const auto both = [](HostState state) { return HostPage("n1", state) + HostPage("n2", state); };
+    Pass(3min, [&](int) { return both({}); });
+    Pass(1min, [&](int) { return both({.watts = 70, .ecc_errors = 1}); });
+    ASSERT_THAT(Listed(), ::testing::SizeIs(2));
+    status_ = status;
+    courier_.emplace(Receiver{ReceiverKind::kWebhook, {.url = "http://127.0.0.1/hook"}},
+                     std::bind_front(&Notifying::Answer, this), server_->monitor(), delivered_,
+                     [this](const std::string& line) { logged_.push_back(line); });
+  }
+
+  void Deliver(Duration later) { courier_->Deliver("http://127.0.0.1", now(), now() + later); }
+
+  int status_ = 200;
+  std::vector<std::string> heard_;
+  std::vector<std::string> logged_;
+
+ private:
+  Result<HttpResponse> Answer(const HttpRequest& request) {
+    heard_.push_back(Json::parse(request.body)["incident"]["id"].dump());
+    return HttpResponse{.status = heard_.back() == heard_.front() ? status_ : 200};
+  }
+
+  Courier::Counters delivered_;
+  std::optional<Courier> courier_;
+};
+
+TEST_F(Notifying, GoesOnPastARefusedMessageAndSendsItAgainAfterAMinute) {
+  Start(400);
+  Deliver(0s);
+  Deliver(59s);
+  ASSERT_THAT(heard_, ::testing::SizeIs(2));
+  EXPECT_NE(heard_[0], heard_[1]);
+
+  Deliver(61s);
+  status_ = 200;
+  Deliver(122s);
+  Deliver(10min);
+
+  EXPECT_THAT(heard_, ElementsAre(heard_[0], heard_[1], heard_[0], heard_[0]));
+  EXPECT_THAT(logged_, ElementsAre(HasSubstr("refused incident " + heard_[0])));
+}
+
+TEST_F(Notifying, WaitsForAReceiverThatIsDown) {
+  Start(503);
+  Deliver(0s);
+  ASSERT_THAT(heard_, ::testing::SizeIs(1));
+
+  status_ = 200;
+  Deliver(2s);
+
+  EXPECT_THAT(heard_, ElementsAre(heard_[0], heard_[0], ::testing::Ne(heard_[0])));
+}
+
+}  // namespace
+}  // namespace walkdown
