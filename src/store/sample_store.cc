@@ -50,16 +50,22 @@ SampleStore::KeyHash SampleStore::HashOf(std::string_view key) {
 }
 
 void SampleStore::Forget(Hot& hot) {
-  by_key_.erase(HashOf(hot.Key()));
+  by_key_.erase(hot.hash);
   for (Pieces::value_type* const piece : {hot.name, hot.others}) {
     if (--piece->second == 0) pieces_.erase(pieces_.find(piece->first));
   }
   hot = {};
 }
 
-std::optional<SeriesId> SampleStore::Find(std::string_view key) const {
-  const auto found = by_key_.find(HashOf(key));
-  return found == by_key_.end() ? std::nullopt : std::optional(found->second);
+std::optional<SeriesId> SampleStore::Find(std::string_view key) {
+  const KeyHash hash = HashOf(key);
+  // Senders repeat their order, in which the series were numbered. Trying the next one spares a cache miss.
+  if (const std::size_t next = found_last_ + 1; next < hot_.size() && hot_[next].hash == hash)
+    return static_cast<SeriesId>(found_last_ = next);
+  const auto found = by_key_.find(hash);
+  if (found == by_key_.end()) return std::nullopt;
+  found_last_ = static_cast<std::size_t>(found->second);
+  return found->second;
 }
 
 SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
@@ -84,11 +90,12 @@ SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
       value.empty() ? 0 : key.size() - value.size() - std::min(key.size() - value.size(), kBeforeName);
   const std::string_view cut =
       key.substr(from, value.empty() ? 0 : kBeforeName + 1 + static_cast<unsigned char>(value.front()));
-  At(id) = {.name = share(std::string(cut)),
+  At(id) = {.hash = HashOf(key),
+            .name = share(std::string(cut)),
             .others = share(std::string(key.substr(0, from)).append(key.substr(from + cut.size()))),
             .device = &name,
             .name_at = static_cast<std::uint32_t>(from)};
-  by_key_.emplace(HashOf(key), id);
+  by_key_.emplace(At(id).hash, id);
   return id;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <deque>
 #include <functional>
 #include <map>
@@ -35,7 +37,7 @@ class SampleStore {
   // Returns what was found damaged, in words.
   Result<std::vector<std::string>> Open();
 
-  std::optional<SeriesId> Find(std::string_view key) const;
+  std::optional<SeriesId> Find(std::string_view key);
   SeriesId Add(std::string_view key, const std::string& device);
   // Takes all or none. They survive the process at once, and the machine after Sync.
   Result<void> Append(std::span<const SampleRow> rows);
@@ -65,6 +67,7 @@ class SampleStore {
   struct Hot {
     std::string Key() const { return std::string(others->first).insert(name_at, name->first); }
 
+    KeyHash hash;
     // The series of one part differ only in their name, so the two are held apart.
     Pieces::value_type* name = nullptr;
     Pieces::value_type* others = nullptr;
@@ -86,7 +89,8 @@ class SampleStore {
   std::deque<Hot> hot_;
   std::vector<SeriesId> unused_;
   Pieces pieces_;
-  std::unordered_map<KeyHash, SeriesId, LowBits> by_key_;
+  absl::flat_hash_map<KeyHash, SeriesId, LowBits> by_key_;
+  std::size_t found_last_ = 0;
   std::map<std::string, std::vector<SeriesId>> by_device_;
   std::string frame_;
 };

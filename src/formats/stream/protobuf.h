@@ -15,9 +15,13 @@ class BadProtobuf : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Apart from As, so that As is inlined.
+[[noreturn]] inline void ThrowWrongType(std::uint32_t tag) {
+  throw BadProtobuf("field " + std::to_string(tag) + " has the wrong wire type");
+}
+
 inline protozero::pbf_reader& As(protozero::pbf_reader& in, protozero::pbf_wire_type type) {
-  if (in.wire_type() != type)
-    throw BadProtobuf("field " + std::to_string(in.tag()) + " has the wrong wire type");
+  if (in.wire_type() != type) ThrowWrongType(in.tag());
   return in;
 }
 
