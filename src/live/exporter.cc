@@ -37,16 +37,8 @@ void SumDrops(std::vector<Reported<DropDetail>>& drops) {
 
 }  // namespace
 
-PacketKey Exporter::FlowKey::Key() const {
-  return {AddressFromBytes({source.data(), address_bytes}),
-          AddressFromBytes({destination.data(), address_bytes}), port,
-          roce ? std::optional(queue_pair) : std::nullopt, static_cast<std::uint8_t>(dscp)};
-}
-
 Exporter::Exporter(std::string_view address, Traffic::Counters& counters)
-    : address_(AddressFromBytes(address)), counters_(counters) {
-  static_assert(std::has_unique_object_representations_v<FlowKey>);
-}
+    : address_(AddressFromBytes(address)), counters_(counters) {}
 
 Exporter::Pending& Exporter::Waiting() {
   if (!pending_) pending_ = std::make_unique<Pending>();
@@ -67,16 +59,7 @@ std::uint32_t Exporter::Follow(std::uint64_t stream, std::uint32_t sequence, std
 
 void Exporter::Count(const SampledPacket& sample) {
   const Packet& packet = sample.packet;
-  FlowKey key{.queue_pair = packet.queue_pair.value_or(0),
-              .egress = sample.egress,
-              .vxlan = packet.vxlan,
-              .port = packet.destination_port,
-              .vlan = packet.vlan,
-              .dscp = packet.dscp,
-              .address_bytes = static_cast<std::uint8_t>(packet.source.size()),
-              .roce = packet.queue_pair.has_value()};
-  packet.source.copy(key.source.data(), key.source.size());
-  packet.destination.copy(key.destination.data(), key.destination.size());
+  FlowKey key = FlowKey::Of(packet, sample.egress);
   auto found = flows_.find(key);
   if (found == flows_.end()) {
     // One busy exporter must leave room for the others.

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <array>
 #include <map>
 #include <optional>
 
@@ -24,27 +21,6 @@ class Exporter {
   Time heard() const { return heard_; }
 
  private:
-  // It has no padding, and is hashed as bytes.
-  struct FlowKey {
-    std::array<char, 16> source{};
-    std::array<char, 16> destination{};
-    std::uint32_t queue_pair = 0;
-    std::uint32_t egress = 0;
-    std::uint32_t vxlan = 0;
-    std::uint16_t port = 0;
-    std::uint16_t vlan = 0;
-    std::uint16_t dscp = 0;
-    std::uint8_t address_bytes = 0;  // 0 for all that a full table could not tell apart.
-    bool roce = false;
-
-    bool operator==(const FlowKey&) const = default;
-    PacketKey Key() const;
-  };
-  struct HashBytes {
-    std::size_t operator()(const FlowKey& key) const {
-      return absl::Hash<absl::string_view>()({reinterpret_cast<const char*>(&key), sizeof key});
-    }
-  };
   struct FlowSum {
     double bucket_bytes = 0;
     double bytes = 0;  // This and the rest are of the current second.
@@ -77,7 +53,7 @@ class Exporter {
   std::string name_;
   std::map<std::uint32_t, std::string> port_names_;
   std::map<std::uint64_t, std::uint32_t> next_sequence_;  // By sub-agent or domain.
-  absl::flat_hash_map<FlowKey, FlowSum, HashBytes> flows_;
+  FlowTable<FlowSum> flows_;
   std::unique_ptr<Pending> pending_;
   // The last IPFIX message with each template, and with each template's options, by domain and id.
   std::map<std::tuple<std::uint32_t, std::uint16_t, bool>, FlowExport> templates_;

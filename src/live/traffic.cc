@@ -59,14 +59,17 @@ void Traffic::Receive(std::string_view sender, std::string_view datagram, Time n
     return;
   }
   const std::scoped_lock lock(mutex_);
-  auto found = exporters_.find(header.agent);
+  auto found = quick_.find(absl::string_view(header.agent.begin(), header.agent.size()));
   if (pending_ > kMostPendingBytes ||
-      (found == exporters_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
+      (found == quick_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
     ++counters_.over_limit;
     return;
   }
-  if (found == exporters_.end())
-    found = exporters_.emplace(header.agent, std::make_unique<Exporter>(header.agent, counters_)).first;
+  if (found == quick_.end()) {
+    const auto added =
+        exporters_.emplace(header.agent, std::make_unique<Exporter>(header.agent, counters_)).first;
+    found = quick_.emplace(added->first, added->second.get()).first;
+  }
   Exporter& exporter = *found->second;
   if (sflow ? exporter.ReadSflow(header, datagram, *config_, now) : exporter.ReadIpfix(datagram, now))
     pending_ += datagram.size();
@@ -79,7 +82,9 @@ std::vector<Observations> Traffic::Drain(Time now, bool all) {
   std::vector<Observations> sources;
   TrafficSecond second{.span = {std::exchange(drained_, now).value_or(now - 1s), now}};
   for (const auto& [address, exporter] : exporters_) exporter->Drain(now, all, kTop, second, sources);
-  std::erase_if(exporters_, [&](const auto& entry) { return now - entry.second->heard() > 1h; });
+  std::erase_if(exporters_, [&](const auto& entry) {
+    return now - entry.second->heard() > 1h && quick_.erase(entry.first) > 0;
+  });
   KeepTop(second);
   if (config_->cluster && untold_.size() < kSecondsKept && !(second.flows.empty() && second.drops.empty()))
     untold_.push_back(second);

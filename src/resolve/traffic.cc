@@ -51,13 +51,15 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
       const std::optional<Time> start = clocks.Correct(stamp, {});
       if (!port || !start) continue;
       const Interval seen{*start, *start + kFlowBucket};
-      const Flow fresh{sampled.packet,
-                       *port,
-                       nic_at(sampled.packet.source_ip),
-                       nic_at(sampled.packet.destination_ip),
-                       seen,
-                       source.At(line)};
-      Flow& flow = flows.try_emplace({*port, sampled.packet}, fresh).first->second;
+      const auto [entry, added] = flows.try_emplace({*port, sampled.packet});
+      Flow& flow = entry->second;
+      if (added)
+        flow = {sampled.packet,
+                *port,
+                nic_at(sampled.packet.source_ip),
+                nic_at(sampled.packet.destination_ip),
+                seen,
+                source.At(line)};
       flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
       ports.try_emplace(*port, PortTraffic{.origin = flow.origin}).first->second.bytes[*start] +=
           sampled.bytes;

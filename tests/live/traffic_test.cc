@@ -81,6 +81,16 @@ TEST_F(Flows, StayWithinTheirLimits) {
   EXPECT_EQ(Metric(R"(walkdown_udp_datagrams_not_read_total{reason="over_limit"})"), 250);
 }
 
+TEST_F(Flows, OfAnExporterThatWasForgottenCountAgainAndItsPlaceIsFree) {
+  Configure({.limits = {.flow_exporters = 2}});
+  for (const int agent : {0, 1}) Send(1, FlowFrom(1, 64), agent);
+  server_->now += 2h;
+  EndSecond();
+  for (const int agent : {0, 2}) Send(2, FlowFrom(1, 64), agent);
+
+  EXPECT_EQ(Metric("walkdown_sflow_samples_total"), 4);
+}
+
 TEST_F(Flows, OfIpfixUseATemplateFromAnEarlierSecond) {
   const auto message = [](std::uint32_t sequence, const std::string& set) {
     return BigEndianWords(

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 namespace walkdown {
@@ -19,14 +22,14 @@ class BigEndian {
       bytes_ = {};
       return {};
     }
-    const std::string_view taken = bytes_.substr(0, size);
+    const std::string_view taken(bytes_.begin(), size);
     bytes_.remove_prefix(size);
     return taken;
   }
-  std::uint8_t U8() { return static_cast<std::uint8_t>(Unsigned(1)); }
-  std::uint16_t U16() { return static_cast<std::uint16_t>(Unsigned(2)); }
-  std::uint32_t U32() { return static_cast<std::uint32_t>(Unsigned(4)); }
-  std::uint64_t U64() { return Unsigned(8); }
+  std::uint8_t U8() { return Unsigned<std::uint8_t>(); }
+  std::uint16_t U16() { return Unsigned<std::uint16_t>(); }
+  std::uint32_t U32() { return Unsigned<std::uint32_t>(); }
+  std::uint64_t U64() { return Unsigned<std::uint64_t>(); }
   void SkipWords(std::size_t count) { Bytes(4 * count); }
 
   // XDR: a length, the bytes, and padding to four.
@@ -37,10 +40,12 @@ class BigEndian {
   }
 
  private:
-  std::uint64_t Unsigned(std::size_t size) {
-    std::uint64_t value = 0;
-    for (const char byte : Bytes(size)) value = (value << 8U) | static_cast<unsigned char>(byte);
-    return value;
+  template <typename T>
+  T Unsigned() {
+    T value = 0;
+    if (const std::string_view bytes = Bytes(sizeof value); !bytes.empty())
+      std::memcpy(&value, bytes.begin(), sizeof value);
+    return std::endian::native == std::endian::big ? value : std::byteswap(value);
   }
 
   std::string_view bytes_;

@@ -1,7 +1,7 @@
 #include "formats/fabric/ip_address.h"
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <array>
 
@@ -20,7 +20,7 @@ std::string AddressFromBytes(std::string_view bytes) {
   if (bytes.size() == 16 && bytes.starts_with(kMappedPrefix)) bytes.remove_prefix(kMappedPrefix.size());
   if (bytes.size() == 4) {
     const auto octet = [&](std::size_t i) { return static_cast<unsigned char>(bytes[i]); };
-    return fmt::format("{}.{}.{}.{}", octet(0), octet(1), octet(2), octet(3));
+    return fmt::format(FMT_COMPILE("{}.{}.{}.{}"), octet(0), octet(1), octet(2), octet(3));
   }
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (bytes.size() == 16) inet_ntop(AF_INET6, bytes.begin(), text.data(), text.size());

@@ -89,7 +89,11 @@ SflowHeader ReadSflowHeader(std::string_view datagram) {
 
 bool SflowDecoder::Decode(std::string_view datagram, Stamp received) {
   const SflowHeader header = ReadSflowHeader(datagram);
-  agent_ = AddressFromBytes(header.agent);
+  if (header.agent != agent_bytes_) {
+    agent_bytes_ = header.agent;
+    agents_flows_ = nullptr;
+    agent_ = AddressFromBytes(header.agent);
+  }
   now_ = received;
   BigEndian in(header.samples);
   bool whole = true;
@@ -130,11 +134,15 @@ void SflowDecoder::AddFlow(const SampledPacket& sample) {
   std::vector<Reported<FlowDetail>>& flows = sink_.out().flows;
   const Stamp bucket{.base = now_.base,
                      .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
-  const RefIndex port = Port(sample.egress);
-  const auto [open, added] = open_flows_.try_emplace({port, sample.packet.Key()}, flows.size());
-  if (added || flows[open->second].stamp.reading != bucket.reading) {
-    open->second = flows.size();
-    flows.push_back({{.packet = open->first.second}, port, bucket});
+  if (agents_flows_ == nullptr) agents_flows_ = &open_flows_[agent_];
+  FlowKey key = FlowKey::Of(sample.packet, sample.egress);
+  key.vxlan = key.vlan = 0;
+  const auto [open, added] = agents_flows_->try_emplace(key, flows.size());
+  if (added) {
+    flows.push_back({{.packet = key.Key()}, Port(sample.egress), bucket});
+  } else if (flows[open->second].stamp.reading != bucket.reading) {
+    const Reported<FlowDetail>& before = flows[std::exchange(open->second, flows.size())];
+    flows.push_back({{.packet = before.detail.packet}, before.subject, bucket});
   }
   flows[open->second].detail.bytes += sample.bytes;
 }

@@ -6,7 +6,7 @@
 
 #include <functional>
 #include "formats/fabric/big_endian.h"
-#include "formats/fabric/packet.h"
+#include "formats/fabric/flow_key.h"
 #include "formats/parser.h"
 
 namespace walkdown {
@@ -57,10 +57,12 @@ class SflowDecoder {
 
   Sink& sink_;
   SflowOptions options_;
+  std::string agent_bytes_;
   std::string agent_;
   Stamp now_;
   std::map<std::string, std::string> agent_names_;
-  std::map<std::pair<RefIndex, PacketKey>, std::size_t> open_flows_;  // Positions in Observations::flows.
+  std::map<std::string, FlowTable<std::size_t>> open_flows_;  // By agent, positions in Observations::flows.
+  FlowTable<std::size_t>* agents_flows_ = nullptr;
 };
 
 }  // namespace walkdown
