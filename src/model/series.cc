@@ -9,9 +9,9 @@ namespace {
 
 // How far a counter moved between two samples. Empty when it cannot be known.
 std::optional<double> Advance(double before, double after, CounterWidth width) {
+  if (after > before || (after == before && !width.saturates)) return after - before;
   const double modulus = std::ldexp(1.0, width.bits);
-  if (width.saturates && before == modulus - 1 && after == before) return std::nullopt;
-  if (after >= before) return after - before;
+  if (after == before) return before == modulus - 1 ? std::nullopt : std::optional(0.0);
   // Only a fall from the top of the range to the bottom is a wrap. Reading a reset as one would invent
   // billions of errors.
   if (!width.saturates && before < modulus && before > 0.9 * modulus && after < 0.1 * modulus) {
@@ -34,7 +34,8 @@ bool IsDropout(const std::vector<double>& values, std::size_t i) {
 Curve ToCurve(const Series& series) {
   Curve curve;
   if (!series.dated) return curve;
-  curve.reserve(series.values.size());
+  curve.resize(series.values.size());
+  std::size_t kept = 0;
   const bool counter = Describe(series.signal).type == SignalType::kCounter;
   std::size_t previous = 0;
   for (std::size_t i = 0; i < series.values.size(); ++i) {
@@ -43,16 +44,17 @@ Curve ToCurve(const Series& series) {
                 .value = series.values[i],
                 .origin = series.origins[i]};
     if (!counter) {
-      curve.push_back(point);
+      curve[kept++] = point;
     } else if (IsDropout(series.values, i)) {
       continue;
     } else if (const auto advance = Advance(series.values[previous], point.value, series.width);
                advance && i > 0) {
       point.value = *advance / Seconds(point.to - point.from);
-      curve.push_back(point);
+      curve[kept++] = point;
     }
     previous = i;
   }
+  curve.resize(kept);
   return curve;
 }
 
@@ -79,8 +81,10 @@ Curve SeriesStore::CurveOf(PartIndex part, Signal signal) const {
     const auto add = [](double sum, const Point& point) { return sum + std::abs(point.value); };
     return std::tuple(curve.size() > 1, std::accumulate(curve.begin(), curve.end(), 0.0, add), curve.size());
   };
+  const std::span<const Series> all = Of(part, signal);
+  if (all.size() == 1) return ToCurve(all.front());
   Curve largest;
-  for (const Series& series : Of(part, signal)) {
+  for (const Series& series : all) {
     if (Curve curve = ToCurve(series); weight(curve) > weight(largest)) largest = std::move(curve);
   }
   return largest;
