@@ -64,7 +64,9 @@ Json SourcesJson(const std::vector<SourceReport>& reports) { return ArrayOf(repo
 Result<HttpReply> PostRemoteWrite(Services& services, const HttpCall& call, std::string_view) {
   Result<std::string> body = Unpacked(services, call, "snappy");
   if (!body) return std::unexpected(body.error());
-  return PlainReply(WriteSamples(services, DecodeRemoteWrite(std::move(*body))));
+  Result<SampleBatch> batch = DecodeRemoteWrite(std::move(*body));
+  if (batch && Lower(call.Header("content-encoding")) == "snappy") batch->snappy = call.body;
+  return PlainReply(WriteSamples(services, batch));
 }
 
 Result<HttpReply> PostOtlpMetrics(Services& services, const HttpCall& call, std::string_view) {

@@ -50,6 +50,8 @@ struct SampleBatch {
   std::vector<std::unique_ptr<std::string>> held;
   std::vector<Series> series;
   std::vector<Sample> samples;
+  // The remote write that it was read from, as it came. Empty if it came another way.
+  std::string_view snappy;
   std::uint64_t unsupported = 0;  // Points that are no sample: native histograms and deltas.
 };
 

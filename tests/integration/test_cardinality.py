@@ -1,11 +1,12 @@
 """Reduced series, as a real Prometheus and a real `walkdown serve` receive them."""
+import gzip
 import json
 import re
 import signal
 import time
 
 from sampling import matching, parse
-from serving import Serve, labels_bytes, series_bytes
+from serving import Serve, labels_bytes, series_bytes, snappy
 from support import eventually, run
 from test_agent_gpus import SOURCE, OnGpuHost, query
 
@@ -57,6 +58,20 @@ class Cardinality(OnGpuHost):
         self.assertEqual(server.stop(signal.SIGTERM), 0)
         self.assertEqual({one["metric"]["__name__"]: [value for _, value in one["values"]] for one in query(url, '{Hostname="n1"}[5m]')},
                          {"DCGM_FI_DEV_GPU_TEMP": ["91", "62"], "DCGM_FI_DEV_POWER_USAGE": ["150", "400"]})
+
+    def test_the_server_relays_a_write_whole_whether_it_came_as_snappy_or_not(self):
+        url = self.scraping("--web.enable-remote-write-receiver")
+        config = self.scratch / "server.yml"
+        config.write_text(json.dumps({"export": [{"url": f"{url}/api/v1/write"}]}))
+        server = Serve(self.scratch / "server", "--config", config)
+        self.addCleanup(server.stop)
+        minute = (int(time.time()) // 60 - 2) * 60_000
+        for step, (encoding, pack) in enumerate((("snappy", snappy), ("gzip", gzip.compress), ("snappy", snappy))):
+            body = b"".join(series_bytes(labels_bytes({"__name__": name, "Hostname": "n1", "UUID": "GPU-1"}), step, minute + 15_000 * step)
+                            for name in ("DCGM_FI_DEV_GPU_TEMP", "fan_ratio"))
+            server.ask("/api/v1/write", pack(body), **{"Content-Encoding": encoding})
+        eventually(lambda: server.metric("walkdown_agent_sent_items_total") == 6, "not all was passed on")
+        self.assertEqual([[value for _, value in one["values"]] for one in query(url, '{Hostname="n1"}[5m]')], [["0", "1", "2"]] * 2)
 
     def test_the_example_for_dcgm_exporter_asks_only_for_fields_that_are_read(self):
         fields = re.findall(r"^(DCGM\w+),", (SOURCE / "deploy/examples/dcgm-exporter.csv").read_text(), re.MULTILINE)
