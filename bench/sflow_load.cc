@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <thread>
 
 #include "net/udp.h"
+#include "sim/random.h"
 #include "sim/writers.h"
 
 namespace walkdown {
