@@ -170,9 +170,11 @@ class Delivery(OnGpuHost):
         self.host.set(3, xid=48, uncorrectable_ecc=1)
         incident, = eventually(server.incidents, "no incident")
         self.assertEqual([incident[key] for key in ("cause", "part", "jobs", "ci_run")], ["gpu.memory", f"gpu/{self.host.uuid(3)}", ["job/4471"], "77"])
-        chain = run("walkdown", "topo", "--server", server.url, "--job", "4471", "--part", "rank/4471/3").decode()
-        for part in (self.host.uuid(3), "mlx5_3", "leaf2", "swp11"):
-            self.assertIn(part, chain)
+        # A GPU that was slow to answer at the start gets its place on PCIe at the next pass, ten seconds on.
+        topo = ("walkdown", "topo", "--server", server.url, "--job", "4471", "--part", "rank/4471/3")
+        eventually(lambda: b"mlx5_3" in run(*topo), "the GPU has no NIC", pause=1)
+        for part in (self.host.uuid(3), "leaf2", "swp11"):
+            self.assertIn(part, run(*topo).decode())
 
     def test_otlp_over_http_and_grpc_carries_enough_for_a_verdict(self):
         for protocol in ("otlp_http", "otlp_grpc"):
