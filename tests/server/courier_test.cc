@@ -11,7 +11,7 @@ class Notifying : public Live {
  protected:
   // Of two incidents, the receiver answers the one that comes first with `status`.
   void Start(int status) {
-    const auto both = [](HostState state) { return HostPage("n1", state) + HostPage("n2", state); };
+    const auto both = [](const HostState& state) { return HostPage("n1", state) + HostPage("n2", state); };
     Pass(3min, [&](int) { return both({}); });
     Pass(1min, [&](int) { return both({.watts = 70, .ecc_errors = 1}); });
     ASSERT_THAT(Listed(), ::testing::SizeIs(2));
