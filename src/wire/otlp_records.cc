@@ -151,7 +151,7 @@ void AppendOtlpSpan(std::string_view origin, std::string_view message, std::stri
 
 void AppendOtlpLogs(const LogBatch& batch, std::string& request) {
   const auto nanoseconds = [](Time time) {
-    return static_cast<std::uint64_t>(time.time_since_epoch() / 1ns);
+    return static_cast<std::uint64_t>(time.time_since_epoch() / 1us) * 1000;
   };
   pbf_writer out(request);
   pbf_writer group(out, 1);

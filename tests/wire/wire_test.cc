@@ -115,6 +115,14 @@ TEST(Otlp, DoesNotTakeAPointWithoutAValueForZero) {
               ElementsAre("x n1  0 2"));
 }
 
+TEST(Otlp, WritesATimeThatNeedsAllSixtyFourBits) {
+  const Time late(Duration(11'031'579'548'897'029));
+  std::string request;
+  AppendOtlpLogs({{.host = "n1"}, {{.text = "x", .time = late}}}, request);
+
+  EXPECT_EQ(DecodeOtlpLogs(request).value().at(0).entries.at(0).time, late);
+}
+
 TEST(Otlp, NamesTheFieldThatIsWrong) {
   EXPECT_EQ(OtlpFromJson(OtlpSignal::kTraces,
                          R"({"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "xyz"}]}]}]})")
