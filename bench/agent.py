@@ -1,69 +1,112 @@
-"""Measures the agent on a made-up host with 8 GPUs and 8 NICs, beside node_exporter, and then a server under many agents.
+"""Measures the agent on a made-up host with 8 GPUs and 8 NICs: beside node_exporter on the sources that both read, then
+with all of its own, and then a server under many agents.
 
     bench/agent.py [SECONDS] [AGENTS]
+
+With 0 agents it measures only the first.
 """
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/integration"))
-from sampling import GpuHost, parse  # noqa: E402
+from sampling import GpuHost, matching, parse, save  # noqa: E402
 from serving import Serve  # noqa: E402
 from support import eventually, fetch, free_port  # noqa: E402
 
 SECONDS = int(sys.argv[1]) if len(sys.argv) > 1 else 120
 AGENTS = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+# Each of the agent's collectors, with those of node_exporter that read the same.
+SAME_SOURCES = {"host": ["cpu", "stat", "meminfo", "meminfo_numa", "vmstat", "pressure"], "disks": ["diskstats"], "nfs": ["mountstats"],
+                "interfaces": ["netdev", "netclass"], "rdma": ["infiniband"]}
 
 
 def cpu_seconds(pid: int) -> float:
-    """With that of the commands that it ran."""
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:15])) / os.sysconf("SC_CLK_TCK")
+    """With that of the commands that it ran. Its own is in nanoseconds, and theirs in ticks."""
+    of_commands = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[13:15])) / os.sysconf("SC_CLK_TCK")
+    return time.clock_gettime(~pid << 3 | 2) + of_commands  # clock_getcpuclockid, which Python lacks.
 
 
 def mebibytes(pid: int, key: str = "VmHWM") -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split(key + ":")[1].split()[0]) / 1024
 
 
-def measure_agents(scratch: Path) -> None:
-    server = Serve(scratch / "server")
-    hosts = [GpuHost(scratch / f"host{number}", number) for number in (1, 2, 3)]
-    for host in hosts:
-        host.run_job(SLURM_JOB_ID="4471")
+def shares_of_a_core(pids: dict[str, int], each_second: Callable[[int], object]) -> dict[str, float]:
+    time.sleep(5)
+    before, began = {name: cpu_seconds(pid) for name, pid in pids.items()}, time.monotonic()
+    for second in range(SECONDS):
+        each_second(second)
+        time.sleep(max(began + second + 1 - time.monotonic(), 0))
+    shares = {name: (cpu_seconds(pid) - before[name]) / SECONDS for name, pid in pids.items()}
+    for name, pid in pids.items():
+        print(f"  {name}: {shares[name]:.3%} of a core, {mebibytes(pid):.1f} MiB at most, {mebibytes(pid, 'RssAnon'):.1f} MiB of it its own")
+    return shares
+
+
+def busy_hosts(scratch: Path, count: int) -> list[GpuHost]:
+    hosts = [GpuHost(scratch / f"host{number}", number) for number in range(1, count + 1)]
+    hosts[0].run_job(SLURM_JOB_ID="4471")
     # They share /proc, so the ranks of one are those of all.
     for host in hosts[1:]:
-        host.end_job()
         for index, rank in enumerate(hosts[0].ranks):
             host.set(index, pid=rank.pid)
+    return hosts
+
+
+def measure_same_sources(scratch: Path) -> None:
+    print("The sources that both read, every second")
+    server = Serve(scratch / "same-server")
+    hosts = [GpuHost(scratch / f"same{number}", number) for number in (1, 2)]
+    for host in hosts:
+        (host.root / "sys/devices/system").symlink_to("/sys/devices/system")
+        # node_exporter reads no counter of a NIC that lacks these.
+        for nic in (host.root / "sys/class/infiniband").iterdir():
+            for name, text in {"fw_ver": "28.39.1002", "board_id": "MT_0000000838", "hca_type": "MT4129", "ports/1/phys_state": "5: LinkUp"}.items():
+                save(nic / name, text)
+    asked = hosts[0].agent()
+    chosen = {name: {"interval": "1s"} if name in SAME_SOURCES else {"enabled": False} for name in json.loads(asked.get("/healthz"))["collectors"]}
+    asked.stop()
+    pushing = hosts[0].agent("--push", server.url, collectors=chosen, idle_interval="1s")
+    scraped = hosts[1].agent(collectors=chosen, idle_interval="1s")
+    address = f"127.0.0.1:{free_port()}"
+    peer = subprocess.Popen(["prometheus-node-exporter", f"--web.listen-address={address}", f"--path.sysfs={hosts[0].root}/sys",
+                             "--web.disable-exporter-metrics", "--collector.disable-defaults",
+                             *(f"--collector.{name}" for names in SAME_SOURCES.values() for name in names)], stderr=subprocess.DEVNULL)
+    try:
+        page = parse(eventually(lambda: fetch(f"http://{address}/metrics"), "node_exporter did not start"))
+        if failed := [labels["collector"] for labels, success in matching(page, "node_scrape_collector_success") if not success]:
+            sys.exit(f"node_exporter cannot read {', '.join(failed)}")
+        shares = shares_of_a_core({"walkdown agent, pushing to serve": pushing.process.pid, "walkdown agent, scraped": scraped.process.pid,
+                                   "node_exporter, scraped": peer.pid}, lambda _: (fetch(f"http://{address}/metrics"), scraped.get("/metrics")))
+        *ours, theirs = shares.values()
+        print(f"  {' and '.join(f'{share / theirs:.2f}' for share in ours)} of node_exporter's CPU time, with {len(scraped.samples())} series to its {len(page)}")
+    finally:
+        for running in (pushing, scraped, server):
+            running.stop()
+        peer.kill()
+        peer.wait()
+
+
+def measure_agents(scratch: Path) -> None:
+    print("All of the agent's sources, with the GPUs and a job")
+    server = Serve(scratch / "server")
+    hosts = busy_hosts(scratch, 3)
     pushing, scraped = hosts[0].agent("--push", server.url), hosts[1].agent()
     spooling = hosts[2].agent("--push", f"http://127.0.0.1:{free_port()}")
-    address = f"127.0.0.1:{free_port()}"
-    peer = subprocess.Popen(["prometheus-node-exporter", f"--web.listen-address={address}", f"--path.sysfs={hosts[0].root}/sys"], stderr=subprocess.DEVNULL)
     try:
-        eventually(lambda: fetch(f"http://{address}/metrics"), "node_exporter did not start")
-        time.sleep(5)
-        measured = {"walkdown agent, pushing to serve": pushing.process.pid, "walkdown agent, scraped every 15 s": scraped.process.pid,
-                    "node_exporter, scraped every second, with no GPUs": peer.pid}
-        before, began = {pid: cpu_seconds(pid) for pid in measured.values()}, time.monotonic()
-        for second in range(SECONDS):
-            fetch(f"http://{address}/metrics")
-            if second % 15 == 0:
-                page = scraped.get("/metrics")
-            time.sleep(max(began + second + 1 - time.monotonic(), 0))
-        shares = {pid: (cpu_seconds(pid) - before[pid]) / SECONDS for pid in before}
-        for name, pid in measured.items():
-            print(f"{name}: {shares[pid]:.2%} of a core ({shares[pid] / shares[peer.pid]:.2f} of node_exporter's), "
-                  f"{mebibytes(pid):.1f} MiB at most ({mebibytes(pid) / mebibytes(peer.pid):.2f}), {mebibytes(pid, 'RssAnon'):.1f} MiB of it its own")
-        print(f"{len(parse(page))} series on the page; the spool grows by {spooling.value('walkdown_agent_spool_bytes') / (SECONDS + 5):.0f} bytes a second")
+        shares_of_a_core({"pushing to serve": pushing.process.pid, "scraped every 15 s": scraped.process.pid},
+                         lambda second: second % 15 == 0 and scraped.get("/metrics"))
+        print(f"  {len(scraped.samples())} series on the page; the spool grows by {spooling.value('walkdown_agent_spool_bytes') / (SECONDS + 5):.0f} bytes a second")
         shutil.copytree(spooling.folder / "spool", scratch / "spool")
     finally:
         for running in (pushing, scraped, spooling, server):
             running.stop()
-        peer.kill()
-        peer.wait()
         hosts[0].end_job()
 
 
@@ -80,5 +123,7 @@ def measure_server(scratch: Path) -> None:
 
 
 with tempfile.TemporaryDirectory() as folder:
-    measure_agents(Path(folder))
-    measure_server(Path(folder))
+    measure_same_sources(Path(folder))
+    if AGENTS > 0:
+        measure_agents(Path(folder))
+        measure_server(Path(folder))
