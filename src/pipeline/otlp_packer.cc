@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "formats/stream/protobuf.h"
 #include "wire/compression.h"
+#include "wire/otlp_attributes.h"
 
 namespace walkdown {
 namespace {
@@ -21,8 +22,6 @@ using protozero::pbf_writer;
 constexpr int kCumulative = 2;
 constexpr int kSeverityWarning = 13;
 constexpr int kSeverityInfo = 9;
-
-std::uint64_t Nanoseconds(Time time) { return static_cast<std::uint64_t>(time.time_since_epoch() / 1ns); }
 
 std::string EncodeAttributes(std::uint32_t field, const LabelList& labels) {
   std::string bytes;
@@ -82,7 +81,7 @@ class OtlpPacker : public Packer {
     if (attributes.empty()) attributes = EncodeAttributes(7, enricher_->Labels(measurement.labels));
     std::string point = attributes;
     pbf_writer out(point);
-    out.add_fixed64(3, Nanoseconds(time));
+    out.add_fixed64(3, ToNanoseconds(time));
     out.add_double(4, measurement.value);
     AddPoint(*measurement.family, point);
   }
@@ -98,7 +97,7 @@ class OtlpPacker : public Packer {
     }
     std::string point = EncodeAttributes(9, enricher_->Labels(measurement.labels));
     pbf_writer out(point);
-    out.add_fixed64(3, Nanoseconds(time));
+    out.add_fixed64(3, ToNanoseconds(time));
     out.add_fixed64(4, std::exchange(counted_, 0));
     out.add_double(5, measurement.value);
     out.add_packed_fixed64(6, counts_.begin(), counts_.end());
@@ -123,12 +122,12 @@ class OtlpPacker : public Packer {
     }
     std::string record = EncodeAttributes(6, enricher_->Labels(own));
     pbf_writer out(record);
-    out.add_fixed64(1, Nanoseconds(stamp.base == ClockBase::kHostUtc ? stamp.reading : now));
+    out.add_fixed64(1, ToNanoseconds(stamp.base == ClockBase::kHostUtc ? stamp.reading : now));
     const bool routine = event.kind == EventKind::kLinkUp || event.kind == EventKind::kCheckpoint ||
                          event.kind == EventKind::kBoot;
     out.add_enum(2, routine ? kSeverityInfo : kSeverityWarning);
     pbf_writer(out, 5).add_string(1, Printable(event.text));
-    out.add_fixed64(11, Nanoseconds(now));
+    out.add_fixed64(11, ToNanoseconds(now));
     pbf_writer(records_).add_message(2, record);
     ++events_;
     if (records_.size() >= kParcelBytes) CloseLogs();

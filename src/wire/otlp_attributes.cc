@@ -71,6 +71,11 @@ Provenance ProvenanceOf(const Labels& labels) {
           .ci_run = std::string(CiRunOf(labels).substr(0, kLongest))};
 }
 
+// Signed, nanoseconds would overflow in the year 2262.
+std::uint64_t ToNanoseconds(Time time) {
+  return static_cast<std::uint64_t>(time.time_since_epoch() / 1us) * 1000;
+}
+
 std::optional<Time> TakeNanoseconds(pbf_reader& in) {
   const std::uint64_t nanoseconds = As(in, pbf_wire_type::fixed64).get_fixed64();
   return nanoseconds == 0 ? std::nullopt : std::optional(Time(Duration(nanoseconds / 1000)));

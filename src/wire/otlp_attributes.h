@@ -22,6 +22,7 @@ Labels Combined(const Attributes& item, const Attributes& resource);
 Provenance ProvenanceOf(const Labels& labels);
 // Empty for zero, which means unknown.
 std::optional<Time> TakeNanoseconds(protozero::pbf_reader& in);
+std::uint64_t ToNanoseconds(Time time);
 
 // Visits each metric, log record or span.
 void ForEachItem(protozero::pbf_reader request,

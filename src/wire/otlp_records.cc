@@ -150,9 +150,6 @@ void AppendOtlpSpan(std::string_view origin, std::string_view message, std::stri
 }
 
 void AppendOtlpLogs(const LogBatch& batch, std::string& request) {
-  const auto nanoseconds = [](Time time) {
-    return static_cast<std::uint64_t>(time.time_since_epoch() / 1us) * 1000;
-  };
   pbf_writer out(request);
   pbf_writer group(out, 1);
   {
@@ -165,9 +162,9 @@ void AppendOtlpLogs(const LogBatch& batch, std::string& request) {
   pbf_writer scope(group, 2);
   for (const LogEntry& entry : batch.entries) {
     pbf_writer record(scope, 2);
-    if (entry.time) record.add_fixed64(1, nanoseconds(*entry.time));
+    if (entry.time) record.add_fixed64(1, ToNanoseconds(*entry.time));
     pbf_writer(record, 5).add_string(1, entry.text);
-    if (entry.observed) record.add_fixed64(11, nanoseconds(*entry.observed));
+    if (entry.observed) record.add_fixed64(11, ToNanoseconds(*entry.observed));
   }
 }
 
