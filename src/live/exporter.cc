@@ -58,16 +58,14 @@ std::uint32_t Exporter::Follow(std::uint64_t stream, std::uint32_t sequence, std
 }
 
 void Exporter::Count(const SampledPacket& sample) {
-  const Packet& packet = sample.packet;
-  FlowKey key = FlowKey::Of(packet, sample.egress);
-  auto found = flows_.find(key);
+  auto found = flows_.find(sample.flow);
   if (found == flows_.end()) {
+    FlowKey key = sample.flow;
     // One busy exporter must leave room for the others.
     const std::uint64_t flows = counters_.flows;
     if (flows >= most_flows_ || flows_.size() > most_flows_ / 8) {
       ++counters_.unattributed;
-      key = {.egress =
-                 flows >= 2 * most_flows_ && !flows_.contains({.egress = sample.egress}) ? 0 : sample.egress};
+      key = {.egress = flows >= 2 * most_flows_ && !flows_.contains({.egress = key.egress}) ? 0 : key.egress};
     }
     const auto [entry, added] = flows_.try_emplace(key);
     counters_.flows += added ? 1U : 0U;
@@ -77,9 +75,9 @@ void Exporter::Count(const SampledPacket& sample) {
   sum.bucket_bytes += sample.bytes;
   sum.bytes += sample.bytes;
   ++sum.samples;
-  sum.marked += packet.congestion_experienced ? 1U : 0U;
-  sum.cnps += packet.IsCnp() ? 1U : 0U;
-  sum.opcode = packet.opcode;
+  sum.marked += sample.congestion_experienced ? 1U : 0U;
+  sum.cnps += sample.cnp ? 1U : 0U;
+  sum.opcode = sample.opcode;
 }
 
 bool Exporter::ReadSflow(const SflowHeader& header, std::string_view datagram, const ServerConfig& config,
@@ -90,10 +88,12 @@ bool Exporter::ReadSflow(const SflowHeader& header, std::string_view datagram, c
   if (const std::uint32_t lost = Follow(header.sub_agent, header.sequence, 1))
     counters_.lost_datagrams += lost;
   Pending& pending = Waiting();
+  const auto count = [this](std::span<const SampledPacket> samples) {
+    for (const SampledPacket& sample : samples) flows_.prefetch(sample.flow);
+    for (const SampledPacket& sample : samples) Count(sample);
+  };
   if (!pending.decoder)
-    pending.decoder.emplace(
-        pending.sink,
-        SflowOptions{config.pfc_requests_are_sent, [this](const SampledPacket& sample) { Count(sample); }});
+    pending.decoder.emplace(pending.sink, SflowOptions{config.pfc_requests_are_sent, count});
   const std::size_t drops = pending.said.drops.size();
   if (!pending.decoder->Decode(datagram, {ClockBase::kCollector, now})) ++counters_.malformed;
   const Counts counts = std::exchange(pending.said.counts, {});
@@ -221,12 +221,10 @@ Observations Exporter::CloseBucket() {
   return said;
 }
 
-void Exporter::Drain(Time now, bool all, std::size_t top, TrafficSecond& second,
-                     std::vector<Observations>& sources) {
-  if (pending_) DrainPending(second, sources);
+void Exporter::AddTopFlows(std::size_t top, double least_bytes, TrafficSecond& second) {
   std::vector<std::pair<const FlowKey*, FlowSum>> active;
   for (auto& [key, sum] : flows_) {
-    if (sum.samples > 0 && key.address_bytes > 0) active.emplace_back(&key, sum);
+    if (sum.samples > 0 && sum.bytes >= least_bytes && key.address_bytes > 0) active.emplace_back(&key, sum);
     sum = {.bucket_bytes = sum.bucket_bytes};
   }
   const auto last = active.begin() + static_cast<std::ptrdiff_t>(std::min(top, active.size()));
@@ -239,6 +237,12 @@ void Exporter::Drain(Time now, bool all, std::size_t top, TrafficSecond& second,
                             key->roce ? std::optional(sum.opcode) : std::nullopt, sum.samples, sum.marked,
                             sum.cnps});
   }
+}
+
+void Exporter::Drain(Time now, bool all, std::size_t top, double least_bytes, TrafficSecond& second,
+                     std::vector<Observations>& sources) {
+  if (pending_) DrainPending(second, sources);
+  AddTopFlows(top, least_bytes, second);
   if (!flows_.empty() && (all || now >= bucket_ + kFlowBucket)) sources.push_back(CloseBucket());
 }
 

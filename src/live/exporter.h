@@ -16,7 +16,9 @@ class Exporter {
   // Each returns whether the datagram left something that waits for Drain, besides sums.
   bool ReadSflow(const SflowHeader& header, std::string_view datagram, const ServerConfig& config, Time now);
   bool ReadIpfix(std::string_view datagram, Time now);
-  void Drain(Time now, bool all, std::size_t top, TrafficSecond& second, std::vector<Observations>& sources);
+  // Adds to `second` its `top` largest flows, of those that have `least_bytes`.
+  void Drain(Time now, bool all, std::size_t top, double least_bytes, TrafficSecond& second,
+             std::vector<Observations>& sources);
 
   Time heard() const { return heard_; }
 
@@ -37,6 +39,7 @@ class Exporter {
 
   Pending& Waiting();
   void Count(const SampledPacket& sample);
+  void AddTopFlows(std::size_t top, double least_bytes, TrafficSecond& second);
   // Returns how many were skipped.
   std::uint32_t Follow(std::uint64_t stream, std::uint32_t sequence, std::uint32_t length);
   std::string PortName(std::uint32_t if_index) const;

@@ -1,6 +1,7 @@
 #include "live/traffic.h"
 
 #include <algorithm>
+#include <set>
 
 #include "formats/fabric/ipfix.h"
 #include "live/exporter.h"
@@ -59,17 +60,15 @@ void Traffic::Receive(std::string_view sender, std::string_view datagram, Time n
     return;
   }
   const std::scoped_lock lock(mutex_);
-  auto found = quick_.find(absl::string_view(header.agent.begin(), header.agent.size()));
+  auto found = exporters_.find(absl::string_view(header.agent.begin(), header.agent.size()));
   if (pending_ > kMostPendingBytes ||
-      (found == quick_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
+      (found == exporters_.end() && exporters_.size() >= config_->limits.flow_exporters)) {
     ++counters_.over_limit;
     return;
   }
-  if (found == quick_.end()) {
-    const auto added =
-        exporters_.emplace(header.agent, std::make_unique<Exporter>(header.agent, counters_)).first;
-    found = quick_.emplace(added->first, added->second.get()).first;
-  }
+  if (found == exporters_.end())
+    found = exporters_.emplace(std::string(header.agent), std::make_unique<Exporter>(header.agent, counters_))
+                .first;
   Exporter& exporter = *found->second;
   if (sflow ? exporter.ReadSflow(header, datagram, *config_, now) : exporter.ReadIpfix(datagram, now))
     pending_ += datagram.size();
@@ -81,10 +80,18 @@ std::vector<Observations> Traffic::Drain(Time now, bool all) {
   pending_ = 0;
   std::vector<Observations> sources;
   TrafficSecond second{.span = {std::exchange(drained_, now).value_or(now - 1s), now}};
-  for (const auto& [address, exporter] : exporters_) exporter->Drain(now, all, kTop, second, sources);
-  std::erase_if(exporters_, [&](const auto& entry) {
-    return now - entry.second->heard() > 1h && quick_.erase(entry.first) > 0;
-  });
+  std::vector<std::pair<std::string_view, Exporter*>> ordered;
+  for (const auto& [address, exporter] : exporters_) ordered.emplace_back(address, exporter.get());
+  std::ranges::sort(ordered);
+  // A flow that is smaller than all of a full list is not worth spelling out.
+  double least_bytes = 0;
+  for (const auto& [address, exporter] : ordered) {
+    exporter->Drain(now, all, kTop, least_bytes, second, sources);
+    if (second.flows.size() < 3 * kTop) continue;
+    KeepTop(second.flows);
+    if (second.flows.size() == kTop) least_bytes = second.flows.back().bytes;
+  }
+  absl::erase_if(exporters_, [&](const auto& entry) { return now - entry.second->heard() > 1h; });
   KeepTop(second);
   if (config_->cluster && untold_.size() < kSecondsKept && !(second.flows.empty() && second.drops.empty()))
     untold_.push_back(second);

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -80,8 +79,7 @@ class Traffic {
   Counters counters_;
   std::mutex mutex_;
   std::shared_ptr<const ServerConfig> config_;
-  std::map<std::string, std::unique_ptr<Exporter>, std::less<>> exporters_;  // By the bytes of the address.
-  absl::flat_hash_map<std::string, Exporter*> quick_;  // The same, where their order is not needed.
+  absl::flat_hash_map<std::string, std::unique_ptr<Exporter>> exporters_;  // By the bytes of the address.
   std::deque<TrafficSecond> seconds_;
   std::vector<TrafficSecond> untold_;
   TrafficSecond early_;  // What others have told of a second that has not ended here.

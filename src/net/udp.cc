@@ -6,11 +6,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <system_error>
 
 namespace walkdown {
 namespace {
+
+constexpr std::size_t kAtOnce = 32;
 
 union Endpoint {
   sockaddr_in6 six;
@@ -53,6 +56,12 @@ Result<std::unique_ptr<UdpSocket>> UdpSocket::Bind(const ListenAddress& address)
   // Only root may go beyond net.core.rmem_max.
   if (::setsockopt(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, &kBufferBytes, sizeof kBufferBytes) != 0)
     ::setsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &kBufferBytes, sizeof kBufferBytes);
+  int granted = 0;
+  size = sizeof granted;
+  ::getsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &granted, &size);
+  // The kernel counts about 2,300 bytes for a datagram, so this has room for 180,000 of them a second.
+  constexpr int kBytesAMicrosecond = 416;
+  bound->rest_ = std::min<Duration>(std::chrono::microseconds(granted / kBytesAMicrosecond), 20ms);
   return bound;
 }
 
@@ -61,10 +70,10 @@ UdpSocket::~UdpSocket() {
 }
 
 std::size_t UdpSocket::Receive(Duration patience, const Visit& visit) {
-  constexpr std::size_t kAtOnce = 32;
-  constexpr std::size_t kLargest = 65536;
+  // Not a power of two, which would put the start of every datagram in one set of the cache.
+  constexpr std::size_t kLargest = 65536 + 1536;
   pollfd readable{.fd = descriptor_, .events = POLLIN};
-  if (::poll(&readable, 1, static_cast<int>(patience / 1ms)) <= 0) return 0;
+  if (!behind_ && ::poll(&readable, 1, static_cast<int>(patience / 1ms)) <= 0) return 0;
   space_.resize(kAtOnce * kLargest);
   std::array<Endpoint, kAtOnce> senders{};
   std::array<iovec, kAtOnce> pieces{};
@@ -78,8 +87,11 @@ std::size_t UdpSocket::Receive(Duration patience, const Visit& visit) {
       std::max(::recvmmsg(descriptor_, messages.data(), kAtOnce, MSG_DONTWAIT, nullptr), 0));
   for (std::size_t i = 0; i < count; ++i)
     visit(BytesOf(senders[i]), {&space_[i * kLargest], messages[i].msg_len});
+  behind_ = count == kAtOnce;
   return count;
 }
+
+Duration UdpSocket::Rest() const { return behind_ ? 0s : rest_; }
 
 void UdpSocket::Send(const ListenAddress& to, std::string_view datagram) const {
   const Endpoint endpoint = EndpointOf(to);

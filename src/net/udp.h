@@ -25,6 +25,8 @@ class UdpSocket {
 
   // Visits a few of the datagrams that are waiting, or that come in time. Returns how many.
   std::size_t Receive(Duration patience, const Visit& visit);
+  // How long the next Receive can wait. Letting datagrams gather costs far less than waking for each.
+  Duration Rest() const;
   void Send(const ListenAddress& to, std::string_view datagram) const;
 
   const ListenAddress& address() const { return address_; }
@@ -35,6 +37,8 @@ class UdpSocket {
   int descriptor_;
   ListenAddress address_;
   std::vector<char> space_;
+  Duration rest_{};
+  bool behind_ = false;  // The last Receive took as many as it could.
 };
 
 }  // namespace walkdown

@@ -181,8 +181,10 @@ class RunningServer : public Server {
   void StartWorkers() {
     const auto start = [&](auto step) { workers_.push_back(Repeat(options_.log, step)); };
     for (const std::unique_ptr<UdpSocket>& socket : sockets_) {
-      // Resting lets a few datagrams gather, which costs far less than waking for each.
-      start([this, &socket](const std::stop_token&) { return Receive(*socket, 100ms) < 32 ? 1ms : 0ms; });
+      start([this, &socket](const std::stop_token&) {
+        Receive(*socket, 100ms);
+        return socket->Rest();
+      });
     }
     start([this](const std::stop_token&) {
       scraper_.Discover();

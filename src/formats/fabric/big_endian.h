@@ -41,7 +41,7 @@ class BigEndian {
 
  private:
   template <typename T>
-  T Unsigned() {
+  [[gnu::always_inline]] T Unsigned() {
     T value = 0;
     if (const std::string_view bytes = Bytes(sizeof value); !bytes.empty())
       std::memcpy(&value, bytes.begin(), sizeof value);

@@ -4,8 +4,8 @@
 
 #include <array>
 #include <cstring>
+#include <tuple>
 
-#include "formats/fabric/ip_address.h"
 #include "formats/fabric/packet.h"
 
 namespace walkdown {
@@ -23,24 +23,32 @@ struct FlowKey {
   std::uint8_t address_bytes = 0;  // 0 for all that a full table could not tell apart.
   bool roce = false;
 
-  static FlowKey Of(const Packet& packet, std::uint32_t egress) {
-    FlowKey key{.queue_pair = packet.queue_pair.value_or(0),
-                .egress = egress,
-                .vxlan = packet.vxlan,
-                .port = packet.destination_port,
-                .vlan = packet.vlan,
-                .dscp = packet.dscp,
-                .address_bytes = static_cast<std::uint8_t>(packet.source.size()),
-                .roce = packet.queue_pair.has_value()};
-    packet.source.copy(key.source.data(), key.source.size());
-    packet.destination.copy(key.destination.data(), key.destination.size());
-    return key;
+  // Sets all but the egress.
+  void Describe(const Packet& packet) {
+    // Copies of a known size are a single instruction.
+    const auto copy = [](std::string_view address, std::array<char, 16>& into) {
+      into = {};
+      if (address.size() == 4) std::memcpy(into.data(), address.begin(), 4);
+      if (address.size() == 16) std::memcpy(into.data(), address.begin(), 16);
+    };
+    copy(packet.source, source);
+    copy(packet.destination, destination);
+    queue_pair = packet.queue_pair.value_or(0);
+    vxlan = packet.vxlan;
+    port = packet.destination_port;
+    vlan = packet.vlan;
+    dscp = packet.dscp;
+    address_bytes = static_cast<std::uint8_t>(packet.source.size());
+    roce = packet.queue_pair.has_value();
   }
 
   PacketKey Key() const {
-    return {AddressFromBytes({source.data(), address_bytes}),
-            AddressFromBytes({destination.data(), address_bytes}), port,
-            roce ? std::optional(queue_pair) : std::nullopt, static_cast<std::uint8_t>(dscp)};
+    return Packet{.source = {source.data(), address_bytes},
+                  .destination = {destination.data(), address_bytes},
+                  .destination_port = port,
+                  .dscp = static_cast<std::uint8_t>(dscp),
+                  .queue_pair = roce ? std::optional(queue_pair) : std::nullopt}
+        .Key();
   }
 
   bool operator==(const FlowKey& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
@@ -48,8 +56,11 @@ struct FlowKey {
 static_assert(std::has_unique_object_representations_v<FlowKey>, "it is hashed and compared as bytes");
 
 struct FlowKeyHash {
-  std::size_t operator()(const FlowKey& key) const {
-    return absl::Hash<absl::string_view>()({reinterpret_cast<const char*>(&key), sizeof key});
+  [[gnu::flatten]] std::size_t operator()(const FlowKey& key) const {
+    // Abseil mixes words inline, and bytes through a call.
+    std::array<std::uint64_t, (sizeof key + 7) / 8> words{};
+    std::memcpy(words.data(), &key, sizeof key);
+    return std::apply([](auto... word) { return absl::HashOf(word...); }, words);
   }
 };
 

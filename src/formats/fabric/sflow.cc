@@ -26,28 +26,36 @@ void ForEachRecord(BigEndian& in, const Visit& visit) {
   }
 }
 
-std::optional<SampledPacket> TakePacket(BigEndian& records) {
+// False when no record describes an IP packet.
+[[gnu::flatten]] bool TakePacket(BigEndian& records, SampledPacket& sample) {
   constexpr std::uint32_t kRawHeader = 1;
   constexpr std::uint32_t kIpv4Summary = 3;
   constexpr std::uint32_t kIpv6Summary = 4;
   constexpr std::uint32_t kEthernet = 1;
-  std::optional<SampledPacket> found;
+  bool found = false;
+  const auto take = [&](const Packet& packet, std::uint32_t bytes) {
+    sample.flow.Describe(packet);
+    sample.opcode = packet.opcode;
+    sample.congestion_experienced = packet.congestion_experienced;
+    sample.cnp = packet.IsCnp();
+    sample.bytes = bytes;
+    found = true;
+  };
   ForEachRecord(records, [&](std::uint32_t tag, BigEndian in) {
     if (tag == kRawHeader) {
       const std::uint32_t protocol = in.U32();
       const std::uint32_t frame_bytes = in.U32();
       in.SkipWords(1);
-      if (const auto packet = protocol == kEthernet ? DecodeEthernet(in.Opaque()) : DecodeIp(in.Opaque()))
-        found = SampledPacket{.packet = *packet, .bytes = static_cast<double>(frame_bytes)};
+      if (const auto packet = (protocol == kEthernet ? DecodeEthernet : DecodeIp)(in.Opaque()))
+        take(*packet, frame_bytes);
     } else if ((tag == kIpv4Summary || tag == kIpv6Summary) && !found) {
       const std::size_t address_bytes = tag == kIpv4Summary ? 4 : 16;
-      SampledPacket summary{.bytes = static_cast<double>(in.U32())};
+      const std::uint32_t bytes = in.U32();
       in.SkipWords(1);
-      summary.packet.source = in.Bytes(address_bytes);
-      summary.packet.destination = in.Bytes(address_bytes);
+      Packet summary{.source = in.Bytes(address_bytes), .destination = in.Bytes(address_bytes)};
       in.SkipWords(1);
-      summary.packet.destination_port = static_cast<std::uint16_t>(in.U32());
-      if (in.ok()) found = summary;
+      summary.destination_port = static_cast<std::uint16_t>(in.U32());
+      if (in.ok()) take(summary, bytes);
     }
   });
   return found;
@@ -97,11 +105,13 @@ bool SflowDecoder::Decode(std::string_view datagram, Stamp received) {
   now_ = received;
   BigEndian in(header.samples);
   bool whole = true;
+  sampled_.clear();
   ForEachRecord(in, [&](std::uint32_t tag, BigEndian body) {
     if (tag == 1 || tag == 3) whole &= FlowSample(body, tag == 3);
     if (tag == 2 || tag == 4) whole &= CounterSample(body, tag == 4);
     if (tag == 5) whole &= DropSample(body);
   });
+  options_.sampled ? options_.sampled(sampled_) : AddFlows();
   return whole && in.ok();
 }
 
@@ -115,36 +125,45 @@ bool SflowDecoder::FlowSample(BigEndian in, bool expanded) {
   const std::uint32_t first = in.U32();
   const std::uint32_t format = expanded ? first : first >> 30U;
   const std::uint32_t output = expanded ? in.U32() : first & kDeviceItself;
-  std::optional<SampledPacket> sample = TakePacket(in);
-  if (sample && format == kDiscarded) {
-    const RefIndex agent = sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0);
-    sink_.out().drops.push_back({{.packet = sample->packet.Key(), .reason = output}, agent, now_});
-  } else if (sample) {
+  SampledPacket& sample = sampled_.emplace_back();
+  const bool found = TakePacket(in, sample);
+  if (found && format != kDiscarded) {
     // Other traffic is summed by host pair: every client connection has a port of its own.
-    if (!sample->packet.queue_pair) sample->packet.destination_port = 0;
-    sample->egress = format == kOnePort && output != kDeviceItself ? output : 0;
-    sample->bytes *= rate;
-    options_.sampled ? options_.sampled(*sample) : AddFlow(*sample);
+    if (!sample.flow.roce) sample.flow.port = 0;
+    sample.flow.egress = format == kOnePort && output != kDeviceItself ? output : 0;
+    sample.bytes *= rate;
+    return in.ok();
   }
+  if (found) {
+    const RefIndex agent = sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0);
+    sink_.out().drops.push_back({{.packet = sample.flow.Key(), .reason = output}, agent, now_});
+  }
+  sampled_.pop_back();
   return in.ok();
 }
 
-void SflowDecoder::AddFlow(const SampledPacket& sample) {
-  if (sample.egress == 0) return;
+void SflowDecoder::AddFlows() {
+  if (sampled_.empty()) return;
   std::vector<Reported<FlowDetail>>& flows = sink_.out().flows;
   const Stamp bucket{.base = now_.base,
                      .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
   if (agents_flows_ == nullptr) agents_flows_ = &open_flows_[agent_];
-  FlowKey key = FlowKey::Of(sample.packet, sample.egress);
-  key.vxlan = key.vlan = 0;
-  const auto [open, added] = agents_flows_->try_emplace(key, flows.size());
-  if (added) {
-    flows.push_back({{.packet = key.Key()}, Port(sample.egress), bucket});
-  } else if (flows[open->second].stamp.reading != bucket.reading) {
-    const Reported<FlowDetail>& before = flows[std::exchange(open->second, flows.size())];
-    flows.push_back({{.packet = before.detail.packet}, before.subject, bucket});
+  for (SampledPacket& sample : sampled_) {
+    sample.flow.vxlan = sample.flow.vlan = 0;
+    agents_flows_->prefetch(sample.flow);
   }
-  flows[open->second].detail.bytes += sample.bytes;
+  for (const SampledPacket& sample : sampled_) {
+    const FlowKey& key = sample.flow;
+    if (key.egress == 0) continue;
+    const auto [open, added] = agents_flows_->try_emplace(key, flows.size());
+    if (added) {
+      flows.push_back({{.packet = key.Key()}, Port(key.egress), bucket});
+    } else if (flows[open->second].stamp.reading != bucket.reading) {
+      const Reported<FlowDetail>& before = flows[std::exchange(open->second, flows.size())];
+      flows.push_back({{.packet = before.detail.packet}, before.subject, bucket});
+    }
+    flows[open->second].detail.bytes += sample.bytes;
+  }
 }
 
 bool SflowDecoder::DropSample(BigEndian in) {
@@ -152,7 +171,7 @@ bool SflowDecoder::DropSample(BigEndian in) {
   in.SkipWords(5);
   const std::uint32_t output = in.U32();
   DropDetail drop{.reason = in.U32()};
-  if (const std::optional<SampledPacket> sample = TakePacket(in)) drop.packet = sample->packet.Key();
+  if (SampledPacket sample; TakePacket(in, sample)) drop.packet = sample.flow.Key();
   if (output != 0) drop.egress = Port(output);
   sink_.out().drops.push_back(
       {std::move(drop), sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0), now_});

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string_view>
+#include <vector>
 
-#include <functional>
 #include "formats/fabric/big_endian.h"
 #include "formats/fabric/flow_key.h"
 #include "formats/parser.h"
@@ -24,16 +26,18 @@ struct SflowHeader {
 SflowHeader ReadSflowHeader(std::string_view datagram);
 
 struct SampledPacket {
-  Packet packet;
-  double bytes = 0;          // Scaled by the sampling rate.
-  std::uint32_t egress = 0;  // An ifIndex, or 0 when it left by no one port.
+  FlowKey flow;  // Its egress is an ifIndex, or 0 when it left by no one port.
+  std::uint8_t opcode = 0;
+  bool congestion_experienced = false;
+  bool cnp = false;
+  double bytes = 0;  // Scaled by the sampling rate.
 };
 
 struct SflowOptions {
   // The IEEE MIB counts sent PFC frames as requests. hsflowd counts received ones there.
   bool requests_are_sent = false;
-  // When set, it gets the sampled packets, and the sink does not.
-  std::function<void(const SampledPacket&)> sampled;
+  // When set, it gets the sampled packets of each datagram, and the sink does not.
+  std::function<void(std::span<const SampledPacket>)> sampled;
 };
 
 // Decodes sFlow version 5: counter, flow and dropped-packet samples.
@@ -48,7 +52,7 @@ class SflowDecoder {
   bool FlowSample(BigEndian in, bool expanded);
   bool DropSample(BigEndian in);
   bool CounterSample(BigEndian in, bool expanded);
-  void AddFlow(const SampledPacket& sample);
+  void AddFlows();
   void PortCounters(std::uint32_t tag, BigEndian in, RefIndex port);
   void PauseCounters(BigEndian in, RefIndex port);
   void HostCounters(std::uint32_t tag, BigEndian in);
@@ -60,6 +64,7 @@ class SflowDecoder {
   std::string agent_bytes_;
   std::string agent_;
   Stamp now_;
+  std::vector<SampledPacket> sampled_;  // Of one datagram. Looked up together, their cache misses overlap.
   std::map<std::string, std::string> agent_names_;
   std::map<std::string, FlowTable<std::size_t>> open_flows_;  // By agent, positions in Observations::flows.
   FlowTable<std::size_t>* agents_flows_ = nullptr;
