@@ -25,6 +25,8 @@ Signals::Signals() {
   mallopt(M_ARENA_MAX, 2);
   // Else, once one large block has been freed, the next ones come from the heap and leave holes in it.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  // Else the pages of each request go back to the kernel, and are cleared again for the next.
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
 Signals::~Signals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

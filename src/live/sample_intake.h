@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <mutex>
 #include <unordered_set>
 
@@ -74,7 +73,7 @@ class SampleIntake {
   const Settings& settings_;
   Counters counters_;
   std::mutex mutex_;  // Taken before the fleet's.
-  std::deque<Watch> watches_;
+  Blocks<Watch> watches_;
   std::unordered_set<std::size_t> ignored_;  // Hashes of keys.
   std::vector<SampleRow> rows_;
   std::unordered_map<const Device*, Time> followed_;  // Each one's newest sample that came here.

@@ -10,17 +10,19 @@
 namespace walkdown {
 namespace {
 
-Result<std::string> Unpacked(Services& services, const HttpCall& call,
-                             const std::string& usual_encoding = {}) {
-  const std::string encoding = Lower(call.Header("content-encoding"));
-  return Decompress(encoding.empty() ? usual_encoding : encoding, call.body,
-                    services.monitor.settings.Get()->limits.unpacked_body);
+std::string EncodingOf(const HttpCall& call, const std::string& usual = {}) {
+  const std::string named = Lower(call.Header("content-encoding"));
+  return named.empty() ? usual : named;
+}
+
+Result<std::string> Unpacked(Services& services, const HttpCall& call, const std::string& encoding) {
+  return Decompress(encoding, call.body, services.monitor.settings.Get()->limits.unpacked_body);
 }
 
 bool IsJson(const HttpCall& call) { return call.Header("content-type").starts_with("application/json"); }
 
 Result<std::string> OtlpRequest(Services& services, const HttpCall& call, OtlpSignal signal) {
-  const Result<std::string> body = Unpacked(services, call);
+  const Result<std::string> body = Unpacked(services, call, EncodingOf(call));
   // Parsed, JSON takes some twenty times its size.
   if (const std::uint64_t limit = services.monitor.settings.Get()->limits.body;
       body && IsJson(call) && body->size() > limit)
@@ -62,10 +64,11 @@ Json SourcesJson(const std::vector<SourceReport>& reports) { return ArrayOf(repo
 }  // namespace
 
 Result<HttpReply> PostRemoteWrite(Services& services, const HttpCall& call, std::string_view) {
-  Result<std::string> body = Unpacked(services, call, "snappy");
+  const std::string encoding = EncodingOf(call, "snappy");
+  Result<std::string> body = Unpacked(services, call, encoding);
   if (!body) return std::unexpected(body.error());
   Result<SampleBatch> batch = DecodeRemoteWrite(std::move(*body));
-  if (batch && Lower(call.Header("content-encoding")) == "snappy") batch->snappy = call.body;
+  if (batch && encoding == "snappy") batch->snappy = call.body;
   return PlainReply(WriteSamples(services, batch));
 }
 
@@ -100,7 +103,7 @@ Result<HttpReply> PostOtlpTraces(Services& services, const HttpCall& call, std::
 
 Result<HttpReply> PostObservations(Services& services, const HttpCall& call, std::string_view) {
   constexpr std::size_t kMostRecords = 1'000'000;
-  const Result<std::string> body = Unpacked(services, call);
+  const Result<std::string> body = Unpacked(services, call, EncodingOf(call));
   Result<StreamBatch> batch = body ? DecodeBatch(*body, kMostRecords) : std::unexpected(body.error());
   if (!batch) return std::unexpected(batch.error());
   if (batch->agent.empty() || batch->boot_id.empty())

@@ -43,16 +43,17 @@ std::int64_t Minus(std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
-void ChunkWriter::Append(Sample sample) {
+[[gnu::flatten]] void ChunkWriter::Append(Sample sample) {
+  ordered_ = ordered_ && (bytes_.empty() || sample.milliseconds > state_.milliseconds);
   const std::int64_t interval = Minus(sample.milliseconds, state_.milliseconds);
   const auto start = [&](std::uint64_t code, std::uint64_t escape) {
     PutVarint(code << 2U | (interval != state_.interval ? kNewInterval : 0) | escape, bytes_);
     if (interval != state_.interval) PutSigned(Minus(interval, state_.interval), bytes_);
   };
-  if (const std::optional<std::int64_t> digits = DigitsOf(sample.value, state_.decimals)) {
-    start(protozero::encode_zigzag64(*digits - std::exchange(state_.digits, *digits)), 0);
-  } else if (SameBits(sample.value, state_.value)) {
+  if (SameBits(sample.value, state_.value)) {
     start(kUnchanged, kEscape);
+  } else if (const std::optional<std::int64_t> digits = DigitsOf(sample.value, state_.decimals)) {
+    start(protozero::encode_zigzag64(*digits - std::exchange(state_.digits, *digits)), 0);
   } else {
     std::uint8_t decimals = 0;
     while (decimals < kEightBytes && !DigitsOf(sample.value, decimals)) ++decimals;
@@ -70,7 +71,17 @@ void ChunkWriter::Append(Sample sample) {
   state_.value = sample.value;
 }
 
-bool ReadChunk(std::string_view bytes, std::vector<Sample>& into) {
+std::optional<Interval> ChunkWriter::OrderedSpan() const {
+  if (!ordered_ || bytes_.empty()) return std::nullopt;
+  Unpacker in(bytes_);
+  const Sample first{(in.Varint() & kNewInterval) != 0 ? in.Signed() : 0};
+  return Interval{first.time(), last().time()};
+}
+
+[[gnu::flatten]] bool ReadChunk(std::string_view bytes, std::vector<Sample>& into) {
+  // A sample takes a byte or more.
+  constexpr std::size_t kMostGuessed = 256;
+  if (into.empty()) into.reserve(std::min(bytes.size(), kMostGuessed));
   ChunkState state;
   Unpacker in(bytes);
   while (in.more()) {

@@ -26,10 +26,13 @@ class ChunkWriter {
 
   const std::string& bytes() const { return bytes_; }
   Sample last() const { return {state_.milliseconds, state_.value}; }
+  // From its first sample to its last. Empty unless it has some, and each is later than the one before.
+  std::optional<Interval> OrderedSpan() const;
 
  private:
   std::string bytes_;
   ChunkState state_;
+  bool ordered_ = true;
 };
 
 // False when the bytes end inside a sample.

@@ -41,6 +41,13 @@ auto ColumnsOf(Series& series, bool rolled_up) {
 
 }  // namespace
 
+void PackedSeries::Add(std::string_view key, const Interval& times) {
+  span = {std::min(span.from, times.from), std::max(span.to, times.to)};
+  PutBytes(key, keys);
+}
+
+bool PackedSeries::IsOfOneDay() const { return DayOf(span.from) == DayOf(span.to); }
+
 std::string Periods::PathOf(Name name) const {
   return fmt::format("{}/{}{}.db", folder_, FormatTime("%Y-%m-%d", Time(name.day * kDay)),
                      name.rolled_up ? ".rollup" : "");
@@ -76,9 +83,7 @@ Result<Database*> Periods::Use(Name name) {
 }
 
 Result<void> Periods::Write(Name name, const std::string& device, const DeviceSeries& series) {
-  std::string keys;
-  std::string chunks;
-  Interval span{Interval{}.to, Interval{}.from};
+  PackedSeries packed;
   for (const auto& [key, stored] : series) {
     const auto columns = ColumnsOf(stored, name.rolled_up);
     const auto of_day = [&](const std::vector<Sample>& column) {
@@ -86,14 +91,22 @@ Result<void> Periods::Write(Name name, const std::string& device, const DeviceSe
     };
     const auto times = of_day(*columns.front());
     if (times.empty()) continue;
-    span = {std::min(span.from, times.front().time()), std::max(span.to, times.back().time())};
-    PutBytes(key, keys);
+    packed.Add(key, {times.front().time(), times.back().time()});
     for (const std::vector<Sample>* const column : columns) {
       ChunkWriter chunk;
       for (const Sample& sample : of_day(*column)) chunk.Append(sample);
-      PutBytes(chunk.bytes(), chunks);
+      packed.AddChunk(chunk);
     }
   }
+  return Insert(name, device, packed);
+}
+
+Result<void> Periods::Add(const std::string& device, const PackedSeries& packed) {
+  return Insert({DayOf(packed.span.from)}, device, packed);
+}
+
+Result<void> Periods::Insert(Name name, const std::string& device, const PackedSeries& packed) {
+  const auto& [keys, chunks, span] = packed;
   const auto hash = static_cast<std::int64_t>(XXH3_64bits(keys.data(), keys.size()));
   const std::scoped_lock lock(mutex_);
   const Result<Database*> database = Use(name);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "store/chunk.h"
 #include "store/database.h"
 #include "wire/sample_batch.h"
 
@@ -41,6 +42,17 @@ struct Retention {
   Duration rollup_interval = 5min;
 };
 
+// One device's series of one day, as they are stored.
+struct PackedSeries {
+  void Add(std::string_view key, const Interval& times);  // Its chunks follow.
+  void AddChunk(const ChunkWriter& chunk) { PutBytes(chunk.bytes(), chunks); }
+  bool IsOfOneDay() const;
+
+  std::string keys;
+  std::string chunks;
+  Interval span{Interval{}.to, Interval{}.from};
+};
+
 // Compressed samples, in one SQLite file for each day of UTC. A row holds all the series of one device, which
 // share their times and so compress well together. Read may run beside the others, which take turns.
 class Periods {
@@ -51,6 +63,8 @@ class Periods {
   Result<void> Open();
   // Nothing that was added is kept until Commit.
   Result<void> Add(const std::string& device, const DeviceSeries& series);
+  // Their samples are in order, and of one day.
+  Result<void> Add(const std::string& device, const PackedSeries& packed);
   Result<void> Commit();
   void Abandon();
 
@@ -79,6 +93,7 @@ class Periods {
   std::string PathOf(Name name) const;
   Result<Database*> Use(Name name);
   Result<void> Write(Name name, const std::string& device, const DeviceSeries& series);
+  Result<void> Insert(Name name, const std::string& device, const PackedSeries& packed);
   Result<void> ReadOne(Name name, const std::string& device, const Interval& window, DeviceSeries& into);
   std::vector<Name> Names();
   // Returns the devices that it visited, or none when `go_on` stopped it.

@@ -1,7 +1,11 @@
 #include "store/sample_store.h"
 
 #include <xxhash.h>
+
 #include <algorithm>
+#include <cstring>
+#include <protozero/varint.hpp>
+
 #include "base/text.h"
 
 // A frame of the log is a list of entries. Each starts with a series' number, shifted left. If the low bit is
@@ -50,19 +54,26 @@ SampleStore::KeyHash SampleStore::HashOf(std::string_view key) {
 }
 
 void SampleStore::Forget(Hot& hot) {
-  by_key_.erase(hot.hash);
+  by_key_.erase(HashOf(hot.Key()));
   for (Pieces::value_type* const piece : {hot.name, hot.others}) {
     if (--piece->second == 0) pieces_.erase(pieces_.find(piece->first));
   }
   hot = {};
 }
 
+bool SampleStore::Hot::Has(std::string_view key) const {
+  if (name == nullptr || key.size() != name->first.size() + others->first.size()) return false;
+  const std::string_view around = others->first;
+  return key.substr(name_at).starts_with(name->first) && key.starts_with(around.substr(0, name_at)) &&
+         key.ends_with(around.substr(name_at));
+}
+
 std::optional<SeriesId> SampleStore::Find(std::string_view key) {
-  const KeyHash hash = HashOf(key);
-  // Senders repeat their order, in which the series were numbered. Trying the next one spares a cache miss.
-  if (const std::size_t next = found_last_ + 1; next < hot_.size() && hot_[next].hash == hash)
+  // Senders repeat their order, in which the series were numbered. Trying the next one spares a hash and a
+  // cache miss.
+  if (const std::size_t next = found_last_ + 1; next < hot_.size() && hot_[next].Has(key))
     return static_cast<SeriesId>(found_last_ = next);
-  const auto found = by_key_.find(hash);
+  const auto found = by_key_.find(HashOf(key));
   if (found == by_key_.end()) return std::nullopt;
   found_last_ = static_cast<std::size_t>(found->second);
   return found->second;
@@ -90,32 +101,47 @@ SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
       value.empty() ? 0 : key.size() - value.size() - std::min(key.size() - value.size(), kBeforeName);
   const std::string_view cut =
       key.substr(from, value.empty() ? 0 : kBeforeName + 1 + static_cast<unsigned char>(value.front()));
-  At(id) = {.hash = HashOf(key),
-            .name = share(std::string(cut)),
+  At(id) = {.name = share(std::string(cut)),
             .others = share(std::string(key.substr(0, from)).append(key.substr(from + cut.size()))),
             .device = &name,
             .name_at = static_cast<std::uint32_t>(from)};
-  by_key_.emplace(At(id).hash, id);
+  by_key_.emplace(HashOf(key), id);
   return id;
+}
+
+void SampleStore::EncodeFrame(std::span<const SampleRow> rows, std::vector<Hot*>& introduced) {
+  const auto head = [](SeriesId id) { return static_cast<std::uint64_t>(id) << 1U; };
+  frame_.clear();
+  for (const SampleRow& row : rows) {
+    Hot& hot = At(row.series);
+    // Where the sample will go once the log has it.
+    __builtin_prefetch(hot.chunk.bytes().data() + hot.chunk.bytes().size(), 1);
+    if (std::exchange(hot.logged, true)) continue;
+    introduced.push_back(&hot);
+    PutVarint(head(row.series) | 1U, frame_);
+    PutBytes(*hot.device, frame_);
+    PutBytes(hot.Key(), frame_);
+  }
+  constexpr std::size_t kLongestRow = 2 * std::size_t{protozero::max_varint_length} + sizeof(double);
+  const std::size_t keys = frame_.size();
+  frame_.resize_and_overwrite(keys + rows.size() * kLongestRow, [&](char* frame, std::size_t) {
+    char* end = frame + keys;
+    std::int64_t milliseconds = 0;
+    for (const auto& [id, sample] : rows) {
+      const std::int64_t change = sample.milliseconds - std::exchange(milliseconds, sample.milliseconds);
+      end += protozero::add_varint_to_buffer(end, head(id));
+      end += protozero::add_varint_to_buffer(end, protozero::encode_zigzag64(change));
+      std::memcpy(end, &sample.value, sizeof sample.value);
+      end += sizeof sample.value;
+    }
+    return static_cast<std::size_t>(end - frame);
+  });
 }
 
 Result<void> SampleStore::Append(std::span<const SampleRow> rows) {
   if (rows.empty()) return {};
   std::vector<Hot*> introduced;
-  std::int64_t milliseconds = 0;
-  frame_.clear();
-  for (const auto& [id, sample] : rows) {
-    const std::uint64_t head = static_cast<std::uint64_t>(id) << 1U;
-    if (Hot& hot = At(id); !std::exchange(hot.logged, true)) {
-      introduced.push_back(&hot);
-      PutVarint(head | 1U, frame_);
-      PutBytes(*hot.device, frame_);
-      PutBytes(hot.Key(), frame_);
-    }
-    PutVarint(head, frame_);
-    PutSigned(sample.milliseconds - std::exchange(milliseconds, sample.milliseconds), frame_);
-    PutDouble(sample.value, frame_);
-  }
+  EncodeFrame(rows, introduced);
   if (const Result<void> logged = log_.Append(frame_); !logged) {
     for (Hot* const hot : introduced) hot->logged = false;
     return logged;
@@ -151,10 +177,11 @@ DeviceSeries SampleStore::Glance(const std::string& device,
 
 Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval& window) {
   // In this order, a Seal in between makes a sample appear twice, and never hides one.
-  const DeviceSeries hot = ReadHot(device);
+  DeviceSeries hot = ReadHot(device);
   DeviceSeries series;
   if (const Result<void> read = periods_.Read(device, window, series); !read)
     return std::unexpected(read.error());
+  series.merge(hot);
   for (const auto& [key, stored] : hot) {
     std::vector<Sample>& samples = series[key].samples;
     samples.insert(samples.end(), stored.samples.begin(), stored.samples.end());
@@ -173,13 +200,27 @@ void SampleStore::ForEachHot(
   }
 }
 
+Result<void> SampleStore::SealDevice(const std::string& device, std::span<const SeriesId> members) {
+  // Usually the chunks can be stored as they are.
+  PackedSeries packed;
+  const bool ordered = std::ranges::all_of(members, [&](SeriesId id) {
+    const Hot& hot = At(id);
+    const std::optional<Interval> span = hot.chunk.OrderedSpan();
+    if (!span) return hot.chunk.bytes().empty();
+    packed.Add(hot.Key(), *span);
+    packed.AddChunk(hot.chunk);
+    return true;
+  });
+  if (ordered && !packed.keys.empty() && packed.IsOfOneDay()) return periods_.Add(device, packed);
+  DeviceSeries series = ReadHot(device);
+  for (auto& [key, stored] : series) Settle(stored.samples);
+  return periods_.Add(device, series);
+}
+
 Result<std::vector<SeriesId>> SampleStore::Seal(bool keep) {
   Result<void> done;
-  for (auto at = by_device_.begin(); keep && done && at != by_device_.end(); ++at) {
-    DeviceSeries series = ReadHot(at->first);
-    for (auto& [key, stored] : series) Settle(stored.samples);
-    done = periods_.Add(at->first, series);
-  }
+  for (auto at = by_device_.begin(); keep && done && at != by_device_.end(); ++at)
+    done = SealDevice(at->first, at->second);
   if (done) done = periods_.Commit();
   if (!done) {
     periods_.Abandon();
@@ -200,6 +241,8 @@ Result<std::vector<SeriesId>> SampleStore::Seal(bool keep) {
   }
   std::erase_if(by_device_, [](const auto& device) { return device.second.empty(); });
   unused_.insert(unused_.end(), forgotten.begin(), forgotten.end());
+  // New series then get rising numbers, which Find expects.
+  std::ranges::sort(unused_, std::greater());
   return forgotten;
 }
 

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <deque>
+#include <boost/container/deque.hpp>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -20,6 +20,12 @@ namespace walkdown {
 
 // Small, and given to another series once Seal has let go of its own.
 enum class SeriesId : std::uint32_t {};
+
+// For what is held of each series. A write walks through them in order, which std::deque's small blocks break
+// up.
+template <typename T>
+using Blocks =
+    boost::container::deque<T, void, boost::container::deque_options_t<boost::container::block_size<512>>>;
 
 struct SampleRow {
   SeriesId series{};
@@ -66,8 +72,8 @@ class SampleStore {
   };
   struct Hot {
     std::string Key() const { return std::string(others->first).insert(name_at, name->first); }
+    bool Has(std::string_view key) const;
 
-    KeyHash hash;
     // The series of one part differ only in their name, so the two are held apart.
     Pieces::value_type* name = nullptr;
     Pieces::value_type* others = nullptr;
@@ -81,12 +87,14 @@ class SampleStore {
   static KeyHash HashOf(std::string_view key);
   void Forget(Hot& hot);
   void ReplayFrame(std::string_view frame, std::unordered_map<std::uint64_t, SeriesId>& ids);
+  void EncodeFrame(std::span<const SampleRow> rows, std::vector<Hot*>& introduced);
+  Result<void> SealDevice(const std::string& device, std::span<const SeriesId> members);
   DeviceSeries ReadHot(const std::string& device);
 
   WriteLog log_;
   Periods periods_;
   std::mutex mutex_;  // Held to change the hot window, and by Read.
-  std::deque<Hot> hot_;
+  Blocks<Hot> hot_;
   std::vector<SeriesId> unused_;
   Pieces pieces_;
   absl::flat_hash_map<KeyHash, SeriesId, LowBits> by_key_;

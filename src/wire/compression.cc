@@ -30,7 +30,12 @@ Result<std::string> FromSnappy(std::string_view bytes, std::size_t limit) {
   if (!snappy::GetUncompressedLength(bytes.begin(), bytes.size(), &size)) return NotIn("snappy");
   if (size > limit) return TooLarge(limit);
   std::string plain;
-  if (!snappy::Uncompress(bytes.begin(), bytes.size(), &plain)) return NotIn("snappy");
+  bool valid = false;
+  plain.resize_and_overwrite(size, [&](char* into, std::size_t) {
+    valid = snappy::RawUncompress(bytes.begin(), bytes.size(), into);
+    return valid ? size : 0;
+  });
+  if (!valid) return NotIn("snappy");
   return plain;
 }
 

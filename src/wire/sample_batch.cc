@@ -34,9 +34,23 @@ Sample TakeSample(pbf_reader in) {
   return sample;
 }
 
-void TakeSeries(pbf_reader in, SampleBatch& batch) {
-  SampleBatch::Series series{.first = static_cast<std::uint32_t>(batch.samples.size())};
-  const char* labels = nullptr;
+// The length of the labels of under 128 bytes at the start of a series. Nearly always that is all of them.
+std::size_t ShortLabels(std::string_view series) {
+  constexpr char kLabelField = kLabel << 3U | 2U;
+  std::size_t end = 0;
+  while (end + 2 <= series.size() && series[end] == kLabelField) {
+    const auto size = static_cast<unsigned char>(series[end + 1]);
+    if (size >= 0x80 || end + 2 + size > series.size()) break;
+    end += 2 + std::size_t{size};
+  }
+  return end;
+}
+
+[[gnu::flatten]] void TakeSeries(std::string_view bytes, SampleBatch& batch) {
+  SampleBatch::Series series{.key = bytes.substr(0, ShortLabels(bytes)),
+                             .first = static_cast<std::uint32_t>(batch.samples.size())};
+  const char* labels = series.key.empty() ? nullptr : bytes.begin();
+  pbf_reader in(series.key.end(), bytes.size() - series.key.size());
   for (const char* field = in.data().data(); in.next(); field = in.data().data()) {
     if (in.tag() == kSample) {
       batch.samples.push_back(TakeSample(TakeMessage(in)));
@@ -78,7 +92,9 @@ Result<Labels> LabelsOf(std::string_view key) {
   if (key.size() > kLongestKey)
     return Failure(ErrorKind::kMalformed,
                    fmt::format("the labels of a series take more than {} bytes", kLongestKey));
+  constexpr std::size_t kUsualLabels = 12;
   Labels labels;
+  labels.pairs.reserve(kUsualLabels);
   const Result<void> read = ReadProtobuf(key, [&](pbf_reader in) {
     while (in.next(kLabel)) {
       if (labels.pairs.size() == kMostLabels)
@@ -107,7 +123,7 @@ Result<SampleBatch> DecodeRemoteWrite(std::string request) {
   SampleBatch batch;
   const Result<void> read = ReadProtobuf(
       *batch.held.emplace_back(std::make_unique<std::string>(std::move(request))), [&](pbf_reader in) {
-        while (in.next(1)) TakeSeries(TakeMessage(in), batch);
+        while (in.next(1)) TakeSeries(TakeBytes(in), batch);
       });
   if (!read) return std::unexpected(read.error());
   return batch;

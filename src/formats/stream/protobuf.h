@@ -25,7 +25,7 @@ inline protozero::pbf_reader& As(protozero::pbf_reader& in, protozero::pbf_wire_
   return in;
 }
 
-inline std::string_view TakeBytes(protozero::pbf_reader& in) {
+[[gnu::flatten]] inline std::string_view TakeBytes(protozero::pbf_reader& in) {
   const protozero::data_view view = As(in, protozero::pbf_wire_type::length_delimited).get_view();
   return {view.data(), view.size()};
 }
