@@ -14,12 +14,12 @@ ExitStatus RunDemo(bool json, const Console& console) {
   const auto injected =
       Simulate(scenario, [&](const std::string& path, std::string_view bytes) { files[path] += bytes; });
   if (!injected) return console.Fail(injected.error());
-  Resolver resolver;
+  std::vector<Observations> sources;
   for (const auto& [path, bytes] : files) {
     ByteStream stream = ByteStream::Of(bytes);
-    resolver.Add(ReadSource(path, stream));
+    sources.push_back(ReadSource(path, stream));
   }
-  const Result<Evidence> evidence = resolver.Snapshot({.today = console.now()});
+  const Result<Evidence> evidence = ResolveSources(std::move(sources), {.today = console.now()});
   if (!evidence) return console.Fail(evidence.error());
   Verdict verdict = Diagnose(*evidence);
   verdict.summary.insert(0, "(Simulated) ");

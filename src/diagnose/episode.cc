@@ -72,7 +72,14 @@ std::optional<Episode> FindRise(const Curve& curve, double floor, double factor)
 }
 
 std::optional<double> MeanWithin(const Curve& curve, const Interval& interval) {
-  return Mean(Values(Within(curve, interval)));
+  double sum = 0;
+  std::size_t count = 0;
+  for (const Point& point : curve) {
+    if (!interval.Contains(point.to)) continue;
+    sum += point.value;
+    ++count;
+  }
+  return count == 0 ? std::nullopt : std::optional(sum / static_cast<double>(count));
 }
 
 std::optional<double> MedianWithin(const Curve& curve, const Interval& interval) {

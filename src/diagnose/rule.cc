@@ -52,11 +52,19 @@ PartIndex Scene::LinkAt(PartIndex end, std::optional<Time> at) const {
 }
 
 std::pair<double, std::size_t> Scene::Peers(PartIndex part, Signal signal, const Interval& span) const {
+  if (last_peers.signal != signal) {
+    last_peers = {.signal = signal};
+    for (const PartIndex peer : series.PartsWith(signal)) {
+      if (path.Holds(peer) != OnPath::kNo) last_peers.peers.push_back({peer, series.CurveOf(peer, signal)});
+    }
+  }
+  if (const auto before = std::exchange(last_peers.span, span);
+      !before || before->from != span.from || before->to != span.to) {
+    for (PeerLevels::Peer& peer : last_peers.peers) peer.level = MeanWithin(peer.curve, span);
+  }
   std::vector<double> levels;
-  for (const PartIndex peer : series.PartsWith(signal)) {
-    if (peer == part || graph[peer].kind != graph[part].kind || path.Holds(peer) == OnPath::kNo) continue;
-    if (const std::optional<double> level = MeanWithin(series.CurveOf(peer, signal), span))
-      levels.push_back(*level);
+  for (const auto& [peer, curve, level] : last_peers.peers) {
+    if (level && peer != part && graph[peer].kind == graph[part].kind) levels.push_back(*level);
   }
   return {Median(levels).value_or(0), levels.size()};
 }

@@ -58,6 +58,19 @@ struct Judgements {
   std::vector<std::string> notes;  // Signs of trouble that lead to no part.
 };
 
+// The parts in use that have one signal. When many of them move together, each is compared with all the rest.
+struct PeerLevels {
+  struct Peer {
+    PartIndex part{};
+    Curve curve;
+    std::optional<double> level;  // Over `span`.
+  };
+
+  std::optional<Signal> signal;
+  std::optional<Interval> span;
+  std::vector<Peer> peers;
+};
+
 struct Scene {
   const Evidence& evidence;
   const Graph& graph;
@@ -65,6 +78,7 @@ struct Scene {
   const Symptom& symptom;
   const Lateness& lateness;
   const JobPath& path;
+  mutable PeerLevels last_peers{};  // Of the last call of Peers.
 
   // The part's curve while the work ran, and a little past its stop.
   Curve Running(PartIndex part, Signal signal) const;

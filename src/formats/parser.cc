@@ -1,5 +1,7 @@
 #include "formats/parser.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,6 +15,13 @@ namespace {
 
 // Enough to show what is wrong with a file; a corrupt one would otherwise list every line.
 constexpr std::size_t kProblemsListed = 20;
+
+void SpellAsNvidia(std::string& uuid) {
+  constexpr std::string_view kPrefix = "GPU-";
+  if (!absl::StartsWithIgnoreCase(uuid, "GPU-")) return;
+  absl::AsciiStrToLower(&uuid);
+  std::ranges::copy(kPrefix, uuid.begin());
+}
 
 }  // namespace
 
@@ -29,13 +38,17 @@ std::unexpected<Error> Line::Malformed(std::string_view found, std::string_view 
 RefIndex Sink::Ref(PartRef ref, std::uint32_t line) {
   if (ref.device.empty()) ref.device = device_;
   const bool is_gpu = ref.kind == RefKind::kGpu || ref.kind == RefKind::kNvlink;
-  if (is_gpu && Lower(ref.name).starts_with("gpu-")) ref.name = "GPU-" + Lower(ref.name.substr(4));
+  if (is_gpu) SpellAsNvidia(ref.name);
+  // Most lines and series are of the same part as the one before.
+  if (const auto last = static_cast<std::size_t>(last_ref_);
+      last < out_.refs.size() && out_.refs[last] == ref)
+    return last_ref_;
   const auto [entry, added] = refs_.try_emplace(ref, static_cast<RefIndex>(out_.refs.size()));
   if (added) {
     out_.refs.push_back(std::move(ref));
     out_.ref_lines.push_back(line);
   }
-  return entry->second;
+  return last_ref_ = entry->second;
 }
 
 void Sink::RenameDevice(const std::string& from, const std::string& to) {

@@ -63,6 +63,7 @@ class Sink {
   Stamp now_;
   std::size_t problems_ = 0;
   std::map<PartRef, RefIndex> refs_;
+  RefIndex last_ref_{};
   std::map<std::tuple<RefIndex, Signal, std::string, ClockBase>, std::size_t> series_;
 };
 

@@ -192,8 +192,9 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
     said.report.queries.push_back(QueryFor(labels.Get({"__name__"}), labels));
     MetricSink::Handle handle = metrics.Open(name, labels, line);
     if (!handle.match) continue;
-    for (const Sample& sample : Thinned(series, handle.match->metric->signal, thinning))
-      metrics.Add(handle, sample.time(), sample.value, line);
+    const std::vector<Sample> samples = Thinned(series, handle.match->metric->signal, thinning);
+    handle.expected_samples = samples.size();
+    for (const Sample& sample : samples) metrics.Add(handle, sample.time(), sample.value, line);
   }
   return said;
 }

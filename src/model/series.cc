@@ -42,7 +42,7 @@ Curve ToCurve(const Series& series) {
     Point point{.from = series.times[previous],
                 .to = series.times[i],
                 .value = series.values[i],
-                .origin = series.origins[i]};
+                .origin = series.OriginOf(i)};
     if (!counter) {
       curve[kept++] = point;
     } else if (IsDropout(series.values, i)) {
@@ -59,19 +59,30 @@ Curve ToCurve(const Series& series) {
 }
 
 void SeriesStore::Add(Series series) {
-  if (!series.values.empty()) series_[{series.signal, series.part}].push_back(std::move(series));
+  if (series.values.empty()) return;
+  const auto signal = static_cast<std::size_t>(series.signal);
+  if (signal >= series_.size()) series_.resize(signal + 1);
+  std::vector<Series>& all = series_[signal];
+  const bool last = all.empty() || all.back().part <= series.part;
+  const auto place = last ? all.end() : std::ranges::upper_bound(all, series.part, {}, &Series::part);
+  all.insert(place, std::move(series));
+}
+
+std::span<const Series> SeriesStore::With(Signal signal) const {
+  const auto index = static_cast<std::size_t>(signal);
+  return index < series_.size() ? series_[index] : std::span<const Series>();
 }
 
 std::span<const Series> SeriesStore::Of(PartIndex part, Signal signal) const {
-  const auto found = series_.find({signal, part});
-  return found == series_.end() ? std::span<const Series>() : found->second;
+  const std::span<const Series> all = With(signal);
+  const auto first = std::ranges::lower_bound(all, part, {}, &Series::part);
+  return {first, std::find_if(first, all.end(), [&](const Series& one) { return one.part != part; })};
 }
 
 std::vector<PartIndex> SeriesStore::PartsWith(Signal signal) const {
   std::vector<PartIndex> parts;
-  for (auto at = series_.lower_bound({signal, PartIndex{}}); at != series_.end() && at->first.first == signal;
-       ++at) {
-    parts.push_back(at->first.second);
+  for (const Series& series : With(signal)) {
+    if (parts.empty() || parts.back() != series.part) parts.push_back(series.part);
   }
   return parts;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,7 +33,9 @@ struct Series {
   bool dated = true;  // False for a snapshot of unknown time, whose `times` mean nothing.
   std::vector<Time> times;
   std::vector<double> values;
-  std::vector<Origin> origins;
+  std::vector<Origin> origins;  // One for each sample, or one for them all.
+
+  Origin OriginOf(std::size_t sample) const { return origins[origins.size() == 1 ? 0 : sample]; }
 };
 
 // A series with no more samples than this is a command that was run two or three times. It gives a rate, and
@@ -64,7 +65,9 @@ class SeriesStore {
   std::optional<Reading> Latest(PartIndex part, Signal signal) const;
 
  private:
-  std::map<std::pair<Signal, PartIndex>, std::vector<Series>> series_;
+  std::span<const Series> With(Signal signal) const;
+
+  std::vector<std::vector<Series>> series_;  // By signal, and then in the order of their parts.
 };
 
 // The points that end inside `interval`.

@@ -1,6 +1,7 @@
 #include "resolve/resolver.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "resolve/attributes.h"
 #include "resolve/clocks.h"
@@ -13,12 +14,10 @@
 
 namespace walkdown {
 
-void Resolver::Add(Observations observations) { sources_.push_back(std::move(observations)); }
-
-Result<Evidence> Resolver::Snapshot(const ResolveOptions& options) const {
-  std::vector<const Observations*> ordered;
-  ordered.reserve(sources_.size());
-  for (const Observations& source : sources_) ordered.push_back(&source);
+Result<Evidence> ResolveSources(std::vector<Observations> observations, const ResolveOptions& options) {
+  std::vector<Observations*> ordered;
+  ordered.reserve(observations.size());
+  for (Observations& source : observations) ordered.push_back(&source);
   std::ranges::stable_sort(ordered, {}, [](const Observations* source) {
     return std::tie(source->report.path, source->report.status);
   });
@@ -47,6 +46,14 @@ Result<Evidence> Resolver::Snapshot(const ResolveOptions& options) const {
     return std::unexpected(chosen.error());
   }
   ConnectNics(sources, parts, evidence);
+  PlaceTraffic(sources, parts, clocks, evidence);
+  std::vector<std::vector<RawSeries>> series;
+  series.reserve(ordered.size());
+  for (Observations* const said : ordered) {
+    std::exchange(said->flows, {});
+    series.push_back(std::move(said->series));
+  }
+  PlaceSeries(sources, std::move(series), parts, clocks, evidence);
   PlaceInTime(sources, parts, clocks, evidence);
   return evidence;
 }

@@ -19,15 +19,8 @@ struct ResolveOptions {
   Time today;                    // Supplies the year when no source has one.
 };
 
-// Joins what the sources said. The result does not depend on the order in which they were added.
-class Resolver {
- public:
-  void Add(Observations observations);
-  // Fails only when no source names `options.job` or `options.focus`.
-  Result<Evidence> Snapshot(const ResolveOptions& options) const;
-
- private:
-  std::vector<Observations> sources_;
-};
+// Joins what the sources said, whatever their order. Their samples move into the evidence, so that they are
+// never held twice. Fails only when no source names `options.job` or `options.focus`.
+Result<Evidence> ResolveSources(std::vector<Observations> observations, const ResolveOptions& options);
 
 }  // namespace walkdown

@@ -50,46 +50,73 @@ struct Contribution {
   std::optional<PartIndex> reporter;
   bool dated;
   const Source* source;
-  const RawSeries* raw;
+  RawSeries* raw;
 
   auto Key() const { return std::tie(signal, part, raw->variant, reporter, dated); }
 };
 
-Series Assembled(std::span<const Contribution> contributions, const Clocks& clocks) {
-  const Contribution& first = contributions.front();
+void CorrectTimes(const Contribution& one, const Clocks& clocks) {
+  RawSeries& raw = *one.raw;
+  if (raw.base == ClockBase::kCollector) return;
+  for (Time& time : raw.times)
+    time = clocks.Correct({.base = raw.base, .reading = time}, one.reporter).value_or(Time());
+}
+
+void TakeWhole(const Contribution& only, Series& series) {
+  RawSeries& raw = *only.raw;
+  const bool on_one_line = raw.lines.size() == 1 && !raw.lines.front().consecutive;
+  series.origins.resize(on_one_line ? 1 : raw.values.size());
+  for (std::size_t i = 0; i < series.origins.size(); ++i)
+    series.origins[i] = only.source->At(LineOf(raw.lines, i));
+  series.times = std::move(raw.times);
+  series.values = std::move(raw.values);
+}
+
+void TakeMerged(std::span<const Contribution> contributions, Series& series) {
   std::vector<Piece> pieces;
   for (const Contribution& one : contributions) {
     const RawSeries& raw = *one.raw;
-    if (first.dated || pieces.empty()) pieces.emplace_back().reserve(raw.values.size());
-    for (std::size_t i = 0; i < raw.values.size(); ++i) {
-      pieces.back().push_back(
-          {clocks.Correct({.base = raw.base, .reading = raw.times[i]}, first.reporter).value_or(Time()),
-           raw.values[i], one.source->At(LineOf(raw.lines, i))});
-    }
+    if (series.dated || pieces.empty()) pieces.emplace_back().reserve(raw.values.size());
+    for (std::size_t i = 0; i < raw.values.size(); ++i)
+      pieces.back().push_back({raw.times[i], raw.values[i], one.source->At(LineOf(raw.lines, i))});
   }
-  const Piece samples = first.dated ? Merge(std::move(pieces)) : std::move(pieces.front());
-  Series series{.part = first.part,
-                .signal = first.signal,
-                .variant = first.raw->variant,
-                .reporter = first.reporter,
-                .width = first.raw->width,
-                .dated = first.dated};
+  const Piece samples = series.dated ? Merge(std::move(pieces)) : std::move(pieces.front());
   series.times.resize(samples.size());
   series.values.resize(samples.size());
   series.origins.resize(samples.size());
   std::ranges::transform(samples, series.times.begin(), &Sample::time);
   std::ranges::transform(samples, series.values.begin(), &Sample::value);
   std::ranges::transform(samples, series.origins.begin(), &Sample::origin);
+}
+
+// Leaves the contributions empty.
+Series Assembled(std::span<const Contribution> contributions, const Clocks& clocks) {
+  const Contribution& first = contributions.front();
+  Series series{.part = first.part,
+                .signal = first.signal,
+                .variant = std::move(first.raw->variant),
+                .reporter = first.reporter,
+                .width = first.raw->width,
+                .dated = first.dated};
+  for (const Contribution& one : contributions) CorrectTimes(one, clocks);
+  const std::vector<Time>& times = first.raw->times;
+  if (contributions.size() == 1 &&
+      (!first.dated || std::ranges::adjacent_find(times, std::greater_equal()) == times.end())) {
+    TakeWhole(first, series);
+  } else {
+    TakeMerged(contributions, series);
+  }
+  for (const Contribution& one : contributions) *one.raw = {};
   return series;
 }
 
 }  // namespace
 
-void PlaceSeries(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
-                 Evidence& evidence) {
+void PlaceSeries(std::span<const Source> sources, std::vector<std::vector<RawSeries>> series,
+                 const PartTable& parts, const Clocks& clocks, Evidence& evidence) {
   std::vector<Contribution> all;
   for (const Source& source : sources) {
-    for (const RawSeries& raw : source.said.series) {
+    for (RawSeries& raw : series[source.number]) {
       if (const std::optional<PartIndex> part = parts.Get(source, raw.subject, raw.times.front()))
         all.push_back({raw.signal, *part, parts.Reporter(source, raw.subject), raw.base != ClockBase::kNone,
                        &source, &raw});
@@ -100,13 +127,13 @@ void PlaceSeries(std::span<const Source> sources, const PartTable& parts, const 
   for (auto first = all.begin(); first != all.end();) {
     const auto last = std::find_if(first + 1, all.end(),
                                    [&](const Contribution& next) { return next.Key() != first->Key(); });
-    Series series = Assembled({first, last}, clocks);
+    Series whole = Assembled({first, last}, clocks);
     // A few snapshots taken afterwards must not make the incident itself look old.
-    if (series.dated && series.times.size() > kMostSnapshots) {
-      Cover(evidence, series.times.front());
-      Cover(evidence, series.times.back());
+    if (whole.dated && whole.times.size() > kMostSnapshots) {
+      Cover(evidence, whole.times.front());
+      Cover(evidence, whole.times.back());
     }
-    evidence.series.Add(std::move(series));
+    evidence.series.Add(std::move(whole));
     first = last;
   }
 }

@@ -101,8 +101,10 @@ void Cover(Evidence& evidence, Time time) {
 
 void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
                  Evidence& evidence) {
-  PlaceSeries(sources, parts, clocks, evidence);
-  PlaceTraffic(sources, parts, clocks, evidence);
+  std::size_t collectives = 0;
+  for (const Source& source : sources)
+    collectives += source.of_another_job ? 0 : source.said.collectives.size();
+  evidence.collectives.reserve(collectives);
   const Placer placer(parts, clocks, evidence);
   for (const Source& source : sources) {
     placer.Place(source, source.said.nodes, evidence.nodes);

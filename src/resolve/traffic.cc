@@ -10,6 +10,7 @@ namespace {
 struct PortTraffic {
   std::map<Time, double> bytes;  // By the start of the bucket.
   Origin origin;
+  std::map<PacketKey, Flow> flows;
 };
 
 // A bucket without a sample is an idle port only if its switch sent others then. Otherwise it is a gap.
@@ -19,12 +20,14 @@ void AddSampledRates(const std::map<PartIndex, PortTraffic>& ports, Evidence& ev
     for (const auto& [start, bytes] : traffic.bytes) reporting[evidence.graph[port].parent].insert(start);
   }
   for (const auto& [port, traffic] : ports) {
-    Series series{.part = port, .signal = Signal::kSampledTxRate, .reporter = evidence.graph[port].parent};
+    Series series{.part = port,
+                  .signal = Signal::kSampledTxRate,
+                  .reporter = evidence.graph[port].parent,
+                  .origins = {traffic.origin}};
     for (const Time start : reporting[series.reporter]) {
       const auto found = traffic.bytes.find(start);
       series.times.push_back(start + kFlowBucket);
       series.values.push_back(found == traffic.bytes.end() ? 0 : found->second / Seconds(kFlowBucket));
-      series.origins.push_back(traffic.origin);
     }
     evidence.series.Add(std::move(series));
   }
@@ -43,7 +46,7 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
     return found == nics.end() ? std::nullopt : std::optional(found->second);
   };
 
-  std::map<std::pair<PartIndex, PacketKey>, Flow> flows;
+  // By port first, so that a sample is compared with a few addresses only.
   std::map<PartIndex, PortTraffic> ports;
   for (const Source& source : sources) {
     for (const auto& [sampled, subject, stamp, line] : source.said.flows) {
@@ -51,7 +54,9 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
       const std::optional<Time> start = clocks.Correct(stamp, {});
       if (!port || !start) continue;
       const Interval seen{*start, *start + kFlowBucket};
-      const auto [entry, added] = flows.try_emplace({*port, sampled.packet});
+      PortTraffic& traffic = ports[*port];
+      if (traffic.flows.empty()) traffic.origin = source.At(line);
+      const auto [entry, added] = traffic.flows.try_emplace(sampled.packet);
       Flow& flow = entry->second;
       if (added)
         flow = {sampled.packet,
@@ -61,8 +66,7 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
                 seen,
                 source.At(line)};
       flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
-      ports.try_emplace(*port, PortTraffic{.origin = flow.origin}).first->second.bytes[*start] +=
-          sampled.bytes;
+      traffic.bytes[*start] += sampled.bytes;
       Cover(evidence, *start);
     }
     for (const auto& [drop, subject, stamp, line] : source.said.drops) {
@@ -79,7 +83,9 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
                                 .packets = drop.packets});
     }
   }
-  for (auto& [key, flow] : flows) evidence.flows.push_back(std::move(flow));
+  for (auto& [port, traffic] : ports) {
+    for (auto& [key, flow] : traffic.flows) evidence.flows.push_back(std::move(flow));
+  }
   std::ranges::stable_sort(evidence.drops, {}, &Drop::time);
   AddSampledRates(ports, evidence);
 }

@@ -20,9 +20,7 @@ Result<Evidence> ResolveCase(Case read) {
     options.zone = *zone;
   }
   DecodeFlowExports(read.sources);
-  Resolver resolver;
-  for (Observations& source : read.sources) resolver.Add(std::move(source));
-  Result<Evidence> evidence = resolver.Snapshot(options);
+  Result<Evidence> evidence = ResolveSources(std::move(read.sources), options);
   if (evidence) std::ranges::copy(question.notes, std::back_inserter(evidence->notes));
   return evidence;
 }

@@ -29,9 +29,7 @@ class Property : public ::testing::TestWithParam<int> {
   }
 
   static Evidence Join(const std::vector<Observations>& sources) {
-    Resolver resolver;
-    for (const Observations& source : sources) resolver.Add(source);
-    return resolver.Snapshot({.today = At("2026-06-01T00:00:00Z")}).value();
+    return ResolveSources(sources, {.today = At("2026-06-01T00:00:00Z")}).value();
   }
 
   // Whether a part is the injected one, or what less evidence makes of it: an end of its link, or a part of

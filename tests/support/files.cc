@@ -36,12 +36,10 @@ Observations Observe(const std::string& path, const std::string& content) {
 
 Evidence Resolve(const Files& files, ResolveOptions options) {
   if (options.today == Time()) options.today = At("2026-06-01T00:00:00Z");
-  Resolver resolver;
   std::vector<Observations> sources;
   for (const auto& [path, content] : files) sources.push_back(Observe(path, content));
   DecodeFlowExports(sources);
-  for (Observations& source : sources) resolver.Add(std::move(source));
-  return resolver.Snapshot(options).value();
+  return ResolveSources(std::move(sources), options).value();
 }
 
 Evidence Read(const std::string& content, const std::string& path) {

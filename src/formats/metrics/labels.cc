@@ -51,6 +51,20 @@ std::optional<PartRef> AgentRef(const Labels& labels) {
   return ref.device.empty() ? std::nullopt : std::optional(ref);
 }
 
+void AppendQuoted(std::string_view text, std::string& out) {
+  const auto is_special = [](char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; };
+  out += '"';
+  while (true) {
+    const auto* const special = std::ranges::find_if(text, is_special);
+    out.append(text.begin(), special);
+    if (special == text.end()) break;
+    out +=
+        *special < ' ' ? fmt::format("\\x{:02x}", static_cast<int>(*special)) : std::string{'\\', *special};
+    text = {special + 1, text.end()};
+  }
+  out += '"';
+}
+
 }  // namespace
 
 std::string_view Labels::Get(std::initializer_list<std::string_view> names) const {
@@ -130,12 +144,9 @@ std::string_view CiRunOf(const Labels& labels) {
 }
 
 std::string PromqlQuoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c >= 0 && c < ' ' ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
-  }
-  return quoted + "\"";
+  std::string quoted;
+  AppendQuoted(text, quoted);
+  return quoted;
 }
 
 std::string QueryFor(std::string_view name, const Labels& labels) {
@@ -143,17 +154,20 @@ std::string QueryFor(std::string_view name, const Labels& labels) {
   constexpr auto kLeftOut = std::to_array<std::string_view>(
       {"__name__", "job", "modelName", "pci_bus_id", "DCGM_FI_DRIVER_VERSION", "container", "endpoint",
        "service", "ifAlias", "err_code", "err_msg", "replica", "prometheus_replica", "prometheus"});
-  std::vector<std::string> matchers;
+  const std::optional<MetricMatch> match = FindExportedMetric(name);
+  const bool counter = match && Describe(match->metric->signal).type == SignalType::kCounter;
+  // A diagnosis makes one for each of thousands of series.
+  thread_local std::string query;
+  query.assign(counter ? "rate(" : "").append(name).push_back('{');
+  const std::size_t first_matcher = query.size();
   for (const auto& [key, value] : labels.pairs) {
     const bool plain = std::ranges::all_of(key, [](char c) { return IsAlphanumeric(c) || c == '_'; });
-    if (plain && std::ranges::count(kLeftOut, key) == 0)
-      matchers.push_back(fmt::format("{}={}", key, PromqlQuoted(value)));
+    if (!plain || std::ranges::count(kLeftOut, key) > 0) continue;
+    if (query.size() > first_matcher) query += ',';
+    query.append(key).push_back('=');
+    AppendQuoted(value, query);
   }
-  const std::string selector = fmt::format("{}{{{}}}", name, Join(matchers, ","));
-  const std::optional<MetricMatch> match = FindExportedMetric(name);
-  return match && Describe(match->metric->signal).type == SignalType::kCounter
-             ? fmt::format("rate({}[2m])", selector)
-             : selector;
+  return query.append(counter ? "}[2m])" : "}");
 }
 
 }  // namespace walkdown

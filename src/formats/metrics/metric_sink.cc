@@ -8,6 +8,14 @@
 #include "model/graph.h"
 
 namespace walkdown {
+namespace {
+
+bool IsCounted(const ExportedMetric& metric, const Labels& labels) {
+  return metric.only_label.empty() ||
+         std::ranges::count(Split(metric.only_values, '|'), labels.Get({metric.only_label})) > 0;
+}
+
+}  // namespace
 
 void MetricSink::NoteAlias(std::string_view address, std::string_view name, bool from_device) {
   std::vector<DeviceAlias>& aliases = sink_.out().aliases;
@@ -45,9 +53,7 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
                       (match && IsGpuScheme(match->metric->scheme));
   if (const std::optional<PartRef> gpu = of_gpu ? GpuRef(labels, {}) : std::nullopt)
     NoteGpu(*gpu, labels, line);
-  if (!match || std::ranges::count(Split(match->metric->only_values, '|'),
-                                   labels.Get({match->metric->only_label})) == 0)
-    return {};
+  if (!match || !IsCounted(*match->metric, labels)) return {};
   const std::optional<PartRef> subject = SubjectOf(*match, labels);
   if (!subject) return {};
   Handle handle{.match = match, .subject = sink_.Ref(*subject, line), .variant = std::string(name)};
@@ -89,6 +95,8 @@ bool MetricSink::Add(Handle& handle, std::optional<Time> time, double value, std
                    .variant = handle.variant,
                    .width = metric.width,
                    .base = base});
+    all.back().times.reserve(handle.expected_samples);
+    all.back().values.reserve(handle.expected_samples);
   }
   RawSeries& series = all[*handle.position];
   if (base != series.base) return false;

@@ -21,6 +21,7 @@ class MetricSink {
     std::optional<std::size_t> position;  // In Observations::series, once it has a sample.
     std::optional<RefIndex> cabled_to;
     std::optional<std::size_t> workload;  // In Observations::workloads.
+    std::size_t expected_samples = 0;     // For a caller that knows to set.
   };
 
   explicit MetricSink(Sink& sink) : sink_(sink) {}

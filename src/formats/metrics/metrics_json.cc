@@ -30,7 +30,7 @@ std::optional<double> Number(simdjson::simdjson_result<element> found) {
 // Reads one object with "metric", in either encoding.
 class SeriesReader {
  public:
-  explicit SeriesReader(Sink& sink) : out_(sink.out()), report_(out_.report), metrics_(sink) {}
+  explicit SeriesReader(Sink& sink) : report_(sink.out().report), metrics_(sink) {}
 
   Result<bool> Read(const Line& line) {
     element series;
@@ -59,10 +59,9 @@ class SeriesReader {
   bool AddSamples(element series, std::uint32_t line) {
     simdjson::dom::array values;
     simdjson::dom::array stamps;
-    expected_ = 1;
     if (series["values"].get(values) != SUCCESS)
       return Add(Number(series["value"].at(0)), 1, Number(series["value"].at(1)), line);
-    expected_ = values.size();
+    handle_.expected_samples = values.size();
     bool whole = true;
     if (series["timestamps"].get(stamps) != SUCCESS) {
       for (const element pair : values) whole &= Add(Number(pair.at(0)), 1, Number(pair.at(1)), line);
@@ -79,21 +78,12 @@ class SeriesReader {
 
   bool Add(std::optional<double> stamp, double seconds_a_unit, std::optional<double> value,
            std::uint32_t line) {
-    const bool had_samples = handle_.position.has_value();
-    if (!stamp || !value || !metrics_.Add(handle_, FromUnixSeconds(*stamp * seconds_a_unit), *value, line))
-      return false;
-    if (!had_samples && handle_.position) {
-      out_.series[*handle_.position].times.reserve(expected_);
-      out_.series[*handle_.position].values.reserve(expected_);
-    }
-    return true;
+    return stamp && value && metrics_.Add(handle_, FromUnixSeconds(*stamp * seconds_a_unit), *value, line);
   }
 
-  Observations& out_;
   SourceReport& report_;
   MetricSink metrics_;
   MetricSink::Handle handle_;
-  std::size_t expected_ = 0;  // Samples in this series.
   simdjson::dom::parser json_;
 };
 
