@@ -74,6 +74,31 @@ bool IsFinal(int status, ParcelKind kind) {
          (kind >= ParcelKind::kOwnLogs && (status == 404 || status == 501));
 }
 
+// How many of the first ones fit one request.
+std::size_t Joinable(std::span<const Parcel> parcels) {
+  constexpr std::size_t kLargestJoined = 4 * kParcelBytes;
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < parcels.size() && parcels[count].kind == ParcelKind::kRemoteWrite;
+       ++count) {
+    bytes += SnappySize(parcels[count].body);
+    if (bytes > kLargestJoined) break;
+  }
+  return std::max<std::size_t>(count, 1);
+}
+
+// Two protobuf messages in a row are one with the series of both.
+Parcel Joined(std::span<const Parcel> parcels) {
+  if (parcels.size() == 1) return parcels.front();
+  Parcel joined{ParcelKind::kRemoteWrite};
+  std::vector<std::string_view> blocks;
+  for (const Parcel& parcel : parcels) {
+    blocks.emplace_back(parcel.body);
+    joined.items += parcel.items;
+  }
+  joined.body = JoinSnappy(blocks);
+  return joined;
+}
+
 }  // namespace
 
 bool Takes(Protocol protocol, ParcelKind kind) {
@@ -103,10 +128,13 @@ void Sender::NoteClock(Time asked, const HttpResponse& response) {
   if (!status_.ahead) status_.ahead = 0s;
 }
 
-std::optional<Duration> Sender::Send(const Parcel& parcel) {
+Sender::Attempt Sender::Send(std::size_t count) {
+  const Parcel parcel = Joined(std::span(pending_).first(count));
   const Time asked = now_();
   const Result<HttpResponse> response = send_(RequestFor(protocol_, parcel));
   const bool taken = response && response->status / 100 == 2;
+  const bool refused = !taken && response && IsFinal(response->status, parcel.kind);
+  if (refused && count > 1) return {.refused = true};
   std::string trouble;
   if (!taken)
     trouble = response
@@ -118,27 +146,35 @@ std::optional<Duration> Sender::Send(const Parcel& parcel) {
   if (std::exchange(status_.trouble, trouble).empty() != taken)
     log_(taken ? fmt::format("{} takes data again", name_)
                : fmt::format("cannot push to {}: {}", name_, trouble));
-  if (taken || (response && IsFinal(response->status, parcel.kind))) {
-    std::uint64_t refused = taken ? 0 : parcel.items;
-    if (taken && parcel.kind >= ParcelKind::kOwnMetrics)
-      refused = std::min(RejectedIn(*response), parcel.items);
-    status_.sent_items += parcel.items - refused;
-    status_.refused_items += refused;
+  if (taken || refused) {
+    std::uint64_t lost = taken ? 0 : parcel.items;
+    if (taken && parcel.kind >= ParcelKind::kOwnMetrics) lost = std::min(RejectedIn(*response), parcel.items);
+    status_.sent_items += parcel.items - lost;
+    status_.refused_items += lost;
     pause_ = 0s;
-    return std::nullopt;
+    return {.refused = refused};
   }
   ++status_.failures;
   pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
   // The clock's microseconds keep a fleet from coming back in step.
   const Duration spread = pause_ / 2 + asked.time_since_epoch() % 1ms * (pause_ / 2ms);
-  return std::max(spread, std::min<Duration>(response ? response->retry_after.value_or(0s) : 0s, 1min));
+  return {std::max(spread, std::min<Duration>(response ? response->retry_after.value_or(0s) : 0s, 1min))};
 }
 
 std::optional<Duration> Sender::SendNext() {
-  if (pending_.empty()) pending_ = spool_.Next(reader_);
+  if (pending_.empty()) pending_ = spool_.Next(reader_, protocol_ == Protocol::kRemoteWrite);
   if (pending_.empty()) return std::nullopt;
-  for (; !pending_.empty(); pending_.erase(pending_.begin())) {
-    if (const std::optional<Duration> pause = Send(pending_.front())) return pause;
+  while (!pending_.empty()) {
+    const std::size_t count = singly_ > 0 ? 1 : Joinable(pending_);
+    const Attempt attempt = Send(count);
+    if (attempt.pause) return attempt.pause;
+    // One bad write must not cost the others.
+    if (attempt.refused && count > 1) {
+      singly_ = count;
+      continue;
+    }
+    pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(count));
+    if (singly_ > 0) --singly_;
   }
   spool_.Done(reader_);
   return 0s;

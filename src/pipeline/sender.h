@@ -13,7 +13,7 @@ namespace walkdown {
 
 bool Takes(Protocol protocol, ParcelKind kind);
 
-// Sends one destination its parcels, in order.
+// Sends one destination its parcels, in order. Remote writes that have waited together go in one request.
 class Sender {
  public:
   struct Status {
@@ -36,8 +36,13 @@ class Sender {
   Status status() const;
 
  private:
-  // The pause before another try, if one is called for.
-  std::optional<Duration> Send(const Parcel& parcel);
+  struct Attempt {
+    std::optional<Duration> pause;  // Before another try, if one is called for.
+    bool refused = false;
+  };
+
+  // The first `count` of those pending, as one request.
+  Attempt Send(std::size_t count);
   void NoteClock(Time asked, const HttpResponse& response);
 
   Protocol protocol_;
@@ -48,6 +53,7 @@ class Sender {
   Clock now_;
   Log log_;
   std::vector<Parcel> pending_;
+  std::size_t singly_ = 0;  // The first of those, which were refused together.
   Duration pause_{};
   mutable std::mutex mutex_;
   Status status_;

@@ -53,7 +53,8 @@ Result<void> Spool::Load() {
       return Failure(ErrorKind::kUnreadable, "it was written by a newer walkdown: upgrade this one",
                      PathOf(number));
     file.clear();
-    segments_[number].size = static_cast<std::uint64_t>(file.seekg(0, std::ios::end).tellg());
+    const auto [segment, added] = segments_.try_emplace(number);
+    if (added) Grow(segment->second, static_cast<std::uint64_t>(file.seekg(0, std::ios::end).tellg()));
     last_ = std::max(last_, number);
   }
   const std::string positions = ReadWholeFile(folder_ + "/positions").value_or("");
@@ -92,7 +93,7 @@ std::string Spool::Read(Position from) const {
 }
 
 void Spool::Begin(bool on_disk) {
-  Segment& segment = segments_[++last_] = {.size = kSpoolHeader.size()};
+  Segment& segment = segments_[++last_];
   writable_ = true;
   file_.reset();
   if (on_disk) {
@@ -103,6 +104,13 @@ void Spool::Begin(bool on_disk) {
     if (!begun) Remove(PathOf(last_));
   }
   if (!file_) segment.in_memory = kSpoolHeader;
+  Grow(segment, kSpoolHeader.size());
+}
+
+void Spool::Grow(Segment& segment, std::uint64_t bytes) {
+  segment.size += bytes;
+  bytes_ += bytes;
+  if (segment.in_memory) bytes_in_memory_ += bytes;
 }
 
 void Spool::Append(std::span<const Parcel> parcels, const Checkpoints& checkpoints) {
@@ -116,13 +124,13 @@ void Spool::Append(std::span<const Parcel> parcels, const Checkpoints& checkpoin
   }
   Segment& segment = segments_[last_];
   if (segment.in_memory) *segment.in_memory += frame;
-  segment.size += frame.size();
+  Grow(segment, frame.size());
   Trim();
 }
 
 void Spool::Drop(std::uint64_t segment) {
   for (Cursor& cursor : cursors_) {
-    if (cursor.next.segment > segment) continue;
+    if (cursor.next >= Position{segment, segments_[segment].size}) continue;
     const std::string content = Read(cursor.next.segment == segment ? cursor.next : Position{segment});
     std::string_view bytes = content;
     while (const std::optional<Frame> frame = TakeFrame(bytes, damaged_)) {
@@ -130,41 +138,43 @@ void Spool::Drop(std::uint64_t segment) {
         cursor.dropped += cursor.reader.wants(parcel.kind) ? parcel.items : 0;
     }
   }
-  if (!segments_[segment].in_memory) Remove(PathOf(segment));
-  segments_.erase(segment);
+  const Segment dropped = std::move(segments_.extract(segment).mapped());
+  bytes_ -= dropped.size;
+  if (dropped.in_memory) {
+    bytes_in_memory_ -= dropped.size;
+  } else {
+    Remove(PathOf(segment));
+  }
 }
 
 // The last segment stays, for its checkpoints.
 void Spool::Trim() {
-  std::uint64_t all = 0;
-  std::uint64_t in_memory = 0;
-  for (const auto& [number, segment] : segments_) {
-    all += segment.size;
-    in_memory += segment.in_memory ? segment.size : 0;
-  }
   for (auto at = segments_.begin(); at != segments_.end() && std::next(at) != segments_.end();) {
     const auto& [number, segment] = *at++;
     const Position end{number, segment.size};
     const bool sent = std::ranges::all_of(cursors_, [&](const Cursor& cursor) { return cursor.next >= end; });
-    if (!sent && all <= cap_ && (!segment.in_memory || in_memory <= kMostInMemory)) continue;
-    all -= segment.size;
-    in_memory -= segment.in_memory ? segment.size : 0;
-    Drop(end.segment);
+    if (sent || bytes_ > cap_ || (segment.in_memory && bytes_in_memory_ > kMostInMemory)) {
+      Drop(end.segment);
+    } else if (bytes_in_memory_ <= kMostInMemory) {
+      break;
+    }
   }
 }
 
-std::vector<Parcel> Spool::Next(std::size_t reader) {
+std::vector<Parcel> Spool::Next(std::size_t reader, bool several) {
   const std::scoped_lock lock(mutex_);
   Cursor& cursor = cursors_.at(reader);
   for (auto at = segments_.lower_bound(cursor.next.segment); at != segments_.end(); ++at) {
     if (at->first != cursor.next.segment) cursor.next = {at->first, kSpoolHeader.size()};
     const std::string content = Read(cursor.next);
-    std::string_view bytes = content;
-    while (std::optional<Frame> frame = TakeFrame(bytes, damaged_)) {
-      std::erase_if(frame->parcels, [&](const Parcel& parcel) { return !cursor.reader.wants(parcel.kind); });
+    std::vector<Parcel> parcels;
+    for (std::string_view bytes = content; !bytes.empty() && (several || parcels.empty());) {
+      Frame frame = TakeFrame(bytes, damaged_).value_or(Frame{});
+      std::erase_if(frame.parcels, [&](const Parcel& parcel) { return !cursor.reader.wants(parcel.kind); });
+      std::ranges::move(frame.parcels, std::back_inserter(parcels));
       cursor.after = {at->first, at->second.size - bytes.size()};
-      if (!frame->parcels.empty()) return std::move(frame->parcels);
     }
+    if (!parcels.empty()) return parcels;
     cursor.next.offset = std::max(cursor.next.offset, at->second.size);
   }
   cursor.after.reset();
@@ -211,8 +221,7 @@ Checkpoints Spool::checkpoints() const {
 
 Spool::Status Spool::status() const {
   const std::scoped_lock lock(mutex_);
-  Status status{.damaged_bytes = damaged_, .trouble = trouble_};
-  for (const auto& [number, segment] : segments_) status.bytes += segment.size;
+  Status status{.bytes = bytes_, .damaged_bytes = damaged_, .trouble = trouble_};
   for (const Cursor& cursor : cursors_) status.dropped_items.push_back(cursor.dropped);
   return status;
 }

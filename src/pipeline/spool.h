@@ -36,9 +36,10 @@ class Spool {
   Checkpoints checkpoints() const;
   // The checkpoints replace those of the same collectors.
   void Append(std::span<const Parcel> parcels, const Checkpoints& checkpoints = {});
-  // The reader's parcels of its next frame. Empty when it has had all.
-  std::vector<Parcel> Next(std::size_t reader);
-  // Moves past the frame that Next gave.
+  // The reader's parcels of its next frame, or with `several` of up to 256 KiB more. Empty when it has had
+  // all.
+  std::vector<Parcel> Next(std::size_t reader, bool several = false);
+  // Moves past what Next gave.
   void Done(std::size_t reader);
   // Makes what is in the folder outlast a loss of power.
   void Sync();
@@ -67,6 +68,7 @@ class Spool {
   std::string PathOf(std::uint64_t segment) const;
   std::string Read(Position from) const;
   void Begin(bool on_disk);
+  void Grow(Segment& segment, std::uint64_t bytes);
   void Drop(std::uint64_t segment);
   void Trim();
   void SavePositions() const;
@@ -77,6 +79,8 @@ class Spool {
   std::optional<File> lock_;
   std::optional<File> file_;  // Of the last segment.
   std::map<std::uint64_t, Segment> segments_;
+  std::uint64_t bytes_ = 0;  // Of all the segments.
+  std::uint64_t bytes_in_memory_ = 0;
   std::uint64_t last_ = 0;
   bool writable_ = false;
   std::uint64_t unsynced_ = 0;  // The first segment that may be in the page cache only.

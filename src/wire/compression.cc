@@ -4,13 +4,15 @@
 #include <snappy.h>
 #include <zstd.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
+#include <protozero/varint.hpp>
 
 #include "base/text.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
-#include <array>
 
 namespace walkdown {
 namespace {
@@ -100,6 +102,25 @@ std::string Snappy(std::string_view bytes) {
   std::string packed;
   snappy::Compress(bytes.begin(), bytes.size(), &packed);
   return packed;
+}
+
+std::size_t SnappySize(std::string_view packed) {
+  std::size_t size = 0;
+  return snappy::GetUncompressedLength(packed.begin(), packed.size(), &size) ? size : 0;
+}
+
+// A block is its unpacked size as a varint, and then literals and copies, which reach back by a distance.
+std::string JoinSnappy(std::span<const std::string_view> blocks) {
+  std::size_t size = 0;
+  for (const std::string_view block : blocks) size += SnappySize(block);
+  std::string joined;
+  protozero::write_varint(std::back_inserter(joined), size);
+  for (const std::string_view block : blocks) {
+    const auto* const last_of_size =
+        std::ranges::find_if(block, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
+    if (last_of_size != block.end()) joined.append(last_of_size + 1, block.end());
+  }
+  return joined;
 }
 
 std::string Gzip(std::string_view bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,10 @@ namespace walkdown {
 Result<std::string> Decompress(std::string_view encoding, std::string_view bytes, std::size_t limit);
 
 std::string Snappy(std::string_view bytes);
+// 0 when it does not say.
+std::size_t SnappySize(std::string_view packed);
+// One block that unpacks to all of these valid ones in turn, without unpacking them.
+std::string JoinSnappy(std::span<const std::string_view> blocks);
 std::string Zstd(std::string_view bytes);
 std::string Gzip(std::string_view bytes);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "pipeline/sender.h"
 #include "support/command_line.h"
+#include "wire/compression.h"
 #include "wire/otlp.h"
 
 namespace walkdown {
@@ -130,6 +131,30 @@ TEST_F(Spooling, ASenderRetriesWhatMayYetBeTakenAndCountsWhatWillNot) {
   EXPECT_EQ(std::tuple(status.sent_items, status.refused_items, status.failures, status.ahead),
             std::tuple(10U, 10U, 2U, 59500ms));
   EXPECT_THAT(log, ElementsAre(HasSubstr("503"), "server takes data again", HasSubstr("400")));
+}
+
+TEST_F(Spooling, WaitingRemoteWritesGoTogetherAndSinglyOnceRefused) {
+  Open(1 << 30);
+  std::vector<std::string> requests;
+  Sender sender(
+      Protocol::kRemoteWrite, "store",
+      [&](const HttpRequest& request) {
+        requests.push_back(Decompress("snappy", request.body, 1U << 30U).value());
+        return HttpResponse{.status = requests.back().contains("bad") ? 400 : 204};
+      },
+      *spool_, 0, [] { return Time(); }, [](const std::string&) {});
+  const auto send = [&](const std::vector<std::string>& writes) {
+    for (const std::string& write : writes) Put(Snappy(write), ParcelKind::kRemoteWrite);
+    while (sender.SendNext()) continue;
+    return std::exchange(requests, {});
+  };
+  const std::string repeats(300, 'x');
+  EXPECT_THAT(send({"a", repeats, "b" + repeats}), ElementsAre("a" + repeats + "b" + repeats));
+  EXPECT_THAT(send({"c", "bad", "d"}), ElementsAre("cbadd", "c", "bad", "d"));
+  EXPECT_THAT(send({"e", "f"}), ElementsAre("ef"));
+  EXPECT_EQ(std::pair(sender.status().sent_items, sender.status().refused_items), std::pair(70UL, 10UL));
+  const std::string large(2 * kParcelBytes, 'y');
+  EXPECT_THAT(send({large, large, "g"}), ElementsAre(SizeIs(4 * kParcelBytes), "g"));
 }
 
 TEST_F(Spooling, ASenderCountsWhatAPartialSuccessRejectsAndDoesNotRepeatIt) {
