@@ -58,8 +58,7 @@ std::pair<double, std::size_t> Scene::Peers(PartIndex part, Signal signal, const
       if (path.Holds(peer) != OnPath::kNo) last_peers.peers.push_back({peer, series.CurveOf(peer, signal)});
     }
   }
-  if (const auto before = std::exchange(last_peers.span, span);
-      !before || before->from != span.from || before->to != span.to) {
+  if (std::exchange(last_peers.span, span) != span) {
     for (PeerLevels::Peer& peer : last_peers.peers) peer.level = MeanWithin(peer.curve, span);
   }
   std::vector<double> levels;

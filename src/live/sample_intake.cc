@@ -72,10 +72,9 @@ Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::s
   if (const std::optional<SeriesId> known = stores_.samples.Find(key)) return known;
   const std::size_t hash = std::hash<std::string_view>()(key);
   if (ignored_.contains(hash)) return std::nullopt;
-  const Result<Labels> labels = LabelsOf(key);
-  if (!labels) return std::unexpected(labels.error());
-  if (labels->Get({"__name__"}).empty()) return Failure(ErrorKind::kMalformed, "a series has no __name__");
-  const std::optional<SeriesMeaning> meaning = MeaningOf(*labels, config.aliases);
+  if (const Result<void> read = ReadLabels(key, labels_); !read) return std::unexpected(read.error());
+  if (labels_.Get({"__name__"}).empty()) return Failure(ErrorKind::kMalformed, "a series has no __name__");
+  const std::optional<SeriesMeaning> meaning = MeaningOf(labels_, config.aliases);
   if (!meaning) {
     if (ignored_.size() >= kMostIgnored) ignored_.clear();
     ignored_.insert(hash);

@@ -75,7 +75,9 @@ class SampleIntake {
   std::mutex mutex_;  // Taken before the fleet's.
   Blocks<Watch> watches_;
   std::unordered_set<std::size_t> ignored_;  // Hashes of keys.
+  // These two only keep their memory between calls.
   std::vector<SampleRow> rows_;
+  Labels labels_;
   std::unordered_map<const Device*, Time> followed_;  // Each one's newest sample that came here.
 };
 

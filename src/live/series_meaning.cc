@@ -71,12 +71,12 @@ bool IsState(Signal signal) {
   return signal == Signal::kLinkUp || signal == Signal::kLastXid || signal == Signal::kPauseStorm;
 }
 
-std::vector<Sample> Thinned(const StoredSeries& stored, std::optional<Signal> signal,
-                            const Thinning& thinning) {
+void Thin(const StoredSeries& stored, std::optional<Signal> signal, const Thinning& thinning,
+          std::vector<Sample>& samples) {
   constexpr std::size_t kMostChanges = 1000;
   const bool counter = signal && Describe(*signal).type == SignalType::kCounter;
   const bool state = signal && IsState(*signal);
-  std::vector<Sample> samples = stored.samples;
+  samples = stored.samples;
   if (!stored.rollups.mean.empty()) {
     // A mean of codes or of bits is none of them.
     const bool coded = counter || state || signal == Signal::kThrottleReasons ||
@@ -98,7 +98,6 @@ std::vector<Sample> Thinned(const StoredSeries& stored, std::optional<Signal> si
       samples[kept++] = samples[i];
   }
   samples.resize(kept);
-  return samples;
 }
 
 }  // namespace
@@ -170,16 +169,22 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
                                .queried = true}};
   Sink sink(said);
   MetricSink metrics(sink);
+  said.series.reserve(stored.size());
+  said.report.queries.reserve(stored.size());
+  Labels labels;
+  std::vector<Sample> samples;
   for (const auto& [key, series] : stored) {
-    const Labels labels = LabelsOf(key).value_or(Labels{});
+    std::ignore = ReadLabels(key, labels);
     const std::string_view name = NameOf(labels, aliases);
     const auto line = static_cast<std::uint32_t>(said.report.queries.size() + 1);
     if (std::optional<OwnSeries> own = name == kOwnName ? ReadOwn(labels) : std::nullopt) {
       if (own->series.signal == Signal::kBlockRequests) continue;
       said.report.queries.emplace_back(labels.Get({"source"}));
       own->series.subject = sink.Ref(own->part, line);
-      for (const Sample& sample : Thinned(series, own->series.signal, thinning))
-        own->series.Append(sample.time(), sample.value, line);
+      Thin(series, own->series.signal, thinning, samples);
+      own->series.times.reserve(samples.size());
+      own->series.values.reserve(samples.size());
+      for (const Sample& sample : samples) own->series.Append(sample.time(), sample.value, line);
       said.counts += {.series = 1, .samples = own->series.times.size()};
       if (own->series.times.empty()) continue;
       own->workload.seen = {own->series.times.front(), own->series.times.back()};
@@ -192,7 +197,7 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
     said.report.queries.push_back(QueryFor(labels.Get({"__name__"}), labels));
     MetricSink::Handle handle = metrics.Open(name, labels, line);
     if (!handle.match) continue;
-    const std::vector<Sample> samples = Thinned(series, handle.match->metric->signal, thinning);
+    Thin(series, handle.match->metric->signal, thinning, samples);
     handle.expected_samples = samples.size();
     for (const Sample& sample : samples) metrics.Add(handle, sample.time(), sample.value, line);
   }

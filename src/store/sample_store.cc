@@ -61,6 +61,13 @@ void SampleStore::Forget(Hot& hot) {
   hot = {};
 }
 
+std::string SampleStore::Hot::Key() const {
+  std::string key;
+  key.reserve(others->first.size() + name->first.size());
+  key.append(others->first, 0, name_at).append(name->first).append(others->first, name_at);
+  return key;
+}
+
 bool SampleStore::Hot::Has(std::string_view key) const {
   if (name == nullptr || key.size() != name->first.size() + others->first.size()) return false;
   const std::string_view around = others->first;
@@ -151,13 +158,15 @@ Result<void> SampleStore::Append(std::span<const SampleRow> rows) {
   return {};
 }
 
-DeviceSeries SampleStore::ReadHot(const std::string& device) {
+DeviceSeries SampleStore::ReadHot(const std::string& device, const Interval& window) {
   DeviceSeries series;
   const std::scoped_lock lock(mutex_);
   const auto members = by_device_.find(device);
   if (members == by_device_.end()) return series;
   for (const SeriesId id : members->second) {
-    if (const Hot& hot = At(id); !hot.chunk.bytes().empty())
+    const Hot& hot = At(id);
+    const std::optional<Interval> span = hot.chunk.OrderedSpan();
+    if (span ? span->Overlaps(window) : !hot.chunk.bytes().empty())
       ReadChunk(hot.chunk.bytes(), series[hot.Key()].samples);
   }
   return series;
@@ -177,7 +186,7 @@ DeviceSeries SampleStore::Glance(const std::string& device,
 
 Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval& window) {
   // In this order, a Seal in between makes a sample appear twice, and never hides one.
-  DeviceSeries hot = ReadHot(device);
+  DeviceSeries hot = ReadHot(device, window);
   DeviceSeries series;
   if (const Result<void> read = periods_.Read(device, window, series); !read)
     return std::unexpected(read.error());
@@ -212,7 +221,7 @@ Result<void> SampleStore::SealDevice(const std::string& device, std::span<const 
     return true;
   });
   if (ordered && !packed.keys.empty() && packed.IsOfOneDay()) return periods_.Add(device, packed);
-  DeviceSeries series = ReadHot(device);
+  DeviceSeries series = ReadHot(device, {});
   for (auto& [key, stored] : series) Settle(stored.samples);
   return periods_.Add(device, series);
 }

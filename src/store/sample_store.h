@@ -71,7 +71,7 @@ class SampleStore {
     std::size_t operator()(const KeyHash& hash) const noexcept { return hash.first; }
   };
   struct Hot {
-    std::string Key() const { return std::string(others->first).insert(name_at, name->first); }
+    std::string Key() const;
     bool Has(std::string_view key) const;
 
     // The series of one part differ only in their name, so the two are held apart.
@@ -89,7 +89,7 @@ class SampleStore {
   void ReplayFrame(std::string_view frame, std::unordered_map<std::uint64_t, SeriesId>& ids);
   void EncodeFrame(std::span<const SampleRow> rows, std::vector<Hot*>& introduced);
   Result<void> SealDevice(const std::string& device, std::span<const SeriesId> members);
-  DeviceSeries ReadHot(const std::string& device);
+  DeviceSeries ReadHot(const std::string& device, const Interval& window);
 
   WriteLog log_;
   Periods periods_;

@@ -88,28 +88,34 @@ std::string KeyOf(Labels labels) {
   return key;
 }
 
-Result<Labels> LabelsOf(std::string_view key) {
-  if (key.size() > kLongestKey)
-    return Failure(ErrorKind::kMalformed,
-                   fmt::format("the labels of a series take more than {} bytes", kLongestKey));
+Result<void> ReadLabels(std::string_view key, Labels& into) {
   constexpr std::size_t kUsualLabels = 12;
-  Labels labels;
-  labels.pairs.reserve(kUsualLabels);
+  into.pairs.reserve(kUsualLabels);
+  std::size_t count = 0;
   const Result<void> read = ReadProtobuf(key, [&](pbf_reader in) {
-    while (in.next(kLabel)) {
-      if (labels.pairs.size() == kMostLabels)
+    if (key.size() > kLongestKey)
+      throw BadProtobuf(fmt::format("the labels of a series take more than {} bytes", kLongestKey));
+    for (; in.next(kLabel); ++count) {
+      if (count == kMostLabels)
         throw BadProtobuf(fmt::format("a series has more than {} labels", kMostLabels));
-      auto& [name, value] = labels.pairs.emplace_back();
+      std::string_view name;
+      std::string_view value;
       for (pbf_reader label = TakeMessage(in); label.next();) {
-        if (label.tag() == 1) {
-          name = TakeBytes(label);
-        } else {
-          value = TakeBytes(label);
-        }
+        std::string_view& field = label.tag() == 1 ? name : value;
+        field = TakeBytes(label);
       }
+      if (count == into.pairs.size()) into.pairs.emplace_back();
+      into.pairs[count].first = name;
+      into.pairs[count].second = value;
     }
   });
-  if (!read) return std::unexpected(read.error());
+  into.pairs.resize(read ? count : 0);
+  return read;
+}
+
+Result<Labels> LabelsOf(std::string_view key) {
+  Labels labels;
+  if (const Result<void> read = ReadLabels(key, labels); !read) return std::unexpected(read.error());
   return labels;
 }
 

@@ -34,6 +34,8 @@ inline constexpr std::size_t kLongestKey = 16384;
 std::string KeyOf(Labels labels);
 // The names borrow from the key.
 Result<Labels> LabelsOf(std::string_view key);
+// The same, in the memory of those that were read before. None are left after a failure.
+Result<void> ReadLabels(std::string_view key, Labels& into);
 
 struct SampleBatch {
   struct Series {

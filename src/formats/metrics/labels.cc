@@ -70,7 +70,10 @@ void AppendQuoted(std::string_view text, std::string& out) {
 std::string_view Labels::Get(std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) {
     for (const auto& [key, value] : pairs) {
-      if (key == name && !value.empty()) return value;
+      // Most names of one length differ in their first letter, which spares a call.
+      if (key.size() == name.size() && (key.empty() || key.front() == name.front()) && key == name &&
+          !value.empty())
+        return value;
     }
   }
   return {};

@@ -24,16 +24,17 @@ void MetricSink::NoteAlias(std::string_view address, std::string_view name, bool
   aliases.push_back({.address = std::string(address), .name = std::string(name), .from_device = from_device});
 }
 
-void MetricSink::NoteGpu(const PartRef& gpu, const Labels& labels, std::uint32_t line) {
+RefIndex MetricSink::NoteGpu(PartRef gpu, const Labels& labels, std::uint32_t line) {
   const std::size_t known = sink_.out().refs.size();
-  const RefIndex subject = sink_.Ref(gpu, line);
-  if (sink_.out().refs.size() == known) return;
+  const RefIndex subject = sink_.Ref(std::move(gpu), line);
+  if (sink_.out().refs.size() == known) return subject;
   if (!Address(labels).empty()) NoteAlias(Address(labels), GpuHost(labels), false);
   sink_.out().attributes.push_back(
       {{Trait::kModel, std::string(labels.Get({"modelName", "card_model", "gpu_model"}))}, subject});
   sink_.Property(subject, "driver", labels.Get({"DCGM_FI_DRIVER_VERSION", "driver_version"}), line);
   sink_.Property(subject, kSerialNumber, labels.Get({"DCGM_FI_DEV_SERIAL", "serial_number", "SERIAL_NUMBER"}),
                  line);
+  return subject;
 }
 
 std::optional<std::size_t> MetricSink::NoteWorkload(RefIndex gpu, const Labels& labels, std::uint32_t line) {
@@ -51,12 +52,16 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
   const std::optional<MetricMatch> match = FindExportedMetric(name);
   const bool of_gpu = name.starts_with("DCGM_") || name.starts_with("walkdown_gpu_") ||
                       (match && IsGpuScheme(match->metric->scheme));
-  if (const std::optional<PartRef> gpu = of_gpu ? GpuRef(labels, {}) : std::nullopt)
-    NoteGpu(*gpu, labels, line);
+  std::optional<RefIndex> gpu;
+  if (std::optional<PartRef> ref = of_gpu ? GpuRef(labels, {}) : std::nullopt)
+    gpu = NoteGpu(std::move(*ref), labels, line);
   if (!match || !IsCounted(*match->metric, labels)) return {};
-  const std::optional<PartRef> subject = SubjectOf(*match, labels);
+  std::optional<RefIndex> subject = IsGpuScheme(match->metric->scheme) && !match->number ? gpu : std::nullopt;
+  if (std::optional<PartRef> ref = subject ? std::nullopt : SubjectOf(*match, labels))
+    subject = sink_.Ref(std::move(*ref), line);
   if (!subject) return {};
-  Handle handle{.match = match, .subject = sink_.Ref(*subject, line), .variant = std::string(name)};
+  const RefKind kind = sink_.out().ref(*subject).kind;
+  Handle handle{.match = match, .subject = *subject, .variant = std::string(name)};
   for (const std::string_view label :
        {"sp", "tc", "cpu", "GPU_I_ID", "mountaddr", "model_name", "model", "engine", "clock_index",
         "queue_name", "counted_by", "priority", "queue", "lane", "server"}) {
@@ -64,15 +69,14 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
       handle.variant += fmt::format(",{}", value);
   }
   if (match->metric->scheme == LabelScheme::kAgent) {
-    if (!Address(labels).empty()) NoteAlias(Address(labels), subject->device, true);
-    if (match->metric->signal == Signal::kLinkUp && subject->kind == RefKind::kNic &&
-        !labels.Get({"port"}).empty())
+    if (!Address(labels).empty()) NoteAlias(Address(labels), sink_.out().ref(*subject).device, true);
+    if (match->metric->signal == Signal::kLinkUp && kind == RefKind::kNic && !labels.Get({"port"}).empty())
       handle.cabled_to = sink_.Ref({.kind = RefKind::kInterface,
                                     .device = std::string(labels.Get({"switch"})),
                                     .netdev = std::string(labels.Get({"port"}))},
                                    line);
   }
-  if (of_gpu && subject->kind == RefKind::kGpu) handle.workload = NoteWorkload(handle.subject, labels, line);
+  if (of_gpu && kind == RefKind::kGpu) handle.workload = NoteWorkload(handle.subject, labels, line);
   return handle;
 }
 
@@ -92,7 +96,7 @@ bool MetricSink::Add(Handle& handle, std::optional<Time> time, double value, std
     handle.position = all.size();
     all.push_back({.subject = handle.subject,
                    .signal = metric.signal,
-                   .variant = handle.variant,
+                   .variant = std::move(handle.variant),
                    .width = metric.width,
                    .base = base});
     all.back().times.reserve(handle.expected_samples);

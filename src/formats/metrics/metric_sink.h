@@ -17,7 +17,7 @@ class MetricSink {
   struct Handle {
     std::optional<MetricMatch> match;  // Empty for a series that is only counted.
     RefIndex subject{};
-    std::string variant;
+    std::string variant;                  // Until it has a sample.
     std::optional<std::size_t> position;  // In Observations::series, once it has a sample.
     std::optional<RefIndex> cabled_to;
     std::optional<std::size_t> workload;  // In Observations::workloads.
@@ -34,7 +34,7 @@ class MetricSink {
  private:
   void NoteAlias(std::string_view address, std::string_view name, bool from_device);
 
-  void NoteGpu(const PartRef& gpu, const Labels& labels, std::uint32_t line);
+  RefIndex NoteGpu(PartRef gpu, const Labels& labels, std::uint32_t line);
   std::optional<std::size_t> NoteWorkload(RefIndex gpu, const Labels& labels, std::uint32_t line);
 
   Sink& sink_;
