@@ -83,10 +83,10 @@ def bytes_under(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def in_victoria(data: Path) -> int:
+def in_victoria(data: Path, labels: str = "") -> int:
     port = free_port()
     with serving(port, *victoria(data, port)):
-        query = f'sum(count_over_time({{gpu!=""}}[{15 * ROUNDS + 60}s]) keep_metric_names)'
+        query = f'sum(count_over_time({{gpu!=""{labels}}}[{15 * ROUNDS + 60}s]) keep_metric_names)'
         return int(json.loads(fetch(f"http://127.0.0.1:{port}/api/v1/query", query=query, time=LAST_SECOND + 5))["data"]["result"][0]["value"][1])
 
 
@@ -107,11 +107,10 @@ def ratios(ours: Cost, peer: Cost) -> str:
     return f"  {peer.cpu_seconds / ours.cpu_seconds:.2f} times the samples a CPU second, in {ours.mebibytes / peer.mebibytes:.2f} of the memory"
 
 
-def write_to_walkdown(data: Path, hosts: int, *flags: object, drained: Callable[[int, int], bool] = lambda port, sent: True) -> tuple[Cost, int]:
+def write_to_walkdown(data: Path, hosts: int) -> tuple[Cost, int]:
     port = free_port()
-    with serving(port, *walkdown(data, port, *flags)) as cost:
+    with serving(port, *walkdown(data, port)) as cost:
         sent = load("write", port, hosts, ROUNDS)
-        eventually(lambda: drained(port, sent), "it did not pass everything on")
     return cost, sent
 
 
@@ -133,23 +132,27 @@ def write(scratch: Path) -> None:
 
 
 def relay(scratch: Path) -> None:
-    print("The same, relayed to VictoriaMetrics. walkdown also stores it")
+    print("The same, given a label and relayed to VictoriaMetrics")
     sink, port = free_port(), free_port()
     url = f"http://127.0.0.1:{sink}/api/v1/write"
 
-    def drained(_: int, sent: int) -> bool:
-        return metric(sink, "vm_rows_inserted_total") >= sent
+    def relayed(name: str, status_port: int, *command: object, labels: str = ', hostname="relay"') -> Cost:
+        with serving(sink, *victoria(scratch / name, sink)), serving(status_port, *command) as cost:
+            sent = load("write", port, HOSTS, ROUNDS)
+            eventually(lambda: metric(sink, "vm_rows_inserted_total") >= sent, "it did not pass everything on")
+        report(name, cost, sent, in_victoria(scratch / name, labels))
+        return cost
 
-    (scratch / "relay.yml").write_text(json.dumps({"export": [{"url": url}]}))
-    with serving(sink, *victoria(scratch / "ours", sink)):
-        ours, sent = write_to_walkdown(scratch / "walkdown", HOSTS, "--config", scratch / "relay.yml", drained=drained)
-    report("walkdown", ours, sent, in_victoria(scratch / "ours"))
-    vmagent = ["vmagent", f"-remoteWrite.url={url}", f"-remoteWrite.tmpDataPath={scratch}/queue", f"-httpListenAddr=127.0.0.1:{port}"]
-    with serving(sink, *victoria(scratch / "theirs", sink)), serving(port, *vmagent) as peer:
-        load("write", port, HOSTS, ROUNDS)
-        eventually(lambda: drained(port, sent), "it did not pass everything on")
-    report("vmagent", peer, sent, in_victoria(scratch / "theirs"))
-    print(ratios(ours, peer))
+    (scratch / "agent.yml").write_text(json.dumps({"receive": {"remote_write": f"127.0.0.1:{port}"}}))
+    own_port = free_port()
+    agent = relayed("walkdown agent", own_port, "walkdown", "agent", "--config", scratch / "agent.yml", "--host", "relay", "--state", scratch / "spool",
+                    "--listen", f"127.0.0.1:{own_port}", "--push", f"remote_write={url}")
+    peer = relayed("vmagent", port, "vmagent", f"-remoteWrite.url={url}", f"-remoteWrite.tmpDataPath={scratch}/queue", "-remoteWrite.label=hostname=relay",
+                   f"-httpListenAddr=127.0.0.1:{port}")
+    print(ratios(agent, peer))
+    print("The same, stored, diagnosed, and relayed as it came")
+    (scratch / "serve.yml").write_text(json.dumps({"export": [{"url": url}]}))
+    print(ratios(relayed("walkdown serve", port, *walkdown(scratch / "data", port, "--config", scratch / "serve.yml"), labels=""), peer))
 
 
 def sflow_to_walkdown(data: Path, hosts: int) -> tuple[Cost, int, int]:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "agent/routes.h"
+#include "agent/write_receiver.h"
 
 namespace walkdown {
 
@@ -29,6 +30,10 @@ Result<std::unique_ptr<AgentListeners>> AgentListeners::Start(Agent& agent) {
                  listeners->otlp_grpc_);
     if (bound) receiver.Bound(listeners->otlp_grpc_->address().port);
   }
+  if (bound && config.remote_write)
+    bound = keep(HttpServer::Start(*config.remote_write, std::nullopt, limits,
+                                   WriteReceiver(agent, *config.remote_write)),
+                 listeners->remote_write_);
   if (!bound) return std::unexpected(bound.error());
   listeners->url_ =
       fmt::format("{}://{}", config.tls ? "https" : "http", ToString(listeners->http_->address()));

@@ -21,6 +21,9 @@ class AgentListeners {
   std::optional<ListenAddress> otlp_grpc() const {
     return otlp_grpc_ ? std::optional(otlp_grpc_->address()) : std::nullopt;
   }
+  std::optional<ListenAddress> remote_write() const {
+    return remote_write_ ? std::optional(remote_write_->address()) : std::nullopt;
+  }
 
  private:
   std::string url_;
@@ -29,6 +32,7 @@ class AgentListeners {
   std::unique_ptr<HttpServer> http_;
   std::unique_ptr<HttpServer> otlp_http_;
   std::unique_ptr<GrpcServer> otlp_grpc_;
+  std::unique_ptr<HttpServer> remote_write_;
 };
 
 }  // namespace walkdown

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
@@ -82,6 +83,10 @@ Result<AgentConfig> ConfigOf(const AgentArguments& arguments) {
     return Failure(ErrorKind::kUsage, "--root must be a folder", config->root);
   if ((config->otlp_http || config->otlp_grpc) && config->push.empty())
     return Failure(ErrorKind::kUsage, "`receive` needs a destination under `push`", arguments.config);
+  if (config->remote_write &&
+      std::ranges::count(config->push, Protocol::kRemoteWrite, &Destination::protocol) == 0)
+    return Failure(ErrorKind::kUsage, "`receive.remote_write` needs a remote_write destination under `push`",
+                   arguments.config);
   HostFs fs(config->root);
   const std::string kernels = fs.Text("proc/sys/kernel/hostname");
   const Result<std::string> host =
@@ -127,8 +132,10 @@ ExitStatus RunAgent(const AgentArguments& arguments, bool json, const Console& c
   Result<std::unique_ptr<AgentListeners>> listeners = AgentListeners::Start(**agent);
   if (!listeners) return console.Fail(listeners.error());
   Announce("agent", (*listeners)->url(),
-           {{"otlp_http", (*listeners)->otlp_http()}, {"otlp_grpc", (*listeners)->otlp_grpc()}}, json,
-           console, log);
+           {{"otlp_http", (*listeners)->otlp_http()},
+            {"otlp_grpc", (*listeners)->otlp_grpc()},
+            {"remote_write", (*listeners)->remote_write()}},
+           json, console, log);
   std::unique_ptr<JobProfiler> profiler = JobProfiler::Start(**agent, log);
   SampleUntilStopped(**agent, signals);
   log("stopping");

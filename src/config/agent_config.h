@@ -55,6 +55,7 @@ struct AgentConfig {
   std::vector<std::string> tokens;
   std::optional<ListenAddress> otlp_http;
   std::optional<ListenAddress> otlp_grpc;
+  std::optional<ListenAddress> remote_write;
 
   Duration interval = 1s;
   Duration idle_interval = 30s;

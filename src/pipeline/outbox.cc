@@ -194,7 +194,8 @@ bool Outbox::Relay(const Parcel& parcel) {
     if (Result<Parcel> samples = AsRemoteWrite(parcel)) parcels.push_back(std::move(*samples));
   }
   if (parcels.empty()) return false;
-  if (parcel.items > 0) spool_->Append(parcels);
+  // A remote write may hold only metadata.
+  if (parcel.items > 0 || parcel.kind == ParcelKind::kRemoteWrite) spool_->Append(parcels);
   Wake();
   return true;
 }

@@ -33,7 +33,7 @@ class Outbox {
   // Tries hard until then. True when all was sent.
   bool Flush(std::chrono::steady_clock::time_point until);
 
-  // A local process's OTLP. False when no destination takes its kind.
+  // What another program sent. False when no destination takes its kind.
   bool Relay(const Parcel& parcel);
   // Its own metrics.
   void Describe(Harvest& out) const;

@@ -22,7 +22,8 @@ SampleExport::SampleExport(const ServerConfig& config, std::unique_ptr<Outbox> o
 
 void SampleExport::Spool(const SampleBatch& batch) {
   // Packing it again costs about as much as storing it.
-  if (!batch.snappy.empty() && batch.unsupported == 0 && batch.held.front()->size() <= kParcelBytes) {
+  if (!batch.snappy.empty() && !batch.samples.empty() && batch.unsupported == 0 &&
+      batch.held.front()->size() <= kParcelBytes) {
     outbox_->Relay({ParcelKind::kRemoteWrite, std::string(batch.snappy), batch.samples.size()});
     return;
   }

@@ -38,11 +38,11 @@ class OnGpuHost(Incident):
         self.addCleanup(server.stop)
         return server
 
-    def scraping(self, *flags, target=None):
+    def scraping(self, *flags, target=None, name="prometheus", **config):
         address = f"127.0.0.1:{free_port()}"
         jobs = [{"job_name": "agent", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}] if target else []
-        (self.scratch / "prometheus.yml").write_text(json.dumps({"scrape_configs": jobs}))
-        self.start("prometheus", f"--config.file={self.scratch}/prometheus.yml", f"--storage.tsdb.path={self.scratch}/tsdb",
+        (self.scratch / f"{name}.yml").write_text(json.dumps({"scrape_configs": jobs, **config}))
+        self.start("prometheus", f"--config.file={self.scratch}/{name}.yml", f"--storage.tsdb.path={self.scratch}/{name}-tsdb",
                    f"--web.listen-address={address}", *flags)
         eventually(lambda: fetch(f"http://{address}/-/ready"), "Prometheus did not start")
         return f"http://{address}"
@@ -159,6 +159,22 @@ class Delivery(OnGpuHost):
         eventually(lambda: len(query(url, 'walkdown_gpu_power_watts{slurm_job_id="4471"}')) == 4, "no series of the job")
         self.host.end_job()
         eventually(lambda: not query(url, '{slurm_job_id="4471"}'), "the job's series stayed")
+        self.assertEqual(agent.value("walkdown_agent_dropped_items_total"), 0)
+
+    def test_a_local_prometheus_writes_through_it_and_its_series_gain_the_job(self):
+        store = self.scraping("--web.enable-remote-write-receiver")
+        self.host.run_job(SLURM_JOB_ID="4471")
+        agent = self.agent("--push", f"remote_write={store}/api/v1/write", receive={"remote_write": "127.0.0.1:0"})
+        write = f"http://{agent.bound['remote_write']}/api/v1/write"
+        # Its own `up` stands for the series of an exporter.
+        target = {"targets": [store.removeprefix("http://")], "labels": {"UUID": self.host.uuid(2)}}
+        self.scraping(name="local", scrape_configs=[{"job_name": "dcgm", "scrape_interval": "1s", "static_configs": [target]}],
+                      remote_write=[{"url": write, "queue_config": {"batch_send_deadline": "200ms"}}])
+        found, = eventually(lambda: query(store, 'up{job="dcgm",slurm_job_id="4471"}'), "nothing was relayed")
+        self.assertEqual([found["metric"][label] for label in ("hostname", "gpu", "rank")], [self.host.name, "2", "2"])
+        refusal = ("curl", "-s", "--noproxy", "*", "-w", "%{http_code}", "--data-binary", "x", write, "-H")
+        self.assertRegex(run(*refusal, "Content-Type: application/x-protobuf").decode(), r"not valid snappy.*\n400$")
+        self.assertRegex(run(*refusal, "Content-Type: application/x-protobuf;proto=io.prometheus.write.v2.Request").decode(), r"1\.0.*\n415$")
         self.assertEqual(agent.value("walkdown_agent_dropped_items_total"), 0)
 
     def test_a_fault_in_nvml_comes_out_of_serve_as_the_right_incident(self):

@@ -5,6 +5,7 @@
 #include "pipeline/cost.h"
 #include "pipeline/gpu_health.h"
 #include "pipeline/otlp_packer.h"
+#include "pipeline/remote_write_labels.h"
 #include "pipeline/remote_write_packer.h"
 #include "pipeline/stream_packer.h"
 #include "support/node.h"
@@ -60,6 +61,38 @@ class Pipeline : public OnNode {
   LabelSet gpu_{{.kind = RefKind::kGpu, .name = "GPU-1"}};
   GpuHealth health_;
 };
+
+TEST_F(Pipeline, ARelayedWriteGainsTheLabelsThatItLacksAndKeepsTheRest) {
+  RunJob(41, "77");
+  const std::string metadata = "\x1a\x03\x12\x01x";
+  const auto request = [&](const std::vector<Labels>& series) {
+    std::string bytes;
+    for (const Labels& labels : series)
+      AppendRemoteWrite(KeyOf(labels), std::array{Sample{5, 1.5}, Sample{7, 2}}, bytes);
+    return bytes + metadata;
+  };
+  const std::string sent =
+      request({{{{"__name__", "x"}, {"UUID", "GPU-1"}, {"job", "dcgm"}, {"test_run_id", "own"}}},
+               {{{"__name__", "x"}, {"UUID", "GPU-2"}}},
+               {{{"__name__", "y"}, {"hostname", "other"}}}});
+
+  const std::vector<Parcel> parcels = WithNodeLabels(sent, *Enriched()).value();
+
+  ASSERT_THAT(parcels, SizeIs(1));
+  EXPECT_EQ(parcels[0].items, 6U);
+  EXPECT_EQ(Decompress("snappy", parcels[0].body, 1 << 20),
+            request({{{{"__name__", "x"},
+                       {"UUID", "GPU-1"},
+                       {"job", "dcgm"},
+                       {"test_run_id", "own"},
+                       {"ci_job_id", "77"},
+                       {"gpu_uuid", "GPU-1"},
+                       {"hostname", "node06"}}},
+                     {{{"__name__", "x"}, {"UUID", "GPU-2"}, {"hostname", "node06"}}},
+                     {{{"__name__", "y"}, {"hostname", "other"}}}}));
+  EXPECT_THAT(WithNodeLabels(sent.substr(0, 40), *Enriched()).error().message, HasSubstr("cut short"));
+  EXPECT_EQ(WithNodeLabels(request({{}}), *Enriched()).error().message, "a series has no labels");
+}
 
 TEST_F(Pipeline, ASharedGpuHasOnlyWhatItsTenantsAgreeOn) {
   RunJob(5, "7");

@@ -88,7 +88,7 @@ std::string_view GpuHost(const Labels& labels) {
 std::optional<PartRef> GpuRef(const Labels& labels, std::optional<int> link) {
   PartRef ref{.kind = RefKind::kGpu,
               .device = std::string(GpuHost(labels)),
-              .name = std::string(labels.Get({"UUID", "gpu_uuid", "uuid", "GPU_UUID"})),
+              .name = std::string(labels.Get(kGpuUuidLabels)),
               .pci = ParsePciAddress(labels.Get({"pci_bus_id"})),
               .index = ParseInt(labels.Get({"gpu", "gpu_id", "GPU_ID", "gpu_index"})),
               .link = link ? link : ParseInt(labels.Get({"nvlink", "nvlink_id"}))};

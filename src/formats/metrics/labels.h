@@ -18,6 +18,8 @@ struct Labels {
   std::string_view Get(std::initializer_list<std::string_view> names) const;
 };
 
+inline const std::initializer_list<std::string_view> kGpuUuidLabels{"UUID", "gpu_uuid", "uuid", "GPU_UUID"};
+
 // The `instance` label without its port.
 std::string_view Address(const Labels& labels);
 // The host that a GPU exporter names, if it does.

@@ -1,0 +1,49 @@
+#include "agent/write_receiver.h"
+
+#include "base/text.h"
+#include "net/guard.h"
+#include "pipeline/remote_write_labels.h"
+#include "wire/compression.h"
+
+namespace walkdown {
+namespace {
+
+HttpReply WriteRefusal(const HttpCall&, int status, const std::string& why) {
+  return {.status = status, .content_type = "text/plain; charset=utf-8", .body = Printable(why) + "\n"};
+}
+
+Admission AdmitWrite(const ListenAddress& address, const HttpCall& call) {
+  if (const std::optional<Denial> denial = DenyForeign(call, address, ""))
+    return {WriteRefusal(call, denial->status, denial->why)};
+  if (call.path != "/api/v1/write" || call.method != "POST")
+    return {WriteRefusal(call, 404, "expected a POST to /api/v1/write")};
+  // The answer by which a sender knows to fall back to version 1.0.
+  if (call.Header("content-type").contains("io.prometheus.write.v2"))
+    return {WriteRefusal(call, 415, "send remote write 1.0: prometheus.WriteRequest")};
+  return {.largest_body = kLargestRemoteWrite};
+}
+
+HttpReply PassWriteOn(Agent& agent, const HttpCall& call) {
+  // Twice vmagent's largest block.
+  constexpr std::size_t kLargestUnpacked = std::size_t{16} << 20U;
+  const std::string encoding = Lower(call.Header("content-encoding"));
+  const Result<std::string> request =
+      Decompress(encoding.empty() ? "snappy" : encoding, call.body, kLargestUnpacked);
+  const Result<std::vector<Parcel>> parcels =
+      request ? WithNodeLabels(*request, *agent.enricher()) : std::unexpected(request.error());
+  if (!parcels)
+    return WriteRefusal(call, parcels.error().kind == ErrorKind::kTooLarge ? 413 : 400,
+                        ToString(parcels.error()));
+  for (const Parcel& parcel : *parcels) agent.outbox()->Relay(parcel);
+  return {.status = 204};
+}
+
+}  // namespace
+
+HttpHandler WriteReceiver(Agent& agent, const ListenAddress& address) {
+  return {.admit = std::bind_front(AdmitWrite, address),
+          .answer = std::bind_front(PassWriteOn, std::ref(agent)),
+          .refuse = WriteRefusal};
+}
+
+}  // namespace walkdown
