@@ -78,6 +78,37 @@ TEST_F(Samples, ComeBackInOrderAndTheFirstOfTwoAtOneTimeStays) {
   EXPECT_THAT(NamesIn(folder_ + "/samples"), IsSupersetOf({"2026-03-01.db", "2026-03-02.db"}));
 }
 
+TEST_F(Samples, InOrderAreFoundByAnyWindowThatHoldsThemBeforeAndAfterASeal) {
+  const auto within = [&](std::int64_t from, std::int64_t to) {
+    const Interval window{Sample{kNoon + from}.time(), Sample{kNoon + to}.time()};
+    return PointsOf(store_->Read("node01", window).value()["a"].samples);
+  };
+  Reopen();
+  // The first are of one day, and the second cross a midnight.
+  for (const Points& points : {Points{{10, 1}, {20, 1}, {30, 2}}, Points{{kDay, 1}, {2 * kDay, 3}}}) {
+    Write(points);
+    for (int seals = 0; seals < 2; ++seals) {
+      for (const auto& point : points) EXPECT_THAT(within(point.first, point.first), ElementsAre(point));
+      EXPECT_THAT(within(31, 40), IsEmpty());
+      ASSERT_TRUE(store_->Seal());
+    }
+  }
+}
+
+TEST_F(Samples, AKeyThatDiffersInAnyByteIsAnotherSeries) {
+  Reopen();
+  const std::string key = KeyOf({{{"Hostname", "n1"}, {"__name__", "x"}, {"gpu", "0"}}});
+  const SeriesId before = store_->Add("before", "node01");
+  const SeriesId id = store_->Add(key, "node01");
+  for (std::size_t at = 0; at < key.size(); ++at) {
+    std::string other = key;
+    ++other[at];
+    ASSERT_EQ(store_->Find("before"), before);
+    EXPECT_EQ(store_->Find(other), std::nullopt) << at;
+    EXPECT_EQ(store_->Find(key), id);
+  }
+}
+
 TEST_F(Samples, SurviveALogThatEndsAtAnyByte) {
   Reopen();
   Write({{1, 1}});
