@@ -6,6 +6,8 @@
 #include "config/server_config.h"
 #include "fuzz/targets.h"
 #include "net/address.h"
+#include "pipeline/otlp_packer.h"
+#include "pipeline/remote_write_labels.h"
 #include "pipeline/spool_frame.h"
 #include "profile/stacks.h"
 #include "runs/figures.h"
@@ -45,9 +47,25 @@ bool PassesOn(const Result<SampleBatch>& batch) {
   return !batch->series.empty();
 }
 
+// The agent adds its labels to what it relays.
+bool ReadRemoteWrite(const std::string& input) {
+  static const Enricher enricher(
+      "n1", false,
+      std::make_shared<NodeFacts>(NodeFacts{.gpus = {{{.kind = RefKind::kGpu, .name = "GPU-1"}}}}));
+  const Result<SampleBatch> batch = DecodeRemoteWrite(input);
+  if (const Result<std::vector<Parcel>> parcels = WithNodeLabels(input, enricher); parcels && batch) {
+    std::vector<std::string_view> blocks;
+    for (const Parcel& parcel : *parcels) blocks.emplace_back(parcel.body);
+    const Result<SampleBatch> relayed =
+        DecodeRemoteWrite(Decompress("snappy", JoinSnappy(blocks), 1U << 30U).value());
+    Promise(relayed && SameSamples(relayed->samples, batch->samples), "a relayed write changed its samples");
+  }
+  return PassesOn(batch);
+}
+
 Seeds RemoteWriteSeeds() {
   std::string request;
-  AppendRemoteWrite(KeyOf({{{"__name__", "x"}, {"gpu", "1"}}}),
+  AppendRemoteWrite(KeyOf({{{"__name__", "x"}, {"gpu", "1"}, {"UUID", "GPU-1"}}}),
                     std::array{Sample{5, 1.5}, Sample{7, StaleMarker()}}, request);
   return {request};
 }
@@ -78,6 +96,9 @@ bool ReadOtlp(const std::string& input) {
     AppendOtlpSpan(span.origin, span.message, passed_spans);
   Promise(DecodeOtlpLogs(passed_logs) && DecodeOtlpTraces(passed_spans),
           "what was taken cannot be passed on");
+  for (const ParcelKind kind :
+       {ParcelKind::kRelayedMetrics, ParcelKind::kRelayedLogs, ParcelKind::kRelayedTraces})
+    std::ignore = WithContext(kind, input, {{"host.name", "n1"}, {"rank", "3"}});
   return PassesOn(DecodeOtlpMetrics(input)) || !passed_logs.empty() || !passed_spans.empty();
 }
 
@@ -186,8 +207,7 @@ bool ReadArgument(const std::string& input) {
 
 std::vector<FuzzTarget> CodecTargets() {
   return {
-      {"remote-write", [](const std::string& input) { return PassesOn(DecodeRemoteWrite(input)); },
-       RemoteWriteSeeds},
+      {"remote-write", ReadRemoteWrite, RemoteWriteSeeds},
       {"scraped-page",
        [](const std::string& input) { return PassesOn(ReadScrapedPage(input, {{"job", "j"}}, Time(1h))); },
        [] { return Seeds{"# TYPE x gauge\nx{job=\"a\\n\",gpu=\"0\"} 1.5e3 1772460190000\ny NaN\n"}; }},

@@ -13,6 +13,7 @@
 #include "report/json.h"
 #include "report/terminal.h"
 #include "sim/live_fleet.h"
+#include "sources/bundle.h"
 #include "sources/case.h"
 #include "store/chunk.h"
 
@@ -61,7 +62,10 @@ std::vector<std::string> FileSeeds() {
   return seeds;
 }
 
-bool ReadFile(const std::string& input) { return Judge({SourceIn(input)}); }
+bool ReadFile(const std::string& input) {
+  Case read{{SourceIn(input)}};
+  return OpenBundles(read) && Judge(std::move(read.sources));
+}
 
 std::vector<std::string> ObservationSeeds() {
   std::vector<std::string> seeds = FileSeeds();

@@ -18,10 +18,15 @@ struct FuzzTarget {
 // Those that go on to a verdict, and those that stop at what they decoded.
 std::vector<FuzzTarget> EngineTargets();
 std::vector<FuzzTarget> CodecTargets();
+// Those that need a folder: of a made-up host, or of a server.
+std::vector<FuzzTarget> NodeTargets();
+std::vector<FuzzTarget> ServiceTargets();
 
 inline std::vector<FuzzTarget> FuzzTargets() {
-  std::vector<FuzzTarget> all = EngineTargets();
-  for (FuzzTarget& target : CodecTargets()) all.push_back(std::move(target));
+  std::vector<FuzzTarget> all;
+  for (const auto some : {EngineTargets, CodecTargets, NodeTargets, ServiceTargets}) {
+    for (FuzzTarget& target : some()) all.push_back(std::move(target));
+  }
   return all;
 }
 

@@ -62,6 +62,19 @@ TEST_F(Flows, SeenByTwoSwitchesCountOnce) {
   EXPECT_THAT(EndSecond()["flows"], IsEmpty());
 }
 
+TEST_F(Flows, TheLargestAreListedWhicheverOfManySwitchesSawThem) {
+  // Each flow is seen twice, and the sizes from 1 to 101 come in no order.
+  for (std::uint32_t flow = 0; flow < 202; ++flow) {
+    const std::uint32_t size = 1 + flow * 37 % 101;
+    Send(flow, FlowFrom(size, size), static_cast<int>(flow / 7));
+  }
+
+  const Json flows = EndSecond()["flows"];
+
+  ASSERT_EQ(flows.size(), 20);
+  for (std::size_t i = 0; i < flows.size(); ++i) EXPECT_EQ(flows[i]["bytes_per_second"], 100 * (101 - i));
+}
+
 TEST_F(Flows, CountLossButNotARestartOrAWrap) {
   for (const std::uint32_t sequence : {0xfffffffeU, 0xffffffffU, 0U, 4U, 5U, 5U, 90000U, 1U, 2U})
     Send(sequence, FlowFrom(1, 64));

@@ -78,7 +78,7 @@ TEST_F(Pipeline, ARelayedWriteGainsTheLabelsThatItLacksAndKeepsTheRest) {
 
   const std::vector<Parcel> parcels = WithNodeLabels(sent, *Enriched()).value();
 
-  ASSERT_THAT(parcels, SizeIs(1));
+  ASSERT_THAT(parcels, ::testing::SizeIs(1));
   EXPECT_EQ(parcels[0].items, 6U);
   EXPECT_EQ(Decompress("snappy", parcels[0].body, 1 << 20),
             request({{{{"__name__", "x"},

@@ -154,7 +154,7 @@ TEST_F(Spooling, WaitingRemoteWritesGoTogetherAndSinglyOnceRefused) {
   EXPECT_THAT(send({"e", "f"}), ElementsAre("ef"));
   EXPECT_EQ(std::pair(sender.status().sent_items, sender.status().refused_items), std::pair(70UL, 10UL));
   const std::string large(2 * kParcelBytes, 'y');
-  EXPECT_THAT(send({large, large, "g"}), ElementsAre(SizeIs(4 * kParcelBytes), "g"));
+  EXPECT_THAT(send({large, large, "g"}), ElementsAre(::testing::SizeIs(4 * kParcelBytes), "g"));
 }
 
 TEST_F(Spooling, ASenderCountsWhatAPartialSuccessRejectsAndDoesNotRepeatIt) {

@@ -20,6 +20,15 @@ std::string Refusal(const HttpReply& reply) {
   return fmt::format("{} {}", reply.status, Json::parse(reply.body)["error"].get<std::string>());
 }
 
+TEST_F(Routes, AFailureOfTheStoreTellsASenderToTryAgain) {
+  ASSERT_TRUE(server_->monitor().stores.state.Put(
+      {.kind = "profile", .key = "x", .rank = now().time_since_epoch().count(), .body = "{"}));
+
+  EXPECT_THAT(Refusal(server_->Get("/api/v1/profiles")), StartsWith("500 a stored document is damaged"));
+  EXPECT_THAT(Refusal(server_->Post("/api/v1/profiles?job=1&host=n1", "main;step 41\n")),
+              StartsWith("503 a stored document is damaged"));
+}
+
 TEST_F(Routes, ExplainAnUploadAsItsFilesAndLeaveTheFleetAlone) {
   const Files files = RunSimulation({.hosts = 4, .gpus_per_host = 2, .faults = {Cause::kGpuLost}}).files;
   server_->now += std::chrono::years(3);

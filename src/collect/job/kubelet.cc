@@ -2,6 +2,8 @@
 //
 //     ListPodResourcesResponse { pod_resources = 1 { name = 1, namespace = 2, containers = 3 {
 //         name = 1, devices = 2 { resource_name = 1, device_ids = 2 } } } }
+#include "collect/job/kubelet.h"
+
 #include <unistd.h>
 #include <cerrno>
 #include "base/text.h"
@@ -51,12 +53,10 @@ class KubeletCollector : public Collector {
     if (!answer || answer->status != 200)
       return Failure(ErrorKind::kUnreadable, answer ? Excerpt(answer->body, 200) : answer.error().message,
                      path);
-    NodeFacts facts;
-    const Result<void> read = ReadProtobuf(answer->body, [&](const protozero::pbf_reader&) {
-      for (const std::string_view pod : Field(answer->body, 1)) AddGrants(pod, facts);
-    });
-    if (read) out.facts = std::move(facts);
-    return read;
+    Result<NodeFacts> facts = ReadPodResources(answer->body);
+    if (!facts) return std::unexpected(facts.error());
+    out.facts = std::move(*facts);
+    return {};
   }
 
  private:
@@ -64,6 +64,15 @@ class KubeletCollector : public Collector {
 };
 
 }  // namespace
+
+Result<NodeFacts> ReadPodResources(std::string_view answer) {
+  NodeFacts facts;
+  const Result<void> read = ReadProtobuf(answer, [&](const protozero::pbf_reader&) {
+    for (const std::string_view pod : Field(answer, 1)) AddGrants(pod, facts);
+  });
+  if (!read) return std::unexpected(read.error());
+  return facts;
+}
 
 constexpr CollectorInfo kKubeletCollector{
     .name = "kubelet", .make = MakeCollector<KubeletCollector>, .period = 10s, .watches = true};
