@@ -51,6 +51,12 @@ walkdown_layer(server USES base model formats resolve diagnose report wire net c
 walkdown_layer(agent USES base model formats wire net config collect pipeline profile live LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)
 walkdown_layer(wrap USES base model formats wire net config collect pipeline profile runs live LIBRARIES nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads)
 walkdown_layer(cli USES base model formats resolve diagnose report wire net config store sources collect pipeline profile runs remediate sim agent server wrap LIBRARIES absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The layers through which every sample goes. The sanitizers' builds keep their own level.
+if(NOT WALKDOWN_SANITIZERS)
+  foreach(layer base model formats resolve wire store live)
+    target_compile_options(walkdown_${layer} PRIVATE -O3)
+  endforeach()
+endif()
 set_source_files_properties(src/cli/command_line.cc PROPERTIES COMPILE_DEFINITIONS WALKDOWN_VERSION="${PROJECT_VERSION}")
 # Each of these takes the names of its own enums into scope.
 set_source_files_properties(src/model/cause.cc src/model/xid.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

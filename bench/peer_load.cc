@@ -1,7 +1,8 @@
 // The one load that bench/peers.py gives to walkdown and to its peers, over loopback:
 //
-//     walkdown_peer_load write PORT HOSTS ROUNDS LAST_SECOND   a scrape every 15 s, as fast as it is taken
-//     walkdown_peer_load live PORT HOSTS ROUNDS 0              a scrape every second, in real time
+//     walkdown_peer_load write PORT HOSTS ROUNDS LAST_SECOND [MS]   scrapes dated 15 s apart, sent MS apart
+//                                                                   or as fast as they are taken
+//     walkdown_peer_load live PORT HOSTS ROUNDS 0                   a scrape every second, in real time
 //     walkdown_peer_load sflow PORT HOSTS SECONDS 0
 //
 // A host has 8 GPUs of 25 series with 8 labels. Every 16 hosts run one job after another, whose id is a
@@ -109,7 +110,7 @@ class Exporters {
   Random random_{1, 1};
 };
 
-void Write(int port, int hosts, int rounds, std::optional<std::int64_t> last_second) {
+void Write(int port, int hosts, int rounds, std::optional<std::int64_t> last_second, Duration pace) {
   const HttpSend http = MakeHttpClient({.url = fmt::format("http://127.0.0.1:{}", port)}).value();
   const auto began = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   Exporters exporters(hosts);
@@ -117,7 +118,7 @@ void Write(int port, int hosts, int rounds, std::optional<std::int64_t> last_sec
   for (int round = 0; round < rounds; ++round) {
     const std::int64_t second = last_second ? *last_second - std::int64_t{15} * (rounds - 1 - round)
                                             : began.time_since_epoch().count() + round;
-    if (!last_second) std::this_thread::sleep_until(began + round * 1s);
+    std::this_thread::sleep_until(began + round * pace);
     for (int host = 0; host < hosts; ++host) {
       exporters.Scrape(host, round, 1000 * second + host % 1000, request);
       if ((host + 1) % kHostsInARequest != 0 && host + 1 < hosts) continue;
@@ -143,9 +144,11 @@ int main(int count, char** arguments) try {
   if (words.at(0) == "sflow") {
     walkdown::SendSflow({.hosts = number(2)}, {"127.0.0.1", static_cast<std::uint16_t>(number(1))},
                         number(3));
+  } else if (words[0] == "live") {
+    walkdown::Write(number(1), number(2), number(3), std::nullopt, std::chrono::seconds(1));
   } else {
-    walkdown::Write(number(1), number(2), number(3),
-                    words[0] == "live" ? std::nullopt : walkdown::ParseInt64(words.at(4)));
+    walkdown::Write(number(1), number(2), number(3), walkdown::ParseInt64(words.at(4)),
+                    std::chrono::milliseconds(words.size() > 5 ? number(5) : 0));
   }
   return 0;
 } catch (const std::exception& failure) {

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +27,10 @@ HOSTS, ROUNDS, SFLOW_SECONDS = 1000, 120, 30
 # A question about a host is answered with all the hosts of its job.
 HOSTS_OF_A_JOB = 16
 UDP_LOSS = 0.001
+# A job is diagnosed again as the clock runs, so two fleets compare only when their scrapes take as long to come.
+PACE_MS = 400
+# Of what takes only seconds, the median counts.
+REPEATS = 5
 LAST_SECOND = int(time.time()) - 120
 FIRST_SECOND = LAST_SECOND - 15 * ROUNDS
 
@@ -71,8 +75,8 @@ def victoria(data: Path, port: int) -> list[object]:
             "-search.maxQueryDuration=5m"]
 
 
-def load(kind: str, port: int, hosts: int, length: int) -> int:
-    return int(subprocess.check_output(["walkdown_peer_load", kind, str(port), str(hosts), str(length), str(LAST_SECOND)]).split()[1])
+def load(kind: str, port: int, hosts: int, length: int, pace_ms: int = 0) -> int:
+    return int(subprocess.check_output(["walkdown_peer_load", kind, str(port), str(hosts), str(length), str(LAST_SECOND), str(pace_ms)]).split()[1])
 
 
 def metric(port: int, name: str) -> float:
@@ -107,10 +111,10 @@ def ratios(ours: Cost, peer: Cost) -> str:
     return f"  {peer.cpu_seconds / ours.cpu_seconds:.2f} times the samples a CPU second, in {ours.mebibytes / peer.mebibytes:.2f} of the memory"
 
 
-def write_to_walkdown(data: Path, hosts: int) -> tuple[Cost, int]:
+def write_to_walkdown(data: Path, hosts: int, pace_ms: int = 0) -> tuple[Cost, int]:
     port = free_port()
     with serving(port, *walkdown(data, port)) as cost:
-        sent = load("write", port, hosts, ROUNDS)
+        sent = load("write", port, hosts, ROUNDS, pace_ms)
     return cost, sent
 
 
@@ -179,22 +183,35 @@ def sflow(scratch: Path) -> None:
     print(ratios(ours, peer))
 
 
-def explained(scratch: Path, hosts: int) -> tuple[Cost, Path, float]:
-    """The cost, the archive, and the MiB in it."""
+def simulated(scratch: Path, hosts: int) -> tuple[Path, float]:
+    """An archive, and the MiB in it."""
     folder, archive = scratch / f"incident-{hosts}", scratch / f"incident-{hosts}.tar.gz"
     subprocess.run(["walkdown", "sim", "--out", folder, "--fault", "link.errors", "--hosts", str(hosts)], check=True, capture_output=True)
     subprocess.run(["tar", "-czf", archive, "-C", scratch, folder.name], check=True)
-    with measured("walkdown", "explain", archive, stop=False, log=scratch / "verdict") as cost:
-        pass
-    if "link.errors (confirmed" not in (scratch / "verdict").read_text():
+    os.sync()
+    return archive, bytes_under(folder) / 2**20
+
+
+def cost_of(*command: object, log: Path | None = None) -> Cost:
+    with measured(*command, stop=False, log=log) as cost:
+        return cost
+
+
+def explained(archive: Path) -> Cost:
+    verdict = archive.with_name("verdict")
+    cost = cost_of("walkdown", "explain", archive, log=verdict)
+    if "link.errors (confirmed" not in verdict.read_text():
         sys.exit("explain missed the fault")
-    return cost, archive, bytes_under(folder) / 2**20
+    return cost
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    return sorted(costs, key=lambda cost: cost.cpu_seconds)[REPEATS // 2]
 
 
 def explain(scratch: Path) -> None:
-    ours, archive, unpacked = explained(scratch, 256)
-    with measured("gzip", "-dc", archive, stop=False) as peer:
-        pass
+    archive, unpacked = simulated(scratch, 256)
+    ours, peer = map(median, zip(*((explained(archive), cost_of("gzip", "-dc", archive)) for _ in range(REPEATS))))
     print(f"explain on 2,048 GPUs for 36 minutes, {unpacked:.0f} MiB unpacked\n  walkdown: {ours}\n  gzip -dc: {peer.cpu_seconds:.2f} CPU s")
     print(f"  {ours.cpu_seconds / peer.cpu_seconds:.2f} times the CPU time, with memory of {ours.mebibytes / unpacked:.2f} of the unpacked size")
 
@@ -202,8 +219,8 @@ def explain(scratch: Path) -> None:
 def growth(scratch: Path) -> None:
     print("Ten times as much")
     works: list[tuple[str, int, Callable[[int], Cost]]] = [
-        ("GPUs in explain", 32, lambda hosts: explained(scratch, hosts)[0]),
-        ("series", HOSTS // 10, lambda hosts: write_to_walkdown(scratch / f"series-{hosts}", hosts)[0]),
+        ("GPUs in explain", 32, lambda hosts: median(map(explained, [simulated(scratch, hosts)[0]] * REPEATS))),
+        ("series, at one pace of scrapes", HOSTS // 10, lambda hosts: write_to_walkdown(scratch / f"series-{hosts}", hosts, PACE_MS)[0]),
         ("flows, at one rate of samples", HOSTS // 10, lambda hosts: sflow_to_walkdown(scratch / f"flows-{hosts}", hosts)[0])]
     for name, hosts, work in works:
         small, large = work(hosts), work(10 * hosts)

@@ -225,7 +225,9 @@ std::optional<MetricMatch> FindExportedMetric(std::string_view name) {
   const std::size_t first = name.find_first_of("0123456789");
   if (first == std::string_view::npos) return std::nullopt;
   const std::string_view digits = name.substr(first, name.find_first_not_of("0123456789", first) - first);
-  const ExportedMetric* const metric = Lookup(std::string(name).replace(first, digits.size(), "#"));
+  std::string pattern(name);
+  pattern.erase(first, digits.size() - 1)[first] = '#';
+  const ExportedMetric* const metric = Lookup(pattern);
   if (metric == nullptr) return std::nullopt;
   return MetricMatch{.metric = metric, .number = ParseInt(digits)};
 }

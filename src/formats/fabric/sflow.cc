@@ -78,7 +78,7 @@ bool IsSflowDatagram(std::string_view bytes) {
 
 RefIndex SflowDecoder::Port(std::uint32_t if_index, std::string_view name) {
   return sink_.Ref({.kind = RefKind::kInterface,
-                    .device = agent_,
+                    .device = agent_->address,
                     .netdev = std::string(name),
                     .index = static_cast<int>(if_index)},
                    0);
@@ -97,11 +97,10 @@ SflowHeader ReadSflowHeader(std::string_view datagram) {
 
 bool SflowDecoder::Decode(std::string_view datagram, Stamp received) {
   const SflowHeader header = ReadSflowHeader(datagram);
-  if (header.agent != agent_bytes_) {
-    agent_bytes_ = header.agent;
-    agents_flows_ = nullptr;
-    agent_ = AddressFromBytes(header.agent);
-  }
+  const auto [known, added] =
+      agents_.try_emplace(absl::string_view(header.agent.begin(), header.agent.size()));
+  agent_ = &known->second;
+  if (added) agent_->address = AddressFromBytes(header.agent);
   now_ = received;
   BigEndian in(header.samples);
   bool whole = true;
@@ -135,7 +134,7 @@ bool SflowDecoder::FlowSample(BigEndian in, bool expanded) {
     return in.ok();
   }
   if (found) {
-    const RefIndex agent = sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0);
+    const RefIndex agent = sink_.Ref({.kind = RefKind::kSwitch, .device = agent_->address}, 0);
     sink_.out().drops.push_back({{.packet = sample.flow.Key(), .reason = output}, agent, now_});
   }
   sampled_.pop_back();
@@ -147,23 +146,26 @@ void SflowDecoder::AddFlows() {
   std::vector<Reported<FlowDetail>>& flows = sink_.out().flows;
   const Stamp bucket{.base = now_.base,
                      .reading = now_.reading - now_.reading.time_since_epoch() % kFlowBucket};
-  if (agents_flows_ == nullptr) agents_flows_ = &open_flows_[agent_];
   for (SampledPacket& sample : sampled_) {
     sample.flow.vxlan = sample.flow.vlan = 0;
-    agents_flows_->prefetch(sample.flow);
+    agent_->flows.prefetch(sample.flow);
   }
+  sampled_bytes_.clear();
   for (const SampledPacket& sample : sampled_) {
     const FlowKey& key = sample.flow;
     if (key.egress == 0) continue;
-    const auto [open, added] = agents_flows_->try_emplace(key, flows.size());
+    const OpenFlow fresh{flows.size(), bucket.reading};
+    const auto [entry, added] = agent_->flows.try_emplace(key, fresh);
+    OpenFlow& open = entry->second;
     if (added) {
       flows.push_back({{.packet = key.Key()}, Port(key.egress), bucket});
-    } else if (flows[open->second].stamp.reading != bucket.reading) {
-      const Reported<FlowDetail>& before = flows[std::exchange(open->second, flows.size())];
+    } else if (open.bucket != bucket.reading) {
+      const Reported<FlowDetail>& before = flows[std::exchange(open, fresh).position];
       flows.push_back({{.packet = before.detail.packet}, before.subject, bucket});
     }
-    flows[open->second].detail.bytes += sample.bytes;
+    sampled_bytes_.emplace_back(open.position, sample.bytes);
   }
+  for (const auto& [position, bytes] : sampled_bytes_) flows[position].detail.bytes += bytes;
 }
 
 bool SflowDecoder::DropSample(BigEndian in) {
@@ -174,7 +176,7 @@ bool SflowDecoder::DropSample(BigEndian in) {
   if (SampledPacket sample; TakePacket(in, sample)) drop.packet = sample.flow.Key();
   if (output != 0) drop.egress = Port(output);
   sink_.out().drops.push_back(
-      {std::move(drop), sink_.Ref({.kind = RefKind::kSwitch, .device = agent_}, 0), now_});
+      {std::move(drop), sink_.Ref({.kind = RefKind::kSwitch, .device = agent_->address}, 0), now_});
   return in.ok();
 }
 
@@ -191,8 +193,8 @@ bool SflowDecoder::CounterSample(BigEndian in, bool expanded) {
   ForEachRecord(in, [&](std::uint32_t tag, BigEndian body) {
     if (tag == kHostName && type != kContainer) {
       const std::string name(body.Opaque());
-      if (!name.empty() && std::exchange(agent_names_[agent_], name) != name)
-        sink_.out().aliases.push_back({.address = agent_, .name = name, .from_device = true});
+      if (!name.empty() && std::exchange(agent_->name, name) != name)
+        sink_.out().aliases.push_back({.address = agent_->address, .name = name, .from_device = true});
     } else if (type == kInterface && tag == kPortName) {
       Port(if_index, body.Opaque());
     } else if (type == kInterface) {

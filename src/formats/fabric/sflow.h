@@ -1,7 +1,8 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
 #include <functional>
-#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -49,6 +50,16 @@ class SflowDecoder {
   bool Decode(std::string_view datagram, Stamp received);
 
  private:
+  struct OpenFlow {
+    std::size_t position = 0;  // In Observations::flows.
+    Time bucket;
+  };
+  struct Agent {
+    std::string address;
+    std::string name;
+    FlowTable<OpenFlow> flows;
+  };
+
   bool FlowSample(BigEndian in, bool expanded);
   bool DropSample(BigEndian in);
   bool CounterSample(BigEndian in, bool expanded);
@@ -61,13 +72,12 @@ class SflowDecoder {
 
   Sink& sink_;
   SflowOptions options_;
-  std::string agent_bytes_;
-  std::string agent_;
+  absl::node_hash_map<std::string, Agent> agents_;  // By the bytes of their addresses.
+  Agent* agent_ = nullptr;                          // Of the datagram at hand, as are the next three.
   Stamp now_;
-  std::vector<SampledPacket> sampled_;  // Of one datagram. Looked up together, their cache misses overlap.
-  std::map<std::string, std::string> agent_names_;
-  std::map<std::string, FlowTable<std::size_t>> open_flows_;  // By agent, positions in Observations::flows.
-  FlowTable<std::size_t>* agents_flows_ = nullptr;
+  // Looked up together, their cache misses overlap.
+  std::vector<SampledPacket> sampled_;
+  std::vector<std::pair<std::size_t, double>> sampled_bytes_;  // By position in Observations::flows.
 };
 
 }  // namespace walkdown

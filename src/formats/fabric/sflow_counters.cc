@@ -36,7 +36,7 @@ void SflowDecoder::HostCounters(std::uint32_t tag, BigEndian in) {
   constexpr std::uint32_t kNvml = 5703U << 12U | 1U;
   const auto add = [&](Signal signal, std::uint32_t value, double divisor) {
     if (in.ok() && value != kUnsupported && divisor > 0)
-      sink_.Sample(sink_.Ref({.device = agent_}, 0), signal, value / divisor, 0, "sflow", now_);
+      sink_.Sample(sink_.Ref({.device = agent_->address}, 0), signal, value / divisor, 0, "sflow", now_);
   };
   if (tag == kCpu) {
     in.SkipWords(5);
