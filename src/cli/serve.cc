@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "cli/commands.h"
 #include "cli/service.h"
 #include "sources/files.h"
@@ -38,6 +40,8 @@ ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& c
   if (!safe) return console.Fail(safe.error());
   if (arguments.check) return console.Answer(json ? "{\"valid\": true}\n" : "The configuration is valid.\n");
   const Signals signals;
+  // In a heap that it shares with the hot window, a diagnosis is slow to find room.
+  mallopt(M_ARENA_MAX, 16);
   const Log log = LogTo(console, console.now);
   Result<std::unique_ptr<Server>> server = Server::Start(*config, {console.now, log, arguments.replay});
   if (!server) return console.Fail(server.error());

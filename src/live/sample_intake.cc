@@ -23,7 +23,7 @@ std::string NameIn(std::string_view key) {
 
 SampleIntake::Watch& SampleIntake::WatchOf(SeriesId id) {
   const auto index = static_cast<std::size_t>(id);
-  if (index >= watches_.size()) watches_.resize(index + 1);
+  if (index >= watches_.size()) watches_.GrowTo(index + 1);
   return watches_[index];
 }
 

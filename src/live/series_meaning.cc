@@ -172,6 +172,8 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
   said.series.reserve(stored.size());
   said.report.queries.reserve(stored.size());
   Labels labels;
+  Labels opened;  // Those that `metrics` saw last.
+  std::string matchers;
   std::vector<Sample> samples;
   for (const auto& [key, series] : stored) {
     std::ignore = ReadLabels(key, labels);
@@ -194,8 +196,12 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
       continue;
     }
     if (name.ends_with("_bucket")) continue;
-    said.report.queries.push_back(QueryFor(labels.Get({"__name__"}), labels));
-    MetricSink::Handle handle = metrics.Open(name, labels, line);
+    const bool sibling = labels.DiffersOnlyInName(opened);
+    if (!sibling) matchers = MatchersOf(labels);
+    said.report.queries.push_back(QueryWith(labels.Get({"__name__"}), matchers));
+    MetricSink::Handle handle =
+        sibling ? metrics.OpenSibling(name, labels, line) : metrics.Open(name, labels, line);
+    std::swap(labels, opened);
     if (!handle.match) continue;
     Thin(series, handle.match->metric->signal, thinning, samples);
     handle.expected_samples = samples.size();

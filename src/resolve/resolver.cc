@@ -24,9 +24,11 @@ Result<Evidence> ResolveSources(std::vector<Observations> observations, const Re
 
   Evidence evidence;
   std::vector<Source> sources;
-  for (const Observations* const said : ordered) {
+  for (Observations* const said : ordered) {
     sources.push_back({.number = static_cast<std::uint32_t>(sources.size()), .said = *said});
-    evidence.sources.push_back(said->report);
+    // There is one for each series, and the join reads none.
+    std::vector<std::string> queries = std::exchange(said->report.queries, {});
+    evidence.sources.emplace_back(said->report).queries = std::move(queries);
     evidence.counts += said->counts;
   }
 

@@ -91,7 +91,7 @@ SeriesId SampleStore::Add(std::string_view key, const std::string& device) {
   const std::scoped_lock lock(mutex_);
   if (unused_.empty()) {
     unused_.push_back(static_cast<SeriesId>(hot_.size()));
-    hot_.emplace_back();
+    hot_.GrowTo(hot_.size() + 1);
   }
   const SeriesId id = unused_.back();
   unused_.pop_back();

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <boost/container/deque.hpp>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -12,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "store/blocks.h"
 #include "store/chunk.h"
 #include "store/periods.h"
 #include "store/write_log.h"
@@ -20,12 +20,6 @@ namespace walkdown {
 
 // Small, and given to another series once Seal has let go of its own.
 enum class SeriesId : std::uint32_t {};
-
-// For what is held of each series. A write walks through them in order, which std::deque's small blocks break
-// up.
-template <typename T>
-using Blocks =
-    boost::container::deque<T, void, boost::container::deque_options_t<boost::container::block_size<512>>>;
 
 struct SampleRow {
   SeriesId series{};

@@ -79,6 +79,12 @@ std::string_view Labels::Get(std::initializer_list<std::string_view> names) cons
   return {};
 }
 
+bool Labels::DiffersOnlyInName(const Labels& other) const {
+  return std::ranges::equal(pairs, other.pairs, [](const auto& one, const auto& another) {
+    return one.first == another.first && (one.second == another.second || one.first == "__name__");
+  });
+}
+
 std::string_view Address(const Labels& labels) { return WithoutPort(labels.Get({"instance"})); }
 
 std::string_view GpuHost(const Labels& labels) {
@@ -152,25 +158,31 @@ std::string PromqlQuoted(std::string_view text) {
   return quoted;
 }
 
-std::string QueryFor(std::string_view name, const Labels& labels) {
+std::string MatchersOf(const Labels& labels) {
   // These describe the part or the scraper, and only lengthen the query.
   constexpr auto kLeftOut = std::to_array<std::string_view>(
       {"__name__", "job", "modelName", "pci_bus_id", "DCGM_FI_DRIVER_VERSION", "container", "endpoint",
        "service", "ifAlias", "err_code", "err_msg", "replica", "prometheus_replica", "prometheus"});
-  const std::optional<MetricMatch> match = FindExportedMetric(name);
-  const bool counter = match && Describe(match->metric->signal).type == SignalType::kCounter;
-  // A diagnosis makes one for each of thousands of series.
-  thread_local std::string query;
-  query.assign(counter ? "rate(" : "").append(name).push_back('{');
-  const std::size_t first_matcher = query.size();
+  std::string matchers;
   for (const auto& [key, value] : labels.pairs) {
     const bool plain = std::ranges::all_of(key, [](char c) { return IsAlphanumeric(c) || c == '_'; });
     if (!plain || std::ranges::count(kLeftOut, key) > 0) continue;
-    if (query.size() > first_matcher) query += ',';
-    query.append(key).push_back('=');
-    AppendQuoted(value, query);
+    if (!matchers.empty()) matchers += ',';
+    matchers.append(key).push_back('=');
+    AppendQuoted(value, matchers);
   }
-  return query.append(counter ? "}[2m])" : "}");
+  return matchers;
+}
+
+std::string QueryWith(std::string_view name, std::string_view matchers) {
+  const std::optional<MetricMatch> match = FindExportedMetric(name);
+  return match && Describe(match->metric->signal).type == SignalType::kCounter
+             ? fmt::format("rate({}{{{}}}[2m])", name, matchers)
+             : fmt::format("{}{{{}}}", name, matchers);
+}
+
+std::string QueryFor(std::string_view name, const Labels& labels) {
+  return QueryWith(name, MatchersOf(labels));
 }
 
 }  // namespace walkdown

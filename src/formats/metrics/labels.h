@@ -16,6 +16,7 @@ struct Labels {
 
   // The first of `names` that has a value; else empty.
   std::string_view Get(std::initializer_list<std::string_view> names) const;
+  bool DiffersOnlyInName(const Labels& other) const;
 };
 
 inline const std::initializer_list<std::string_view> kGpuUuidLabels{"UUID", "gpu_uuid", "uuid", "GPU_UUID"};
@@ -36,5 +37,8 @@ std::string_view CiRunOf(const Labels& labels);
 std::string PromqlQuoted(std::string_view text);
 // What to paste into Grafana to see this series: a counter as its rate.
 std::string QueryFor(std::string_view name, const Labels& labels);
+// The same in two steps, for the many series that differ only in their names.
+std::string MatchersOf(const Labels& labels);
+std::string QueryWith(std::string_view name, std::string_view matchers);
 
 }  // namespace walkdown

@@ -1,8 +1,7 @@
 #include "formats/metrics/metric_sink.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "model/graph.h"
@@ -13,6 +12,18 @@ namespace {
 bool IsCounted(const ExportedMetric& metric, const Labels& labels) {
   return metric.only_label.empty() ||
          std::ranges::count(Split(metric.only_values, '|'), labels.Get({metric.only_label})) > 0;
+}
+
+// What tells apart the series of one metric on one part.
+std::string VariantOf(const Labels& labels) {
+  constexpr auto kLabels = std::to_array<std::string_view>(
+      {"sp", "tc", "cpu", "GPU_I_ID", "mountaddr", "model_name", "model", "engine", "clock_index",
+       "queue_name", "counted_by", "priority", "queue", "lane", "server"});
+  std::string variant;
+  for (const std::string_view label : kLabels) {
+    if (const std::string_view value = labels.Get({label}); !value.empty()) variant.append(",").append(value);
+  }
+  return variant;
 }
 
 }  // namespace
@@ -47,27 +58,27 @@ std::optional<std::size_t> MetricSink::NoteWorkload(RefIndex gpu, const Labels& 
 }
 
 MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels, std::uint32_t line) {
+  last_ = {};
+  return OpenSibling(name, labels, line);
+}
+
+MetricSink::Handle MetricSink::OpenSibling(std::string_view name, const Labels& labels, std::uint32_t line) {
   ++sink_.out().counts.series;
   if (name == "node_uname_info") NoteAlias(Address(labels), labels.Get({"nodename"}), true);
   const std::optional<MetricMatch> match = FindExportedMetric(name);
   const bool of_gpu = name.starts_with("DCGM_") || name.starts_with("walkdown_gpu_") ||
                       (match && IsGpuScheme(match->metric->scheme));
-  std::optional<RefIndex> gpu;
-  if (std::optional<PartRef> ref = of_gpu ? GpuRef(labels, {}) : std::nullopt)
-    gpu = NoteGpu(std::move(*ref), labels, line);
+  if (std::optional<PartRef> ref = of_gpu && !last_.gpu ? GpuRef(labels, {}) : std::nullopt)
+    last_.gpu = NoteGpu(std::move(*ref), labels, line);
   if (!match || !IsCounted(*match->metric, labels)) return {};
-  std::optional<RefIndex> subject = IsGpuScheme(match->metric->scheme) && !match->number ? gpu : std::nullopt;
+  std::optional<RefIndex> subject =
+      IsGpuScheme(match->metric->scheme) && !match->number ? last_.gpu : std::nullopt;
   if (std::optional<PartRef> ref = subject ? std::nullopt : SubjectOf(*match, labels))
     subject = sink_.Ref(std::move(*ref), line);
   if (!subject) return {};
   const RefKind kind = sink_.out().ref(*subject).kind;
-  Handle handle{.match = match, .subject = *subject, .variant = std::string(name)};
-  for (const std::string_view label :
-       {"sp", "tc", "cpu", "GPU_I_ID", "mountaddr", "model_name", "model", "engine", "clock_index",
-        "queue_name", "counted_by", "priority", "queue", "lane", "server"}) {
-    if (const std::string_view value = labels.Get({label}); !value.empty())
-      handle.variant += fmt::format(",{}", value);
-  }
+  if (!last_.variant) last_.variant = VariantOf(labels);
+  Handle handle{.match = match, .subject = *subject, .variant = std::string(name) + *last_.variant};
   if (match->metric->scheme == LabelScheme::kAgent) {
     if (!Address(labels).empty()) NoteAlias(Address(labels), sink_.out().ref(*subject).device, true);
     if (match->metric->signal == Signal::kLinkUp && kind == RefKind::kNic && !labels.Get({"port"}).empty())
@@ -76,7 +87,10 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
                                     .netdev = std::string(labels.Get({"port"}))},
                                    line);
   }
-  if (of_gpu && kind == RefKind::kGpu) handle.workload = NoteWorkload(handle.subject, labels, line);
+  if (!of_gpu || kind != RefKind::kGpu) return handle;
+  handle.workload =
+      subject == last_.gpu && last_.workload ? last_.workload : NoteWorkload(*subject, labels, line);
+  if (subject == last_.gpu) last_.workload = handle.workload;
   return handle;
 }
 

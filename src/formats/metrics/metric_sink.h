@@ -28,16 +28,26 @@ class MetricSink {
 
   // Call once for each series.
   Handle Open(std::string_view name, const Labels& labels, std::uint32_t line);
+  // The same but quicker, for a series that differs from the one opened last in its name alone.
+  Handle OpenSibling(std::string_view name, const Labels& labels, std::uint32_t line);
   // False when the time contradicts the rest of the series, as on a line that was cut short.
   bool Add(Handle& handle, std::optional<Time> time, double value, std::uint32_t line);
 
  private:
+  // What the last labels were found to mean, as far as it was asked.
+  struct Meaning {
+    std::optional<RefIndex> gpu;
+    std::optional<std::size_t> workload;  // On that GPU.
+    std::optional<std::string> variant;   // What follows the name.
+  };
+
   void NoteAlias(std::string_view address, std::string_view name, bool from_device);
 
   RefIndex NoteGpu(PartRef gpu, const Labels& labels, std::uint32_t line);
   std::optional<std::size_t> NoteWorkload(RefIndex gpu, const Labels& labels, std::uint32_t line);
 
   Sink& sink_;
+  Meaning last_;
   std::map<std::tuple<RefIndex, std::string, std::string>, std::size_t> workloads_;
 };
 
