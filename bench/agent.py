@@ -113,7 +113,7 @@ def measure_agents(scratch: Path) -> None:
 def measure_server(scratch: Path) -> None:
     server = Serve(scratch / "fleet", preexec_fn=lambda: os.sched_setaffinity(0, {0}))
     try:
-        sent = subprocess.check_output(["taskset", "-c", str(os.cpu_count() - 1), "walkdown_agents_bench", scratch / "spool", server.url, str(AGENTS), str(SECONDS)])
+        sent = subprocess.check_output(["taskset", "-c", str(max(os.sched_getaffinity(0))), "walkdown_agents_bench", scratch / "spool", server.url, str(AGENTS), str(SECONDS)])
         pid = server.process.pid
         print(f"walkdown serve on one core, {AGENTS} agents: {sent.decode().strip()}; {server.metric('walkdown_series'):.0f} series, "
               f"{server.metric('walkdown_samples_stored_total') / SECONDS:.0f} samples a second, {cpu_seconds(pid) / SECONDS:.2f} of a core, "
