@@ -1,5 +1,7 @@
 // Joins sampled and dropped packets to NICs by their addresses, and sums the samples into each port's
 // traffic.
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
 #include "resolve/timeline.h"
@@ -12,6 +14,14 @@ struct PortTraffic {
   Origin origin;
   std::map<PacketKey, Flow> flows;
 };
+
+auto SamplesByPort(const Source& source, const PartTable& parts) {
+  absl::flat_hash_map<PartIndex, std::vector<const Reported<FlowDetail>*>> ports;
+  for (const Reported<FlowDetail>& sample : source.said.flows) {
+    if (const std::optional<PartIndex> port = parts.Get(source, sample.subject)) ports[*port].push_back(&sample);
+  }
+  return ports;
+}
 
 // A bucket without a sample is an idle port only if its switch sent others then. Otherwise it is a gap.
 void AddSampledRates(const std::map<PartIndex, PortTraffic>& ports, Evidence& evidence) {
@@ -46,28 +56,30 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
     return found == nics.end() ? std::nullopt : std::optional(found->second);
   };
 
-  // By port first, so that a sample is compared with a few addresses only.
+  // A port's samples are summed together, so that its few flows stay in the cache.
   std::map<PartIndex, PortTraffic> ports;
   for (const Source& source : sources) {
-    for (const auto& [sampled, subject, stamp, line] : source.said.flows) {
-      const std::optional<PartIndex> port = parts.Get(source, subject);
-      const std::optional<Time> start = clocks.Correct(stamp, {});
-      if (!port || !start) continue;
-      const Interval seen{*start, *start + kFlowBucket};
-      PortTraffic& traffic = ports[*port];
-      if (traffic.flows.empty()) traffic.origin = source.At(line);
-      const auto [entry, added] = traffic.flows.try_emplace(sampled.packet);
-      Flow& flow = entry->second;
-      if (added)
-        flow = {sampled.packet,
-                *port,
-                nic_at(sampled.packet.source_ip),
-                nic_at(sampled.packet.destination_ip),
-                seen,
-                source.At(line)};
-      flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
-      traffic.bytes[*start] += sampled.bytes;
-      Cover(evidence, *start);
+    for (const auto& [port, samples] : SamplesByPort(source, parts)) {
+      for (const auto* const sample : samples) {
+        const auto& [sampled, subject, stamp, line] = *sample;
+        const std::optional<Time> start = clocks.Correct(stamp, {});
+        if (!start) continue;
+        const Interval seen{*start, *start + kFlowBucket};
+        PortTraffic& traffic = ports[port];
+        if (traffic.flows.empty()) traffic.origin = source.At(line);
+        const auto [entry, added] = traffic.flows.try_emplace(sampled.packet);
+        Flow& flow = entry->second;
+        if (added)
+          flow = {sampled.packet,
+                  port,
+                  nic_at(sampled.packet.source_ip),
+                  nic_at(sampled.packet.destination_ip),
+                  seen,
+                  source.At(line)};
+        flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
+        traffic.bytes[*start] += sampled.bytes;
+        Cover(evidence, *start);
+      }
     }
     for (const auto& [drop, subject, stamp, line] : source.said.drops) {
       const std::optional<PartIndex> device = parts.Get(source, subject);
