@@ -60,8 +60,13 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
   std::map<PartIndex, PortTraffic> ports;
   for (const Source& source : sources) {
     for (const auto& [port, samples] : SamplesByPort(source, parts)) {
-      for (const auto* const sample : samples) {
-        const auto& [sampled, subject, stamp, line] = *sample;
+      for (std::size_t i = 0; i < samples.size(); ++i) {
+        constexpr std::size_t kAhead = 8;
+        const auto* const coming = samples[std::min(i + kAhead, samples.size() - 1)];
+        __builtin_prefetch(&coming->detail);
+        __builtin_prefetch(&coming->detail.packet.destination_ip);
+        __builtin_prefetch(&coming->stamp);
+        const auto& [sampled, subject, stamp, line] = *samples[i];
         const std::optional<Time> start = clocks.Correct(stamp, {});
         if (!start) continue;
         const Interval seen{*start, *start + kFlowBucket};
