@@ -38,8 +38,9 @@ ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& ar
   if (const Result<void> safe = CheckOutputs(sources, arguments); !safe) return console.Fail(safe.error());
   if (json && arguments.ticket == "-")
     return console.Fail({.message = "--json and --ticket - both want standard output"});
-  const std::optional<Inputs> inputs =
-      ReadEvidence(sources, {.baseline = arguments.baseline, .bundle_name = arguments.bundle}, console);
+  // Left for the end of the process to reclaim: freeing it piece by piece takes a twentieth of a large run.
+  static std::optional<Inputs>& inputs = *new std::optional<Inputs>;
+  inputs = ReadEvidence(sources, {.baseline = arguments.baseline, .bundle_name = arguments.bundle}, console);
   if (!inputs) return ExitStatus::kCouldNotRun;
   const Evidence& evidence = inputs->evidence;
   const Verdict verdict = Diagnose(evidence, inputs->baseline ? &*inputs->baseline : nullptr);

@@ -18,7 +18,8 @@ struct PortTraffic {
 auto SamplesByPort(const Source& source, const PartTable& parts) {
   absl::flat_hash_map<PartIndex, std::vector<const Reported<FlowDetail>*>> ports;
   for (const Reported<FlowDetail>& sample : source.said.flows) {
-    if (const std::optional<PartIndex> port = parts.Get(source, sample.subject)) ports[*port].push_back(&sample);
+    if (const std::optional<PartIndex> port = parts.Get(source, sample.subject))
+      ports[*port].push_back(&sample);
   }
   return ports;
 }

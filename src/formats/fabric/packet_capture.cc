@@ -74,6 +74,7 @@ void ReadCapture(ByteStream& stream, Sink& sink) {
       sink.Report(0, fmt::format("packet {}: the sFlow datagram ends inside a sample", packets));
     }
   }
+  decoder.Finish();
   if (status == PCAP_ERROR)
     sink.Report(0, fmt::format("packet {}: {}", packets + 1, pcap_geterr(capture.get())));
   if (datagrams > 0) {

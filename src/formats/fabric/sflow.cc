@@ -63,8 +63,9 @@ void ForEachRecord(BigEndian& in, const Visit& visit) {
 
 void ReadDatagramFile(ByteStream& stream, Sink& sink) {
   constexpr std::size_t kLargestDatagram = 65535;
-  if (!SflowDecoder(sink).Decode(stream.Take(kLargestDatagram), {}))
-    sink.Report(0, "the datagram ends inside a sample");
+  SflowDecoder decoder(sink);
+  if (!decoder.Decode(stream.Take(kLargestDatagram), {})) sink.Report(0, "the datagram ends inside a sample");
+  decoder.Finish();
 }
 
 }  // namespace
@@ -150,7 +151,6 @@ void SflowDecoder::AddFlows() {
     sample.flow.vxlan = sample.flow.vlan = 0;
     agent_->flows.prefetch(sample.flow);
   }
-  sampled_bytes_.clear();
   for (const SampledPacket& sample : sampled_) {
     const FlowKey& key = sample.flow;
     if (key.egress == 0) continue;
@@ -160,12 +160,18 @@ void SflowDecoder::AddFlows() {
     if (added) {
       flows.push_back({{.packet = key.Key()}, Port(key.egress), bucket});
     } else if (open.bucket != bucket.reading) {
-      const Reported<FlowDetail>& before = flows[std::exchange(open, fresh).position];
+      Reported<FlowDetail>& before = flows[open.position];
+      before.detail.bytes = std::exchange(open, fresh).bytes;
       flows.push_back({{.packet = before.detail.packet}, before.subject, bucket});
     }
-    sampled_bytes_.emplace_back(open.position, sample.bytes);
+    open.bytes += sample.bytes;
   }
-  for (const auto& [position, bytes] : sampled_bytes_) flows[position].detail.bytes += bytes;
+}
+
+void SflowDecoder::Finish() {
+  for (const auto& [address, agent] : agents_) {
+    for (const auto& [key, open] : agent.flows) sink_.out().flows[open.position].detail.bytes = open.bytes;
+  }
 }
 
 bool SflowDecoder::DropSample(BigEndian in) {

@@ -48,11 +48,14 @@ class SflowDecoder {
 
   // False when the datagram ends inside a sample. The samples before that one are kept.
   bool Decode(std::string_view datagram, Stamp received);
+  // Gives the sink the bytes of each flow's last bucket.
+  void Finish();
 
  private:
   struct OpenFlow {
     std::size_t position = 0;  // In Observations::flows.
     Time bucket;
+    double bytes = 0;
   };
   struct Agent {
     std::string address;
@@ -73,11 +76,10 @@ class SflowDecoder {
   Sink& sink_;
   SflowOptions options_;
   absl::node_hash_map<std::string, Agent> agents_;  // By the bytes of their addresses.
-  Agent* agent_ = nullptr;                          // Of the datagram at hand, as are the next three.
+  Agent* agent_ = nullptr;                          // Of the datagram at hand, as are the next two.
   Stamp now_;
   // Looked up together, their cache misses overlap.
   std::vector<SampledPacket> sampled_;
-  std::vector<std::pair<std::size_t, double>> sampled_bytes_;  // By position in Observations::flows.
 };
 
 }  // namespace walkdown
