@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "formats/bounds.h"
 #include "model/graph.h"
 
 namespace walkdown {
@@ -36,6 +37,10 @@ std::unexpected<Error> Line::Malformed(std::string_view found, std::string_view 
 }
 
 RefIndex Sink::Ref(PartRef ref, std::uint32_t line) {
+  if (ref.kind == RefKind::kRank && !IsRank(ref.index.value_or(0))) {
+    Report(line, fmt::format("no job has a rank {}", ref.index.value_or(0)));
+    ref = {.kind = RefKind::kJob};
+  }
   if (ref.device.empty()) ref.device = device_;
   const bool is_gpu = ref.kind == RefKind::kGpu || ref.kind == RefKind::kNvlink;
   if (is_gpu) SpellAsNvidia(ref.name);
@@ -97,6 +102,11 @@ void Sink::Report(std::uint32_t line, std::string message) {
 }
 
 void Sink::Finish() {
+  std::erase_if(out_.memberships, [&](const Reported<Membership>& one) {
+    if (IsRank(one.detail.rank, one.detail.size)) return false;
+    Report(one.line, fmt::format("no job has a rank {} of {}", one.detail.rank, one.detail.size));
+    return true;
+  });
   SourceReport& report = out_.report;
   if (problems_ > kProblemsListed) {
     report.problems.push_back({.message = fmt::format("and {} more problems", problems_ - kProblemsListed)});

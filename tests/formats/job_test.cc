@@ -45,6 +45,19 @@ TEST(PytorchLog, UsesTheGlobalRankAndAnUnpaddedMonth) {
   EXPECT_EQ(evidence.events[0].waited, 600026ms);
 }
 
+TEST(JobLog, ReportsRanksThatNoJobHasAndKeepsTheRest) {
+  const Evidence evidence = Read(
+      "n2:77:1 [0] NCCL INFO comm 0x1 rank 0 nranks 2 cudaDev 0 busId 17000 - Init START\n"
+      "n2:78:1 [1] NCCL INFO comm 0x1 rank 1 nranks 99999999 cudaDev 1 busId 65000 - Init START\n"
+      "[rank99999999]:[E401 19:00:38.2 ProcessGroupNCCL.cpp:632] [Rank 3] Watchdog caught collective "
+      "operation "
+      "timeout: WorkNCCL(SeqNum=5) ran for 600026 milliseconds\n");
+  EXPECT_THAT(Ids(evidence, PartKind::kRank), ElementsAre("rank/unknown/0"));
+  EXPECT_THAT(Events(evidence), ElementsAre(StartsWith("watchdog_timeout job/")));
+  EXPECT_THAT(Problems(evidence),
+              UnorderedElementsAre("2: no job has a rank 1 of 99999999", "3: no job has a rank 99999999"));
+}
+
 TEST(MegatronLog, CountsDistinctStepsInEitherUnit) {
   const Evidence evidence = Read(
       "vm-1:  iteration 1/ 5 | elapsed time per iteration (s): 2.5 |\n 3:  iteration 2/ 5 | elapsed time per "
@@ -54,6 +67,29 @@ TEST(MegatronLog, CountsDistinctStepsInEitherUnit) {
   EXPECT_EQ(evidence.counts.steps, 2U);
   EXPECT_EQ(evidence.steps[0].duration, 2500ms);
   EXPECT_THAT(Problems(evidence), ElementsAre(StartsWith("4: expected 'elapsed time")));
+}
+
+TEST(MegatronLog, ReportsAStepOfCenturies) {
+  const Evidence evidence = Read(
+      " iteration 1/ 5 | elapsed time per iteration (s): 2.5 |\n"
+      " iteration 2/ 5 | elapsed time per iteration (s): 2e15 |\n");
+  EXPECT_EQ(evidence.steps.size(), 1U);
+  EXPECT_THAT(Problems(evidence), ElementsAre(StartsWith("2: expected 'elapsed time")));
+}
+
+TEST(Inspector, ReportsAnImpossibleRankOrDuration) {
+  const auto record = [](int rank, std::int64_t microseconds) {
+    return fmt::format(
+        R"({{"header":{{"id":"0x1","rank":{},"n_ranks":2,"nnodes":1}},"metadata":{{"hostname":"n2","pid":1,)"
+        R"("dump_timestamp_us":1772452800000000}},"coll_perf":{{"coll":"AllReduce","coll_sn":1,)"
+        R"("coll_msg_size_bytes":8,"coll_exec_time_us":{}}}}})"
+        "\n",
+        rank, microseconds);
+  };
+  const Evidence evidence = Read(record(1, 500) + record(2, 500) + record(0, 1'000'000'000'000'000));
+  EXPECT_THAT(Problems(evidence), ElementsAre(StartsWith("2: expected a rank below n_ranks"),
+                                              StartsWith("3: expected a rank below n_ranks")));
+  EXPECT_EQ(evidence.counts.collectives, 1U);
 }
 
 TEST(Inspector, ReportsARecordThatLacksAField) {

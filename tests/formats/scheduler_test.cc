@@ -104,5 +104,18 @@ TEST(Torchtitan, StepTimeIsTheTimeBetweenLines) {
   EXPECT_EQ(evidence.steps[1].duration, 6s);
 }
 
+TEST(Torchtitan, ReportsADamagedYearAndGoesOn) {
+  const auto line = [](int year, int step) {
+    return fmt::format("[titan] {}-03-02 12:00:0{},000 - root - INFO - step: {} loss: 8.1 tps: 500\n", year,
+                       step, step);
+  };
+  for (const auto& [first, second] : {std::pair(1026, 2026), std::pair(2026, 9026)}) {
+    const Evidence evidence = Read(line(first, 1) + line(second, 2) + line(2026, 3) + line(2026, 4));
+    ASSERT_EQ(evidence.steps.size(), 1U);
+    EXPECT_EQ(evidence.steps[0].duration, 1s);
+    EXPECT_THAT(Problems(evidence), ElementsAre(StartsWith("2: expected a date near")));
+  }
+}
+
 }  // namespace
 }  // namespace walkdown

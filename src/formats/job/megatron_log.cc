@@ -3,6 +3,7 @@
 //      [2026-03-02 14:03:10] iteration   36801/  500000 | elapsed time per iteration (ms): 5073.4 | ...
 //     saving checkpoint at iteration   36840 to /checkpoints/run7
 #include "base/text.h"
+#include "formats/bounds.h"
 #include "formats/pattern.h"
 #include "formats/registry.h"
 #include "formats/timestamps.h"
@@ -36,7 +37,7 @@ class MegatronLogParser : public Parser {
     const auto elapsed = kElapsed.Find(line.text);
     const double seconds =
         elapsed ? ParseDouble((*elapsed)[2]).value_or(0) / ((*elapsed)[1] == "ms" ? 1e3 : 1) : 0;
-    if (seconds < 1e-6)
+    if (seconds < 1e-6 || !IsPossibleLength(FromSeconds(seconds)))
       return line.Malformed(Trim(Rest(line.text, (*step)[0])), "'elapsed time per iteration (ms): n |'");
     const std::string_view batch = After(line.text, "global batch size:");
     const StepDetail detail{

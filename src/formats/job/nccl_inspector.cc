@@ -5,6 +5,7 @@
 #include <simdjson.h>
 
 #include "base/text.h"
+#include "formats/bounds.h"
 #include "formats/registry.h"
 
 namespace walkdown {
@@ -50,6 +51,8 @@ class InspectorParser : public Parser {
         .duration = FromSeconds(static_cast<double>(number("coll_perf", "coll_exec_time_us")) / 1e6)};
     const Time dumped = FromUnixSeconds(static_cast<double>(number("metadata", "dump_timestamp_us")) / 1e6);
     if (!whole) return line.Malformed(line.text, "header, metadata and coll_perf with all their fields");
+    if (!IsRank(collective.member, collective.members) || !IsPossibleLength(collective.duration))
+      return line.Malformed(line.text, "a rank below n_ranks, and a coll_exec_time_us of under a year");
     ++sink().out().counts.collectives;
     sink().out().collectives.push_back(
         {collective, sink().Ref(process, line.number), {ClockBase::kHostUtc, dumped}, line.number});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/bounds.h"
 #include "formats/registry.h"
 #include "formats/table.h"
 
@@ -54,7 +55,7 @@ class RankTimingsParser : public Parser {
     const std::optional<int> step = ParseIntCell(cells[columns_->step]);
     const std::optional<int> stage = columns_->stage ? ParseIntCell(cells[*columns_->stage]) : 0;
     const std::optional<double> duration = ParseNumberCell(cells[columns_->duration]);
-    if (!rank || *rank < 0) return line.Malformed(cells[columns_->rank], "a rank");
+    if (!rank || !IsRank(*rank)) return line.Malformed(cells[columns_->rank], "a rank");
     if (!step) return line.Malformed(cells[columns_->step], "a step number");
     if (!stage) return line.Malformed(cells[columns_->stage.value_or(0)], "a stage number");
     if (!duration || !(*duration >= 0)) return line.Malformed(cells[columns_->duration], "a duration");

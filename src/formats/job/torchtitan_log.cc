@@ -3,6 +3,7 @@
 //     [titan] 2026-03-02 14:03:10,123 - root - INFO - step: 10  loss: 8.1  tps: 5,123  tflops: 297.4
 //     mfu: 30.07%
 #include "base/text.h"
+#include "formats/bounds.h"
 #include "formats/pattern.h"
 #include "formats/registry.h"
 #include "formats/timestamps.h"
@@ -41,6 +42,10 @@ class TorchtitanLogParser : public Parser {
     if (last_time_ && (number == last_step_ || stamp->reading <= *last_time_)) return true;
     if (last_time_ && number > last_step_) {
       const Duration each = std::max<Duration>((stamp->reading - *last_time_) / (number - last_step_), 1us);
+      if (!IsPossibleLength(each)) {
+        last_time_.reset();  // Either date may be the damaged one.
+        return line.Malformed(line.text, "a date near that of the step before");
+      }
       sink().out().steps.push_back({{.number = number, .duration = each}, writer, *stamp, line.number});
     }
     last_step_ = number;

@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/text.h"
+#include "formats/bounds.h"
 #include "formats/registry.h"
 #include "formats/stream/fields.h"
 #include "formats/stream/protobuf.h"
@@ -94,17 +95,12 @@ class Decoder {
 
 // What the parsers guarantee of their own output. Empty when all of it holds.
 std::string_view Flaw(Observations& source) {
-  constexpr int kMostRanks = 1 << 22;
-  constexpr Duration kLongest = std::chrono::years(1);
-  const auto is_rank = [](int rank, int size) { return rank >= 0 && rank < size && size <= kMostRanks; };
-  const auto is_length = [&](Duration length) { return length >= 0s && length <= kLongest; };
   bool dangling = false;
   ForEachRef(source, [&](RefIndex& ref) { dangling |= static_cast<std::size_t>(ref) >= source.refs.size(); });
   if (dangling) return "a record refers to no part";
   source.ref_lines.resize(source.refs.size());
   for (const PartRef& ref : source.refs) {
-    if (ref.kind == RefKind::kRank && !is_rank(ref.index.value_or(0), kMostRanks))
-      return "a rank is out of range";
+    if (ref.kind == RefKind::kRank && !IsRank(ref.index.value_or(0))) return "a rank is out of range";
     const bool keyless = ref.name.empty() && !ref.pci && !ref.index;
     if ((ref.kind == RefKind::kGpu || ref.kind == RefKind::kNvlink) && keyless)
       return "a GPU has no UUID, PCI address or index";
@@ -114,14 +110,14 @@ std::string_view Flaw(Observations& source) {
       return "a series is empty, or has not one time for each value";
   }
   for (const auto& membership : source.memberships) {
-    if (!is_rank(membership.detail.rank, membership.detail.size)) return "a rank is outside its communicator";
+    if (!IsRank(membership.detail.rank, membership.detail.size)) return "a rank is outside its communicator";
   }
   for (const auto& [collective, subject, stamp, line] : source.collectives) {
-    if (!is_rank(collective.member, collective.members) || !is_length(collective.duration))
+    if (!IsRank(collective.member, collective.members) || !IsPossibleLength(collective.duration))
       return "a collective has a rank outside its communicator, or an impossible duration";
   }
   for (const auto& step : source.steps) {
-    if (step.detail.duration == 0s || !is_length(step.detail.duration))
+    if (step.detail.duration == 0s || !IsPossibleLength(step.detail.duration))
       return "a step has an impossible duration";
   }
   return {};
