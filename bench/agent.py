@@ -70,7 +70,8 @@ def measure_same_sources(scratch: Path) -> None:
             for name, text in {"fw_ver": "28.39.1002", "board_id": "MT_0000000838", "hca_type": "MT4129", "ports/1/phys_state": "5: LinkUp"}.items():
                 save(nic / name, text)
     asked = hosts[0].agent()
-    chosen = {name: {"interval": "1s"} if name in SAME_SOURCES else {"enabled": False} for name in json.loads(asked.get("/healthz"))["collectors"]}
+    chosen: dict[str, dict[str, object]] = {name: {"interval": "1s"} if name in SAME_SOURCES else {"enabled": False}
+                                            for name in json.loads(asked.get("/healthz"))["collectors"]}
     asked.stop()
     pushing = hosts[0].agent("--push", server.url, collectors=chosen, idle_interval="1s")
     scraped = hosts[1].agent(collectors=chosen, idle_interval="1s")

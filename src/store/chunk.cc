@@ -7,6 +7,8 @@
 #include <cstring>
 #include <protozero/varint.hpp>
 
+#include "store/wrapping.h"
+
 namespace walkdown {
 namespace {
 
@@ -31,14 +33,6 @@ std::optional<std::int64_t> DigitsOf(double value, std::size_t decimals) {
   const auto digits = static_cast<std::int64_t>(scaled + std::copysign(0.5, scaled));
   return SameBits(static_cast<double>(digits) / kPowers[decimals], value) ? std::optional(digits)
                                                                           : std::nullopt;
-}
-
-// These wrap, so that every time has an encoding and no bytes can overflow.
-std::int64_t Plus(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-}
-std::int64_t Minus(std::int64_t a, std::int64_t b) {
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) - static_cast<std::uint64_t>(b));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <protozero/varint.hpp>
 
 #include "base/text.h"
+#include "store/wrapping.h"
 
 // A frame of the log is a list of entries. Each starts with a series' number, shifted left. If the low bit is
 // set, its device and key follow; else a sample does, as the change of time and the value's eight bytes.
@@ -40,7 +41,7 @@ void SampleStore::ReplayFrame(std::string_view frame, std::unordered_map<std::ui
       ids[head >> 1U] = known ? *known : Add(key, device);
       continue;
     }
-    milliseconds += in.Signed();
+    milliseconds = Plus(milliseconds, in.Signed());
     const double value = in.Double();
     // The frame with the key may have been damaged.
     if (const auto id = ids.find(head >> 1U); id != ids.end())
@@ -135,7 +136,8 @@ void SampleStore::EncodeFrame(std::span<const SampleRow> rows, std::vector<Hot*>
     char* end = frame + keys;
     std::int64_t milliseconds = 0;
     for (const auto& [id, sample] : rows) {
-      const std::int64_t change = sample.milliseconds - std::exchange(milliseconds, sample.milliseconds);
+      const std::int64_t change =
+          Minus(sample.milliseconds, std::exchange(milliseconds, sample.milliseconds));
       end += protozero::add_varint_to_buffer(end, head(id));
       end += protozero::add_varint_to_buffer(end, protozero::encode_zigzag64(change));
       std::memcpy(end, &sample.value, sizeof sample.value);

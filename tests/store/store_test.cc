@@ -78,6 +78,23 @@ TEST_F(Samples, ComeBackInOrderAndTheFirstOfTwoAtOneTimeStays) {
   EXPECT_THAT(NamesIn(folder_ + "/samples"), IsSupersetOf({"2026-03-01.db", "2026-03-02.db"}));
 }
 
+TEST_F(Samples, AtTheEndsOfTimeComeBackFromTheLog) {
+  const std::vector<std::int64_t> written{-1, INT64_MAX, INT64_MIN};
+  Reopen();
+  const SeriesId id = store_->Add("a", "node01");
+  std::vector<SampleRow> rows;
+  rows.reserve(written.size());
+  for (const std::int64_t time : written) rows.push_back({id, {time, 1}});
+  ASSERT_TRUE(store_->Append(rows));
+
+  Reopen();
+  std::vector<std::int64_t> read;
+  store_->ForEachHot([&](SeriesId, std::string_view, std::span<const Sample> samples) {
+    for (const Sample& sample : samples) read.push_back(sample.milliseconds);
+  });
+  EXPECT_THAT(read, ::testing::UnorderedElementsAreArray(written));
+}
+
 TEST_F(Samples, InOrderAreFoundByAnyWindowThatHoldsThemBeforeAndAfterASeal) {
   const auto within = [&](std::int64_t from, std::int64_t to) {
     const Interval window{Sample{kNoon + from}.time(), Sample{kNoon + to}.time()};
