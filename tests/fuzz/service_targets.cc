@@ -46,6 +46,10 @@ bool ReadRequest(const std::string& input) {
 
 std::vector<std::string> RequestSeeds() {
   const std::string window = "&from=2026-03-02T13:50:00Z&to=2026-03-02T13:52:10Z";
+  const std::string xid = "[9.5] NVRM: Xid (PCI:0000:10:00): 79, gone\n";
+  const auto post = [](const std::string& route, const std::string& body) {
+    return "POST /api/v1/" + route + "\n" + body;
+  };
   return {"GET /metrics",
           "GET /api/v1/fleet",
           "GET /api/v1/live",
@@ -66,15 +70,11 @@ std::vector<std::string> RequestSeeds() {
           "GET /api/v1/profiles?job=4471",
           "GET /api/v1/remediation/history",
           "GET /api/v1/remediation/report?from=now-1d",
-          "POST /api/v1/incidents/@/silence\n"
-          R"({"owner": "a", "for": "2h", "comment": "c"})",
-          "POST /api/v1/incidents/@/acknowledge\n"
-          R"({"owner": "a", "until": "2026-03-02T15:00:00Z"})",
-          "POST /api/v1/maintenance\n"
-          R"({"hosts": "node[03-04]", "owner": "a", "for": "2h"})",
-          "POST /api/v1/files?host=node02&job=4471\n[9.5] NVRM: Xid (PCI:0000:10:00): 79, gone\n",
-          "POST /api/v1/evidence?name=dmesg&host=n1&timezone=UTC&group=g\n[9.5] NVRM: Xid (PCI:0000:10:00): "
-          "79, gone\n"};
+          post("incidents/@/silence", R"({"owner": "a", "for": "2h", "comment": "c"})"),
+          post("incidents/@/acknowledge", R"({"owner": "a", "until": "2026-03-02T15:00:00Z"})"),
+          post("maintenance", R"({"hosts": "node[03-04]", "owner": "a", "for": "2h"})"),
+          post("files?host=node02&job=4471", xid),
+          post("evidence?name=dmesg&host=n1&timezone=UTC&group=g", xid)};
 }
 
 // As a frame whose checksum holds, and then as a whole file.
