@@ -15,13 +15,24 @@ struct PortTraffic {
   std::map<PacketKey, Flow> flows;
 };
 
-auto SamplesByPort(const Source& source, const PartTable& parts) {
+// A port's samples come together and in their order, so that its few flows stay in the cache.
+template <typename Visit>
+void ForEachSampleByPort(const Source& source, const PartTable& parts, const Visit& visit) {
+  constexpr std::size_t kAhead = 8;
   absl::flat_hash_map<PartIndex, std::vector<const Reported<FlowDetail>*>> ports;
   for (const Reported<FlowDetail>& sample : source.said.flows) {
     if (const std::optional<PartIndex> port = parts.Get(source, sample.subject))
       ports[*port].push_back(&sample);
   }
-  return ports;
+  for (const auto& [port, samples] : ports) {
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      const auto* const coming = samples[std::min(i + kAhead, samples.size() - 1)];
+      __builtin_prefetch(&coming->detail);
+      __builtin_prefetch(&coming->detail.packet.destination_ip);
+      __builtin_prefetch(&coming->stamp);
+      visit(port, *samples[i]);
+    }
+  }
 }
 
 // A bucket without a sample is an idle port only if its switch sent others then. Otherwise it is a gap.
@@ -57,36 +68,28 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
     return found == nics.end() ? std::nullopt : std::optional(found->second);
   };
 
-  // A port's samples are summed together, so that its few flows stay in the cache.
   std::map<PartIndex, PortTraffic> ports;
   for (const Source& source : sources) {
-    for (const auto& [port, samples] : SamplesByPort(source, parts)) {
-      for (std::size_t i = 0; i < samples.size(); ++i) {
-        constexpr std::size_t kAhead = 8;
-        const auto* const coming = samples[std::min(i + kAhead, samples.size() - 1)];
-        __builtin_prefetch(&coming->detail);
-        __builtin_prefetch(&coming->detail.packet.destination_ip);
-        __builtin_prefetch(&coming->stamp);
-        const auto& [sampled, subject, stamp, line] = *samples[i];
-        const std::optional<Time> start = clocks.Correct(stamp, {});
-        if (!start) continue;
-        const Interval seen{*start, *start + kFlowBucket};
-        PortTraffic& traffic = ports[port];
-        if (traffic.flows.empty()) traffic.origin = source.At(line);
-        const auto [entry, added] = traffic.flows.try_emplace(sampled.packet);
-        Flow& flow = entry->second;
-        if (added)
-          flow = {sampled.packet,
-                  port,
-                  nic_at(sampled.packet.source_ip),
-                  nic_at(sampled.packet.destination_ip),
-                  seen,
-                  source.At(line)};
-        flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
-        traffic.bytes[*start] += sampled.bytes;
-        Cover(evidence, *start);
-      }
-    }
+    ForEachSampleByPort(source, parts, [&](PartIndex port, const Reported<FlowDetail>& sample) {
+      const auto& [sampled, subject, stamp, line] = sample;
+      const std::optional<Time> start = clocks.Correct(stamp, {});
+      if (!start) return;
+      const Interval seen{*start, *start + kFlowBucket};
+      PortTraffic& traffic = ports[port];
+      if (traffic.flows.empty()) traffic.origin = source.At(line);
+      const auto [entry, added] = traffic.flows.try_emplace(sampled.packet);
+      Flow& flow = entry->second;
+      if (added)
+        flow = {sampled.packet,
+                port,
+                nic_at(sampled.packet.source_ip),
+                nic_at(sampled.packet.destination_ip),
+                seen,
+                source.At(line)};
+      flow.seen = {std::min(flow.seen.from, seen.from), std::max(flow.seen.to, seen.to)};
+      traffic.bytes[*start] += sampled.bytes;
+      Cover(evidence, *start);
+    });
     for (const auto& [drop, subject, stamp, line] : source.said.drops) {
       const std::optional<PartIndex> device = parts.Get(source, subject);
       if (!device) continue;
