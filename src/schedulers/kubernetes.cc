@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.h"
 #include "formats/tree.h"
@@ -134,6 +135,7 @@ class Kubernetes : public Scheduler {
 
   Result<void> List(const std::string& path, const std::string& selector,
                     const std::function<void(Value)>& visit) {
+    std::set<std::string> asked;
     for (std::string next;;) {
       const Result<Tree> page = Document(
           send_({.path = path, .form = {{"limit", "250"}, {"fieldSelector", selector}, {"continue", next}}}));
@@ -144,6 +146,9 @@ class Kubernetes : public Scheduler {
       std::ranges::for_each(page->Root()["items"].Items(), visit);
       next = page->Root()["metadata"]["continue"].Text();
       if (next.empty()) return {};
+      // As behind a proxy that drops the query.
+      if (!asked.insert(next).second)
+        return Failure(ErrorKind::kUnavailable, "it gave the same page of a list twice", "Kubernetes");
     }
   }
 
@@ -179,7 +184,11 @@ class Kubernetes : public Scheduler {
 Result<std::unique_ptr<Scheduler>> ConnectKubernetes(const SchedulerSettings& settings) {
   Result<HttpSend> send = KubernetesClient(settings);
   if (!send) return std::unexpected(send.error());
-  return std::make_unique<Kubernetes>(settings, std::move(*send));
+  return KubernetesBehind(std::move(*send), settings);
+}
+
+std::unique_ptr<Scheduler> KubernetesBehind(HttpSend send, const SchedulerSettings& settings) {
+  return std::make_unique<Kubernetes>(settings, std::move(send));
 }
 
 }  // namespace walkdown

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "collect/command.h"
 #include "config/remediation_policy.h"
+#include "net/http_client.h"
 
 namespace walkdown {
 
@@ -52,7 +55,10 @@ class Scheduler {
 };
 
 Result<std::unique_ptr<Scheduler>> ConnectKubernetes(const SchedulerSettings& settings);
+std::unique_ptr<Scheduler> KubernetesBehind(HttpSend send, const SchedulerSettings& settings);
+
+using CommandRunner = std::function<CommandResult(const std::vector<std::string>&, Duration)>;
 // Runs scontrol and squeue, from the PATH.
-std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings);
+std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings, CommandRunner run = RunCommand);
 
 }  // namespace walkdown

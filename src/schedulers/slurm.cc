@@ -1,15 +1,10 @@
+#include <set>
+
 #include "base/text.h"
-#include "collect/command.h"
 #include "schedulers/scheduler.h"
 
 namespace walkdown {
 namespace {
-
-Result<std::string> AskSlurm(const std::vector<std::string>& command) {
-  const CommandResult ran = RunCommand(command, 30s);
-  if (ran.probe.status == ProbeStatus::kOk) return ran.output;
-  return Failure(ErrorKind::kUnavailable, command.front() + " " + ran.probe.detail, "Slurm");
-}
 
 // Reads `scontrol show node`:
 //
@@ -44,16 +39,17 @@ std::vector<SchedulerNode> NodesIn(std::string_view text) {
 // Slurm has no conditional update, so a write relies on the read just before it.
 class Slurm : public Scheduler {
  public:
-  explicit Slurm(SchedulerSettings settings) : settings_(std::move(settings)) {}
+  Slurm(SchedulerSettings settings, CommandRunner run)
+      : settings_(std::move(settings)), run_(std::move(run)) {}
 
   Result<std::vector<SchedulerNode>> Nodes() override {
-    const Result<std::string> text = AskSlurm({"scontrol", "--all", "show", "node"});
+    const Result<std::string> text = Ask({"scontrol", "--all", "show", "node"});
     if (!text) return std::unexpected(text.error());
     return NodesIn(*text);
   }
 
   Result<SchedulerNode> Find(const std::string& name) override {
-    const Result<std::string> text = AskSlurm({"scontrol", "--all", "show", "node", name});
+    const Result<std::string> text = Ask({"scontrol", "--all", "show", "node", name});
     if (!text) return std::unexpected(text.error());
     const std::vector<SchedulerNode> nodes = NodesIn(*text);
     if (nodes.size() != 1) return Failure(ErrorKind::kNotFound, "there is no node " + name, "Slurm");
@@ -62,7 +58,7 @@ class Slurm : public Scheduler {
 
   Result<std::vector<NodeWork>> WorkOn(const std::string& name) override {
     const Result<std::string> text =
-        AskSlurm({"squeue", "--all", "--noheader", "--nodelist=" + name, "--format=%A|%T|%P|%q"});
+        Ask({"squeue", "--all", "--noheader", "--nodelist=" + name, "--format=%A|%T|%P|%q"});
     if (!text) return std::unexpected(text.error());
     std::vector<NodeWork> work;
     for (const std::string_view line : Words(*text)) {
@@ -92,18 +88,25 @@ class Slurm : public Scheduler {
   }
 
  private:
-  static Result<void> Tell(const std::vector<std::string>& command) {
-    const Result<std::string> done = AskSlurm(command);
+  Result<std::string> Ask(const std::vector<std::string>& command) const {
+    const CommandResult ran = run_(command, 30s);
+    if (ran.probe.status == ProbeStatus::kOk) return ran.output;
+    return Failure(ErrorKind::kUnavailable, command.front() + " " + ran.probe.detail, "Slurm");
+  }
+
+  Result<void> Tell(const std::vector<std::string>& command) const {
+    const Result<std::string> done = Ask(command);
     return done ? Result<void>() : std::unexpected(done.error());
   }
 
   SchedulerSettings settings_;
+  CommandRunner run_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings) {
-  return std::make_unique<Slurm>(settings);
+std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings, CommandRunner run) {
+  return std::make_unique<Slurm>(settings, std::move(run));
 }
 
 }  // namespace walkdown
