@@ -84,8 +84,8 @@ add_executable(walkdown_agents_bench EXCLUDE_FROM_ALL bench/agents.cc)
 target_link_libraries(walkdown_agents_bench PRIVATE walkdown_pipeline)
 
 # Only the preset `fuzz` can link it.
-add_executable(walkdown_fuzzer EXCLUDE_FROM_ALL tests/fuzz/libfuzzer.cc tests/fuzz/codec_targets.cc tests/fuzz/engine_targets.cc
-  tests/fuzz/node_targets.cc tests/fuzz/service_targets.cc tests/support/bench_server.cc)
+file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/fuzz/*_targets.cc)
+add_executable(walkdown_fuzzer EXCLUDE_FROM_ALL tests/fuzz/libfuzzer.cc ${fuzz_targets} tests/support/bench_server.cc)
 target_include_directories(walkdown_fuzzer PRIVATE tests)
 target_link_libraries(walkdown_fuzzer PRIVATE walkdown_server walkdown_sim nlohmann_json::nlohmann_json -fsanitize=fuzzer)
 

@@ -1,7 +1,9 @@
 // What the agent reads of its host. An input's first byte picks one of the host's files or answers, and the
 // rest takes its place.
 #include <linux/dcbnl.h>
+#include <linux/ethtool.h>
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -19,7 +21,7 @@ namespace {
 using namespace std::string_literals;
 
 struct HostSource {
-  std::string name;  // A path, or after "$" a command, "netlink" or "page".
+  std::string name;  // A path, or after "$" a command, "netlink", "driver" or "page".
   std::string usual;
 };
 
@@ -70,6 +72,7 @@ const std::vector<HostSource>& HostSources() {
       {"$page",
        "DCGM_FI_DEV_GPU_UTIL{gpu=\"0\",UUID=\"GPU-1\"} 50\nvllm:generation_tokens_total{model_name=\"m\"} "
        "9\n"},
+      {"$driver", "tx_prio3_pause"s.append(ETH_GSTRING_LEN - 14, '\0') + BytesOf(std::uint64_t{4711})},
       {"$netlink", BytesOf(dcbmsg{}) +
                        EncodeAttribute(DCB_ATTR_IEEE,
                                        EncodeAttribute(DCB_ATTR_IEEE_PFC, BytesOf(ieee_pfc{.pfc_en = 8})))}};
@@ -81,6 +84,21 @@ void SaveUnder(const std::string& root, const std::string& name, const std::stri
   const std::filesystem::path path = root + "/" + name;
   std::filesystem::create_directories(path.parent_path());
   std::ofstream(path, std::ios::binary) << content;
+}
+
+// The ethtool ioctl of a driver whose `statistics` are each a name and a count.
+void AnswerAsDriver(std::string_view statistics, char* request) {
+  constexpr std::size_t kEntry = ETH_GSTRING_LEN + sizeof(std::uint64_t);
+  const auto count = static_cast<std::uint32_t>(statistics.size() / kEntry);
+  const auto command = StructIn<std::uint32_t>({request, sizeof(std::uint32_t)});
+  if (command == ETHTOOL_GSSET_INFO) std::memcpy(request + sizeof(ethtool_sset_info), &count, sizeof count);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (command == ETHTOOL_GSTRINGS)
+      statistics.copy(request + sizeof(ethtool_gstrings) + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN, i * kEntry);
+    if (command == ETHTOOL_GSTATS)
+      statistics.copy(request + sizeof(ethtool_stats) + i * sizeof(std::uint64_t), sizeof(std::uint64_t),
+                      i * kEntry + ETH_GSTRING_LEN);
+  }
 }
 
 std::shared_ptr<Machine> MachineWith(const std::string& root,
@@ -101,7 +119,10 @@ std::shared_ptr<Machine> MachineWith(const std::string& root,
     visit(answers.at("$netlink"));
     return Result<void>();
   };
-  machine->ethtool = [](const std::string&, void*) -> Result<void> { return Absent(""); };
+  machine->ethtool = [&answers](const std::string&, void* request) {
+    AnswerAsDriver(answers.at("$driver"), static_cast<char*>(request));
+    return Result<void>();
+  };
   machine->http = [&answers](const HttpSettings&) -> Result<HttpSend> {
     return [&answers](const HttpRequest&) -> Result<HttpResponse> {
       return HttpResponse{200, answers.at("$page")};
@@ -151,7 +172,8 @@ bool ReadHost(const std::string& input) {
   }
   const std::string page = PageOf(MachineWith(root.path(), contents));
   Promise(ReadScrapedPage(page, {}, Time(1h)).has_value(), "the agent's page cannot be scraped");
-  return page.contains(R"(slurm_job_id="4471")") && page.contains(R"(switch="leaf1")");
+  return page.contains(R"(slurm_job_id="4471")") && page.contains(R"(switch="leaf1")") &&
+         page.contains(" 4711\n");
 }
 
 std::vector<std::string> HostSeeds() {

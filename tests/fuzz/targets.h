@@ -21,10 +21,14 @@ std::vector<FuzzTarget> CodecTargets();
 // Those that need a folder: of a made-up host, or of a server.
 std::vector<FuzzTarget> NodeTargets();
 std::vector<FuzzTarget> ServiceTargets();
+// What remediation reads, and what comes back from the stores that are not the server's own files.
+std::vector<FuzzTarget> RemediationTargets();
+std::vector<FuzzTarget> StoreTargets();
 
 inline std::vector<FuzzTarget> FuzzTargets() {
   std::vector<FuzzTarget> all;
-  for (const auto some : {EngineTargets, CodecTargets, NodeTargets, ServiceTargets}) {
+  for (const auto some :
+       {EngineTargets, CodecTargets, NodeTargets, ServiceTargets, RemediationTargets, StoreTargets}) {
     for (FuzzTarget& target : some()) all.push_back(std::move(target));
   }
   return all;
