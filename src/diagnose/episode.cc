@@ -86,4 +86,24 @@ std::optional<double> MedianWithin(const Curve& curve, const Interval& interval)
   return Median(Values(Within(curve, interval)));
 }
 
+std::optional<double> QuantileOverTime(const Curve& curve, double fraction) {
+  std::vector<std::pair<double, Duration>> weighed;
+  Duration total{};
+  for (std::size_t i = 0; i < curve.size(); ++i) {
+    // The shorter side, so that a gap in the samples lends weight to none.
+    Duration length = curve.size() == 1 ? Duration(1) : Duration::max();
+    if (i > 0) length = curve[i].to - curve[i - 1].to;
+    if (i + 1 < curve.size()) length = std::min(length, curve[i + 1].to - curve[i].to);
+    weighed.emplace_back(curve[i].value, length);
+    total += length;
+  }
+  std::ranges::sort(weighed);
+  Duration below{};
+  for (const auto& [value, length] : weighed) {
+    below += length;
+    if (Seconds(below) >= fraction * Seconds(total)) return value;
+  }
+  return std::nullopt;
+}
+
 }  // namespace walkdown

@@ -33,5 +33,7 @@ Episode EpisodeOf(const Curve& curve, std::size_t first, std::size_t last);
 
 std::optional<double> MeanWithin(const Curve& curve, const Interval& interval);
 std::optional<double> MedianWithin(const Curve& curve, const Interval& interval);
+// Each point counts for the time that it stands for, since a server and an agent keep fewer of the old ones.
+std::optional<double> QuantileOverTime(const Curve& curve, double fraction);
 
 }  // namespace walkdown

@@ -159,7 +159,7 @@ std::optional<Activity> FindActivity(const Evidence& evidence) {
   constexpr double kQuietShare = 0.4;
   const Curve power = MedianOverGpus(evidence, Signal::kGpuPower);
   if (power.empty()) return std::nullopt;
-  const double working = Quantile(Values(power), 0.95).value_or(0);
+  const double working = QuantileOverTime(power, 0.95).value_or(0);
   const Curve tensor = MedianOverGpus(evidence, Signal::kTensorActivity);
   const auto is_busy = [&](const Point& point) {
     const Point* const computing = PointAt(tensor, point.to);

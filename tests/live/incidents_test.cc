@@ -38,6 +38,26 @@ TEST_F(Incidents, OpenForAnIdledServiceAndResolveOnlyAWhileAfterTheFilterHasGone
   EXPECT_THAT(Listed(), ElementsAre("resolved fabric.acl " + fault.part));
 }
 
+// Its working minutes are thinned to a few samples by then, and its idle ones are not.
+TEST_F(Incidents, OfAServiceThatIdledSoonAfterItsStartSpareALinkThatWasAlwaysNoisy) {
+  fleet_.emplace(Scenario{.hosts = 4,
+                          .gpus_per_host = 4,
+                          .minutes = 8,
+                          .faults = {Cause::kFabricAcl},
+                          .onset = 240,
+                          .serving = true,
+                          .start = now() + 1s},
+                 LiveOptions{.agents = true}, counters_);
+  Play(320s);
+
+  const Json verdict = Ask("/api/v1/explain?host=node01");
+  EXPECT_THAT(verdict["summary"].get<std::string>(), HasSubstr("went idle"));
+  std::vector<std::string> found;
+  for (const Json& finding : verdict["findings"])
+    found.push_back(finding["role"].get<std::string>() + " " + finding["cause"].get<std::string>());
+  EXPECT_THAT(found, ElementsAre("root_cause fabric.acl", "warning link.errors"));
+}
+
 TEST_F(Incidents, OfOneJobAreNotLaidAtTheNextOnesDoor) {
   const Injected fault = Start({.minutes = 5, .faults = {Cause::kJobGpuError}, .onset = 240});
   Play(5min);
