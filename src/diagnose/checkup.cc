@@ -78,7 +78,7 @@ std::string WhyBlind(const Evidence& evidence, std::optional<PartIndex> host) {
   }
   const bool scraped = !evidence.series.Of(*host, Signal::kBootTime).empty() ||
                        !evidence.series.Of(*host, Signal::kWallClock).empty();
-  return scraped ? "its node_exporter answers, and no GPU exporter does" : "no exporter of it was scraped";
+  return scraped ? "its host metrics arrive, and no GPU metrics do" : "no exporter of it was scraped";
 }
 
 struct LayerTest {

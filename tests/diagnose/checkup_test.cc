@@ -24,8 +24,8 @@ TEST_F(Doctor, CountsAgainstTheList) {
   const Checkup checkup = Run({"N1.example.org", "n2", "n5", "n9"});
   EXPECT_EQ(checkup.expected, 4U);
   EXPECT_EQ(checkup.seen(), 2U);
-  EXPECT_THAT(Missing(checkup), ElementsAre("n5: its node_exporter answers, and no GPU exporter does",
-                                            "n9: no source mentions it"));
+  EXPECT_THAT(Missing(checkup),
+              ElementsAre("n5: its host metrics arrive, and no GPU metrics do", "n9: no source mentions it"));
   EXPECT_THAT(checkup.unexpected, ElementsAre("n3", "n4"));
 }
 
