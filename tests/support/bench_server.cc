@@ -52,9 +52,12 @@ void BenchServer::Step(LiveFleet& fleet) {
   fleet.Step([&](const LiveMessage& message) {
     if (message.target.empty()) {
       monitor().traffic.Receive("none", message.body, now);
-    } else if (const HttpReply reply = Post(message.target, message.body); reply.status >= 300) {
-      throw std::runtime_error(message.target + ": " + reply.body);
+      return;
     }
+    HttpCall call = CallTo("POST", message.target, message.body);
+    if (message.json) call.headers["content-type"] = "application/json";
+    if (const HttpReply reply = Call(std::move(call)); reply.status >= 300)
+      throw std::runtime_error(message.target + ": " + reply.body);
   });
   Tick();
 }
