@@ -29,11 +29,17 @@ Rollups RolledUp(const std::vector<Sample>& samples, Duration interval) {
 }
 
 void ClipTo(const Interval& window, DeviceSeries& series) {
+  // In milliseconds, since a damaged chunk may hold more of them than a Time can.
+  const std::int64_t first = Milliseconds(std::chrono::ceil<std::chrono::milliseconds>(window.from));
+  const std::int64_t last = Milliseconds(std::chrono::floor<std::chrono::milliseconds>(window.to));
+  const auto outside = [&](const Sample& sample) {
+    return sample.milliseconds < first || sample.milliseconds > last;
+  };
   for (auto& [key, stored] : series) {
     Rollups& rollups = stored.rollups;
     for (std::vector<Sample>* const column :
          {&stored.samples, &rollups.minimum, &rollups.maximum, &rollups.mean}) {
-      std::erase_if(*column, [&](const Sample& sample) { return !window.Contains(sample.time()); });
+      std::erase_if(*column, outside);
       Settle(*column);
     }
   }

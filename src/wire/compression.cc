@@ -145,9 +145,10 @@ std::string Gzip(std::string_view bytes) {
 std::string Zstd(std::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
                                                                                      ZSTD_freeCCtx);
+  // Without it, a bit that flips on a disk may unpack to other samples.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  packed.resize(ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.begin(), bytes.size(),
-                                  ZSTD_CLEVEL_DEFAULT));
+  packed.resize(ZSTD_compress2(context.get(), packed.data(), packed.size(), bytes.begin(), bytes.size()));
   return packed;
 }
 

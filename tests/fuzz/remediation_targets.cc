@@ -1,5 +1,4 @@
 // A kubeconfig, the answers of Kubernetes and Slurm, and a record of faults. Nothing is sent or run.
-#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -68,7 +67,7 @@ std::vector<std::string> KubernetesSeeds() {
 // What squeue prints, and after an empty line what scontrol does.
 bool ReadSlurmAnswers(const std::string& input) {
   const auto run = [&](const std::vector<std::string>& words, Duration) -> CommandResult {
-    Promise(!std::ranges::count(words, "requeue") || ParseInt64(words.back()), "what is requeued is no job");
+    Promise(words.at(1) != "requeue" || ParseInt64(words.back()), "what is requeued is no job");
     return {{.status = ProbeStatus::kOk},
             {},
             std::string(words.front() == "squeue" ? Before(input, "\n\n") : After(input, "\n\n"))};

@@ -5,6 +5,7 @@
 #include "store/record_store.h"
 #include "store/sample_store.h"
 #include "support/command_line.h"
+#include "wire/compression.h"
 
 namespace walkdown {
 namespace {
@@ -18,6 +19,27 @@ Points PointsOf(const std::vector<Sample>& samples) {
   Points points;
   for (const Sample& sample : samples) points.emplace_back(sample.milliseconds - kNoon, sample.value);
   return points;
+}
+
+TEST(StoredSeries, AreClippedOfATimeThatWouldWrapIntoTheWindow) {
+  const Time noon = Sample{kNoon}.time();
+  DeviceSeries series{
+      {"x", {.samples = {{kNoon + (std::int64_t{1} << 61U), 7}, {kNoon, 1}, {kNoon + 1, 2}}}}};
+
+  ClipTo({noon - 1us, noon + 999us}, series);
+
+  EXPECT_EQ(PointsOf(series.at("x").samples), (Points{{0, 1}}));
+}
+
+TEST(StoredBytes, WithAFlippedBitNeverUnpackToOthers) {
+  const std::string stored = "600.5 W, 61 C and 1,965 MHz";
+  const std::string packed = Zstd(stored);
+  ASSERT_EQ(Decompress("zstd", packed, 1000), stored);
+  for (std::size_t bit = 0; bit < packed.size() * 8; ++bit) {
+    std::string damaged = packed;
+    damaged[bit / 8] = static_cast<char>(static_cast<unsigned char>(damaged[bit / 8]) ^ (1U << bit % 8));
+    EXPECT_EQ(Decompress("zstd", damaged, 1000).value_or(stored), stored) << bit;
+  }
 }
 
 TEST(Chunk, GivesBackEveryBitOfAnyTimesAndValues) {
