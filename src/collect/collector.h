@@ -25,7 +25,7 @@ struct Machine {
   AgentConfig config;  // With its host name and its role settled.
   Clock now;
   std::function<Duration()> steady = SteadyTime;
-  std::function<CommandResult(const std::vector<std::string>&, Duration)> run = RunCommand;
+  CommandRunner run = RunCommand;
   std::function<Result<void>(const NetlinkRequest&, const NetlinkVisitor&)> netlink = AskNetlink;
   std::function<Result<void>(const std::string&, void*)> ethtool = AskEthtool;
   std::function<Result<HttpSend>(HttpSettings)> http = MakeHttpClient;

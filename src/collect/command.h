@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct CommandResult {
 // Runs a program with no shell and no input. At the deadline it is killed with its children, and not waited
 // for: a process that is stuck in a driver cannot die.
 CommandResult RunCommand(const std::vector<std::string>& arguments, Duration deadline);
+using CommandRunner = std::function<CommandResult(const std::vector<std::string>&, Duration)>;
 
 bool HasDied(int stuck_pid);
 

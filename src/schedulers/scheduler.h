@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -57,7 +56,6 @@ class Scheduler {
 Result<std::unique_ptr<Scheduler>> ConnectKubernetes(const SchedulerSettings& settings);
 std::unique_ptr<Scheduler> KubernetesBehind(HttpSend send, const SchedulerSettings& settings);
 
-using CommandRunner = std::function<CommandResult(const std::vector<std::string>&, Duration)>;
 // Runs scontrol and squeue, from the PATH.
 std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings, CommandRunner run = RunCommand);
 
