@@ -1,6 +1,6 @@
 #include <linux/dcbnl.h>
-#include <linux/ethtool.h>
 
+#include "support/fake_driver.h"
 #include "support/node.h"
 
 namespace walkdown {
@@ -47,21 +47,8 @@ TEST_F(FabricCollectors, QueuePairsTieAProcessToItsNic) {
 
 TEST_F(FabricCollectors, EthtoolFollowsADriverWhoseStatisticsChange) {
   GiveNic();
-  std::vector<std::pair<std::string, std::uint64_t>> statistics{{"rx0_packets", 1},
-                                                                {"rx_prio3_pause_duration", 2'000'000}};
-  machine_->ethtool = [&](const std::string&, void* request) -> Result<void> {
-    const auto command = StructIn<std::uint32_t>({static_cast<char*>(request), 4});
-    std::string answer =
-        command == ETHTOOL_GSSET_INFO ? BytesOf(static_cast<std::uint32_t>(statistics.size())) : "";
-    for (const auto& [name, value] : statistics) {
-      if (command == ETHTOOL_GSTRINGS) answer += name + std::string(ETH_GSTRING_LEN - name.size(), '\0');
-      if (command == ETHTOOL_GSTATS) answer += BytesOf(value);
-    }
-    const std::map<std::uint32_t, std::size_t> headers{
-        {ETHTOOL_GSSET_INFO, 16}, {ETHTOOL_GSTRINGS, 12}, {ETHTOOL_GSTATS, 8}};
-    answer.copy(static_cast<char*>(request) + headers.at(command), answer.size());
-    return {};
-  };
+  DriverStatistics statistics{{"rx0_packets", 1}, {"rx_prio3_pause_duration", 2'000'000}};
+  machine_->ethtool = [&](const std::string&, void* request) { return AnswerAsDriver(statistics, request); };
   const std::string pause =
       "link_pause_received_seconds_total{counted_by=ethtool,ibdev=mlx5_0,netdev=rdma0,priority=3} 2";
   EXPECT_THAT(Lines(Pass(kEthtoolCollector)), ElementsAre(pause));

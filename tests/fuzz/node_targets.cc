@@ -1,9 +1,7 @@
 // What the agent reads of its host. An input's first byte picks one of the host's files or answers, and the
 // rest takes its place.
 #include <linux/dcbnl.h>
-#include <linux/ethtool.h>
 
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -14,6 +12,7 @@
 #include "fuzz/targets.h"
 #include "pipeline/page.h"
 #include "server/scraper.h"
+#include "support/fake_driver.h"
 
 namespace walkdown {
 namespace {
@@ -86,19 +85,14 @@ void SaveUnder(const std::string& root, const std::string& name, const std::stri
   std::ofstream(path, std::ios::binary) << content;
 }
 
-// The ethtool ioctl of a driver whose `statistics` are each a name and a count.
-void AnswerAsDriver(std::string_view statistics, char* request) {
+// Each is a name and a count.
+DriverStatistics StatisticsIn(std::string_view bytes) {
   constexpr std::size_t kEntry = ETH_GSTRING_LEN + sizeof(std::uint64_t);
-  const auto count = static_cast<std::uint32_t>(statistics.size() / kEntry);
-  const auto command = StructIn<std::uint32_t>({request, sizeof(std::uint32_t)});
-  if (command == ETHTOOL_GSSET_INFO) std::memcpy(request + sizeof(ethtool_sset_info), &count, sizeof count);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (command == ETHTOOL_GSTRINGS)
-      statistics.copy(request + sizeof(ethtool_gstrings) + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN, i * kEntry);
-    if (command == ETHTOOL_GSTATS)
-      statistics.copy(request + sizeof(ethtool_stats) + i * sizeof(std::uint64_t), sizeof(std::uint64_t),
-                      i * kEntry + ETH_GSTRING_LEN);
-  }
+  DriverStatistics statistics;
+  for (; bytes.size() >= kEntry; bytes.remove_prefix(kEntry))
+    statistics.emplace_back(bytes.substr(0, ETH_GSTRING_LEN),
+                            StructIn<std::uint64_t>(bytes.substr(ETH_GSTRING_LEN)));
+  return statistics;
 }
 
 std::shared_ptr<Machine> MachineWith(const std::string& root,
@@ -120,8 +114,7 @@ std::shared_ptr<Machine> MachineWith(const std::string& root,
     return Result<void>();
   };
   machine->ethtool = [&answers](const std::string&, void* request) {
-    AnswerAsDriver(answers.at("$driver"), static_cast<char*>(request));
-    return Result<void>();
+    return AnswerAsDriver(StatisticsIn(answers.at("$driver")), request);
   };
   machine->http = [&answers](const HttpSettings&) -> Result<HttpSend> {
     return [&answers](const HttpRequest&) -> Result<HttpResponse> {
