@@ -2,6 +2,7 @@
 #include "base/disk.h"
 #include "base/text.h"
 #include "diagnose/diagnose.h"
+#include "formats/stream/splice.h"
 #include "server/uploads.h"
 #include "sources/case.h"
 #include "support/files.h"
@@ -42,6 +43,14 @@ TEST(RecordedFaults, TwoLinksThatCarryTheSameLossyFlowsAreBothSparedWithoutPacke
       Recorded("silent-loss", [](Observations& source) { Forget(source, Signal::kRxPackets); });
   EXPECT_EQ(verdict.outcome, Outcome::kInconclusive);
   EXPECT_THAT(verdict.notes, Contains(HasSubstr("nothing tells which loses their packets")));
+}
+
+// A lost segment ends one member's collective 200 ms after the others', who all seem to have come late.
+TEST(RecordedFaults, ARankThatIsNoLaterThanMostIsNeverTheOneWaitedFor) {
+  for (Time to = At("2027-01-01T03:54:48Z"); to < At("2027-01-01T03:55:05Z"); to += 1s) {
+    const Verdict verdict = Recorded("coincidence", [&](Observations& source) { Clip(source, {.to = to}); });
+    EXPECT_THAT(RootCauses(verdict), Not(Contains("host.cpu host/node02"))) << Rfc3339(to);
+  }
 }
 
 TEST(RecordedFaults, AQueuesDropsAreNotTakenForALossyCable) {

@@ -133,6 +133,7 @@ class Arrivals {
   // The ranks, or hosts where ranks are unknown, that are late in nearly every operation from some time on.
   std::vector<Late> AlwaysLate() const {
     std::vector<Late> late;
+    std::set<PartIndex> no_later_than_most;
     std::map<std::pair<Time, Time>, double> usual_leads;  // Thousands of ranks may be late over one span.
     for (const auto& [part, leads] : leads_) {
       const std::optional<Episode> episode =
@@ -148,6 +149,8 @@ class Arrivals {
       }
       const auto [usual, added] = usual_leads.try_emplace({episode->span.from, episode->span.to});
       if (added) usual->second = MedianLeadWithin(episode->span);
+      if (usual->second >= kAlwaysShare * MeanWithin(leads, episode->span).value_or(0))
+        no_later_than_most.insert(part);
       const std::string text = fmt::format(
           "arrives {} after the first rank in {} of {} collectives between hosts; the median rank {} after",
           FormatDuration(FromSeconds(episode->level)), episode->bad_points, in_span,
@@ -157,6 +160,10 @@ class Arrivals {
                       .share = ShareOfStep(episode->level),
                       .facts = {{Layer::kCollective, text, episode->origin}}});
     }
+    // A member that waits for a lost packet ends after the others, who then all seem to have come late. One
+    // of them is so every time by chance. Members that really are late together are all found.
+    if (2 * late.size() < leads_.size())
+      std::erase_if(late, [&](const Late& one) { return no_later_than_most.contains(one.part); });
     return late;
   }
 
