@@ -53,6 +53,17 @@ std::optional<Fact> LostByItsPeers(const RuleInput& input, PartIndex host) {
   return fact;
 }
 
+Suspect FellSilent(const RuleInput& input, PartIndex host, const Point& last) {
+  const std::string text =
+      fmt::format("all readings of {} end at {}", input.graph[host].name, ClockTime(last.to));
+  return {.cause = "host.down"_cause,
+          .part = host,
+          .onset = last.to,
+          .effect = {.harm = Harm::kStops},
+          .facts = {{Layer::kHost, text, last.origin}},
+          .joins_its_like = true};
+}
+
 // Every port that faces it went down with its last reading, and has stayed so.
 std::optional<Suspect> SilentWithItsLinks(const RuleInput& input, PartIndex host) {
   std::optional<Point> last;
@@ -77,17 +88,9 @@ std::optional<Suspect> SilentWithItsLinks(const RuleInput& input, PartIndex host
                      state.back().origin});
   }
   if (drops.empty()) return std::nullopt;
+  Suspect suspect = FellSilent(input, host, *last);
   // With one link, the cable may have failed, and have carried the readings too.
-  Suspect suspect{
-      .cause = "host.down"_cause,
-      .part = host,
-      .sign = drops.size() > 1 ? Sign::kMeasured : Sign::kInferred,
-      .onset = last->to,
-      .effect = {.harm = Harm::kStops},
-      .facts = {{Layer::kHost,
-                 fmt::format("all readings of {} end at {}", input.graph[host].name, ClockTime(last->to)),
-                 last->origin}},
-      .joins_its_like = true};
+  suspect.sign = drops.size() > 1 ? Sign::kMeasured : Sign::kInferred;
   for (Fact& drop : drops) suspect.Corroborate(std::move(drop));
   return suspect;
 }
@@ -137,16 +140,9 @@ Judgements JudgeSilentHosts(const RuleInput& input) {
   if (boots.empty() || (silence.until && !rebooted) || std::ranges::any_of(fatal.all, spoke) ||
       std::ranges::min(others_until) < silence.last.to + kSameMoment)
     return out;
-  Suspect suspect{
-      .cause = "host.down"_cause,
-      .part = host,
-      .onset = silence.last.to,
-      .effect = {.harm = Harm::kStops, .nature = Nature::kNormal},
-      .facts = {{Layer::kHost,
-                 fmt::format("all readings of {} end at {}; those of {} go on", input.graph[host].name,
-                             ClockTime(silence.last.to), Count(others_until.size(), "other host")),
-                 silence.last.origin}},
-      .joins_its_like = true};
+  Suspect suspect = FellSilent(input, host, silence.last);
+  suspect.effect.nature = Nature::kNormal;
+  suspect.facts.front().text += fmt::format("; those of {} go on", Count(others_until.size(), "other host"));
   if (rebooted) suspect.Corroborate({Layer::kHost, "it came back with a new boot time", boots.back().origin});
   if (std::optional<Fact> lost = LostByItsPeers(input, host)) suspect.Corroborate(std::move(*lost));
   if (!suspect.supports.Has(Support::kSecondSignal)) suspect.sign = Sign::kInferred;
