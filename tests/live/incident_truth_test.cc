@@ -77,6 +77,32 @@ TEST_F(IncidentTruth, OneStoredWithoutItsTimesTakesThemFromItsHistory) {
   EXPECT_EQ(incident.told, Time(3000us));
 }
 
+TEST_F(IncidentTruth, ACauseThatLaterEvidenceSpeaksAgainstIsWithdrawn) {
+  Finding finding{.role = Role::kRootCause, .cause = "host.cpu"_cause, .part = "host/n1", .onset = now()};
+  const auto diagnose_twice = [&] {
+    for (int round = 0; round < 2; ++round) {
+      server_->now += 5s;
+      ASSERT_TRUE(
+          server_->monitor().incidents.Apply({.scope = "7",
+                                              .job = "7",
+                                              .sightings = {{.finding = finding}},
+                                              .why_over = [](const Incident&, const Sighting*) { return ""; },
+                                              .newest = now()},
+                                             now()));
+    }
+  };
+  diagnose_twice();
+  finding.role = Role::kWarning;
+  diagnose_twice();
+  EXPECT_THAT(Listed(), ElementsAre("open host.cpu host/n1"));
+
+  finding.grounds = {{Aspect::kMechanism, false, "their utilisation did not fall"}};
+  diagnose_twice();
+  diagnose_twice();
+  EXPECT_THAT(Listed("?role=all"), ElementsAre("resolved host.cpu host/n1"));
+  EXPECT_THAT(Ask(RootCause())["history"].back().dump(), HasSubstr("their utilisation did not fall"));
+}
+
 TEST_F(IncidentTruth, AWarningHasAVerdictOnItsPart) {
   Start({.minutes = 8, .faults = {"host.clock"_cause}, .onset = 240});
   Play(8min);

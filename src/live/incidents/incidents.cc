@@ -47,10 +47,14 @@ Verdict VerdictOnPart(const Verdict& whole, const Sighting& sighting) {
   Verdict verdict{.outcome = Outcome::kFault,
                   .window = whole.window,
                   .summary = finding.headline + ".",
+                  .blind = whole.blind,
+                  .not_checked = whole.not_checked,
                   .notes = whole.notes};
   if (finding.timed) verdict.symptoms = whole.symptoms;
   if (!whole.job && std::ranges::count(whole.drain, sighting.host) > 0) {
     verdict.drain = {sighting.host};
+  } else if (finding.jobs_word) {
+    finding.action = "Only a job's output reports it, so confirm it on the host first. " + finding.action;
   } else if (sighting.finding.role == Role::kWarning) {
     finding.action = "It hurts no work now, so this can wait until the part is free. " + finding.action;
   }
@@ -134,6 +138,8 @@ class Incidents::Update {
         if (sighting.may_open && HasStood(finding)) Adopt(Edit(*known), sighting, "now hurts the work");
       } else if (root_cause == known->root_cause && known->scope == assessment_.scope) {
         Refresh(*known, sighting);
+      } else if (!root_cause && known->scope == assessment_.scope) {
+        WithdrawIfRefuted(*known, sighting);
       } else if (root_cause && sighting.may_open && !assessment_.job.empty() &&
                  !known->jobs.contains(assessment_.job)) {
         Edit(*known).jobs.insert(assessment_.job);
@@ -155,6 +161,17 @@ class Incidents::Update {
     } else if (!root_cause || !Supersede(sighting)) {
       Adopt(Edit({.id = ++owner_.last_id_, .opened = now_, .back = now_}), sighting, "opened");
     }
+  }
+
+  // A cause that only fails to be confirmed keeps its incident: its onset may have left the window.
+  void WithdrawIfRefuted(const Incident& known, const Sighting& sighting) {
+    const Finding& finding = sighting.finding;
+    const auto against = std::ranges::find(finding.grounds, false, &Ground::holds);
+    if (against == finding.grounds.end() || sighting.over || known.job != assessment_.job ||
+        now_ - known.opened > kStillRevised || !HasStood(finding))
+      return;
+    Edit(known).resolved = now_;
+    Note(Edit(known), now_, "resolved: it is not the cause after all, since " + against->text);
   }
 
   // Gives the sighting the place of the young incidents that the verdict has dropped for it.
