@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/agent_config.h"
-#include "live/schedule/detectors.h"
+#include "detect/detectors.h"
 #include "model/observations/collector_output.h"
 
 namespace walkdown {

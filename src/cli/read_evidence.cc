@@ -7,7 +7,7 @@
 #include "cli/progress.h"
 #include "cli/read_server.h"
 #include "cli/read_walkdown.h"
-#include "collect/command.h"
+#include "process/command.h"
 #include "report/page.h"
 #include "sources/archive.h"
 #include "sources/files.h"

@@ -10,8 +10,8 @@
 
 #include "base/redact.h"
 #include "base/text.h"
-#include "collect/command.h"
 #include "collect/host_files.h"
+#include "process/command.h"
 
 namespace walkdown {
 namespace {

@@ -8,10 +8,10 @@
 #include <fnmatch.h>
 #include <algorithm>
 #include "base/host_fs.h"
-#include "collect/command.h"
 #include "collect/netlink.h"
 #include "config/agent_config.h"
 #include "model/observations/collector_output.h"
+#include "process/command.h"
 
 namespace walkdown {
 

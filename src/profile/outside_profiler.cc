@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/disk.h"
-#include "collect/command.h"
+#include "process/command.h"
 
 namespace walkdown {
 

@@ -9,9 +9,9 @@
 
 #include "base/disk.h"
 #include "base/text.h"
-#include "collect/command.h"
 #include "formats/tree.h"
 #include "net/http_client.h"
+#include "process/command.h"
 #include "remediate/documents.h"
 
 namespace walkdown {

@@ -7,9 +7,9 @@
 
 #include "base/disk.h"
 #include "base/text.h"
-#include "collect/command.h"
 #include "config/yaml_fields.h"
 #include "formats/tree.h"
+#include "process/command.h"
 
 namespace walkdown {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/result.h"
-#include "collect/command.h"
 #include "config/remediation_policy.h"
 #include "net/http_client.h"
+#include "process/command.h"
 
 namespace walkdown {
 

@@ -1,8 +1,8 @@
 // The detectors must flag whatever a rule would find, or the server never runs that rule.
 #include <algorithm>
 
+#include "detect/detectors.h"
 #include "diagnose/triggers.h"
-#include "live/schedule/detectors.h"
 #include "model/catalogue/exported_metric.h"
 #include "support/live.h"
 

@@ -3,9 +3,9 @@
 #include <absl/strings/str_replace.h>
 #include <xxhash.h>
 
-#include "collect/command.h"
 #include "export/spool/sender.h"
 #include "formats/stream/stream.h"
+#include "process/command.h"
 #include "support/command_line.h"
 #include "support/live.h"
 

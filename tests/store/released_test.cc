@@ -1,6 +1,6 @@
 // Data folders that earlier releases wrote. Each holds a simulated job that lost a GPU, replayed to that
 // release's server, which was then killed with one sample in its log. They are never written again.
-#include "collect/command.h"
+#include "process/command.h"
 #include "support/live.h"
 
 namespace walkdown {

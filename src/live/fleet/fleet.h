@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "detect/detectors.h"
 #include "live/fleet/gpu_board.h"
-#include "live/schedule/detectors.h"
 #include "model/observations/observations.h"
 #include "store/state_store.h"
 

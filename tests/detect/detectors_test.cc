@@ -1,4 +1,4 @@
-#include "live/schedule/detectors.h"
+#include "detect/detectors.h"
 
 #include "sim/random.h"
 #include "support/files.h"

@@ -1,4 +1,4 @@
-#include "live/schedule/detectors.h"
+#include "detect/detectors.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "collect/command.h"
+#include "process/command.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
