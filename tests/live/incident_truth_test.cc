@@ -77,30 +77,56 @@ TEST_F(IncidentTruth, OneStoredWithoutItsTimesTakesThemFromItsHistory) {
   EXPECT_EQ(incident.told, Time(3000us));
 }
 
-TEST_F(IncidentTruth, ACauseThatLaterEvidenceSpeaksAgainstIsWithdrawn) {
-  Finding finding{.role = Role::kRootCause, .cause = "host.cpu"_cause, .part = "host/n1", .onset = now()};
-  const auto diagnose_twice = [&] {
-    for (int round = 0; round < 2; ++round) {
-      server_->now += 5s;
-      ASSERT_TRUE(
-          server_->monitor().incidents.Apply({.scope = "7",
-                                              .job = "7",
-                                              .sightings = {{.finding = finding}},
-                                              .why_over = [](const Incident&, const Sighting*) { return ""; },
-                                              .newest = now()},
-                                             now()));
+class SecondThoughts : public IncidentTruth {
+ protected:
+  // Every two seconds, as the samples come.
+  void Find(const std::vector<Finding>& findings, Duration length) {
+    Assessment assessment{.scope = "7",
+                          .job = "7",
+                          .why_over = [](const Incident&, const Sighting*) { return ""; },
+                          .interval = 2s};
+    for (const Finding& finding : findings) assessment.sightings.push_back({.finding = finding});
+    for (const Time end = now() + length; now() < end; server_->now += 2s) {
+      assessment.newest = now();
+      ASSERT_TRUE(server_->monitor().incidents.Apply(assessment, now()));
     }
-  };
-  diagnose_twice();
-  finding.role = Role::kWarning;
-  diagnose_twice();
+  }
+
+  Finding cpu_{
+      .role = Role::kRootCause, .cause = "host.cpu"_cause, .part = "host/n1", .onset = now(), .timed = true};
+  Ground against_{Aspect::kMechanism, false, "their utilisation did not fall"};
+};
+
+TEST_F(SecondThoughts, ABusyHostThatOnlyFitsInTimeWaitsForTheGpusToShowIt) {
+  Find({cpu_}, 8s);
+  EXPECT_THAT(Listed(), IsEmpty());
+  cpu_.grounds = {{Aspect::kMechanism, true}};
+  Find({cpu_}, 2s);
+  EXPECT_THAT(Listed(), ElementsAre("open host.cpu host/n1"));
+}
+
+TEST_F(SecondThoughts, ACauseThatLaterEvidenceSpeaksAgainstIsWithdrawn) {
+  Find({cpu_}, 20s);
+  cpu_.role = Role::kWarning;
+  Find({cpu_}, 20s);
   EXPECT_THAT(Listed(), ElementsAre("open host.cpu host/n1"));
 
-  finding.grounds = {{Aspect::kMechanism, false, "their utilisation did not fall"}};
-  diagnose_twice();
-  diagnose_twice();
+  cpu_.grounds = {against_};
+  Find({cpu_}, 20s);
   EXPECT_THAT(Listed("?role=all"), ElementsAre("resolved host.cpu host/n1"));
-  EXPECT_THAT(Ask(RootCause())["history"].back().dump(), HasSubstr("their utilisation did not fall"));
+  EXPECT_THAT(Ask(RootCause())["history"].back().dump(), HasSubstr(against_.text));
+}
+
+TEST_F(SecondThoughts, ARivalTakesTheIncidentOverWithoutAGap) {
+  Find({cpu_}, 20s);
+  const Finding link{
+      .role = Role::kRootCause, .cause = "link.errors"_cause, .part = "port/leaf/1", .onset = cpu_.onset};
+  cpu_.role = Role::kWarning;
+  cpu_.grounds = {against_};
+  Find({link, cpu_}, 20s);
+
+  EXPECT_THAT(Listed(), ElementsAre("open link.errors port/leaf/1"));
+  EXPECT_THAT(Ask(RootCause())["history"].dump(), Not(HasSubstr("resolved")));
 }
 
 TEST_F(IncidentTruth, AWarningHasAVerdictOnItsPart) {

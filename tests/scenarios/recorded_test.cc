@@ -53,6 +53,14 @@ TEST(RecordedFaults, ARankThatIsNoLaterThanMostIsNeverTheOneWaitedFor) {
   }
 }
 
+TEST(RecordedFaults, ASmallFallInUtilisationDoesNotShowThatABusyHostMadeALargeSlowdown) {
+  for (Time to = At("2027-01-01T05:10:31Z"); to < At("2027-01-01T05:10:45Z"); to += 1s) {
+    const Verdict verdict =
+        Recorded("coincidence-in-noise", [&](Observations& source) { Clip(source, {.to = to}); });
+    EXPECT_THAT(RootCauses(verdict), Not(Contains("host.cpu host/node02"))) << Rfc3339(to);
+  }
+}
+
 TEST(RecordedFaults, AQueuesDropsAreNotTakenForALossyCable) {
   const Verdict verdict =
       Recorded("congestion", [](Observations& source) { Forget(source, Signal::kTxDiscards); });

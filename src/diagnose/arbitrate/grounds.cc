@@ -26,11 +26,12 @@ std::optional<Ground> GroundOfIdling(const RuleInput& input, const Slowdown& slo
     if (!host || one == host) most = std::max(most, std::optional(share));
   }
   if (!most) return std::nullopt;
-  const bool idle = *most >= std::min(slowdown.LostShare(), kHarmfulAlone) / 2;
+  const bool idle = *most >= std::min(kLeastShareOfHarm * slowdown.LostShare(), kHarmfulAlone);
   return Ground{
       Aspect::kMechanism, idle,
       idle ? fmt::format("it starves GPUs of input, and their utilisation fell by {}", Percent(*most))
-           : "it would starve GPUs of input, and their utilisation did not fall"};
+           : fmt::format("it would starve GPUs of input, and their utilisation {}",
+                         *most < 0.01 ? "did not fall" : "fell by only " + Percent(*most))};
 }
 
 std::optional<Ground> GroundOfMechanism(const RuleInput& input, const Slowdown& slowdown,
@@ -118,8 +119,11 @@ std::optional<Ground> GroundOfVaryingCourse(const RuleInput& input, const Slowdo
   const double freedom = static_cast<double>(paces.size()) - 2;
   const double score = correlation * std::sqrt(freedom / std::max(1 - correlation * correlation, 1e-9));
   const bool follows = score >= CriticalScore(static_cast<double>(suspects), freedom);
+  // A job that has been evenly slow since then has no course to follow.
+  const bool varies =
+      Quantile(paces, 0.9).value_or(0) > (1 + slowdown.fraction / 3) * Quantile(paces, 0.1).value_or(0);
   // Between the two, the samples are too few to tell.
-  if (!follows && (score > 1 || slowdown.course == Course::kSteady)) return std::nullopt;
+  if (!follows && (score > 1 || slowdown.course == Course::kSteady || !varies)) return std::nullopt;
   return Ground{Aspect::kCourse, follows,
                 fmt::format("it {} with the step time (rank correlation {:.2f} over {} samples)",
                             follows ? "moves" : "does not move", correlation, paces.size())};

@@ -35,6 +35,14 @@ Duration Patience(const Finding& finding, const Assessment& assessment) {
   // Of a fault that began long ago, as in a sender's backlog, every exporter has told already.
   const bool told = finding.onset && assessment.newest - *finding.onset > 8min;
   const Duration one_round = told ? 1s : std::clamp<Duration>(assessment.interval, 2s, 30s);
+  // A host is often busy for no harm. Whether its GPUs starve shows only after six samples.
+  const bool shown = std::ranges::any_of(finding.grounds, [](const Ground& one) {
+    return one.holds && one.aspect != Aspect::kTime && one.aspect != Aspect::kSize;
+  });
+  if (finding.role == Role::kRootCause && finding.timed && !shown &&
+      finding.confidence != Confidence::kConfirmed &&
+      BuiltInCatalogue()[finding.cause].slows == Mechanism::kStarvesInput)
+    return 5 * one_round;
   const bool inferred =
       finding.part.starts_with("job/") || BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort);
   return inferred ? std::max<Duration>(one_round, 6s) : one_round;
@@ -167,8 +175,8 @@ class Incidents::Update {
   void WithdrawIfRefuted(const Incident& known, const Sighting& sighting) {
     const Finding& finding = sighting.finding;
     const auto against = std::ranges::find(finding.grounds, false, &Ground::holds);
-    if (against == finding.grounds.end() || sighting.over || known.job != assessment_.job ||
-        now_ - known.opened > kStillRevised || !HasStood(finding))
+    if (against == finding.grounds.end() || sighting.over || changed_[known.id].id != 0 ||
+        known.job != assessment_.job || now_ - known.opened > kStillRevised || !HasStood(finding))
       return;
     Edit(known).resolved = now_;
     Note(Edit(known), now_, "resolved: it is not the cause after all, since " + against->text);
