@@ -2,6 +2,7 @@
 //
 //     walkdown_live_bench latency SEEDS [CAUSE]   seconds from each fault's onset to its incident
 //     walkdown_live_bench healthy HOURS INTERVAL  incidents on a healthy fleet of 512 GPUs
+//     walkdown_live_bench whole HOSTS [CAUSE]     faint faults on one host of a large job
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,10 +19,11 @@ constexpr Duration kPatience = 12min;
 // The simulated exporters have no counters for single NVLinks, so the GPU is the smallest part for a bad one.
 // A link that will flap is at first a link that is down.
 bool IsRight(const Incident& incident, const Injected& fault) {
-  const bool cause = incident.cause == fault.cause.name() ||
-                     (fault.cause == "link.flap"_cause && incident.cause == "link.down");
-  return cause && (incident.part == fault.part || (fault.cause == "nvlink.degraded"_cause &&
-                                                   fault.part.contains(After(incident.part, "gpu"))));
+  const bool cause = incident.cause == fault.cause ||
+                     (fault.cause == "link.flap"_cause && incident.cause == "link.down"_cause);
+  return cause &&
+         (incident.part.text() == fault.part || (fault.cause == "nvlink.degraded"_cause &&
+                                                 fault.part.contains(After(incident.part.text(), "gpu"))));
 }
 
 int Latency(int seeds, std::string_view only) {
@@ -50,9 +52,10 @@ int Latency(int seeds, std::string_view only) {
         server.Step(fleet);
         for (const Incident& incident : server.Incidents()) {
           if (IsRight(incident, fault) && !found) found = server.now;
-          if (!IsRight(incident, fault) && mistakes.insert(incident.cause + incident.part).second)
+          if (!IsRight(incident, fault) &&
+              mistakes.insert(std::string(incident.cause.name()) + incident.part.text()).second)
             fmt::print(stderr, "{} seed {}: at {:+.0f} s, {} on {}\n", cause.name(), seed,
-                       Seconds(server.now - *fault.onset), incident.cause, incident.part);
+                       Seconds(server.now - *fault.onset), incident.cause.name(), incident.part.text());
         }
       }
       if (found) delays.push_back(Seconds(*found - *fault.onset));
@@ -66,6 +69,40 @@ int Latency(int seeds, std::string_view only) {
                delays.back(), missed, wrong);
     std::ignore = std::fflush(stdout);
     failures += missed + wrong;
+  }
+  return failures == 0 ? 0 : 1;
+}
+
+// The slowdown is under the thresholds of the detectors of series, so only the job's steps raise a flag.
+int Whole(int hosts, std::string_view only) {
+  constexpr double kFaint = 0.03;
+  int failures = 0;
+  std::uint64_t seed = 0;
+  fmt::print("{:<18} {:>10} {:>6} {:>6} {:>10} {:>10}\n", "cause", "host", "found", "wrong", "diagnoses",
+             "explain, s");
+  for (const CauseId& cause : {"gpu.thermal"_cause, "gpu.power"_cause, "host.cpu"_cause, "storage.slow"_cause,
+                               "link.errors"_cause}) {
+    ++seed;
+    if (!only.empty() && only != cause.name()) continue;
+    std::vector<double> counters;
+    LiveFleet fleet(
+        {.seed = seed, .hosts = hosts, .minutes = 14, .faults = {cause}, .slowdown = kFaint, .onset = 400},
+        {.scrape_seconds = 15, .inspect_every = 6}, counters);
+    const Injected fault = fleet.injected().front();
+    const auto is_right = [&](const Incident& incident) { return IsRight(incident, fault); };
+    BenchServer server;
+    while (!fleet.done() && std::ranges::none_of(server.Incidents(), is_right)) server.Step(fleet);
+    const std::vector<Incident> incidents = server.Incidents();
+    const bool found = std::ranges::any_of(incidents, is_right);
+    const auto wrong = std::ranges::count_if(incidents, std::not_fn(is_right));
+    const Time began = MonotonicTime();
+    const bool agrees = server.Get("/api/v1/explain?job=4471").body.contains(fault.part);
+    fmt::print("{:<18} {:>10} {:>6} {:>6} {:>10} {:>10.2f}{}\n", cause.name(), fault.host,
+               found ? FormatDuration(server.now - fault.onset.value_or(server.now)) : "no", wrong,
+               server.monitor().diagnosis_scheduler.counters().diagnoses.load(),
+               Seconds(MonotonicTime() - began), agrees ? "" : "  explain does not name it");
+    std::ignore = std::fflush(stdout);
+    failures += found && agrees && wrong == 0 ? 0 : 1;
   }
   return failures == 0 ? 0 : 1;
 }
@@ -98,7 +135,8 @@ int main(int count, char** arguments) try {
   const int amount = walkdown::ParseInt(words[1]).value_or(1);
   if (words[0] == "latency") return walkdown::Latency(amount, words[2]);
   if (words[0] == "healthy") return walkdown::Healthy(amount, walkdown::ParseInt(words[2]).value_or(15));
-  throw std::invalid_argument("expected latency or healthy");
+  if (words[0] == "whole") return walkdown::Whole(amount, words[2]);
+  throw std::invalid_argument("expected latency, healthy or whole");
 } catch (const std::exception& failure) {
   std::ignore = std::fputs(failure.what(), stderr);
   return 2;

@@ -55,6 +55,7 @@ struct ServeArguments {
   std::string otlp_grpc;
   std::string advertise;
   std::string prometheus;
+  std::string kubeconfig;
   bool no_tokens = false;
   bool plain_text = false;
   bool replay = false;

@@ -27,6 +27,9 @@ Result<ServerConfig> ConfigOf(const ServeArguments& arguments) {
   if (!arguments.prometheus.empty() && !IsHttpUrl(arguments.prometheus))
     return Failure(ErrorKind::kUsage, "expected a URL such as http://prometheus:9090", "--prometheus");
   if (config && !arguments.prometheus.empty()) config->prometheus.http.url = arguments.prometheus;
+  if (config && !arguments.kubeconfig.empty()) config->prometheus.kubeconfig = arguments.kubeconfig;
+  if (config && !config->prometheus.kubeconfig.empty() && config->prometheus.http.url.empty())
+    return Failure(ErrorKind::kUsage, "requires --prometheus", "--kubeconfig");
   if (config && config->cluster && arguments.replay)
     return Failure(ErrorKind::kUsage, "recorded faults must stay out of a cluster's stores", "--replay");
   if (!config || arguments.advertise.empty()) return config;

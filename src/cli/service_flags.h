@@ -91,6 +91,10 @@ inline void AddServeFlags(CLI::App& command, ServeArguments& serve) {
       .add_option("--prometheus", serve.prometheus,
                   "Watch the samples of this Prometheus, VictoriaMetrics, Mimir or Thanos")
       ->type_name("URL");
+  command
+      .add_option("--kubeconfig", serve.kubeconfig,
+                  "With --prometheus: learn jobs and their endings from this cluster")
+      ->type_name("FILE");
   command.add_option("--advertise", serve.advertise, "Where the other servers of a cluster reach this one")
       ->type_name("URL");
   command.add_option("--config", serve.config, "A YAML file, which SIGHUP reads again")->type_name("FILE");

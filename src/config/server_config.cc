@@ -138,7 +138,9 @@ class ConfigReader : public ServiceFields {
     table.insert(table.end(), {{"url", Url(watched.http.url)},
                                {"headers", Headers(watched.http)},
                                {"interval", Length(watched.interval)},
-                               {"delay", Length(watched.delay)}});
+                               {"delay", Length(watched.delay)},
+                               {"slurm", Flag(watched.slurm)},
+                               {"kubeconfig", Path(watched.kubeconfig)}});
     ReadMap(node, table);
   }
 

@@ -90,7 +90,9 @@ struct ScrapeJob {
 struct WatchedServer {
   HttpSettings http{.timeout = 30s};  // With no URL, none is.
   Duration interval = 15s;
-  Duration delay = 30s;  // How much later than another sample of the same time one may show.
+  Duration delay = 30s;    // How much later than another sample of the same time one may show.
+  bool slurm = true;       // Its jobs are learned too, where squeue is installed.
+  std::string kubeconfig;  // Likewise.
 
   bool operator==(const WatchedServer&) const = default;
 };

@@ -77,6 +77,13 @@ Alarm SeriesDetector::ObserveLate(Signal signal, double value) const {
   return IsExactTest(trigger.test) && BitsThatCount(trigger, value) != last_ ? Alarm::kUrgent : Alarm::kNone;
 }
 
+std::optional<SeriesLevel> SeriesDetector::Level(Signal signal) const {
+  const TriggerTest test = EagerTriggerOf(signal).test;
+  if (test == TriggerTest::kNothing || test == TriggerTest::kIncreases || seen_ < 3) return std::nullopt;
+  const auto last = static_cast<float>(std::clamp(last_, -1e30, 1e30));
+  return IsExactTest(test) ? SeriesLevel{last, last} : SeriesLevel{recent_, usual_};
+}
+
 Alarm StepDetector::Observe(const StepDetail& step, Time now) {
   // The symptom goes by the job's own noise, and so does this, once it has seen enough steps.
   constexpr double kUsualChanges = 2.5;

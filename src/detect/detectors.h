@@ -19,6 +19,12 @@ enum class Alarm : std::uint8_t {
   kUrgent,  // A state has changed, or something has failed.
 };
 
+// A gauge's level, or a counter's rate.
+struct SeriesLevel {
+  float recent = 0;  // Of its last few samples.
+  float usual = 0;   // Of its last few dozen.
+};
+
 // Compares the last few samples of a series with its last few dozen.
 class SeriesDetector {
  public:
@@ -26,6 +32,8 @@ class SeriesDetector {
   Alarm Observe(Signal signal, double value, Duration elapsed);
   // Of a sample that is older than the last. It is not learned from.
   Alarm ObserveLate(Signal signal, double value) const;
+  // Empty until it has seen a few, and for a signal whose level says nothing.
+  std::optional<SeriesLevel> Level(Signal signal) const;
 
  private:
   double last_ = 0;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "live/data_folder.h"
+#include "live/fleet/fleet_views.h"
 #include "live/intake/misdated_samples.h"
 
 namespace walkdown {
@@ -40,22 +41,22 @@ Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const
   const Result<std::vector<std::string>> damage = stores.Open(config, now);
   monitor->ReportDamage(damage ? *damage : stores.TakeDamage());
   TRY(damage);
-  TRY(monitor->fleet.Load(stores.state));
+  TRY(monitor->fleet.Edit()->Load(stores.state));
   TRY(monitor->incidents.Load());
   TRY_ASSIGN(const std::optional<Time> newest, monitor->NewestStored());
   TRY(stores.clock.Start(now, steady, log, stores.state, newest));
   if (stores.shared()) TRY(monitor->replicator.Hear(now()));
   TRY(monitor->samples.Recover(now()));
   const Time ageing = stores.clock.Ageing();
-  monitor->fleet.ExpireDevices(ageing, ageing - config.forget_after, Time());
+  monitor->fleet.Edit()->devices.Expire(ageing, ageing - config.forget_after, Time());
   // What was flagged and not yet diagnosed is forgotten, so each job is looked at once.
-  monitor->fleet.FlagEveryJob();
+  monitor->fleet.Edit()->attempts.FlagAll();
   return monitor;
 }
 
 Result<std::optional<Time>> Monitor::NewestStored() {
   TRY_ASSIGN(Time newest, stores.records.Newest());
-  for (const Device* const device : fleet.Roots()) newest = std::max(newest, device->newest);
+  for (const DeviceSpellings& device : DevicesOf(fleet)) newest = std::max(newest, device.newest);
   if (const std::optional<Interval> days = stores.samples.periods().WholeDays())
     newest = std::max(newest, days->to);
   stores.samples.ForEachHot([&](SeriesId, std::string_view, std::span<const Sample> hot) {
@@ -88,8 +89,7 @@ void Monitor::Confer(Time now) {
   if (regrouped_.exchange(false)) records.ForgetLines();
   if (lost_one_.exchange(false)) {
     // It may have died between storing a thing and flagging it.
-    const std::scoped_lock lock(fleet.mutex);
-    fleet.FlagEveryJob();
+    fleet.Edit()->attempts.FlagAll();
   }
   Result<void> done = replicator.Tell();
   if (done) done = replicator.Hear(now);
@@ -130,9 +130,9 @@ void Monitor::StoreTraffic(Time now, bool all) {
       Complain("store sFlow or IPFIX", StatusOf(stored), now);
     }
   }
-  const std::scoped_lock lock(fleet.mutex);
-  fleet.board.Record(now);
-  Complain("store the fleet", fleet.Save(stores.state, false), now);
+  const auto index = fleet.Edit();
+  index->board.Record(now);
+  Complain("store the fleet", index->Save(stores.state, false), now);
 }
 
 Result<Time> Monitor::MayDropBefore(Time before) const {
@@ -143,9 +143,9 @@ Result<void> Monitor::Age(Time now, const std::function<bool()>& go_on) {
   const StoreConfig store = settings.Get()->store;
   const Time oldest = now - std::max(store.retention, store.full_resolution);
   {
-    const std::scoped_lock lock(fleet.mutex);
-    fleet.ForgetOldJobs(now);
-    fleet.ExpireDevices(now, now - settings.Get()->forget_after, oldest);
+    const auto index = fleet.Edit();
+    index->attempts.ForgetOld(now);
+    index->devices.Expire(now, now - settings.Get()->forget_after, oldest);
   }
   incidents.Forget(now);
   if (!stores.Term()) return {};
@@ -219,6 +219,10 @@ void Monitor::Maintain(Time now, const std::function<bool()>& go_on) {
   if (HasPassed(1min, clock_saved_, now) && stores.Term()) {
     clock_saved_ = now;
     Complain("save the time", stores.clock.Save(stores.state), now);
+  }
+  if (HasPassed(10s, compared_, now)) {
+    compared_ = now;
+    samples.CompareHosts(now);
   }
   if (HasPassed(5s, measured_, now)) {
     measured_ = now;

@@ -33,7 +33,6 @@ class Monitor {
   // Seals the hot window, mends and ages the stores and holds them under their cap, when each is due.
   void Maintain(Time now, const std::function<bool()>& go_on);
 
-  void Note(const std::string& line) const { log_(line); }
   // Logs a failure, at most once a minute for each literal.
   void Complain(std::string_view doing, const Result<void>& result, Time now);
 
@@ -55,7 +54,6 @@ class Monitor {
   // Is told that all before a time is about to be dropped, and returns how far that may go. It is set before
   // the first call of Maintain, if at all.
   std::function<Result<Time>(Time)> before_dropping;
-  std::mutex evidence_mutex;  // Held to change an incident's bundle. It is taken before all others.
 
  private:
   Result<void> Age(Time now, const std::function<bool()>& go_on);
@@ -71,6 +69,7 @@ class Monitor {
   std::optional<Time> sealed_;
   std::optional<Time> aged_;
   Time measured_;
+  Time compared_;
   Time clock_saved_;
   std::atomic<bool> regrouped_ = false;
   std::atomic<bool> lost_one_ = false;

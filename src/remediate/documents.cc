@@ -99,7 +99,7 @@ Result<Json> RemediationReport(Ledger& ledger, bool dry_run, Time since) {
   }
   std::ranges::sort(*plans, std::greater(), &Plan::id);
   const auto is_trip = [&](const LedgerEntry& entry) {
-    return entry.dry_run == dry_run && entry.what == "breaker tripped";
+    return entry.dry_run == dry_run && entry.trips_breaker;
   };
   return Json{{"schema", "walkdown.remediation-report/1"},
               {"dry_run", dry_run},

@@ -3,11 +3,6 @@
 #include "store/stored_json.h"
 
 namespace walkdown {
-namespace {
-
-template <typename T, typename Wanted>
-concept RecordOf = std::same_as<std::remove_const_t<T>, Wanted>;
-
 void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
   field("key", fault.key);
   field("source", fault.source);
@@ -36,6 +31,7 @@ void EachField(RecordOf<Plan> auto& plan, const auto& field) {
   field("phase", plan.phase);
   field("since", plan.since);
   field("waiting", plan.waiting);
+  field("evicting", plan.evicting);
   field("outcome", plan.outcome);
   field("node", plan.node);
   field("identity", plan.identity);
@@ -87,6 +83,7 @@ void EachField(RecordOf<LedgerEntry> auto& entry, const auto& field) {
   field("why", entry.why);
   field("owner", entry.owner);
   field("credential", entry.credential);
+  field("trips_breaker", entry.trips_breaker);
 }
 
 void EachField(RecordOf<Arming> auto& arming, const auto& field) {
@@ -101,26 +98,6 @@ void EachField(RecordOf<HealthReport> auto& report, const auto& field) {
   field("healthy", report.healthy);
 }
 
-template <typename T>
-concept Nested = RecordOf<T, NodeFault> || RecordOf<T, Deed> || RecordOf<T, RepairTimes>;
-
-}  // namespace
-}  // namespace walkdown
-
-template <walkdown::Nested T>
-struct nlohmann::adl_serializer<T> {
-  static void to_json(json& into, const T& value) {
-    walkdown::EachField(value,
-                        [&](const char* name, const auto& field) { into[name] = walkdown::Stored(field); });
-  }
-  static void from_json(const json& from, T& value) {
-    walkdown::EachField(value, [&](const char* name, auto& field) {
-      if (from.contains(name)) walkdown::Restore(from[name], field);
-    });
-  }
-};
-
-namespace walkdown {
 namespace {
 
 // After a person's decision, a monitor that repeats itself must not start a fight.
@@ -137,14 +114,12 @@ std::unexpected<Error> Replaced() {
   return Failure(ErrorKind::kUnavailable, "another server has taken remediation over");
 }
 
-std::string BodyOf(const auto& record) {
-  return ToDocument([&](const auto& field) { EachField(record, field); });
-}
+std::string BodyOf(const auto& record) { return ToDocument(FieldsOf(record)); }
 
 template <typename T>
 Result<T> RecordIn(const std::string& body) {
   T record;
-  TRY(FromDocument(body, [&](const auto& field) { EachField(record, field); }));
+  TRY(FromDocument(body, FieldsOf(record)));
   return record;
 }
 
@@ -258,8 +233,15 @@ Result<Plan> Ledger::ReadPlan(std::int64_t id) {
 
 Result<std::vector<LedgerEntry>> Ledger::History(std::optional<std::int64_t> plan, Time since,
                                                  std::int64_t limit) {
-  return AllRecords<LedgerEntry>(store_.List(
-      {.kind = "entry", .group = plan ? std::to_string(*plan) : "", .from = RankOf(since), .limit = limit}));
+  TRY_ASSIGN(std::vector<LedgerEntry> entries,
+             AllRecords<LedgerEntry>(store_.List({.kind = "entry",
+                                                  .group = plan ? std::to_string(*plan) : "",
+                                                  .from = RankOf(since),
+                                                  .limit = limit})));
+  // The first form of an entry said so only in these words.
+  for (LedgerEntry& entry : entries)
+    entry.trips_breaker = entry.trips_breaker || entry.what == "breaker tripped";
+  return entries;
 }
 
 Result<std::optional<Time>> Ledger::TimeOf(std::string_view kind, const std::string& key) {

@@ -83,8 +83,9 @@ struct Plan {
   Time opened;
   Milestone reached = Milestone::kDetected;
   Phase phase = Phase::kPlanned;
-  Time since;           // Of the phase.
-  std::string waiting;  // Why it goes no further; once it has ended, why it did.
+  Time since;             // Of the phase.
+  std::string waiting;    // Why it goes no further; once it has ended, why it did.
+  bool evicting = false;  // It has stopped letting its work finish.
   std::string outcome;
 
   std::string node;  // These three are the scheduler's.
@@ -147,6 +148,7 @@ struct LedgerEntry {
   std::string why;
   std::string owner;  // Empty unless a person did it.
   std::string credential;
+  bool trips_breaker = false;
 };
 
 struct Arming {

@@ -87,7 +87,13 @@ bool PlanExecutor::WithinLimits(Plan& plan, const CountedNode& node) {
   book_.tripped = now_;
   book_.tripped_why = why;
   ++book_.trips;
-  Commit({{now_, 0, dry_run_, plan.host(), "breaker tripped", why}}, {});
+  Commit({{.time = now_,
+           .dry_run = dry_run_,
+           .host = plan.host(),
+           .what = "breaker tripped",
+           .why = why,
+           .trips_breaker = true}},
+         {});
   return Permits(plan, Stage::kCordon, true);
 }
 
@@ -128,9 +134,11 @@ bool PlanExecutor::Drain(Plan& plan, const CountedNode& node) {
   const bool overdue = policy_->evict_after && std::ranges::any_of(standing, &NodeFault::fatal) &&
                        Passed(*plan.cordoned + *policy_->evict_after);
   if (standing.empty() || !node.seen.heard || (!cheap && !overdue) ||
-      std::ranges::all_of(*work, &NodeWork::leaving))
+      std::ranges::all_of(*work, &NodeWork::leaving)) {
+    plan.evicting = false;
     return Wait(plan, fmt::format("it lets its work finish: {}{}", work->front().name,
                                   work->size() > 1 ? fmt::format(" and {} more", work->size() - 1) : ""));
+  }
   return cheap != others_turn_ && Permits(plan, Stage::kDrain, true) && Approved(plan, "evict") &&
          Evict(plan, *work);
 }
@@ -138,7 +146,7 @@ bool PlanExecutor::Drain(Plan& plan, const CountedNode& node) {
 // A pod or job that is told to leave shows that it is leaving, so none is told twice.
 bool PlanExecutor::Evict(Plan& plan, const std::vector<NodeWork>& work) {
   if (!Recheck(plan)) return false;
-  if (plan.waiting.empty() || plan.waiting.starts_with("it lets")) Wait(plan, "it evicts its work");
+  if (!std::exchange(plan.evicting, true)) Wait(plan, "it evicts its work");
   std::string hindrance;
   for (const NodeWork& one : work) {
     if (one.leaving || unwritten_) continue;

@@ -6,8 +6,7 @@ namespace walkdown {
 
 void Attribution::Learn(const Scope& scope, Time now) {
   Case read{.question = {.job = scope.job ? scope.job->id : "", .today = now}};
-  if (!Gather(monitor_.stores, scope, {},
-              [&](Observations source) { read.sources.push_back(std::move(source)); }))
+  if (!Gather(stores_, scope, {}, [&](Observations source) { read.sources.push_back(std::move(source)); }))
     return;
   const Result<Evidence> evidence = ResolveCase(std::move(read));
   if (!evidence) return;
@@ -36,27 +35,9 @@ AddressOwner Attribution::OwnerOf(const std::string& address, Time now) {
     owners_.clear();
   }
   if (const auto known = owners_.find(address); known != owners_.end()) return known->second;
-  Fleet& fleet = monitor_.fleet;
-  std::unique_lock fleet_lock(fleet.mutex);
-  const auto holder = fleet.by_address.find(address);
-  if (holder == fleet.by_address.end()) return {};
-  const Device& host = Fleet::Root(*holder->second);
-  // An empty stretch of time reads the inventory and the job's start, and no samples.
-  Scope scope{.devices = host.spellings, .window = {now, now}, .thinning = {1}, .newest = now};
-  std::vector<Scope> scopes;
-  scope.devices.insert(host.key);
-  for (const std::shared_ptr<JobRun>& run : fleet.JobsOn(host, now)) {
-    if (!run->RunsAt(now)) continue;
-    scopes.push_back(scope);
-    scopes.back().job = *run;
-    // One reading of a job's start serves all of its hosts.
-    constexpr std::size_t kMostHostsAtOnce = 256;
-    if (run->hosts.size() <= kMostHostsAtOnce)
-      scopes.back().devices.insert(run->hosts.begin(), run->hosts.end());
-  }
-  fleet_lock.unlock();
-  if (scopes.empty()) scopes.push_back(scope);
-  for (const Scope& one : scopes) Learn(one, now);
+  const std::vector<Scope> scopes = ScopesOfAddress(fleet_, address, now);
+  if (scopes.empty()) return {};
+  for (const Scope& scope : scopes) Learn(scope, now);
   return owners_[address];
 }
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "live/monitor.h"
+#include "live/schedule/inquiry.h"
 
 namespace walkdown {
 
@@ -19,14 +19,15 @@ struct AddressOwner {
 // Says whose NIC has an address, and which ranks send through it. Answers are reused for a little while.
 class Attribution {
  public:
-  explicit Attribution(Monitor& monitor) : monitor_(monitor) {}
+  Attribution(Stores& stores, const Fleet& fleet) : stores_(stores), fleet_(fleet) {}
 
   AddressOwner OwnerOf(const std::string& address, Time now);
 
  private:
   void Learn(const Scope& scope, Time now);
 
-  Monitor& monitor_;
+  Stores& stores_;
+  const Fleet& fleet_;
   std::mutex mutex_;
   std::map<std::string, AddressOwner> owners_;
   Time since_;

@@ -5,7 +5,8 @@
 #include "config/server_config.h"
 #include "export/reduce/reducer_report.h"
 #include "export/spool/outbox.h"
-#include "server/routes/services.h"
+#include "live/stores.h"
+#include "server/metric.h"
 
 namespace walkdown {
 

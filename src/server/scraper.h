@@ -4,7 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include "server/routes/services.h"
+#include "live/monitor.h"
+#include "server/metric.h"
 
 namespace walkdown {
 

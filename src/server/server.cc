@@ -9,41 +9,37 @@
 #include "net/grpc_server.h"
 #include "net/local_senders.h"
 #include "net/udp.h"
+#include "schedulers/kubeconfig.h"
 #include "server/alerts/alert_sender.h"
-#include "server/attribution.h"
 #include "server/cluster/archive.h"
-#include "server/cluster/peers.h"
-#include "server/kept_evidence.h"
-#include "server/prometheus_watch.h"
-#include "server/remediation/remediation.h"
 #include "server/repeat.h"
-#include "server/routes/api.h"
 #include "server/sample_export.h"
 #include "server/scraper.h"
+#include "server/server_parts.h"
 #include "server/tail_sampler.h"
+#include "server/watch/kubernetes_watch.h"
+#include "server/watch/prometheus_watch.h"
+#include "server/watch/slurm_watch.h"
 
 namespace walkdown {
 namespace {
 
 constexpr std::size_t kScrapesAtOnce = 16;
+constexpr unsigned kFewestDiagnosers = 2;
+constexpr unsigned kMostDiagnosers = 4;
 
 class RunningServer : public Server {
  public:
   RunningServer(std::unique_ptr<Monitor> monitor, ServerOptions options)
       : options_(std::move(options)),
         monitor_(std::move(monitor)),
-        uploads_(monitor_->stores, monitor_->settings),
-        attribution_(*monitor_),
-        run_store_(*monitor_, options_.log),
-        tail_(*monitor_, run_store_, options_.log),
-        scraper_(
-            *monitor_, [this] { return Now(); }, options_.log),
-        remediation_(
-            *monitor_, [this] { return Now(); }, options_.log),
-        peers_(*monitor_),
-        api_({*monitor_, uploads_, attribution_, run_store_, remediation_, peers_, [this] { return Now(); },
-              [this] { return BaseUrl(); }, [this](const SampleBatch& batch) { FollowSamples(batch); },
-              [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}) {}
+        parts_(*monitor_, {.now = [this] { return Now(); },
+                           .log = options_.log,
+                           .base_url = [this] { return BaseUrl(); },
+                           .before_samples = [this](const SampleBatch& batch) { FollowSamples(batch); },
+                           .more_metrics = [this](std::vector<Metric>& metrics) { AddMetrics(metrics); }}),
+        tail_(*monitor_, parts_.run_store, options_.log),
+        scraper_(*monitor_, [this] { return Now(); }, options_.log) {}
 
   ~RunningServer() override {
     const bool started = !workers_.empty();
@@ -57,7 +53,7 @@ class RunningServer : public Server {
       // What is waiting, and not what a busy switch goes on sending.
       for (int round = 0; round < 1000 && Receive(*socket, 0s) > 0;) ++round;
     }
-    peers_.PassDatagrams();
+    parts_.peers.PassDatagrams();
     if (export_) export_->Stop(options_.wall());
     monitor_->StoreTraffic(Now(), true);
     if (const Result<void> sealed = monitor_->samples.Seal(); !sealed)
@@ -68,12 +64,12 @@ class RunningServer : public Server {
   }
 
   Result<void> Listen(const ServerConfig& config) {
-    TRY(peers_.Open());
-    KeepEvidenceBeforeDropping(api_.services());
+    TRY(parts_.peers.Open());
+    monitor_->before_dropping = [this](Time before) { return parts_.bundles.KeepBefore(before, Now()); };
     // Recorded faults must never reach a cluster.
     TRY_ASSIGN(std::unique_ptr<Scheduler> scheduler,
                ConnectScheduler(options_.replay ? SchedulerSettings() : config.remediation.scheduler));
-    TRY(remediation_.Open(api_.services(), std::move(scheduler)));
+    TRY(parts_.remediation.Open(parts_.reader, std::move(scheduler)));
     for (const auto& [address, bound] :
          {std::pair(config.sflow, &addresses_.sflow), std::pair(config.ipfix, &addresses_.ipfix)}) {
       if (!address) continue;
@@ -81,7 +77,7 @@ class RunningServer : public Server {
       *bound = sockets_.emplace_back(std::move(socket))->address();
     }
     TRY(StartAlertSenders(config));
-    TRY(ConnectWatch(config.prometheus.http));
+    TRY(ConnectWatches(config.prometheus));
     TRY_ASSIGN(std::unique_ptr<SampleExport> exporting,
                SampleExport::Start(config, options_.wall, options_.log));
     export_ = std::move(exporting);
@@ -91,12 +87,12 @@ class RunningServer : public Server {
     const std::scoped_lock lock(address_mutex_);
     TRY_ASSIGN(std::unique_ptr<HttpServer> http,
                HttpServer::Start(config.listen, config.tls, {.connections = config.limits.connections},
-                                 api_.Handler()));
+                                 parts_.api.Handler()));
     http_ = std::move(http);
     addresses_.url = (config.tls ? "https://" : "http://") + ToString(http_->address());
     if (config.otlp_grpc) {
       TRY_ASSIGN(std::unique_ptr<GrpcServer> grpc,
-                 GrpcServer::Start(*config.otlp_grpc, config.tls, config.limits.body, api_.Handler()));
+                 GrpcServer::Start(*config.otlp_grpc, config.tls, config.limits.body, parts_.api.Handler()));
       grpc_ = std::move(grpc);
       addresses_.otlp_grpc = grpc_->address();
     }
@@ -163,7 +159,7 @@ class RunningServer : public Server {
                             if (local_senders_.IsOtherUser(sender, port, steady) &&
                                 !IsListedAlone(sender, *monitor_->settings.Get()))
                               sender = kOtherUser;
-                            peers_.Receive(sender, datagram, *now);
+                            parts_.peers.Receive(sender, datagram, *now);
                           });
   }
 
@@ -180,7 +176,7 @@ class RunningServer : public Server {
       return 500ms;
     }));
     workers_.push_back(Repeat(options_.log, [this](const std::stop_token&) {
-      peers_.PassDatagrams();
+      parts_.peers.PassDatagrams();
       return 50ms;
     }));
     workers_.push_back(Repeat(options_.log, [this](const std::stop_token& stop) {
@@ -189,13 +185,19 @@ class RunningServer : public Server {
     }));
   }
 
-  Result<void> ConnectWatch(const HttpSettings& http) {
+  Result<void> ConnectWatches(const WatchedServer& watched) {
+    const HttpSettings& http = watched.http;
     if (http.url.empty()) return {};
+    if (watched.slurm) slurm_watch_.emplace(*monitor_);
+    if (!watched.kubeconfig.empty()) {
+      TRY_ASSIGN(HttpSend client, KubernetesClient({.kubeconfig = watched.kubeconfig}));
+      kubernetes_watch_.emplace(*monitor_, std::move(client));
+    }
     TRY_ASSIGN(HttpSend send, MakeHttpClient(http));
     // The next poll tries again, and a long wait would hold up a stop.
     const auto wait = [](Duration pause) { std::this_thread::sleep_for(std::min<Duration>(pause, 500ms)); };
     watch_.emplace(*monitor_, PrometheusApi{std::string(HostIn(http.url)), std::move(send), wait},
-                   [this](const SampleBatch& batch) { return peers_.WriteSamples(batch, Now()); });
+                   [this](const SampleBatch& batch) { return parts_.peers.WriteSamples(batch, Now()); });
     return {};
   }
 
@@ -228,18 +230,26 @@ class RunningServer : public Server {
 
     if (PrometheusWatch* const watch = watch_ ? &*watch_ : nullptr)
       start([this, watch](const std::stop_token&) { return watch->Poll(Now()); });
+    const auto watch_jobs = [&](auto& watch, const char* doing) {
+      start([this, &watch, doing](const std::stop_token&) {
+        monitor_->Complain(doing, watch.Poll(Now()), Now());
+        return monitor_->settings.Get()->prometheus.interval;
+      });
+    };
+    if (slurm_watch_) watch_jobs(*slurm_watch_, "learn jobs from Slurm");
+    if (kubernetes_watch_) watch_jobs(*kubernetes_watch_, "learn jobs from Kubernetes");
     start([this](const std::stop_token& stop) {
-      remediation_.Round([&] { return !stop.stop_requested(); });
+      parts_.remediation.Round([&] { return !stop.stop_requested(); });
       return monitor_->settings.Get()->remediation.interval;
     });
     start([this](const std::stop_token&) { return tail_.Decide(Now()) ? 10ms : 1s; });
     start([this](const std::stop_token&) {
-      monitor_->Complain("age the runs", run_store_.Age(monitor_->stores.clock.Ageing()), Now());
+      monitor_->Complain("age the runs", parts_.run_store.Age(monitor_->stores.clock.Ageing()), Now());
       return AgeingPause();
     });
     start([this](const std::stop_token& stop) {
       const auto go_on = [&] { return !stop.stop_requested() && monitor_->stores.Term(); };
-      if (go_on()) monitor_->Complain("archive", Archive(api_.services(), go_on), Now());
+      if (go_on()) monitor_->Complain("archive", Archive(*monitor_, parts_.bundles, Now(), go_on), Now());
       return AgeingPause();
     });
     start([this, last = std::chrono::floor<std::chrono::seconds>(Now())](const std::stop_token&) mutable {
@@ -251,13 +261,17 @@ class RunningServer : public Server {
       monitor_->Maintain(Now(), [&] { return !stop.stop_requested(); });
       return 1s;
     });
-    // However much is flagged, diagnosis takes at most two thirds of a core.
-    start([this](const std::stop_token&) {
-      const auto began = std::chrono::steady_clock::now();
-      return monitor_->diagnosis_scheduler.RunOne(Now())
-                 ? std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began) / 2
-                 : 200ms;
-    });
+    // However much is flagged, each takes at most two thirds of a core. With two, a large job holds up no
+    // other.
+    for (unsigned i = 0;
+         i < std::clamp(std::thread::hardware_concurrency() / 2, kFewestDiagnosers, kMostDiagnosers); ++i) {
+      start([this](const std::stop_token&) {
+        const auto began = std::chrono::steady_clock::now();
+        return monitor_->diagnosis_scheduler.RunOne(Now())
+                   ? std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began) / 2
+                   : 200ms;
+      });
+    }
   }
 
   Result<void> StartAlertSenders(const ServerConfig& config) {
@@ -289,7 +303,7 @@ class RunningServer : public Server {
     metrics.push_back(
         {"walkdown_notifications_failed_total", "Tries that failed", static_cast<double>(notified_.failed)});
     tail_.AddMetrics(metrics);
-    peers_.AddMetrics(metrics);
+    parts_.peers.AddMetrics(metrics);
     scraper_.AddMetrics(metrics);
     if (watch_) watch_->AddMetrics(metrics);
     if (export_) export_->AddMetrics(metrics);
@@ -297,17 +311,14 @@ class RunningServer : public Server {
 
   ServerOptions options_;
   std::unique_ptr<Monitor> monitor_;
-  Uploads uploads_;
-  Attribution attribution_;
-  RunStore run_store_;
+  ServerParts parts_;
   TailSampler tail_;
   TargetScraper scraper_;
-  Remediation remediation_;
-  Peers peers_;
-  Api api_;
   AlertSender::Counters notified_;
   std::unique_ptr<SampleExport> export_;
   std::optional<PrometheusWatch> watch_;
+  std::optional<SlurmWatch> slurm_watch_;
+  std::optional<KubernetesWatch> kubernetes_watch_;
   std::mutex replay_mutex_;
   std::atomic<Time> replayed_{};
   std::mutex address_mutex_;

@@ -2,7 +2,7 @@
 
 #include "export/encode/encoded_batch.h"
 #include "net/http_client.h"
-#include "server/routes/services.h"
+#include "server/metric.h"
 #include "server/run_store.h"
 
 namespace walkdown {

@@ -54,6 +54,21 @@ void FromFields(const nlohmann::json& json, const auto& list) {
   });
 }
 
+template <typename T, typename Wanted>
+concept RecordOf = std::same_as<std::remove_const_t<T>, Wanted>;
+
+struct NoField {
+  void operator()(const char* /*name*/, const auto& /*field*/) const {}
+};
+
+// A struct with an overload of EachField may be a field of another, also in a list or a map.
+template <typename T>
+concept StoredRecord = requires(T& record) { EachField(record, NoField()); };
+
+auto FieldsOf(StoredRecord auto& record) {
+  return [&](const auto& field) { EachField(record, field); };
+}
+
 Result<void> ReadingJson(const auto& read) {
   try {
     read();
@@ -74,3 +89,11 @@ Result<void> FromDocument(const std::string& body, const auto& list) {
 }
 
 }  // namespace walkdown
+
+template <walkdown::StoredRecord T>
+struct nlohmann::adl_serializer<T> {
+  static void to_json(json& into, const T& record) { into = walkdown::ToFields(walkdown::FieldsOf(record)); }
+  static void from_json(const json& from, T& record) {
+    walkdown::FromFields(from, walkdown::FieldsOf(record));
+  }
+};

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "diagnose/diagnose.h"
+#include "live/incidents/stored_verdict.h"
 #include "report/json.h"
-#include "server/stored_verdict.h"
 #include "support/cluster.h"
 
 namespace walkdown {

@@ -5,9 +5,9 @@
 #include "diagnose/diagnose.h"
 #include "formats/read_source.h"
 #include "fuzz/targets.h"
+#include "live/incidents/stored_verdict.h"
 #include "report/json.h"
 #include "report/ticket.h"
-#include "server/stored_verdict.h"
 #include "sources/case.h"
 #include "store/cold_store.h"
 #include "store/remote_samples.h"
@@ -84,7 +84,7 @@ std::vector<std::string> RemoteSampleSeeds() {
 bool ReadStoredVerdict(const std::string& input) {
   const Result<Verdict> verdict = ParseVerdict(input);
   if (!verdict) return false;
-  Promise(ParseVerdict(VerdictJson(*verdict)).has_value(), "a verdict cannot be read back");
+  Promise(ParseVerdict(StoredVerdict(*verdict)).has_value(), "a verdict cannot be read back");
   return !TicketMarkdown(*verdict, {}).empty();
 }
 

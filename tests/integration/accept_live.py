@@ -3,7 +3,8 @@
     accept_live.py FOLDER [PART OF A NAME...]
 
 Each archive is posted, and must give the verdict of its files, also after `kill -9`. Then it is played back in
-time order, and must open an incident for each of its root causes and no other."""
+time order, and must open an incident for each of its root causes and no other. After the job has ended, each incident's
+page, ticket and replayed bundle must agree with each other, and with the files."""
 import json
 import sys
 import tarfile
@@ -16,8 +17,7 @@ from serving import Serve
 from support import verdict_of
 
 
-def check_posted(archive, scratch):
-    expected = verdict_of(archive)
+def check_posted(archive, expected, scratch):
     server = Serve(scratch / "posted")
     try:
         job, = server.ask("/api/v1/evidence", archive.read_bytes())["jobs"]
@@ -38,7 +38,28 @@ def is_of(incident, cause):
     return incident["cause"] in cause["cause"] and incident["part"] in parts
 
 
-def check_replayed(archive, answer, scratch):
+def check_agreement(server, incident, of_files, scratch):
+    name = f"incident {incident['id']}"
+    page = server.ask(f"/api/v1/incidents/{incident['id']}")["verdict"]
+    report = f"/api/v1/report?incident={incident['id']}&format="
+    (scratch / "bundle.tar.gz").write_bytes(server.call(report + "bundle")[1])
+    replayed = verdict_of(scratch / "bundle.tar.gz")
+    yield from (f"{name}: its bundle gives another {key} than its page" for key in page if page[key] != replayed[key])
+    ticket = server.call(report + "ticket")[1].decode()
+    if incident["part"] not in ticket or incident["cause"] not in ticket:
+        yield f"{name}: its ticket lacks its part or its cause"
+    if incident["job"] != of_files["job"]:
+        yield f"{name} is of {incident['job']}, and the files of {of_files['job']}"
+    for finding in of_files["findings"]:
+        if finding["role"] != "root_cause" or finding["part"] not in [incident["part"], *incident["aliases"]]:
+            continue
+        if incident["victims"] != finding["victims"]:
+            yield f"{name} has the victims {incident['victims']}, and the files {finding['victims']}"
+        if set(incident["drain"]) != set(of_files["drain"]) & {(incident["host"] or "").removeprefix("host/")}:
+            yield f"{name} drains {incident['drain']}, and the files {of_files['drain']}"
+
+
+def check_replayed(archive, answer, of_files, scratch):
     with tarfile.open(archive) as packed:
         packed.extractall(scratch / "files")
     (scratch / "fast.yml").write_text("store: {fsync: false}")
@@ -46,6 +67,8 @@ def check_replayed(archive, answer, scratch):
     try:
         Replay(scratch / "files").play(server)
         incidents = server.incidents()
+        for incident in incidents:
+            yield from check_agreement(server, incident, of_files, scratch)
     finally:
         server.stop()
     for cause in answer["root_causes"]:
@@ -63,7 +86,8 @@ def check_replayed(archive, answer, scratch):
 def check(case):
     archive, answer = case
     with tempfile.TemporaryDirectory() as scratch:
-        return list(check_posted(archive, Path(scratch))) + list(check_replayed(archive, answer, Path(scratch)))
+        of_files = verdict_of(archive)
+        return [*check_posted(archive, of_files, Path(scratch)), *check_replayed(archive, answer, of_files, Path(scratch))]
 
 
 def main(folder, *only):

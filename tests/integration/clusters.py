@@ -1,4 +1,5 @@
 """A real Kubernetes API server and a real Slurm, on loopback."""
+import ctypes
 import getpass
 import json
 import os
@@ -6,6 +7,8 @@ import shutil
 from pathlib import Path
 
 from support import Incident, attempt, eventually, free_port, run
+
+CLONE_NEWNET = 0x40000000
 
 
 class Clusters(Incident):
@@ -30,6 +33,38 @@ class Clusters(Incident):
         self.start("slurmctld-wlm", "-D", env=environment)
         eventually(lambda: attempt("sinfo", env=environment).returncode == 0, "slurmctld did not start")
         return environment
+
+    def enter_a_network_namespace(self):
+        """Slurm resolves no name unless some address is not loopback's."""
+        libc, home = ctypes.CDLL(None), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+        self.assertEqual(libc.unshare(CLONE_NEWNET), 0)
+        self.addCleanup(os.close, home)
+        self.addCleanup(libc.setns, home, CLONE_NEWNET)
+        run("ip", "link", "set", "lo", "up")
+        run("ip", "address", "add", "192.0.2.1/32", "dev", "lo")
+
+    def slurm(self, *command):
+        return run(*command, env=self.environment, cwd=self.scratch).decode().strip()
+
+    def state(self, node):
+        return self.slurm("sinfo", "--noheader", "--nodes", node, "--partition=main", "--format=%T %E")
+
+    def start_four_nodes(self):
+        self.enter_a_network_namespace()
+        names = ["n1", "n2", "n3", "n4"]
+        (self.scratch / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+        self.environment = self.start_slurm(f"""
+            SlurmdSpoolDir={self.scratch}/spool-%n
+            SlurmdPidFile={self.scratch}/pid-%n
+            ProctrackType=proctrack/pgid
+            SchedulerParameters=batch_sched_delay=0
+            NodeName=n[1-4] NodeHostname=n[1-4] NodeAddr=127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1 Port=[17001-17004]
+            PartitionName=main Nodes=ALL
+            PartitionName=spot Nodes=ALL""")
+        for name in names:
+            self.start("slurmd-wlm", "-D", "-N", name, "-d", shutil.which("slurmstepd-wlm"), env=self.environment)
+        eventually(lambda: all(self.state(name).startswith("idle ") for name in names), "the nodes did not come up")
+        return names
 
     def start_kubernetes(self, controllers="daemonset"):
         client, peer, port = free_port(), free_port(), free_port()

@@ -1,31 +1,12 @@
 """Each stage of remediation against a real Slurm, whose nodes run real jobs."""
-import ctypes
-import os
 import re
 import shutil
 
 from remediating import Remediating
-from support import attempt, eventually, run
-
-CLONE_NEWNET = 0x40000000
+from support import attempt, eventually
 
 
 class Slurm(Remediating):
-    def enter_a_network_namespace(self):
-        """Slurm resolves no name unless some address is not loopback's."""
-        libc, home = ctypes.CDLL(None), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
-        self.assertEqual(libc.unshare(CLONE_NEWNET), 0)
-        self.addCleanup(os.close, home)
-        self.addCleanup(libc.setns, home, CLONE_NEWNET)
-        run("ip", "link", "set", "lo", "up")
-        run("ip", "address", "add", "192.0.2.1/32", "dev", "lo")
-
-    def slurm(self, *command):
-        return run(*command, env=self.environment, cwd=self.scratch).decode().strip()
-
-    def state(self, node):
-        return self.slurm("sinfo", "--noheader", "--nodes", node, "--partition=main", "--format=%T %E")
-
     def reservations(self):
         return re.findall(r"ReservationName=(\S+) .*? Nodes=(\S+)", self.slurm("scontrol", "--oneliner", "show", "reservation"))
 
@@ -48,23 +29,6 @@ exec {real} "$@"
 
     def job_state(self, job):
         return self.slurm("squeue", "--noheader", "--jobs", job, "--format=%T")
-
-    def start_four_nodes(self):
-        self.enter_a_network_namespace()
-        names = ["n1", "n2", "n3", "n4"]
-        (self.scratch / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-        self.environment = self.start_slurm(f"""
-            SlurmdSpoolDir={self.scratch}/spool-%n
-            SlurmdPidFile={self.scratch}/pid-%n
-            ProctrackType=proctrack/pgid
-            SchedulerParameters=batch_sched_delay=0
-            NodeName=n[1-4] NodeHostname=n[1-4] NodeAddr=127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1 Port=[17001-17004]
-            PartitionName=main Nodes=ALL
-            PartitionName=spot Nodes=ALL""")
-        for name in names:
-            self.start("slurmd-wlm", "-D", "-N", name, "-d", shutil.which("slurmstepd-wlm"), env=self.environment)
-        eventually(lambda: all(self.state(name).startswith("idle ") for name in names), "the nodes did not come up")
-        return names
 
     def test_eviction_takes_one_array_task_and_cancels_what_cannot_be_requeued(self):
         names = self.start_four_nodes()

@@ -107,7 +107,7 @@ class Serving(Incident):
     def watch(self, start):
         """The GPU fails while neither the metrics server nor walkdown can reach the other."""
         exporter, address = self.exporter(), f"127.0.0.1:{free_port()}"
-        server = self.serve({"prometheus": {"interval": "1s"}}, "--prometheus", f"http://{address}")
+        server = self.serve({"prometheus": {"interval": "1s", "slurm": False}}, "--prometheus", f"http://{address}")
         eventually(lambda: "cannot read the watched server" in server.log(), "the outage went unnoticed")
         self.assertEqual(server.metric("walkdown_prometheus_up"), 0)
         start(self.scrape_config(exporter), address)

@@ -57,7 +57,8 @@ class PrintedByJob : public Live {
   }
   std::vector<std::string> Devices() {
     std::vector<std::string> keys;
-    for (const Device* const device : server_->monitor().fleet.Roots())
+    const auto fleet = server_->monitor().fleet.Read();
+    for (const Device* const device : fleet->devices.Roots())
       keys.push_back(device->key + device->planned_by);
     return keys;
   }
@@ -65,7 +66,7 @@ class PrintedByJob : public Live {
     std::vector<std::string> accused;
     for (const Incident& incident : server_->monitor().incidents.Recent()) {
       if (!incident.drain.empty() || incident.host == "n2" || std::ranges::count(incident.victims, "n2") > 0)
-        accused.push_back(incident.cause + " " + incident.part);
+        accused.push_back(fmt::format("{} {}", incident.cause.name(), incident.part.text()));
     }
     return accused;
   }
@@ -190,7 +191,7 @@ TEST_F(PrintedByJob, AProcessCannotJoinAJobThatTheSchedulerRunsElsewhere) {
 
       EXPECT_EQ(reply.body.contains("runs on other hosts"), host == "n2") << reply.body;
       EXPECT_EQ(Listed().size(), host == "n1" ? 1U : 0U) << host << by_otlp;
-      EXPECT_THAT(server_->monitor().fleet.FindRun("7")->hosts, ElementsAre("n1"));
+      EXPECT_THAT(server_->monitor().fleet.Read()->attempts.Find("7")->hosts, ElementsAre("n1"));
     }
   }
 }
@@ -203,7 +204,7 @@ TEST_F(PrintedByJob, HostsThatTheSchedulerKnowsByOtherNamesStillJoinTheirJob) {
 
   for (const char* const host : {"n1", "n2"}) Write(HostPage(host, {.labels = R"(,hpc_job="7")"}));
 
-  EXPECT_THAT(server_->monitor().fleet.FindRun("7")->hosts, IsSupersetOf({"n1", "n2"}));
+  EXPECT_THAT(server_->monitor().fleet.Read()->attempts.Find("7")->hosts, IsSupersetOf({"n1", "n2"}));
 }
 
 TEST_F(PrintedByJob, DevicesThatAreLongGoneMakeRoomAndThenExpire) {
@@ -213,14 +214,14 @@ TEST_F(PrintedByJob, DevicesThatAreLongGoneMakeRoomAndThenExpire) {
   Fleet* fleet = &server_->monitor().fleet;
 
   const Time later = now() + std::chrono::days(10);
-  fleet->ExpireDevices(later, later - std::chrono::days(7), later - std::chrono::days(20));
+  fleet->Edit()->devices.Expire(later, later - std::chrono::days(7), later - std::chrono::days(20));
   EXPECT_EQ(Write(HostPage("n1")).status, 204);
   EXPECT_THAT(Devices(), ElementsAre("n1", "old1", "old2"));
 
   const Time last = now() + std::chrono::days(25);
-  fleet->ExpireDevices(last, last - std::chrono::days(7), last - std::chrono::days(20));
+  fleet->Edit()->devices.Expire(last, last - std::chrono::days(7), last - std::chrono::days(20));
   EXPECT_THAT(Devices(), ElementsAre("n1"));
-  ASSERT_TRUE(fleet->Save(server_->monitor().stores.state, false));
+  ASSERT_TRUE(fleet->Edit()->Save(server_->monitor().stores.state, false));
   EXPECT_EQ(server_->monitor().stores.state.List({.kind = "device"}).value().size(), 1U);
 }
 

@@ -32,10 +32,8 @@ class WrongTimes : public Live {
   // What the server's threads do.
   void Age(Duration length) {
     server_->now += length;
-    Services services = server_->services();
-    services.now = [this] { return clock().Now(); };
     server_->monitor().Maintain(clock().Now(), [] { return true; });
-    ASSERT_TRUE(Archive(services, [] { return true; }));
+    ASSERT_TRUE(Archive(server_->monitor(), server_->bundles(), clock().Now(), [] { return true; }));
   }
   void Store() {
     Work(10s);

@@ -77,8 +77,8 @@ TEST_F(Callers, AHostsTokenSaysNothingOfAnotherHost) {
   Work(1min);
 
   EXPECT_THAT(Listed("?role=all"), IsEmpty());
-  EXPECT_FALSE(server_->monitor().fleet.Find("n3")->planned);
-  EXPECT_EQ(server_->monitor().fleet.Find("n3")->key, "n3");
+  EXPECT_FALSE(server_->monitor().fleet.Read()->devices.Find("n3")->planned);
+  EXPECT_EQ(server_->monitor().fleet.Read()->devices.Find("n3")->key, "n3");
   EXPECT_THAT(server_->remediation().board.Faults(), IsEmpty());
 }
 
@@ -97,7 +97,7 @@ TEST_F(Callers, AHostsTokenSpeaksForItsHostAndNamesItsSwitch) {
   Work(20s);
 
   EXPECT_THAT(Listed(), ElementsAre(HasSubstr("gpu.lost gpu/n1/")));
-  EXPECT_THAT(server_->monitor().fleet.Find("n1")->neighbours, ElementsAre("leaf"));
+  EXPECT_THAT(server_->monitor().fleet.Read()->devices.Find("n1")->neighbours, ElementsAre("leaf"));
 }
 
 TEST_F(Callers, AHostTakesOverAnAddressOnlyOnceItIsSilentAndNeverItsHost) {
@@ -115,8 +115,8 @@ TEST_F(Callers, AHostTakesOverAnAddressOnlyOnceItIsSilentAndNeverItsHost) {
 
   server_->now += 1h;
   EXPECT_EQ(AsN1("/api/v1/write", uname()).status, 204);
-  EXPECT_EQ(server_->monitor().fleet.Find("10.0.0.3")->key, "n1");
-  EXPECT_EQ(server_->monitor().fleet.Find("n3")->key, "n3");
+  EXPECT_EQ(server_->monitor().fleet.Read()->devices.Find("10.0.0.3")->key, "n1");
+  EXPECT_EQ(server_->monitor().fleet.Read()->devices.Find("n3")->key, "n3");
 }
 
 TEST_F(Callers, AFileWithAJobsLinesSaysWhatElseOfItWasNotKept) {
@@ -209,11 +209,11 @@ TEST(Exposure, BeyondLoopbackNeedsTlsOrPlainTextByName) {
 TEST(ExporterTrust, GoesByWhereTheDatagramsComeFrom) {
   const auto bytes = [](const char* address) { return ParseAddressRange(address).value().bytes; };
   Fleet fleet(10);
-  fleet.AddAlias({"10.0.0.1", "leaf", true});
-  fleet.AddAlias({"10.0.0.2", "n1", true});
+  fleet.Edit()->devices.AddAlias({"10.0.0.1", "leaf", true});
+  fleet.Edit()->devices.AddAlias({"10.0.0.2", "n1", true});
   const auto trust = [&](const char* sender, const char* address, const char* name) {
     return TrustIn({bytes(sender), bytes(address), name},
-                   {.flow_exporters = {ParseAddressRange("10.8.0.0/15").value()}}, fleet);
+                   {.flow_exporters = {ParseAddressRange("10.8.0.0/15").value()}}, *fleet.Read());
   };
 
   EXPECT_EQ(trust("10.0.0.1", "10.0.0.1", "leaf"), ExporterTrust::kFull);
@@ -228,19 +228,20 @@ TEST(ExporterTrust, GoesByWhereTheDatagramsComeFrom) {
 TEST(ExporterTrust, AHostThatTakesJobsIsBelievedOnlyWhenListedAlone) {
   const auto range = [](const char* text) { return ParseAddressRange(text).value(); };
   Fleet fleet(10);
-  fleet.AddAlias({"10.0.0.2", "with-gpus", true});
-  fleet.AddAlias({"10.0.0.3", "with-a-job", true});
-  fleet.Find("with-gpus")->gpus = {"0"};
-  fleet.AddHost(*fleet.Run("7", At("2026-03-02T14:00:00Z")), "with-a-job");
+  fleet.Edit()->devices.AddAlias({"10.0.0.2", "with-gpus", true});
+  fleet.Edit()->devices.AddAlias({"10.0.0.3", "with-a-job", true});
+  fleet.Edit()->devices.Find("with-gpus")->gpus = {"0"};
+  const auto run = fleet.Edit()->attempts.Run("7", At("2026-03-02T14:00:00Z"));
+  fleet.Edit()->attempts.AddHost(*run, "with-a-job");
 
   for (const char* const address : {"10.0.0.2", "10.0.0.3"}) {
     const ExporterIdentity host{range(address).bytes, range(address).bytes};
-    EXPECT_EQ(TrustIn(host, {}, fleet), ExporterTrust::kNone);
-    EXPECT_EQ(TrustIn(host, {.flow_exporters = {range("10.0.0.0/24")}}, fleet), ExporterTrust::kNone);
-    EXPECT_EQ(TrustIn(host, {.flow_exporters = {range(address)}}, fleet), ExporterTrust::kFull);
+    EXPECT_EQ(TrustIn(host, {}, *fleet.Read()), ExporterTrust::kNone);
+    EXPECT_EQ(TrustIn(host, {.flow_exporters = {range("10.0.0.0/24")}}, *fleet.Read()), ExporterTrust::kNone);
+    EXPECT_EQ(TrustIn(host, {.flow_exporters = {range(address)}}, *fleet.Read()), ExporterTrust::kFull);
   }
   EXPECT_EQ(TrustIn({std::string(kOtherUser), range("10.0.0.9").bytes},
-                    {.flow_exporters = {range("0.0.0.0/0")}}, fleet),
+                    {.flow_exporters = {range("0.0.0.0/0")}}, *fleet.Read()),
             ExporterTrust::kNone);
 }
 

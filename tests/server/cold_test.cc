@@ -18,7 +18,7 @@ class ColdFolder : public Live, public RunHistory {
     server_->now += length;
     server_->Tick();
     const Result<void> shelved = server_->run_store().Age(now());
-    return shelved ? Archive(server_->services(), [] { return true; }) : shelved;
+    return shelved ? Archive(server_->monitor(), server_->bundles(), now(), [] { return true; }) : shelved;
   }
 
   std::string cold_ = std::filesystem::temp_directory_path() / ("walkdown-cold-" + RandomName(8));
@@ -38,7 +38,7 @@ TEST_F(ColdFolder, AnIncidentIsExplainedFromItsBundleAndItsHostFromRollups) {
   EXPECT_THAT(NamesIn(cold_), ElementsAre("incidents", "rollups"));
   const Json verdict = Ask(fmt::format("/api/v1/explain?incident={}", incident.id));
   EXPECT_EQ(verdict["findings"][0]["part"], fault.part);
-  EXPECT_EQ(verdict["findings"][0]["confidence"], incident.confidence);
+  EXPECT_EQ(verdict["findings"][0]["confidence"], ToString(incident.confidence));
   EXPECT_THAT(server_->Get(of_host).body, HasSubstr("DCGM_FI_DEV_GPU_TEMP"));
 
   ASSERT_TRUE(Age(std::chrono::days(400)));

@@ -10,7 +10,9 @@ namespace {
 class OwnEvidence : public Live {
  protected:
   void SetUp() override {
-    KeepEvidenceBeforeDropping(server_->services());
+    server_->monitor().before_dropping = [this](Time before) {
+      return server_->bundles().KeepBefore(before, now());
+    };
     fault_ = Start({.minutes = 9, .faults = {"gpu.thermal"_cause}, .onset = 240});
     Play(6min);
     ASSERT_THAT(Listed(), ElementsAre("open gpu.thermal " + fault_.part));
@@ -40,10 +42,10 @@ TEST_F(OwnEvidence, OutlastsTheHotPeriodAndGoesWithItsIncident) {
   ExpectEvidence();
 
   Tell("/api/v1/incidents/" + id_ + "/resolve", {{"owner", "ops"}});
-  ASSERT_TRUE(Archive(server_->services(), [] { return true; }));
+  ASSERT_TRUE(Archive(server_->monitor(), server_->bundles(), now(), [] { return true; }));
   EXPECT_THAT(NamesIn(server_->folder() + "/incidents"), Contains(id_ + ".tar.gz"));
   ASSERT_TRUE(server_->monitor().stores.state.Put({.kind = "incident", .key = id_}));
-  ASSERT_TRUE(Archive(server_->services(), [] { return true; }));
+  ASSERT_TRUE(Archive(server_->monitor(), server_->bundles(), now(), [] { return true; }));
   EXPECT_THAT(NamesIn(server_->folder() + "/incidents"), Not(Contains(id_ + ".tar.gz")));
 }
 

@@ -1,8 +1,8 @@
 // The documents behind the web interface's pages.
 #include "base/text.h"
+#include "live/incidents/stored_verdict.h"
 #include "report/json.h"
 #include "server/routes/api.h"
-#include "server/stored_verdict.h"
 #include "support/live.h"
 
 namespace walkdown {
@@ -78,7 +78,8 @@ TEST_F(Views, TheLatestRankIsOnTheFaultyGpu) {
 
 TEST_F(Views, AnIncidentHasItsTicketEvenWithoutSamples) {
   const Injected fault = PlayFault("link.errors"_cause);
-  const std::string stored = server_->monitor().incidents.VerdictOf(server_->Incidents().at(0).id).value();
+  const std::string stored =
+      VerdictJson(server_->monitor().incidents.VerdictOf(server_->Incidents().at(0)).value());
   EXPECT_EQ(VerdictJson(ParseVerdict(stored).value()), stored);
   const std::string report = fmt::format("/api/v1/report?incident={}", server_->Incidents().at(0).id);
   EXPECT_THAT(server_->Get(report + "&format=ticket").body,

@@ -72,13 +72,13 @@ TEST_F(StoreContract, TwoServersThatBothDiagnoseAJobOpenOneIncident) {
     ASSERT_TRUE(second.Apply(assessment("gpu/a"), now_ + after));
     ASSERT_TRUE(second.Apply(assessment("gpu/b"), now_ + after));
   }
-  ASSERT_TRUE(first.Act(2, "silence", {"ana", "", now_ + 1h}, "uid 0", now_));
+  ASSERT_TRUE(first.Act(2, IncidentChange::kSilenced, {"ana", "", now_ + 1h}, "uid 0", now_));
   ASSERT_TRUE(second.CatchUp());
 
   const std::vector<Incident> all = second.Recent();
   ASSERT_EQ(all.size(), 2U);
-  EXPECT_EQ(std::tie(all[0].part, all[0].revision), std::tuple("gpu/a", 1));
-  EXPECT_EQ(std::tie(all[1].part, all[1].silenced.owner), std::tuple("gpu/b", "ana"));
+  EXPECT_EQ(std::tie(all[0].part.text(), all[0].revision), std::tuple("gpu/a", 1));
+  EXPECT_EQ(std::tie(all[1].part.text(), all[1].silenced.owner), std::tuple("gpu/b", "ana"));
 }
 
 TEST_F(StoreContract, AReplacedLeaderCanDoNothingAndItsSuccessorRepeatsNothing) {

@@ -25,14 +25,11 @@ void BenchServer::Crash() {
       config_, [this](const std::string& line) { logged.push_back(line); }, [this] { return now; });
   if (!opened) throw std::runtime_error(ToString(opened.error()));
   running_->monitor = std::move(*opened);
-  running_->api.emplace(Services{
-      monitor(), running_->uploads.emplace(monitor().stores, monitor().settings),
-      running_->attribution.emplace(monitor()),
-      running_->run_store.emplace(monitor(), [this](const std::string& line) { logged.push_back(line); }),
-      running_->remediation.emplace(
-          monitor(), [this] { return now; }, [this](const std::string& line) { logged.push_back(line); }),
-      running_->peers.emplace(monitor()), [this] { return now; }, [] { return "http://server"; }});
-  if (const Result<void> ready = remediation().Open(running_->api->services(), connect(), false); !ready)
+  running_->parts.emplace(
+      monitor(), ServerParts::Surroundings{[this] { return now; },
+                                           [this](const std::string& line) { logged.push_back(line); },
+                                           [] { return "http://server"; }});
+  if (const Result<void> ready = remediation().Open(running_->parts->reader, connect(), false); !ready)
     throw std::runtime_error(ToString(ready.error()));
 }
 
@@ -40,8 +37,8 @@ HttpReply BenchServer::Call(HttpCall call) {
   call.headers.try_emplace("content-type", "application/x-protobuf");
   if (!token.empty()) call.headers.try_emplace("authorization", "Bearer " + token);
   if (!call.peer_user) call.peer_user = geteuid();
-  const Admission admission = running_->api->Admit(call);
-  return admission.refusal ? *admission.refusal : running_->api->Answer(call);
+  const Admission admission = running_->parts->api.Admit(call);
+  return admission.refusal ? *admission.refusal : running_->parts->api.Answer(call);
 }
 
 void BenchServer::Tick() {

@@ -4,11 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/attribution.h"
-#include "server/cluster/peers.h"
-#include "server/remediation/remediation.h"
-#include "server/routes/api.h"
-#include "server/run_store.h"
+#include "server/server_parts.h"
 #include "sim/live_fleet.h"
 
 namespace walkdown {
@@ -34,9 +30,9 @@ class BenchServer {
   void Step(LiveFleet& fleet);
 
   Monitor& monitor() { return *running_->monitor; }
-  Services& services() { return running_->api->services(); }
-  RunStore& run_store() { return *running_->run_store; }
-  Remediation& remediation() { return *running_->remediation; }
+  IncidentBundles& bundles() { return running_->parts->bundles; }
+  RunStore& run_store() { return running_->parts->run_store; }
+  Remediation& remediation() { return running_->parts->remediation; }
   const std::string& folder() const { return config_.data; }
   // The root causes, the oldest first.
   std::vector<Incident> Incidents();
@@ -51,12 +47,7 @@ class BenchServer {
  private:
   struct Running {
     std::unique_ptr<Monitor> monitor;
-    std::optional<Uploads> uploads;
-    std::optional<Attribution> attribution;
-    std::optional<RunStore> run_store;
-    std::optional<Remediation> remediation;
-    std::optional<Peers> peers;
-    std::optional<Api> api;
+    std::optional<ServerParts> parts;
   };
 
   ServerConfig config_;

@@ -132,8 +132,13 @@ class StreamPacker : public Packer {
       for (const JobContext& tenant : enricher_->Tenants(gpu)) jobs.emplace(tenant.Job(), tenant);
       jobs.erase("");
       for (const auto& [job, tenant] : jobs)
-        samples_.workloads.push_back(
-            {{job, tenant.pod, {}, tenant.ci_job_id}, Ref(gpu.ref), {ClockBase::kHostUtc, now}});
+        samples_.workloads.push_back({{job,
+                                       tenant.pod,
+                                       {},
+                                       tenant.ci_job_id,
+                                       job == OwnerOfPod(tenant.pod) ? tenant.pod_namespace : ""},
+                                      Ref(gpu.ref),
+                                      {ClockBase::kHostUtc, now}});
     }
     Date(now);
     samples_.report = {.path = "agent", .formats = {"agent"}, .status = SourceStatus::kRead};

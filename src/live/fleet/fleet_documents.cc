@@ -26,14 +26,13 @@ Result<std::vector<JobRun>> StoredRuns(StateStore& state, const std::string& id,
   return runs;
 }
 
-Result<void> Fleet::Load(StateStore& state) {
-  TRY_ASSIGN(const std::vector<Document> devices, state.List({.kind = "device"}));
+Result<void> DeviceIndex::Load(StateStore& state) {
+  TRY_ASSIGN(const std::vector<Document> documents, state.List({.kind = "device"}));
   const auto named = [&](const std::string& key) -> Device& {
     devices_[key].key = key;
     return devices_[key];
   };
-  Time newest;
-  for (const Document& document : devices) {
+  for (const Document& document : documents) {
     Device& device = named(document.key);
     std::string same_as;
     TRY(FromDocument(document.body, DeviceFields(device, same_as)));
@@ -41,40 +40,65 @@ Result<void> Fleet::Load(StateStore& state) {
     for (const std::string& name : {device.own_name, device.label_name}) {
       if (!name.empty()) named(name);
     }
-    for (const std::string& address : device.addresses) by_address[address] = &device;
+    for (const std::string& address : device.addresses) holders_[address] = &device;
     device.told_plan = device.Plan();
-    newest = std::max(newest, device.newest);
   }
-  TRY_ASSIGN(std::vector<JobRun> runs, StoredRuns(state, {}, newest - 25h));
-  for (const JobRun& run : runs) jobs_.try_emplace(run.id, std::make_shared<JobRun>(run));
   return {};
 }
 
-Result<void> Fleet::Save(StateStore& state, bool all) {
-  std::vector<Document> documents;
-  for (Device* const device : all ? Roots() : std::vector<Device*>()) changed_devices_.insert(device);
-  for (const Device* const device : changed_devices_) {
-    const std::string same_as = device->same_as == nullptr ? "" : device->same_as->key;
-    documents.push_back({.kind = "device", .key = device->key});
-    if (!IsExpired(*device)) documents.back().body = ToDocument(DeviceFields(*device, same_as));
+void DeviceIndex::AddUnsaved(bool all, std::vector<Document>& documents) {
+  for (const Device* const device : all ? Roots() : std::vector<const Device*>())
+    changed_.unsaved.insert(device->key);
+  for (const std::string& key : changed_.unsaved) {
+    const Device& device = devices_.at(key);
+    const std::string same_as = device.same_as == nullptr ? "" : device.same_as->key;
+    documents.push_back({.kind = "device", .key = key});
+    if (!IsExpired(device)) documents.back().body = ToDocument(DeviceFields(device, same_as));
   }
+}
+
+Result<void> AttemptIndex::Load(StateStore& state, Time since) {
+  TRY_ASSIGN(const std::vector<JobRun> runs, StoredRuns(state, {}, since));
+  for (const JobRun& run : runs) runs_.try_emplace(run.id, std::make_shared<JobRun>(run));
+  IndexHosts();
+  return {};
+}
+
+void AttemptIndex::AddUnsaved(bool all, std::vector<Document>& documents) {
   for (const std::string& key : merged_keys_) documents.push_back({.kind = "job", .key = key});
   for (const JobRun& run : replaced_) documents.push_back(DocumentOf(run));
-  for (const auto& [id, run] : jobs_) {
+  for (const auto& [id, run] : runs_) {
     // Metrics are replayed from the log after a crash, and tell when a labelled job was last seen. A server
     // that joins others has no such log.
     const bool behind =
-        run->last_seen > run->saved + (all ? 0min : 1min) && (all || shared_ || !run->labelled);
-    if (!behind && !changed_jobs_.contains(id)) continue;
-    changed_jobs_.insert(id);
+        run->last_seen > run->saved + (all ? 0min : 1min) && (all || changed_.shared || !run->labelled);
+    if (!behind && !changed_.unsaved.contains(id)) continue;
+    changed_.unsaved.insert(id);
     run->saved = run->last_seen;
     documents.push_back(DocumentOf(*run));
   }
-  TRY(state.Put(documents));
-  changed_devices_.clear();
-  changed_jobs_.clear();
+}
+
+void AttemptIndex::MarkSaved() {
+  changed_.unsaved.clear();
   replaced_.clear();
   merged_keys_.clear();
+}
+
+Result<void> FleetIndex::Load(StateStore& state) {
+  TRY(devices.Load(state));
+  Time newest;
+  for (const Device* const device : devices.Roots()) newest = std::max(newest, device->newest);
+  return attempts.Load(state, newest - 25h);
+}
+
+Result<void> FleetIndex::Save(StateStore& state, bool all) {
+  std::vector<Document> documents;
+  devices.AddUnsaved(all, documents);
+  attempts.AddUnsaved(all, documents);
+  TRY(state.Put(documents));
+  devices.MarkSaved();
+  attempts.MarkSaved();
   return {};
 }
 

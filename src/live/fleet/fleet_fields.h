@@ -24,6 +24,7 @@ auto DeviceFields(auto& device, auto& same_as) {
     field("label_name", device.label_name);
     field("named_itself", device.named_itself);
     field("spellings", device.spellings);
+    field("full_name", device.full_name);
     field("gpus", device.gpus);
     field("expected", device.expected);
     field("networked", device.networked);
@@ -51,6 +52,9 @@ auto RunFields(auto& run) {
     field("labelled", run.labelled);
     field("first_pid", run.first_pid);
     field("ci_run", run.ci_run);
+    field("space", run.space);
+    field("world", run.world);
+    field("lowest_ranks", run.lowest_ranks);
     field("hosts", run.hosts);
     field("claimed", run.claimed);
   };

@@ -20,6 +20,7 @@ auto LiveFields(auto& device) {
     field("clock_ahead", device.clock_ahead);
     field("boot_time", device.boot_time);
     field("detail_until", device.detail_until);
+    field("oddness", device.oddness);
     PulseFields(device)(field);
   };
 }
@@ -39,7 +40,7 @@ auto ReadingFields(auto& reading) {
 void AddReadings(const GpuBoard& board, const std::string& host, News& into) {
   const GpuBoard::Readings& all = board.readings();
   for (auto at = all.lower_bound({host, ""}); at != all.end() && at->first.first == host; ++at)
-    into.push_back({host, at->first.second, ToFields(ReadingFields(at->second))});
+    into.push_back({host, at->first.second, ToFields(ReadingFields(at->second.state))});
 }
 
 // Whether `one` began after the other was over, and is not the same run as another server first saw it.
@@ -57,50 +58,60 @@ std::optional<T> Earlier(const std::optional<T>& one, const std::optional<T>& ot
 
 std::string Device::Plan() const { return News{Stored(planned), Stored(left)}.dump() + planned_by; }
 
-nlohmann::json Fleet::TakeNews() {
-  News news = News::object();
+std::vector<const Device*> DeviceIndex::Tell(nlohmann::json& news) {
+  std::vector<const Device*> told_of;
   for (auto& [key, device] : devices_) {
-    const bool changed = untold_devices_.contains(&device);
+    const bool changed = changed_.untold.contains(key);
     if (!changed && device.newest < device.told_newest + kWorthTelling &&
         device.detail_until <= device.told_detail)
       continue;
     News& told = news["devices"].emplace_back(ToFields(LiveFields(device)));
+    told_of.push_back(&device);
     device.told_newest = device.newest;
     device.told_detail = device.detail_until;
-    AddReadings(board, key, news["gpus"]);
-    for (const std::string& spelling : device.spellings) AddReadings(board, spelling, news["gpus"]);
     if (!changed) continue;
     if (std::exchange(device.told_plan, device.Plan()) != device.Plan()) {
       ++device.replans;
-      changed_devices_.insert(&device);
+      changed_.unsaved.insert(key);
     }
     const std::string unused;
     told.update(ToFields(DeviceFields(device, unused)));
   }
-  for (const auto& [id, run] : jobs_) {
-    const bool changed = untold_jobs_.contains(id);
+  changed_.untold.clear();
+  return told_of;
+}
+
+void AttemptIndex::Tell(nlohmann::json& news) {
+  for (const auto& [id, run] : runs_) {
+    const bool changed = changed_.untold.contains(id);
     if (!changed && run->last_seen < run->told + kWorthTelling && run->steps.Due() <= run->told_due) continue;
     News& told = news["jobs"].emplace_back(ToFields(RunFields(*run)));
-    for (const char* const list : {"hosts", "claimed"}) {
+    for (const char* const list : {"hosts", "claimed", "lowest_ranks"}) {
       if (!changed) told.erase(list);
     }
     run->told = run->last_seen;
     told["step_due"] = Stored(run->told_due = run->steps.Due());
   }
-  for (const auto& [about, alarm] : untold_flags_)
-    news["flags"].push_back({about.first, about.second, alarm});
-  untold_devices_.clear();
-  untold_jobs_.clear();
-  untold_flags_.clear();
+  changed_.untold.clear();
+}
+
+nlohmann::json FleetIndex::TakeNews() {
+  News news = News::object();
+  for (const Device* const device : devices.Tell(news)) {
+    AddReadings(board, device->key, news["gpus"]);
+    for (const std::string& spelling : device->spellings) AddReadings(board, spelling, news["gpus"]);
+  }
+  attempts.Tell(news);
+  for (const Flag& flag : flags_.TakeUntold()) news["flags"].push_back({flag.device, flag.job, flag.alarm});
   return news;
 }
 
-void Fleet::HearOfDevice(const nlohmann::json& news) {
+void DeviceIndex::Hear(const nlohmann::json& news) {
   Device told;
   std::string unused;
   FromFields(news, LiveFields(told));
   FromFields(news, DeviceFields(told, unused));
-  Device* const device = Add(told.key);
+  Device* const device = AddKey(told.key);
   if (device == nullptr) return;
   if (!told.own_name.empty()) AddAlias({.address = told.key, .name = told.own_name, .from_device = true});
   if (!told.label_name.empty()) AddAlias({.address = told.key, .name = told.label_name});
@@ -110,14 +121,16 @@ void Fleet::HearOfDevice(const nlohmann::json& news) {
         std::tie(told.planned, told.planned_by, told.left, told.replans);
     device->told_plan = device->Plan();
   }
+  if (device->full_name.empty()) device->full_name = told.full_name;
   Device& host = Root(*device);
   host.expected |= told.expected;
   host.networked |= told.networked;
-  for (const std::string& address : told.addresses) by_address[address] = &host;
+  for (const std::string& address : told.addresses) holders_[address] = &host;
   host.gpus.merge(told.gpus);
   host.neighbours.merge(told.neighbours);
   host.addresses.merge(told.addresses);
   if (told.newest >= host.newest) {
+    if (told.newest > host.newest) host.oddness = told.oddness;
     if (told.interval > 0s) host.interval = told.interval;
     if (told.promised > 0s) host.promised = told.promised;
     if (told.clock_ahead) host.clock_ahead = told.clock_ahead;
@@ -131,17 +144,17 @@ void Fleet::HearOfDevice(const nlohmann::json& news) {
   if (news.contains("gpus")) Changed(host);
 }
 
-void Fleet::HearOfJob(const nlohmann::json& news) {
+void AttemptIndex::Hear(const nlohmann::json& news) {
   JobRun told;
   FromFields(news, RunFields(told));
   const std::set<std::string> hosts = std::exchange(told.hosts, {});
-  std::shared_ptr<JobRun>& known = jobs_[told.id];
+  std::shared_ptr<JobRun>& known = runs_[told.id];
   if (!known) known = std::make_shared<JobRun>(told);
   JobRun& run = *known;
   if (Follows(run, told)) return;
   if (Follows(told, run)) {
     run.end = run.end.value_or(run.last_seen);
-    if (saves_news_) replaced_.push_back(run);
+    if (changed_.learned == Learned::kFromNewsToSave) replaced_.push_back(run);
     run = told;
   }
   if (told.first_seen != run.first_seen)
@@ -157,40 +170,44 @@ void Fleet::HearOfJob(const nlohmann::json& news) {
   run.labelled |= told.labelled;
   if (!run.first_pid) run.first_pid = told.first_pid;
   if (run.ci_run.empty()) run.ci_run = told.ci_run;
+  if (run.space.empty()) run.space = told.space;
+  if (told.world > run.world) run.lowest_ranks.clear();
+  run.world = std::max(run.world, told.world);
+  if (told.world == run.world) run.lowest_ranks.merge(told.lowest_ranks);
   run.told = std::max(run.told, told.last_seen);
   run.steps.DueElsewhere(Time(Duration(news.value("step_due", std::int64_t{0}))));
   for (const std::string& key : told.claimed) AddClaim(run, key);
   for (const std::string& key : hosts) {
     // Its teller may not have heard yet that the job has a name.
     const auto names_it = [&](const auto& other) {
-      return other.second != known && other.second->hosts.contains(key) &&
-             other.second->RunsAt(told.last_seen);
+      return other != known && other->RunsAt(told.last_seen) &&
+             (!other->IsUnnamed() || !run.lowest_ranks.contains(key));
     };
-    if (run.id != kUnnamedJob || std::ranges::none_of(jobs_, names_it)) AddHost(run, key);
+    if (!run.IsUnnamed() || std::ranges::none_of(Holding(key), names_it)) AddHost(run, key);
   }
 }
 
-Result<void> Fleet::Hear(const nlohmann::json& news, bool save) {
+Result<void> FleetIndex::Hear(const nlohmann::json& news, bool save) {
   const auto list = [&](const char* name) { return news.contains(name) ? news[name] : News::array(); };
-  hearing_ = true;
-  saves_news_ = save;
+  const auto learn = [&](Learned from) {
+    devices.Learn(from);
+    attempts.Learn(from);
+  };
+  learn(save ? Learned::kFromNewsToSave : Learned::kFromNews);
   const Result<void> heard = ReadingJson([&] {
-    for (const News& device : list("devices")) HearOfDevice(device);
-    for (const News& job : list("jobs")) HearOfJob(job);
+    for (const News& device : list("devices")) devices.Hear(device);
+    for (const News& job : list("jobs")) attempts.Hear(job);
     for (const News& gpu : list("gpus")) {
-      GpuReading told{.host = Add(gpu.at(0))};
-      FromFields(gpu.at(2), ReadingFields(told));
+      GpuReading told{.host = devices.Add(gpu.at(0).get<std::string>())};
+      FromFields(gpu.at(2), ReadingFields(told.state));
       if (told.host == nullptr) continue;
-      GpuReading& reading = board.Of(*told.host, gpu.at(1), {.name = told.uuid, .index = told.index});
-      if (told.time > reading.time) reading = told;
+      GpuReading& reading =
+          board.Of(*told.host, gpu.at(1), {.name = told.state.uuid, .index = told.state.index});
+      if (told.state.time > reading.state.time) reading = told;
     }
-    for (const News& flag : list("flags")) {
-      const std::string key = flag.at(0);
-      if (Device* const device = Find(key); device != nullptr || key.empty())
-        Raise({.device = device, .job = flag.at(1), .alarm = flag.at(2)});
-    }
+    for (const News& flag : list("flags")) flags_.Hear({flag.at(0), flag.at(1), flag.at(2)});
   });
-  hearing_ = false;
+  learn(Learned::kHere);
   return heard;
 }
 

@@ -60,9 +60,7 @@ TrafficSecond SecondIn(const nlohmann::json& told) {
 Result<void> FleetReplicator::Tell() {
   const std::scoped_lock lock(telling_);
   if (untold_.size() < kMostUntold) {
-    std::unique_lock fleet_lock(fleet_.mutex);
-    nlohmann::json news = fleet_.TakeNews();
-    fleet_lock.unlock();
+    nlohmann::json news = fleet_.Edit()->TakeNews();
     for (const TrafficSecond& second : traffic_.TakeUntold()) news["traffic"].push_back(NewsOf(second));
     if (!news.empty()) untold_.push_back(StoredText(news));
   }
@@ -80,8 +78,8 @@ Result<Receipt> FleetReplicator::TellFlags(Result<Receipt> receipt) {
   if (!receipt || !stores_.shared()) return receipt;
   {
     const std::scoped_lock lock(telling_);
-    const std::scoped_lock fleet_lock(fleet_.mutex);
-    if (untold_.empty() && !fleet_.HasUntoldFlags()) return receipt;
+
+    if (untold_.empty() && !fleet_.flags().HasUntold()) return receipt;
   }
   // The write itself is stored, and a second try would repeat it. The flags are told as soon as they can be.
   std::ignore = Tell();
@@ -101,8 +99,8 @@ Result<void> FleetReplicator::Hear(Time now) {
       news = nlohmann::json::parse(document.body);
       for (const nlohmann::json& second : news["traffic"]) traffic_.Hear(SecondIn(second));
     });
-    const std::scoped_lock fleet_lock(fleet_.mutex);
-    if (heard) heard = fleet_.Hear(news, leads);
+
+    if (heard) heard = fleet_.Edit()->Hear(news, leads);
     if (!heard) return heard;
   }
   if (past_.empty() || now - past_.back().first >= 1min) past_.emplace_back(now, heard_);

@@ -1,23 +1,23 @@
 #include "live/fleet/gpu_board.h"
 
-#include "live/fleet/fleet.h"
+#include "live/fleet/device_index.h"
 
 namespace walkdown {
 
-void GpuReading::Note(Signal signal, double value, Time when) {
+void GpuGauges::Note(Signal signal, double value, Time when) {
   if (signal == Signal::kGpuUtilisation) utilisation = value;
   if (signal == Signal::kGpuPower) watts = value;
   if (signal == Signal::kGpuTemperature) celsius = value;
   time = std::max(time, when);
 }
 
-bool GpuReading::IsFresh(Time now) const { return Fleet::Root(*host).HeardAt(time, now); }
+bool GpuReading::IsFresh(Time now) const { return DeviceIndex::Root(*host).HeardAt(state.time, now); }
 
 GpuReading& GpuBoard::Of(Device& host, const std::string& name, const PartRef& gpu) {
   GpuReading& reading = readings_[{host.key, name}];
   reading.host = &host;
-  reading.uuid = gpu.name;
-  if (gpu.index) reading.index = gpu.index;
+  reading.state.uuid = gpu.name;
+  if (gpu.index) reading.state.index = gpu.index;
   return reading;
 }
 
@@ -26,10 +26,10 @@ void GpuBoard::Record(Time now) {
   FleetLoad load;
   double sum = 0;
   for (const auto& [key, reading] : readings_) {
-    if (!reading.utilisation || !reading.IsFresh(now)) continue;
-    sum += *reading.utilisation;
+    if (!reading.state.utilisation || !reading.IsFresh(now)) continue;
+    sum += *reading.state.utilisation;
     ++load.reporting;
-    load.idle += reading.IsIdle() ? 1U : 0U;
+    load.idle += reading.state.IsIdle() ? 1U : 0U;
   }
   if (load.reporting > 0) load.utilisation = sum / static_cast<double>(load.reporting);
   history_[now] = load;

@@ -12,8 +12,7 @@ namespace walkdown {
 
 struct Device;
 
-struct GpuReading {
-  Device* host = nullptr;  // As its series spell it.
+struct GpuGauges {
   std::string uuid;
   std::optional<int> index;
   std::string pod;  // The last that its labels named.
@@ -23,9 +22,16 @@ struct GpuReading {
   std::optional<double> celsius;
 
   void Note(Signal signal, double value, Time when);
+
+  bool IsIdle() const { return utilisation && *utilisation < kIdleUtilisation; }
+};
+
+struct GpuReading {
+  Device* host = nullptr;  // As its series spell it.
+  GpuGauges state;
+
   // Whether its samples still arrive.
   bool IsFresh(Time now) const;
-  bool IsIdle() const { return utilisation && *utilisation < kIdleUtilisation; }
 };
 
 struct FleetLoad {
@@ -34,8 +40,7 @@ struct FleetLoad {
   std::size_t idle = 0;
 };
 
-// The newest readings of every GPU, so that a look at the fleet reads no store. Callers hold the fleet's
-// mutex.
+// The newest readings of every GPU, so that a look at the fleet reads no store.
 class GpuBoard {
  public:
   using Readings = std::map<std::pair<std::string, std::string>, GpuReading>;

@@ -5,21 +5,24 @@
 #include <fmt/format.h>
 #include "diagnose/diagnose.h"
 #include "diagnose/rule.h"
+#include "diagnose/triggers.h"
 
 namespace walkdown {
 namespace {
+
+constexpr double kBusyUtilisation = TriggerOf(Signal::kGpuUtilisation).floor;
 
 bool Lasts(const CauseId& cause) { return BuiltInCatalogue()[cause].recovery.when == EndsWhen::kPartWorks; }
 
 bool IsOfClass(const Finding& finding, CauseClass kind) { return BuiltInCatalogue()[finding.cause].Is(kind); }
 
 // What is seen of a job that loses a host or is killed.
-bool IsOfRanks(std::string_view part) { return part.starts_with("rank/") || part.starts_with("job/"); }
-bool IsOfRanks(const Finding& finding) { return IsOfRanks(finding.part); }
+bool IsOfRanks(const PartId& part) { return part.Is(PartKind::kRank) || part.Is(PartKind::kJob); }
+bool IsOfRanks(const Finding& finding) { return IsOfRanks(PartId(finding.part)); }
 
 class Assessor {
  public:
-  Assessor(const Evidence& evidence, const Scope& scope, Fleet& fleet, bool steady, Time now)
+  Assessor(const Evidence& evidence, const Scope& scope, const FleetIndex& fleet, bool steady, Time now)
       : evidence_(evidence),
         graph_(evidence.graph),
         scope_(scope),
@@ -31,17 +34,20 @@ class Assessor {
     Sighting sighting{.finding = finding};
     const std::optional<PartIndex> part = graph_.Find(finding.part);
     if (!part) return sighting;
-    sighting.aliases.insert(graph_[*part].aliases.begin(), graph_[*part].aliases.end());
+    for (const std::string& alias : graph_[*part].aliases) sighting.aliases.emplace(alias);
     for (const PartIndex end : graph_.Ends(*part)) {
-      sighting.aliases.insert(graph_[end].Id());
-      sighting.aliases.insert(graph_[end].aliases.begin(), graph_[end].aliases.end());
+      sighting.aliases.emplace(graph_[end].Id());
+      for (const std::string& alias : graph_[end].aliases) sighting.aliases.emplace(alias);
       if (const std::optional<PartIndex> device = graph_.DeviceOf(end))
-        sighting.devices.insert(DeviceKey(graph_[*device].name));
+        sighting.devices.insert(fleet_.devices.KeyOf(graph_[*device].name));
     }
     if (const std::optional<PartIndex> host = graph_.HostOf(*part)) sighting.host = graph_[*host].name;
+    // It could be either of two hosts, so neither is named.
+    if (sighting.host == DeviceKey(sighting.host) && !fleet_.devices.Namesakes(sighting.host).empty())
+      sighting.host.clear();
     sighting.over =
         JobIsOver() || (Lasts(finding.cause) ? IsMended(*part, finding.onset) : finding.ended.has_value());
-    const Device* const host = fleet_.Find(DeviceKey(sighting.host));
+    const Device* const host = fleet_.devices.Find(sighting.host);
     // A neighbour table names hosts whose own data was not read.
     const bool read =
         host == nullptr || scope_.devices.contains(host->key) || scope_.glanced.contains(host->key);
@@ -55,7 +61,7 @@ class Assessor {
     if (!scope_.job) {
       if (finding.onset && *finding.onset < scope_.window.from && !Lasts(finding.cause))
         sighting.may_open = false;
-      if (host != nullptr && RunsJob(fleet_, *host, finding.onset)) sighting.may_open = false;
+      if (host != nullptr && fleet_.RunsJob(*host, finding.onset)) sighting.may_open = false;
       if (!HurtsWork(finding, host)) sighting.finding.role = Role::kWarning;
     } else {
       HoldToOwnEvidence(*scope_.job, sighting);
@@ -80,15 +86,14 @@ class Assessor {
   }
 
   std::string WhyOver(const Incident& incident, const Sighting* sighting) const {
-    const std::scoped_lock lock(fleet_.mutex);
-    const Device* const host = fleet_.Find(DeviceKey(incident.host));
+    const Device* const host = fleet_.devices.Find(incident.host);
     if (host != nullptr && host->left) return "its host has left the fleet";
-    if (Lasts(CauseId(incident.cause)) && !IsOfRanks(incident.part)) {
+    if (Lasts(incident.cause) && !IsOfRanks(incident.part)) {
       if (JobIsOver()) return {};  // Its window has ended too.
       // A replaced GPU has its predecessor's slot.
       std::optional<PartIndex> part;
-      for (const std::string& id : incident.aliases) part = part ? part : graph_.Find(id);
-      if (const std::optional<PartIndex> own = graph_.Find(incident.part);
+      for (const PartId& id : incident.aliases) part = part ? part : graph_.Find(id.text());
+      if (const std::optional<PartIndex> own = graph_.Find(incident.part.text());
           own && IsMended(*own, incident.onset))
         part = own;
       return part && IsMended(*part, incident.onset.value_or(incident.opened)) ? "the part works again" : "";
@@ -99,10 +104,10 @@ class Assessor {
     // Ending a job mends no optic, and an idle part shows no signs.
     const bool needs_load = incident.root_cause && !IsOfRanks(incident.part) &&
                             (!scope_.job || JobIsOver()) &&
-                            BuiltInCatalogue()[CauseId(incident.cause)].drain == Drain::kAlways;
+                            BuiltInCatalogue()[incident.cause].drain == Drain::kAlways;
     if (needs_load && (JobIsOver() || !(incident.clear_since || IsUnderLoad(incident, host)))) return {};
     const auto silent = [&](const std::string& key) {
-      const Device* const device = fleet_.Find(key);
+      const Device* const device = fleet_.devices.Find(key);
       return device != nullptr && device->newest != Time() && !device->HeardAt(device->newest, scope_.newest);
     };
     if (JobIsOver()) return incident.root_cause ? "its job has ended" : "";
@@ -114,7 +119,7 @@ class Assessor {
   void HoldToOwnEvidence(const JobRun& job, Sighting& sighting) const {
     Finding& finding = sighting.finding;
     const auto is_foreign = [&](const std::string& name) {
-      const Device* const host = fleet_.Find(DeviceKey(name));
+      const Device* const host = fleet_.devices.Find(name);
       const auto holds = [&](const std::string& key) { return job.hosts.contains(key); };
       return host == nullptr || !(holds(host->key) || std::ranges::any_of(host->spellings, holds));
     };
@@ -144,14 +149,14 @@ class Assessor {
   bool IsPlanned(const Finding& finding, const Device* host) const {
     const Time onset = finding.onset.value_or(now_);
     const auto planned = [&](const Device* device) {
-      return device != nullptr && device->planned && device->planned->Contains(onset);
+      return device != nullptr && device->IsPlannedAt(onset);
     };
     if (planned(host)) return true;
     if (!scope_.job || !IsOfRanks(finding)) return false;
     // A pre-empted job is warned, and then has some minutes to save its state.
     return (scope_.job->preempted && onset > *scope_.job->preempted - 5min) ||
            std::ranges::any_of(scope_.job->hosts,
-                               [&](const std::string& key) { return planned(fleet_.Find(key)); });
+                               [&](const std::string& key) { return planned(fleet_.devices.Find(key)); });
   }
 
   // A host that is switched off takes its links with it, and only their far ends are left to say so.
@@ -161,8 +166,7 @@ class Assessor {
   }
 
   // With no job in sight, the engine calls every active fault a root cause. Nobody is woken for one unless it
-  // is
-  // fatal or came with a symptom, on a host that was at work.
+  // is fatal or came with a symptom, on a host that was at work.
   bool HurtsWork(const Finding& finding, const Device* host) const {
     const Time onset = finding.onset.value_or(scope_.newest);
     const auto was_busy = [&](const Device* device) {
@@ -172,12 +176,11 @@ class Assessor {
     if (onset < scope_.window.from || (!finding.timed && (!Lasts(finding.cause) || !finding.onset)))
       return false;
     // Where there are only logs, nothing says that a GPU was idle.
-    if (host != nullptr && host->newest == Time())
-      return finding.part.starts_with("gpu/") || finding.part.starts_with("nvlink/");
+    if (host != nullptr && host->newest == Time()) return PartId(finding.part).Gpu().has_value();
     if (host != nullptr) return was_busy(host);
     return finding.timed && std::ranges::any_of(scope_.hosts, [&](const std::string& key) {
-             const Device* const peer = fleet_.Find(key);
-             return was_busy(peer) && !RunsJob(fleet_, *peer, onset);
+             const Device* const peer = fleet_.devices.Find(key);
+             return was_busy(peer) && !fleet_.RunsJob(*peer, onset);
            });
   }
 
@@ -192,8 +195,9 @@ class Assessor {
     constexpr double kLeastBytesPerSecond = 1e6;
     const Time lately = scope_.newest - 3 * scope_.interval;
     std::optional<double> sent;
-    if (const std::optional<PartIndex> part = graph_.Find(incident.part)) {
-      if (const std::optional<double> busy = Fresh(*part, Signal::kGpuUtilisation)) return *busy >= 0.5;
+    if (const std::optional<PartIndex> part = graph_.Find(incident.part.text())) {
+      if (const std::optional<double> busy = Fresh(*part, Signal::kGpuUtilisation))
+        return *busy >= kBusyUtilisation;
       for (const PartIndex end : graph_.Ends(*part))
         sent = std::max(sent, MeanWithin(evidence_.series.CurveOf(end, Signal::kTxBytes), {.from = lately}));
     }
@@ -201,7 +205,7 @@ class Assessor {
     const auto is_busy = [&](const Device* device) {
       return device != nullptr && device->last_busy >= lately;
     };
-    return host != nullptr ? is_busy(host) : std::ranges::any_of(fleet_.Roots(), is_busy);
+    return host != nullptr ? is_busy(host) : std::ranges::any_of(fleet_.devices.Roots(), is_busy);
   }
 
   bool IsUp(PartIndex end, Time since) const {
@@ -238,7 +242,7 @@ class Assessor {
       const std::optional<double> busy = Fresh(gpu, Signal::kGpuUtilisation);
       const std::optional<double> tensor = Fresh(gpu, Signal::kTensorActivity);
       const bool works = scope_.newest > *onset + 2min + 3 * scope_.interval &&
-                         (tensor ? *tensor > 0.05 : busy >= 0.5 && steady_);
+                         (tensor ? *tensor > 0.05 : busy >= kBusyUtilisation && steady_);
       return works || (boot > *onset && Fresh(gpu, Signal::kGpuPower));
     });
   }
@@ -246,24 +250,26 @@ class Assessor {
   const Evidence& evidence_;
   const Graph& graph_;
   const Scope& scope_;
-  Fleet& fleet_;
+  const FleetIndex& fleet_;
   bool steady_;  // The work shows no symptom.
   Time now_;
 };
 
 }  // namespace
 
-Assessment Assess(const Evidence& evidence, const Scope& scope, Fleet& fleet, Time now) {
+Assessment Assess(const Evidence& evidence, const Scope& scope, const Fleet& fleet, Time now) {
   Assessment assessment{.verdict = Diagnose(evidence), .newest = scope.newest, .interval = scope.interval};
   if (scope.job) {
     assessment.scope = assessment.job = scope.job->id;
     assessment.ci_run = scope.job->ci_run;
   }
-  const Assessor assessor(evidence, scope, fleet, assessment.verdict.symptoms.empty(), now);
-  assessment.why_over = [assessor](const Incident& incident, const Sighting* sighting) {
-    return assessor.WhyOver(incident, sighting);
+  const bool steady = assessment.verdict.symptoms.empty();
+  assessment.why_over = [&evidence, &scope, &fleet, steady, now](const Incident& incident,
+                                                                 const Sighting* sighting) {
+    return Assessor(evidence, scope, *fleet.Read(), steady, now).WhyOver(incident, sighting);
   };
-  const std::scoped_lock lock(fleet.mutex);
+  const auto index = fleet.Read();
+  const Assessor assessor(evidence, scope, *index, steady, now);
   const std::vector<Finding>& findings = assessment.verdict.findings;
   for (const Finding& finding : findings) {
     Sighting& sighting = assessment.sightings.emplace_back(assessor.Sight(finding));

@@ -8,6 +8,6 @@ namespace walkdown {
 
 // Diagnoses, and sets each finding against what the fleet knows: what was planned, which hosts were at work,
 // and which are still heard. The result borrows the arguments. Takes the fleet's mutex.
-Assessment Assess(const Evidence& evidence, const Scope& scope, Fleet& fleet, Time now);
+Assessment Assess(const Evidence& evidence, const Scope& scope, const Fleet& fleet, Time now);
 
 }  // namespace walkdown

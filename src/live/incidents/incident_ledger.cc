@@ -3,9 +3,27 @@
 
 #include "base/text.h"
 #include "live/incidents/incidents.h"
+#include "live/incidents/stored_names.h"
+#include "live/incidents/stored_verdict.h"
 #include "store/stored_json.h"
 
 namespace walkdown {
+
+void EachField(RecordOf<IncidentEvent> auto& event, const auto& field) {
+  field("time", event.time);
+  field("kind", event.kind);
+  field("detail", event.detail);
+  field("until", event.until);
+}
+
+void EachField(RecordOf<VerdictRevision> auto& revision, const auto& field) {
+  field("number", revision.number);
+  field("why", revision.why);
+  field("summary", revision.summary);
+  field("evidence", revision.evidence);
+  field("findings", revision.findings);
+}
+
 namespace {
 
 // Far longer than the look-back, so that a fault that is over is not taken for a new one.
@@ -41,7 +59,8 @@ auto IncidentFields(auto& incident) {
     field("silenced_by", incident.silenced.owner);
     field("silenced_comment", incident.silenced.comment);
     field("silenced_until", incident.silenced.until);
-    field("history", incident.history);
+    field("events", incident.history);
+    field("verdicts", incident.verdicts);
     field("scope", incident.scope);
     field("devices", incident.devices);
   };
@@ -55,21 +74,29 @@ Document DocumentOf(const Incident& incident) {
   return {"incident", std::to_string(incident.id), group, incident.id, ToDocument(IncidentFields(incident))};
 }
 
-// The first form of the document had these two times only in its history's sentences.
-void MigrateTimes(Incident& incident) {
-  incident.back = incident.told = incident.opened;
-  for (const auto& [time, what] : incident.history) {
-    if (what.starts_with("is back")) incident.back = Time(Duration(time));
+// The first form of the document had its history as sentences, and two times only in those.
+void MigrateHistory(const nlohmann::json& sentences, Incident& incident) {
+  const bool has_times = incident.back != Time();
+  if (!has_times) incident.back = incident.told = incident.opened;
+  for (const auto& [microseconds, what] :
+       sentences.get<std::vector<std::pair<std::int64_t, std::string>>>()) {
+    const Time time{Duration(microseconds)};
+    incident.history.push_back({time, IncidentChange::kOther, what});
+    if (has_times) continue;
+    if (what.starts_with("is back")) incident.back = time;
     for (const std::string_view beginning : {"is back", "is now", "now hurts", "revised"}) {
-      if (what.starts_with(beginning)) incident.told = Time(Duration(time));
+      if (what.starts_with(beginning)) incident.told = time;
     }
   }
 }
 
 Result<Incident> IncidentOf(const Document& document) {
   Incident incident;
-  TRY(FromDocument(document.body, IncidentFields(incident)));
-  if (incident.back == Time()) MigrateTimes(incident);
+  TRY(ReadingJson([&] {
+    const nlohmann::json json = nlohmann::json::parse(document.body);
+    FromFields(json, IncidentFields(incident));
+    if (json.contains("history")) MigrateHistory(json["history"], incident);
+  }));
   return incident;
 }
 
@@ -79,12 +106,11 @@ std::unexpected<Error> NoSuchIncident(std::int64_t id) {
 
 }  // namespace
 
-void Note(Incident& incident, Time time, std::string what) {
-  constexpr std::size_t kLongestHistory = 100;
-  if (incident.history.size() == kLongestHistory) incident.history.erase(incident.history.begin() + 1);
-  incident.history.emplace_back(time.time_since_epoch().count(), std::move(what));
-  incident.updated = time;
-  ++incident.revision;
+Document Incidents::VerdictDocument(std::int64_t id, std::optional<std::int64_t> number, std::string body) {
+  return {.kind = "verdict",
+          .key = number ? fmt::format("{}/{}", id, *number) : std::to_string(id),
+          .rank = id,
+          .body = std::move(body)};
 }
 
 Result<void> Incidents::Load() {
@@ -133,18 +159,14 @@ Result<void> Incidents::Put(const std::vector<Incident>& changed, std::vector<Do
   return {};
 }
 
-Result<void> Incidents::Save(const std::vector<Incident>& changed,
-                             const std::map<std::int64_t, std::string>& verdicts) {
-  std::vector<Document> documents;
-  for (const auto& [id, verdict] : verdicts)
-    documents.push_back({.kind = "verdict", .key = std::to_string(id), .rank = id, .body = verdict});
-  Result<void> saved = Put(changed, std::move(documents));
+Result<void> Incidents::Save(const std::vector<Incident>& changed, std::vector<Document> verdicts) {
+  Result<void> saved = Put(changed, std::move(verdicts));
   if (!saved && shared_) return saved;
   for (const Incident& incident : changed) {
     const auto known = recent_.find(incident.id);
     if (known == recent_.end() || known->second.revision != incident.revision)
       log_(fmt::format("{} {} {}: {}", incident.root_cause ? "incident" : "warning", incident.id,
-                       incident.history.back().second, incident.summary));
+                       ToString(incident.history.back()), incident.summary));
     // A full disk must not keep an incident from being sent.
     recent_.insert_or_assign(incident.id, incident);
   }
@@ -156,7 +178,7 @@ void Incidents::Orphan(std::int64_t id) {
   if (const auto found = recent_.find(id); found != recent_.end()) found->second.scope.clear();
 }
 
-Result<Incident> Incidents::Act(std::int64_t id, std::string_view action, const Claim& claim,
+Result<Incident> Incidents::Act(std::int64_t id, IncidentChange action, const Claim& claim,
                                 std::string_view credential, Time now) {
   const std::scoped_lock lock(mutex_);
   TRY(ReadChanges());
@@ -168,21 +190,16 @@ Result<Incident> Incidents::Act(std::int64_t id, std::string_view action, const 
   Incident incident = found->second;
   const std::string who =
       fmt::format("{} ({}){}", claim.owner, credential, claim.comment.empty() ? "" : ": " + claim.comment);
-  if (action == "resolve") {
+  if (action == IncidentChange::kResolvedByHand) {
     incident.resolved = now;
     incident.resolved_by_hand = true;
-    Note(incident, now, "resolved by " + who);
   } else {
-    const bool silence = action == "silence";
-    (silence ? incident.silenced : incident.acknowledged) = claim;
-    const std::string_view done = silence ? "silenced" : "acknowledged";
-    Note(incident, now,
-         claim.HoldsAt(now) ? fmt::format("{} until {} by {}", done, Rfc3339(claim.until), who)
-                            : fmt::format("no longer {}, by {}", done, who));
+    (action == IncidentChange::kSilenced ? incident.silenced : incident.acknowledged) = claim;
   }
+  Note(incident, {now, action, who, claim.HoldsAt(now) ? std::optional(claim.until) : std::nullopt});
   // Unlike a diagnosis, a person can try again.
   TRY(Put({incident}, {}));
-  log_(fmt::format("incident {} {}", id, incident.history.back().second));
+  log_(fmt::format("incident {} {}", id, ToString(incident.history.back())));
   return found->second = incident;
 }
 
@@ -196,11 +213,12 @@ std::vector<Incident> Incidents::Recent() {
 Result<std::vector<Incident>> Incidents::List(const IncidentQuery& query) {
   const auto or_any = [](const std::string& word) { return word.empty() ? "*" : word; };
   TRY_ASSIGN(const std::vector<Document> documents,
-             state_.List({.kind = "incident",
-                          .group = fmt::format("{} {} *{}", or_any(query.state), or_any(query.role),
-                                               query.job.empty() ? "" : "<" + Hexadecimal(query.job) + ">*"),
-                          .before = query.before.value_or(Listing{}.before),
-                          .limit = query.limit}));
+             state_.List(
+                 {.kind = "incident",
+                  .group = fmt::format("{} {} *{}", or_any(query.state), or_any(query.role),
+                                       query.job.empty() ? "" : fmt::format("<{}>*", Hexadecimal(query.job))),
+                  .before = query.before.value_or(Listing{}.before),
+                  .limit = query.limit}));
   std::vector<Incident> incidents;
   for (const Document& document : documents) {
     TRY_ASSIGN(Incident incident, IncidentOf(document));
@@ -211,15 +229,16 @@ Result<std::vector<Incident>> Incidents::List(const IncidentQuery& query) {
 
 Result<std::vector<Incident>> Incidents::List(IncidentQuery query,
                                               const std::function<bool(const Incident&)>& passes) {
+  constexpr std::int64_t kPage = 256;
+  const std::int64_t limit = std::exchange(query.limit, kPage);
   std::vector<Incident> found;
   while (true) {
     TRY_ASSIGN(std::vector<Incident> page, List(query));
-    const bool last_page = page.empty() || std::ssize(page) != query.limit;
-    if (!last_page) query.before = page.back().id;
+    if (!page.empty()) query.before = page.back().id;
     for (Incident& incident : page) {
-      if (std::ssize(found) != query.limit && passes(incident)) found.push_back(std::move(incident));
+      if (std::ssize(found) != limit && passes(incident)) found.push_back(std::move(incident));
     }
-    if (last_page || std::ssize(found) == query.limit) return found;
+    if (std::ssize(page) < kPage || std::ssize(found) == limit) return found;
   }
 }
 
@@ -228,9 +247,13 @@ Result<Incident> Incidents::Get(std::int64_t id) {
   return document ? IncidentOf(*document) : NoSuchIncident(id);
 }
 
-Result<std::string> Incidents::VerdictOf(std::int64_t id) {
-  TRY_ASSIGN(const std::optional<Document> document, state_.Get("verdict", std::to_string(id)));
-  return document ? Result<std::string>(document->body) : NoSuchIncident(id);
+Result<Verdict> Incidents::VerdictOf(const Incident& incident, std::optional<std::int64_t> number) {
+  if (!number && !incident.verdicts.empty()) number = incident.verdicts.back().number;
+  const Document wanted = VerdictDocument(incident.id, number);
+  TRY_ASSIGN(const std::optional<Document> document, state_.Get(wanted.kind, wanted.key));
+  if (document) return ParseVerdict(document->body);
+  return Failure(ErrorKind::kNotFound,
+                 fmt::format("incident {} has no verdict {}", incident.id, number.value_or(1)));
 }
 
 void Incidents::Forget(Time now) {
@@ -247,9 +270,11 @@ Result<void> Incidents::Age(Time before) {
              List({.state = "resolved", .before = last_id_, .limit = -1}));
   std::vector<Document> gone;
   for (const Incident& incident : resolved) {
-    for (const char* const kind : {"incident", "verdict", "incident change"}) {
-      if (incident.resolved < before) gone.push_back({kind, std::to_string(incident.id)});
-    }
+    if (incident.resolved >= before) continue;
+    for (const char* const kind : {"incident", "verdict", "incident change"})
+      gone.push_back({kind, std::to_string(incident.id)});
+    for (const VerdictRevision& revision : incident.verdicts)
+      gone.push_back(VerdictDocument(incident.id, revision.number));
   }
   return state_.Put(gone);
 }

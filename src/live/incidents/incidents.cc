@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "diagnose/catalogue.h"
-#include "report/json.h"
+#include "live/incidents/own_verdict.h"
+#include "live/incidents/stored_verdict.h"
 
 namespace walkdown {
 namespace {
@@ -21,8 +22,8 @@ CauseId FamilyOf(const CauseId& cause) {
 }
 
 bool Matches(const Incident& incident, const Sighting& sighting) {
-  const std::string& part = sighting.finding.part;
-  return FamilyOf(CauseId(incident.cause)) == FamilyOf(sighting.finding.cause) &&
+  const PartId part = sighting.Part();
+  return FamilyOf(incident.cause) == FamilyOf(sighting.finding.cause) &&
          (incident.part == part || incident.aliases.contains(part) ||
           sighting.aliases.contains(incident.part));
 }
@@ -43,31 +44,13 @@ Duration Patience(const Finding& finding, const Assessment& assessment) {
       finding.confidence != Confidence::kConfirmed &&
       BuiltInCatalogue()[finding.cause].slows == Mechanism::kStarvesInput)
     return 5 * one_round;
-  const bool inferred =
-      finding.part.starts_with("job/") || BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort);
+  const bool inferred = PartId(finding.part).Is(PartKind::kJob) ||
+                        BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort);
   return inferred ? std::max<Duration>(one_round, 6s) : one_round;
 }
 
-// The rest of a diagnosis may be about a job that the part does not hurt, or about other hosts' troubles.
-Verdict VerdictOnPart(const Verdict& whole, const Sighting& sighting) {
-  Finding finding = sighting.finding;
-  finding.role = Role::kRootCause;
-  Verdict verdict{.outcome = Outcome::kFault,
-                  .window = whole.window,
-                  .summary = finding.headline + ".",
-                  .blind = whole.blind,
-                  .not_checked = whole.not_checked,
-                  .notes = whole.notes};
-  if (finding.timed) verdict.symptoms = whole.symptoms;
-  if (!whole.job && std::ranges::count(whole.drain, sighting.host) > 0) {
-    verdict.drain = {sighting.host};
-  } else if (finding.jobs_word) {
-    finding.action = "Only a job's output reports it, so confirm it on the host first. " + finding.action;
-  } else if (sighting.finding.role == Role::kWarning) {
-    finding.action = "It hurts no work now, so this can wait until the part is free. " + finding.action;
-  }
-  verdict.findings = {std::move(finding)};
-  return verdict;
+std::string CauseAndPart(const Incident& incident) {
+  return fmt::format("{} on {}", incident.cause.name(), incident.part.text());
 }
 
 }  // namespace
@@ -77,7 +60,7 @@ class Incidents::Update {
   Update(Incidents& owner, const Assessment& assessment, Time now)
       : owner_(owner), assessment_(assessment), now_(now) {}
 
-  Result<std::optional<Time>> Run() {
+  Result<Applied> Run() {
     waited_ = std::exchange(owner_.waiting_[assessment_.scope], {});
     for (const Sighting& sighting : assessment_.sightings) Take(sighting);
     if (owner_.waiting_[assessment_.scope].empty()) owner_.waiting_.erase(assessment_.scope);
@@ -89,11 +72,14 @@ class Incidents::Update {
     for (auto& [id, incident] : changed_) {
       if (incident.id != 0) changed.push_back(std::move(incident));
     }
-    TRY(owner_.Save(changed, verdicts_));
-    return again_;
+    const Applied applied{again_, !verdicts_.empty()};
+    TRY(owner_.Save(changed, std::move(verdicts_)));
+    return applied;
   }
 
  private:
+  using enum IncidentChange;
+
   Incident& Edit(const Incident& incident) {
     Incident& copy = changed_[incident.id];
     if (copy.id == 0) copy = incident;
@@ -143,7 +129,7 @@ class Incidents::Update {
     const Incident* const known = Newest(sighting);
     if (known != nullptr && !known->resolved) {
       if (root_cause && !known->root_cause) {
-        if (sighting.may_open && HasStood(finding)) Adopt(Edit(*known), sighting, "now hurts the work");
+        if (sighting.may_open && HasStood(finding)) Adopt(Edit(*known), sighting, kNowHurts);
       } else if (root_cause == known->root_cause && known->scope == assessment_.scope) {
         Refresh(*known, sighting);
       } else if (!root_cause && known->scope == assessment_.scope) {
@@ -151,7 +137,7 @@ class Incidents::Update {
       } else if (root_cause && sighting.may_open && !assessment_.job.empty() &&
                  !known->jobs.contains(assessment_.job)) {
         Edit(*known).jobs.insert(assessment_.job);
-        Note(Edit(*known), now_, "also hurts job " + assessment_.job);
+        Note(Edit(*known), {now_, kAlsoHurts, assessment_.job});
       }
       return;
     }
@@ -164,10 +150,10 @@ class Incidents::Update {
     if (!sighting.may_open || old_news || passed_harmlessly || !HasStood(finding)) return;
     if (known != nullptr && (known->IsFollowedAt(now_) || now_ - *known->resolved < kSameSpell) &&
         (root_cause || !known->root_cause)) {
-      Adopt(Edit(*known), sighting, "is back");
+      Adopt(Edit(*known), sighting, kBack);
       Edit(*known).back = now_;
     } else if (!root_cause || !Supersede(sighting)) {
-      Adopt(Edit({.id = ++owner_.last_id_, .opened = now_, .back = now_}), sighting, "opened");
+      Adopt(Edit({.id = ++owner_.last_id_, .opened = now_, .back = now_}), sighting, kOpened);
     }
   }
 
@@ -179,7 +165,7 @@ class Incidents::Update {
         known.job != assessment_.job || now_ - known.opened > kStillRevised || !HasStood(finding))
       return;
     Edit(known).resolved = now_;
-    Note(Edit(known), now_, "resolved: it is not the cause after all, since " + against->text);
+    Note(Edit(known), {now_, kResolved, "it is not the cause after all, since " + against->text});
   }
 
   // Gives the sighting the place of the young incidents that the verdict has dropped for it.
@@ -197,11 +183,11 @@ class Incidents::Update {
       if (heir == 0) {
         heir = id;
         old.aliases.clear();
-        old.part.clear();
-        Adopt(old, sighting, fmt::format("revised from {} on {}", incident.cause, incident.part));
+        old.part = {};
+        Adopt(old, sighting, kRevised, CauseAndPart(incident));
       } else {
         old.resolved = now_;
-        Note(old, now_, fmt::format("resolved: it follows from incident {}", heir));
+        Note(old, {now_, kResolved, fmt::format("it follows from incident {}", heir)});
       }
     }
     return heir != 0;
@@ -209,33 +195,40 @@ class Incidents::Update {
 
   void Refresh(const Incident& known, const Sighting& sighting) {
     const Finding& finding = sighting.finding;
-    const std::string_view cause = finding.cause.name();
     // Without the job, the same evidence gives a poorer verdict.
     if (!known.job.empty() && assessment_.job.empty()) return;
     // A flapping link is down now and then, and stays a flapping link.
-    const Recovery& recovery = BuiltInCatalogue()[CauseId(known.cause)].recovery;
+    const Recovery& recovery = BuiltInCatalogue()[known.cause].recovery;
     if (recovery.never_revised_to_it && finding.cause == recovery.same_incident_as) return;
-    if (known.cause != cause || known.part != finding.part) {
-      Adopt(Edit(known), sighting, fmt::format("revised from {} on {}", known.cause, known.part));
-    } else if (finding.confidence > Confidence::kPossible && known.confidence != "confirmed" &&
-               known.confidence != ToString(finding.confidence)) {
-      Adopt(Edit(known), sighting, fmt::format("is now {}", ToString(finding.confidence)));
+    if (known.cause != finding.cause || known.part != sighting.Part()) {
+      Adopt(Edit(known), sighting, kRevised, CauseAndPart(known));
+    } else if (finding.confidence > Confidence::kPossible && known.confidence != Confidence::kConfirmed &&
+               known.confidence != finding.confidence) {
+      Adopt(Edit(known), sighting, kSurer, std::string(ToString(finding.confidence)));
     } else if (now_ - known.opened < kStillRevised && Coincide(known.onset, finding.onset) &&
-               known.confidence == ToString(finding.confidence)) {
+               known.confidence == finding.confidence) {
       // Later, the onset slides out of the window, and the verdict only gets poorer.
-      Fill(Edit(known), sighting);
+      Incident& incident = Edit(known);
+      const Verdict verdict = Fill(incident, sighting);
+      if (std::string changes = WhatDiffers(known, incident, verdict); !changes.empty()) {
+        AddVerdict(incident, verdict, {now_, kMoreEvidence, std::move(changes)});
+      } else {
+        // It says what its verdict does.
+        std::tie(incident.summary, incident.onset) = std::tie(known.summary, known.onset);
+      }
     }
   }
 
-  void Fill(Incident& incident, const Sighting& sighting) {
+  // Returns the verdict that it should now show.
+  Verdict Fill(Incident& incident, const Sighting& sighting) {
     const Finding& finding = sighting.finding;
     const Verdict& verdict = assessment_.verdict;
     incident.root_cause = finding.role == Role::kRootCause;
     if (!incident.part.empty()) incident.aliases.insert(incident.part);
     incident.aliases.insert(sighting.aliases.begin(), sighting.aliases.end());
-    incident.aliases.erase(finding.part);
-    incident.cause = finding.cause.name();
-    incident.part = finding.part;
+    incident.aliases.erase(sighting.Part());
+    incident.cause = finding.cause;
+    incident.part = sighting.Part();
     incident.host = sighting.host;
     const bool of_job = incident.root_cause || incident.IsUnexplained();
     incident.job = of_job ? assessment_.job : "";
@@ -244,7 +237,7 @@ class Incidents::Update {
     const bool alone =
         incident.root_cause && std::ranges::count(verdict.findings, Role::kRootCause, &Finding::role) == 1;
     incident.summary = alone || incident.IsUnexplained() ? verdict.summary : finding.headline + ".";
-    incident.confidence = ToString(finding.confidence);
+    incident.confidence = finding.confidence;
     incident.drain = verdict.drain;
     std::erase_if(incident.drain,
                   [&](const std::string& host) { return !incident.root_cause || host != sighting.host; });
@@ -255,16 +248,32 @@ class Incidents::Update {
     incident.scope = assessment_.scope;
     incident.devices = sighting.devices;
     const bool is_of_whole = incident.IsUnexplained() || (incident.root_cause && (verdict.job || alone));
-    verdicts_[incident.id] = VerdictJson(is_of_whole ? verdict : VerdictOnPart(verdict, sighting));
+    return is_of_whole ? verdict : VerdictOnPart(verdict, sighting);
   }
 
-  void Adopt(Incident& incident, const Sighting& sighting, std::string what) {
+  void AddVerdict(Incident& incident, const Verdict& verdict, IncidentEvent why) {
+    constexpr std::size_t kMostVerdicts = 20;
+    std::vector<VerdictRevision>& kept = incident.verdicts;
+    const std::int64_t number = kept.empty() ? 1 : kept.back().number + 1;
+    if (kept.size() >= kMostVerdicts) {
+      // Those that receivers were told of stay the longest.
+      const auto quiet = std::ranges::find(kept, kMoreEvidence, [](const auto& one) { return one.why.kind; });
+      const auto dropped = quiet == kept.end() ? kept.begin() + 1 : quiet;
+      verdicts_.push_back(VerdictDocument(incident.id, dropped->number));
+      kept.erase(dropped);
+    }
+    kept.push_back({number, std::move(why), incident.summary, assessment_.evidence, FindingsIn(verdict)});
+    verdicts_.push_back(VerdictDocument(incident.id, number, StoredVerdict(verdict)));
+  }
+
+  void Adopt(Incident& incident, const Sighting& sighting, IncidentChange change, std::string detail = {}) {
     incident.resolved.reset();
     incident.resolved_by_hand = false;
     incident.told = now_;
     incident.clear_since.reset();
-    Fill(incident, sighting);
-    Note(incident, now_, std::move(what));
+    const IncidentEvent event{now_, change, std::move(detail)};
+    AddVerdict(incident, Fill(incident, sighting), event);
+    Note(incident, event);
   }
 
   // The wait is measured in data, so that an incident never resolves because its telemetry stopped.
@@ -275,7 +284,7 @@ class Incidents::Update {
       incident.clear_since.reset();
       if (incident.IsFromOldData() && now_ - assessment_.newest < kOldestNews) {
         Edit(incident).evidence_to = assessment_.newest;
-        Note(Edit(incident), now_, "still stands, now that the data has caught up");
+        Note(Edit(incident), {now_, kCaughtUp});
       }
       return;
     }
@@ -285,7 +294,7 @@ class Incidents::Update {
                                    incident.root_cause || incident.IsUnexplained() ? 0s : kSameSpell);
     if (assessment_.newest - *incident.clear_since < wait) return;
     Edit(incident).resolved = now_;
-    Note(Edit(incident), now_, "resolved: " + why);
+    Note(Edit(incident), {now_, kResolved, why});
   }
 
   Incidents& owner_;
@@ -293,15 +302,15 @@ class Incidents::Update {
   Time now_;
   std::map<std::string, Time> waited_;
   std::map<std::int64_t, Incident> changed_;  // An id of 0 is unchanged.
-  std::map<std::int64_t, std::string> verdicts_;
+  std::vector<Document> verdicts_;
   std::optional<Time> again_;
 };
 
-Result<std::optional<Time>> Incidents::Apply(const Assessment& assessment, Time now) {
+Result<Applied> Incidents::Apply(const Assessment& assessment, Time now) {
   const std::scoped_lock lock(mutex_);
   if (!shared_) return Update(*this, assessment, now).Run();
   constexpr int kTries = 3;
-  Result<std::optional<Time>> again;
+  Result<Applied> again;
   for (int tries = 0; tries < kTries; ++tries) {
     TRY(ReadChanges());
     const auto before = std::pair(last_id_, waiting_);

@@ -35,7 +35,7 @@ bool IsInventory(const Observations& source) {
 
 class Filing {
  public:
-  Filing(Observations source, const Arrival& arrival, Fleet& fleet, Filed& out)
+  Filing(Observations source, const Arrival& arrival, FleetIndex& fleet, Filed& out)
       : source_(std::move(source)),
         arrival_(arrival),
         fleet_(fleet),
@@ -45,12 +45,13 @@ class Filing {
   void Run() {
     SettleEvents(source_);
     for (const DeviceAlias& alias : source_.aliases) {
-      fleet_.AddAlias(alias);
-      devices_.insert({DeviceTag(DeviceKey(alias.address)), DeviceTag(DeviceKey(alias.name))});
+      fleet_.devices.AddAlias(alias);
+      devices_.insert(
+          {DeviceTag(fleet_.devices.KeyOf(alias.address)), DeviceTag(fleet_.devices.KeyOf(alias.name))});
     }
     for (const PartRef& ref : source_.refs) {
-      if (!printed_ && IsOnDevice(ref) && fleet_.Add(DeviceKey(ref.device)) != nullptr)
-        devices_.insert(DeviceTag(DeviceKey(ref.device)));
+      if (!printed_ && IsOnDevice(ref) && fleet_.devices.Add(ref.device) != nullptr)
+        devices_.insert(DeviceTag(fleet_.devices.KeyOf(ref.device)));
     }
     LearnWiring();
     LearnNodes();
@@ -84,7 +85,7 @@ class Filing {
 
  private:
   Device* DeviceOf(RefIndex ref) {
-    return IsOnDevice(source_.ref(ref)) ? fleet_.Find(DeviceKey(source_.ref(ref).device)) : nullptr;
+    return IsOnDevice(source_.ref(ref)) ? fleet_.devices.Find(source_.ref(ref).device) : nullptr;
   }
 
   void Keep(RecordKind kind, const std::set<std::string>& tags, Observations said) {
@@ -94,7 +95,7 @@ class Filing {
   }
 
   void Note(Device& device, std::set<std::string>& set, const std::string& member) {
-    if (set.size() < kMostOfADevice && set.insert(member).second) fleet_.Changed(device);
+    if (set.size() < kMostOfADevice && set.insert(member).second) fleet_.devices.Changed(device);
   }
 
   void LearnWiring() {
@@ -113,7 +114,8 @@ class Filing {
           attribute.detail.trait == Trait::kIpAddress ? DeviceOf(attribute.subject) : nullptr;
       if (host == nullptr) continue;
       Note(*host, host->addresses, attribute.detail.value);
-      if (host->addresses.contains(attribute.detail.value)) fleet_.by_address[attribute.detail.value] = host;
+      if (host->addresses.contains(attribute.detail.value))
+        fleet_.devices.NoteHolder(attribute.detail.value, *host);
     }
   }
 
@@ -122,14 +124,14 @@ class Filing {
                                                            host.planned ? host.planned->to : Time())};
     host.planned_by = std::move(by);
     if (for_good) host.left = arrival_.time;
-    fleet_.Changed(host);
+    fleet_.devices.Changed(host);
   }
 
   void LearnNodes() {
     for (const auto& node : source_.nodes) {
       Device* const host = DeviceOf(node.subject);
       if (host == nullptr) continue;
-      if (node.detail.has_gpus == true && !std::exchange(host->expected, true)) fleet_.Changed(*host);
+      if (node.detail.has_gpus == true && !std::exchange(host->expected, true)) fleet_.devices.Changed(*host);
       // Slurm's words, without the reason that an operator typed after them.
       const std::string state = Lower(Before(node.detail.state, "("));
       const bool off = ContainsAny(state, {"~", "powered_down", "powering_down"});
@@ -141,26 +143,26 @@ class Filing {
   void LearnTraffic() {
     if (Device* const device = source_.flows.empty() ? nullptr : DeviceOf(source_.flows.front().subject);
         device != nullptr && !std::exchange(device->networked, true))
-      fleet_.Changed(*device);
+      fleet_.devices.Changed(*device);
     // A healthy host resends a handful of segments in a day.
     constexpr std::uint64_t kManyRetransmits = 10;
     std::uint64_t retransmits = 0;
     for (const auto& record : source_.retransmissions) retransmits += record.detail.retransmits;
     if (retransmits >= kManyRetransmits) {
-      if (Device* const host = DeviceOf(source_.retransmissions.front().subject))
-        out_.flags.push_back({.device = host, .alarm = Alarm::kTrend});
+      if (const Device* const host = DeviceOf(source_.retransmissions.front().subject))
+        out_.flags.push_back({.device = host->key, .alarm = Alarm::kTrend});
     }
     for (const auto& drop : source_.drops) {
       // Filters drop stray broadcasts all day.
       const PacketKey& packet = drop.detail.packet;
       const bool ours =
-          packet.destination_port == kRocePort ||
-          (fleet_.by_address.contains(packet.source_ip) && fleet_.by_address.contains(packet.destination_ip));
+          packet.destination_port == kRocePort || (fleet_.devices.HolderOf(packet.source_ip) != nullptr &&
+                                                   fleet_.devices.HolderOf(packet.destination_ip) != nullptr);
       Device* const device = DeviceOf(drop.subject);
       if (device == nullptr || !ours || arrival_.now - device->drops_flagged < 1min) continue;
       device->networked = true;
       device->drops_flagged = arrival_.now;
-      out_.flags.push_back({.device = device, .alarm = Alarm::kUrgent});
+      out_.flags.push_back({.device = device->key, .alarm = Alarm::kUrgent});
     }
   }
 
@@ -176,32 +178,37 @@ class Filing {
     for (const auto& [job, subject, stamp, line] : source_.jobs) {
       const std::optional<Time> start = Moment(stamp);
       if (job.state == "PENDING" || job.allocations.empty()) continue;
-      std::shared_ptr<JobRun> run = fleet_.FindRun(job.id);
+      const std::string id = fleet_.attempts.IdOf(job.id, job.space, arrival_.time);
+      std::shared_ptr<JobRun> run = fleet_.attempts.Find(id);
       if (run && start && run->scheduled_start > start) continue;
       if (!run || !start || run->scheduled_start != start)
-        run = run && run->scheduled_start && start ? fleet_.Restart(job.id, std::min(*start, arrival_.time))
-                                                   : fleet_.Run(job.id, arrival_.time);
+        run = run && run->scheduled_start && start
+                  ? fleet_.attempts.Restart(id, std::min(*start, arrival_.time))
+                  : fleet_.attempts.Run(id, arrival_.time);
       run->scheduled_start = start;
+      fleet_.attempts.NoteSpace(*run, job.space);
       run->start = std::min({run->start, start.value_or(arrival_.time), arrival_.time});
       if (job.state == "RUNNING" || job.state == "SUSPENDED") {
         run->last_seen = std::max(run->last_seen, arrival_.time);
       } else if (!run->end) {
         run->end = std::min(Moment(job.end).value_or(arrival_.time), arrival_.time);
         if (EndingNamed(job.state) == Ending::kPreempted) run->preempted = run->end;
-        out_.flags.push_back({.job = job.id, .alarm = Alarm::kUrgent});
+        out_.flags.push_back({.job = id, .alarm = Alarm::kUrgent});
       }
       if (!source_.ci_run.empty()) run->ci_run = source_.ci_run;
       for (const Allocation& allocation : job.allocations)
-        fleet_.AddHost(*run, DeviceKey(source_.ref(allocation.host).device));
-      fleet_.Changed(*run);
-      tags.insert(JobTag(job.id));
+        fleet_.attempts.AddHost(*run, fleet_.devices.KeyOf(source_.ref(allocation.host).device));
+      fleet_.attempts.Changed(*run);
+      tags.insert(JobTag(id));
     }
     for (const auto& [workload, subject, stamp, line] : source_.workloads) {
-      const std::string host = DeviceKey(source_.ref(subject).device);
-      if (RunsElsewhere(fleet_, workload.JobName(), host, arrival_.time)) continue;
-      const std::shared_ptr<JobRun> run = fleet_.Run(workload.JobName(), arrival_.time);
+      const std::string host = fleet_.devices.KeyOf(source_.ref(subject).device);
+      const std::string id = fleet_.attempts.IdOf(workload.JobName(), workload.space, arrival_.time);
+      if (RunsElsewhere(fleet_, id, host, arrival_.time)) continue;
+      const std::shared_ptr<JobRun> run = fleet_.attempts.Run(id, arrival_.time);
+      fleet_.attempts.NoteSpace(*run, workload.space);
       run->last_seen = std::max(run->last_seen, arrival_.time);
-      fleet_.AddHost(*run, host);
+      fleet_.attempts.AddHost(*run, host);
       tags.insert(JobTag(run->id));
     }
     return tags;
@@ -225,12 +232,14 @@ class Filing {
     if (run_->first_pid && run_->first_pid != pid && arrival_.time - run_->first_seen > 2 * kStartUp &&
         !run_->steps.OnTime(arrival_.now)) {
       const JobRun before = *run_;
-      fleet_.Restart(run_->id, arrival_.time);
+      fleet_.attempts.Restart(run_->id, arrival_.time);
       run_->hosts = before.hosts;
       run_->claimed = before.claimed;
       run_->labelled = before.labelled;
       run_->scheduled_start = before.scheduled_start;
       run_->ci_run = before.ci_run;
+      run_->world = before.world;
+      run_->lowest_ranks = before.lowest_ranks;
       run_->first_pid = pid;
     }
     if (!run_->first_pid) run_->first_pid = pid;
@@ -239,30 +248,28 @@ class Filing {
   std::set<std::string> LearnWork() {
     std::set<std::string> hosts;
     for (const PartRef& ref : source_.refs) {
-      if (ref.kind == RefKind::kProcess && IsOnDevice(ref)) hosts.insert(DeviceKey(ref.device));
+      if (ref.kind == RefKind::kProcess && IsOnDevice(ref)) hosts.insert(fleet_.devices.KeyOf(ref.device));
     }
     hosts.erase("");
-    const std::string home = hosts.empty() || printed_ ? DeviceKey(arrival_.host) : *hosts.begin();
+    const std::string home = hosts.empty() || printed_ ? fleet_.devices.KeyOf(arrival_.host) : *hosts.begin();
     const bool named = !source_.job_id.empty();
-    if (const Device* const host = named ? nullptr : fleet_.Find(home)) {
-      const auto runs = fleet_.JobsOn(*host, arrival_.time);
-      if (!runs.empty()) run_ = runs.front();
-    }
-    if (!run_) run_ = fleet_.Run(named ? source_.job_id : std::string(kUnnamedJob), arrival_.time);
+    run_ = named
+               ? fleet_.attempts.Run(fleet_.attempts.IdOn(source_.job_id, home, arrival_.time), arrival_.time)
+               : RunOfUnnamedOutput(fleet_, source_, home, arrival_.time);
     // A log may be shipped from a host on which none of its processes run.
     if (!named && (printed_ || hosts.empty()) && (run_->hosts.empty() || !hosts.empty())) hosts.insert(home);
     for (const std::string& host : hosts) {
       if (printed_ && (host != home || RunsElsewhere(fleet_, run_->id, host, arrival_.time))) {
-        fleet_.AddClaim(*run_, host);
+        fleet_.attempts.AddClaim(*run_, host);
       } else {
-        fleet_.AddHost(*run_, host);
+        fleet_.attempts.AddHost(*run_, host);
       }
     }
     NoteRestart();
     if (named && arrival_.time < run_->start && !run_->first_pid) run_->start = arrival_.time;
     run_->last_seen = std::max(run_->last_seen, arrival_.time);
     if (!source_.ci_run.empty() && std::exchange(run_->ci_run, source_.ci_run) != source_.ci_run)
-      fleet_.Changed(*run_);
+      fleet_.attempts.Changed(*run_);
     if (!source_.memberships.empty() || !source_.recorders.empty())
       out_.flags.push_back({.job = run_->id, .alarm = Alarm::kTrend});
     return {named ? JobTag(run_->id) : WorkTag(home)};
@@ -280,7 +287,7 @@ class Filing {
       if (event.kind == EventKind::kShutdown && device != nullptr && !of_job && !event.before_reboot)
         Plan(*device, ContainsAny(event.text, {"Power down", "powering down"}), "a shutdown in its log");
       if (!of_job) {
-        if (device != nullptr) out_.flags.push_back({.device = device, .alarm = AlarmOf(event)});
+        if (device != nullptr) out_.flags.push_back({.device = device->key, .alarm = AlarmOf(event)});
         continue;
       }
       if (event.kind == EventKind::kCheckpoint) run_->steps.Checkpoint();
@@ -298,14 +305,14 @@ class Filing {
         continue;
       if (failure.cause == "job.preempted"_cause) run_->preempted = arrival_.time;
       if (!run_->scheduled_start && !run_->labelled) run_->end = arrival_.time;
-      fleet_.Changed(*run_);
+      fleet_.attempts.Changed(*run_);
     }
     if (alarm != Alarm::kNone) out_.flags.push_back({.job = run_->id, .alarm = alarm});
   }
 
   Observations source_;
   const Arrival& arrival_;
-  Fleet& fleet_;
+  FleetIndex& fleet_;
   Filed& out_;
   bool printed_;  // By a job, so the hosts that it names are only its claim.
   std::set<std::string> devices_;
@@ -318,7 +325,7 @@ bool IsOnDevice(const PartRef& ref) {
   return ref.kind <= RefKind::kProcess && !ref.device.starts_with("unknown-task");
 }
 
-void FileSource(Observations source, const Arrival& arrival, Fleet& fleet, Filed& into) {
+void FileSource(Observations source, const Arrival& arrival, FleetIndex& fleet, Filed& into) {
   Filing(std::move(source), arrival, fleet, into).Run();
 }
 

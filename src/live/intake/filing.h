@@ -28,9 +28,8 @@ struct Arrival {
   TimeZone zone;
 };
 
-// The source must hold no dated series, and no reference without its device. The caller holds the fleet's
-// mutex.
-void FileSource(Observations source, const Arrival& arrival, Fleet& fleet, Filed& into);
+// The source must hold no dated series, and no reference without its device.
+void FileSource(Observations source, const Arrival& arrival, FleetIndex& fleet, Filed& into);
 
 bool IsOnDevice(const PartRef& ref);
 

@@ -15,22 +15,21 @@ namespace walkdown {
 
 bool OwnHost::Is(std::string_view name) const {
   const std::string key = DeviceKey(name);
-  const Device* const device = fleet_.Find(key);
-  return key == key_ || (device != nullptr && device == fleet_.Find(key_));
+  const Device* const device = fleet_.devices.Find(key);
+  return key == key_ || (device != nullptr && device == fleet_.devices.Find(key_));
 }
 
 bool OwnHost::Takes(const DeviceAlias& alias) const {
   if (!Is(alias.name)) return false;
   if (alias.address.empty() || Is(alias.address) || IsLoopbackHost(alias.address)) return true;
   if (!IsAddress(alias.address)) return false;
-  const auto of_nic = fleet_.by_address.find(alias.address);
-  const Device* const holder = of_nic == fleet_.by_address.end() ? fleet_.Find(DeviceKey(alias.address))
-                                                                 : &Fleet::Root(*of_nic->second);
+  const Device* holder = fleet_.devices.HolderOf(alias.address);
+  if (holder == nullptr) holder = fleet_.devices.Find(alias.address);
   if (holder == nullptr || Is(holder->key) || IsAddress(holder->key)) return true;
   // Longer than a reboot.
   constexpr Duration kGone = 30min;
   if (holder->newest == Time() || now_ - holder->newest < kGone) return false;
-  fleet_.FreeAddress(DeviceKey(alias.address));
+  fleet_.devices.FreeAddress(DeviceKey(alias.address));
   return true;
 }
 
@@ -104,6 +103,11 @@ Receipt OwnHost::Confine(SampleBatch& batch, const MetricAliases& aliases) const
     return true;
   });
   return receipt;
+}
+
+Receipt ConfineSamples(Fleet& fleet, std::string_view host, SampleBatch& batch, const MetricAliases& aliases,
+                       Time now) {
+  return OwnHost(host, *fleet.Edit(), now).Confine(batch, aliases);
 }
 
 std::string OnlyFor(std::string_view own, std::string_view other) {

@@ -9,10 +9,10 @@
 // Holds a sender to the one host that it speaks for. docs/trust.md has the whole model.
 namespace walkdown {
 
-// Callers hold the fleet's mutex.
 class OwnHost {
  public:
-  OwnHost(std::string_view host, Fleet& fleet, Time now) : key_(DeviceKey(host)), fleet_(fleet), now_(now) {}
+  OwnHost(std::string_view host, FleetIndex& fleet, Time now)
+      : key_(DeviceKey(host)), fleet_(fleet), now_(now) {}
 
   // Each drops what concerns another device. A cable may still name its far end.
   Receipt Confine(Observations& source) const;
@@ -26,10 +26,13 @@ class OwnHost {
   std::string OtherIn(const Labels& labels, const MetricAliases& aliases) const;
 
   std::string key_;
-  Fleet& fleet_;
+  FleetIndex& fleet_;
   Time now_;
 };
 
+// Drops the series of other devices.
+Receipt ConfineSamples(Fleet& fleet, std::string_view host, SampleBatch& batch, const MetricAliases& aliases,
+                       Time now);
 // Why a sender was refused.
 std::string OnlyFor(std::string_view own, std::string_view other);
 Result<Receipt> Together(Receipt first, const Result<Receipt>& second);

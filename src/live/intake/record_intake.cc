@@ -19,13 +19,13 @@ namespace {
 constexpr std::size_t kMostLogStreams = 200'000;
 
 // The host that a source names, or that its path does.
-std::string HostNamedBy(const Observations& source, Fleet& fleet) {
+std::string HostNamedBy(const Observations& source, const FleetIndex& fleet) {
   if (const auto uname = std::ranges::find(source.aliases, "", &DeviceAlias::address);
       uname != source.aliases.end())
     return uname->name;
   for (const std::string_view component : Split(source.location, '/')) {
     for (const std::string_view name : {component, Before(component, "_")}) {
-      if (const Device* const device = fleet.Find(DeviceKey(name))) return device->key;
+      if (const Device* const device = fleet.devices.Find(name)) return device->key;
     }
   }
   return {};
@@ -41,6 +41,13 @@ bool NameDevices(Observations& source, const std::string& host) {
   }
   std::erase_if(source.aliases, [](const DeviceAlias& alias) { return alias.address.empty(); });
   return true;
+}
+
+// A kernel and NCCL write a host's name without its domain.
+void GiveDomain(Observations& source, const std::string& host) {
+  for (PartRef& ref : source.refs) {
+    if (IsOnDevice(ref) && Lower(ref.device) == DeviceKey(host)) ref.device = host;
+  }
 }
 
 // A workload becomes labels on its GPU's utilisation, as with an exporter, so that it ends when they do.
@@ -89,10 +96,11 @@ bool IsOfFollowedLog(const Observations& source) {
 }
 
 // Notes the refusal when a process on the host gives the id of a job that does not run there.
-bool IsOfAnotherJob(Fleet& fleet, const std::string& job, const std::string& host, Time now,
+bool IsOfAnotherJob(const Fleet& fleet, const std::string& job, const std::string& host, Time now,
                     Receipt& receipt) {
-  const std::scoped_lock lock(fleet.mutex);
-  if (!RunsElsewhere(fleet, job, DeviceKey(host), now)) return false;
+  const auto index = fleet.Read();
+  if (!RunsElsewhere(*index, index->attempts.IdOn(job, host, now), index->devices.KeyOf(host), now))
+    return false;
   if (receipt.refused++ == 0)
     receipt.why = fmt::format("a process on {} gives its job as {}, which the scheduler runs on other hosts",
                               Excerpt(host), Excerpt(job));
@@ -222,7 +230,7 @@ Result<Receipt> RecordIntake::Write(StreamBatch batch, const Shipper& shipper, T
   return Together(misplaced, receipt);
 }
 
-void RecordIntake::FlagNewWiring(Filed& filed) {
+void RecordIntake::FlagNewWiring(const FleetIndex& fleet, Filed& filed) {
   if (wiring_.size() > kMostLogStreams) wiring_.clear();
   for (const Record& record : filed.records) {
     const Observations& said = record.said;
@@ -234,48 +242,51 @@ void RecordIntake::FlagNewWiring(Filed& filed) {
     }
     const std::size_t hash = std::hash<std::string>()(cables);
     if (std::exchange(wiring_[record.slot], hash) == hash) continue;
-    if (Device* const device = fleet_.Find(DeviceKey(said.ref(said.cables.front().subject).device)))
-      filed.flags.push_back({.device = device, .alarm = Alarm::kTrend});
+    if (const Device* const device = fleet.devices.Find(said.ref(said.cables.front().subject).device))
+      filed.flags.push_back({.device = device->key, .alarm = Alarm::kTrend});
   }
 }
 
-Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now) {
-  TRY(stores_.Room());
+Result<Receipt> RecordIntake::File(Arrived arrived, SampleBatch& samples, Filed& filed, Time now) {
   const std::string timezone = settings_.Get()->timezone;
   const TimeZone zone = timezone.empty() ? TimeZone() : TimeZone::Named(timezone).value_or(TimeZone());
   Receipt receipt;
-  SampleBatch samples;
-  Filed filed;
-  std::unique_lock fleet_lock(fleet_.mutex);
+  const auto fleet = fleet_.Edit();
   for (auto& [source, shipper, time] : arrived) {
     if (shipper.speaks_for == SpeaksFor::kOwnHost) {
-      receipt = Together(receipt, OwnHost(shipper.host, fleet_, now).Confine(source)).value_or(receipt);
+      receipt = Together(receipt, OwnHost(shipper.host, *fleet, now).Confine(source)).value_or(receipt);
       if (source.report.formats.empty()) continue;
     } else if (IsJobsOutput(source.report)) {
       KeepWhatAJobKnows(source);
     }
-    const std::string host = shipper.host.empty() ? HostNamedBy(source, fleet_) : shipper.host;
+    const std::string host = shipper.host.empty() ? HostNamedBy(source, *fleet) : shipper.host;
     if (!NameDevices(source, host)) {
       if (receipt.refused++ == 0)
         receipt.why = fmt::format("nothing names the host of {}", Excerpt(source.report.path));
       continue;
     }
+    if (!fleet->devices.Namesakes(host).empty()) GiveDomain(source, host);
     MoveSeries(source, samples);
-    FileSource(std::move(source), {host, time, now, zone}, fleet_, filed);
+    FileSource(std::move(source), {host, time, now, zone}, *fleet, filed);
   }
-  FlagNewWiring(filed);
-  const Result<void> saved = fleet_.Save(stores_.state, false);
-  fleet_lock.unlock();
-  TRY(saved);
+  FlagNewWiring(*fleet, filed);
+  TRY(fleet->Save(stores_.state, false));
+  return receipt;
+}
+
+Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now) {
+  TRY(stores_.Room());
+  SampleBatch samples;
+  Filed filed;
+  TRY_ASSIGN(const Receipt receipt, File(std::move(arrived), samples, filed, now));
   // The samples go first, since they do no harm if they come twice.
   TRY_ASSIGN(const Receipt sampled, samples.series.empty() ? Receipt{} : samples_.Write(samples, now));
-  if (receipt.refused == 0) receipt = sampled;
   batch.records = std::move(filed.records);
   batch.forward_logs = !settings_.Get()->forward.url.empty();
   TRY(stores_.records.Put(batch, now));
-  fleet_lock.lock();
-  for (Flag& flag : filed.flags) fleet_.Raise(std::move(flag));
-  return receipt;
+  const auto fleet = fleet_.Edit();
+  for (const Flag& flag : filed.flags) fleet->Raise(flag);
+  return receipt.refused == 0 ? sampled : receipt;
 }
 
 }  // namespace walkdown

@@ -62,7 +62,8 @@ class RecordIntake {
   Result<Stream*> StreamAt(const std::string& path, Time now);
   Result<bool> IsRepeated(const StreamBatch& batch);
   Result<Receipt> Store(Arrived arrived, RecordBatch batch, Time now);
-  void FlagNewWiring(Filed& filed);
+  Result<Receipt> File(Arrived arrived, SampleBatch& samples, Filed& filed, Time now);
+  void FlagNewWiring(const FleetIndex& fleet, Filed& filed);
 
   Stores& stores_;
   Fleet& fleet_;

@@ -29,48 +29,53 @@ SampleIntake::Watch& SampleIntake::WatchOf(SeriesId id) {
   return watches_[index];
 }
 
-SampleIntake::Watch SampleIntake::Learn(const SeriesMeaning& meaning, Time first) {
+SampleIntake::Watch SampleIntake::Learn(FleetIndex& fleet, const SeriesMeaning& meaning, Time first) {
   const PartRef& part = meaning.part;
-  Watch watch{.device = fleet_.Add(DeviceKey(part.device)),
+  Watch watch{.device = part.kind == RefKind::kGpu ? fleet.devices.AddGpuHost(part.device)
+                                                   : fleet.devices.Add(part.device),
               .metric = meaning.metric,
               .signal = meaning.signal,
               .of_gpu = part.kind == RefKind::kGpu};
   if (watch.device == nullptr) return watch;
-  for (const DeviceAlias& alias : meaning.aliases) fleet_.AddAlias(alias);
-  Device& host = Fleet::Root(*watch.device);
+  for (const DeviceAlias& alias : meaning.aliases) fleet.devices.AddAlias(alias);
+  Device& host = DeviceIndex::Root(*watch.device);
   const bool of_port =
       part.kind == RefKind::kPort || (part.kind == RefKind::kInterface && meaning.metric == nullptr);
-  if (of_port && !std::exchange(host.networked, true)) fleet_.Changed(host);
+  if (of_port && !std::exchange(host.networked, true)) fleet.devices.Changed(host);
   const std::string name = part.name.empty() ? std::to_string(part.index.value_or(0)) : Lower(part.name);
   if (watch.of_gpu && host.gpus.size() < kMostGpusOnAHost && host.gpus.insert(name).second)
-    fleet_.Changed(host);
+    fleet.devices.Changed(host);
   if (watch.of_gpu && host.gpus.contains(name)) {
-    watch.reading = &fleet_.board.Of(*watch.device, name, part);
-    if (!meaning.pod.empty()) watch.reading->pod = meaning.pod;
+    watch.reading = &fleet.board.Of(*watch.device, name, part);
+    if (!meaning.pod.empty()) watch.reading->state.pod = meaning.pod;
   }
   const Time time = IsAhead(first) ? now_ : first;
-  if (meaning.job.empty() || RunsElsewhere(fleet_, meaning.job, host.key, time)) return watch;
-  watch.job = fleet_.Run(meaning.job, time);
-  fleet_.AddHost(*watch.job, host.key);
-  if (!std::exchange(watch.job->labelled, true)) fleet_.Changed(*watch.job);
+  if (meaning.job.empty()) return watch;
+  const std::string id = fleet.attempts.IdOf(meaning.job, meaning.space, time);
+  if (RunsElsewhere(fleet, id, host.key, time)) return watch;
+  watch.job = fleet.attempts.Run(id, time);
+  fleet.attempts.NoteSpace(*watch.job, meaning.space);
+  fleet.attempts.AddHost(*watch.job, host.key);
+  if (!std::exchange(watch.job->labelled, true)) fleet.attempts.Changed(*watch.job);
   if (watch.job->ci_run.empty() && !meaning.ci_run.empty()) {
     watch.job->ci_run = meaning.ci_run;
-    fleet_.Changed(*watch.job);
+    fleet.attempts.Changed(*watch.job);
   }
   return watch;
 }
 
 // Prometheus ends `up` only when a target has gone from its discovery. One that fails reads zero.
-void SampleIntake::NoteDeparture(std::string_view key, Time time) {
+void SampleIntake::NoteDeparture(FleetIndex& fleet, std::string_view key, Time time) {
   const Labels labels = LabelsOf(key).value_or(Labels{});
   if (labels.Get({"__name__"}) != "up" || !labels.Get({kOfUserLabel}).empty()) return;
-  if (Device* const host = fleet_.Find(DeviceKey(Address(labels)))) {
+  if (Device* const host = fleet.devices.Find(Address(labels))) {
     host->left = time;
-    fleet_.Changed(*host);
+    fleet.devices.Changed(*host);
   }
 }
 
-Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::span<const Sample> samples,
+Result<std::optional<SeriesId>> SampleIntake::Admit(FleetIndex& fleet, std::string_view key,
+                                                    std::span<const Sample> samples,
                                                     const ServerConfig& config) {
   if (const std::optional<SeriesId> known = stores_.samples.Find(key)) return known;
   const std::size_t hash = std::hash<std::string_view>()(key);
@@ -91,7 +96,7 @@ Result<std::optional<SeriesId>> SampleIntake::Admit(std::string_view key, std::s
     return refuse("names a host or a job in more than 255 bytes");
   if (stores_.samples.series() >= config.limits.series)
     return refuse(fmt::format("would be one more than limits.series, {}", config.limits.series));
-  Watch watch = Learn(*meaning, samples.front().time());
+  Watch watch = Learn(fleet, *meaning, samples.front().time());
   if (watch.device == nullptr)
     return refuse(fmt::format("is of one more device than limits.devices, {}", config.limits.devices));
   const SeriesId id = stores_.samples.Add(key, watch.device->key);
@@ -119,13 +124,13 @@ Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
   std::uint64_t not_a_number = 0;
   {
     const std::scoped_lock lock(mutex_);
-    const std::scoped_lock fleet_lock(fleet_.mutex);
+    const auto fleet = fleet_.Edit();
     now_ = now;
     rows_.clear();
     for (const SampleBatch::Series& series : batch.series) {
       for (const Sample& sample : batch.Of(series)) {
         const Result<std::optional<SeriesId>> id =
-            in_range(sample) ? Admit(series.key, {&sample, 1}, *config) : std::nullopt;
+            in_range(sample) ? Admit(*fleet, series.key, {&sample, 1}, *config) : std::nullopt;
         if (!id || !in_range(sample)) {
           if (receipt.refused++ > 0) continue;
           receipt.why =
@@ -136,7 +141,7 @@ Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
                         Rfc3339(FromUnixSeconds(static_cast<double>(sample.milliseconds) / 1e3)));
         } else if (!*id) {
           ++unknown;
-          if (IsStaleMarker(sample.value)) NoteDeparture(series.key, sample.time());
+          if (IsStaleMarker(sample.value)) NoteDeparture(*fleet, series.key, sample.time());
         } else if (!std::isfinite(sample.value)) {
           ++not_a_number;
         } else if (const Sample kept = misdated_.empty() ? sample : BesideMisdated(WatchOf(**id), sample);
@@ -148,7 +153,7 @@ Result<Receipt> SampleIntake::Write(const SampleBatch& batch, Time now) {
       }
     }
     TRY(stores_.samples.Append(rows_));
-    for (const auto& [id, sample] : rows_) Observe(WatchOf(id), sample);
+    for (const auto& [id, sample] : rows_) Observe(*fleet, WatchOf(id), sample);
     counters_.stored += rows_.size();
     counters_.series = stores_.samples.series();
     TRY(NoteSetBack());
@@ -183,8 +188,9 @@ Alarm SampleIntake::ObserveHost(Device& host, Signal signal, double value, Time 
   return before > 0 && value - before > kNewBootSeconds ? Alarm::kTrend : Alarm::kNone;
 }
 
-void SampleIntake::Observe(Watch& watch, Sample sample) {
-  if (watch.device == nullptr || (sample.milliseconds <= watch.newest && !ObserveEarlier(watch, sample)))
+void SampleIntake::Observe(FleetIndex& fleet, Watch& watch, Sample sample) {
+  if (watch.device == nullptr ||
+      (sample.milliseconds <= watch.newest && !ObserveEarlier(fleet, watch, sample)))
     return;
   const Time time = HeardAt(watch, sample.time());
   // A host is covered by what has arrived, and not by its date.
@@ -192,7 +198,7 @@ void SampleIntake::Observe(Watch& watch, Sample sample) {
   const bool first = watch.newest == 0;
   const Duration elapsed =
       std::chrono::milliseconds(sample.milliseconds - std::exchange(watch.newest, sample.milliseconds));
-  Device& host = Fleet::Root(*watch.device);
+  Device& host = DeviceIndex::Root(*watch.device);
   host.newest = std::max(host.newest, time);
   // It follows a longer interval slowly, so that a gap is not taken for one.
   if (!first)
@@ -203,14 +209,14 @@ void SampleIntake::Observe(Watch& watch, Sample sample) {
     host.newest_gpu = std::max(host.newest_gpu, arrived);
     if (host.left && time > *host.left + 1min) {
       host.left.reset();
-      fleet_.Changed(host);
+      fleet.devices.Changed(host);
     }
   }
   if (watch.job) watch.job->last_seen = std::max(watch.job->last_seen, time);
   const std::optional<double> value =
       watch.metric == nullptr ? sample.value : Canonical(*watch.metric, sample.value);
   if (!watch.signal || !value) return;
-  if (watch.reading != nullptr) watch.reading->Note(*watch.signal, *value, arrived);
+  if (watch.reading != nullptr) watch.reading->state.Note(*watch.signal, *value, arrived);
   const Alarm alarm = std::max(watch.detector.Observe(*watch.signal, *value, elapsed),
                                ObserveHost(host, *watch.signal, *value, time));
   if (alarm == Alarm::kPace) {
@@ -218,20 +224,20 @@ void SampleIntake::Observe(Watch& watch, Sample sample) {
     if (host.pace_votes++ == 0) host.pace_since = time;
     if (2 * host.pace_votes <= host.gpus.size()) return;
   }
-  if (alarm != Alarm::kNone) fleet_.Raise({.device = &host, .alarm = alarm});
+  if (alarm != Alarm::kNone) fleet.Raise({.device = host.key, .alarm = alarm});
 }
 
 Result<void> SampleIntake::Recover(Time now) {
   const std::shared_ptr<const ServerConfig> config = settings_.Get();
   const std::scoped_lock lock(mutex_);
-  const std::scoped_lock fleet_lock(fleet_.mutex);
+  const auto fleet = fleet_.Edit();
   now_ = now;
   TRY_ASSIGN(misdated_, MisdatedAfter(stores_.state, now));
   stores_.samples.ForEachHot([&](SeriesId id, std::string_view key, std::span<const Sample> samples) {
     const std::optional<SeriesMeaning> meaning = MeaningOf(LabelsOf(key).value_or(Labels{}), config->aliases);
     if (!meaning) return;
-    WatchOf(id) = Learn(*meaning, samples.front().time());
-    for (const Sample& sample : samples) Observe(WatchOf(id), sample);
+    WatchOf(id) = Learn(*fleet, *meaning, samples.front().time());
+    for (const Sample& sample : samples) Observe(*fleet, WatchOf(id), sample);
   });
   counters_.late = 0;
   counters_.series = stores_.samples.series();
@@ -242,8 +248,8 @@ Result<void> SampleIntake::Seal() {
   const std::scoped_lock lock(mutex_);
   // Of several servers, the leader saves what all have heard.
   if (stores_.Term()) {
-    const std::scoped_lock fleet_lock(fleet_.mutex);
-    TRY(fleet_.Save(stores_.state, true));
+    const auto fleet = fleet_.Edit();
+    TRY(fleet->Save(stores_.state, true));
   }
   TRY_ASSIGN(const std::vector<SeriesId> forgotten, stores_.samples.Seal(!stores_.remote));
   for (const SeriesId id : forgotten) WatchOf(id) = {};

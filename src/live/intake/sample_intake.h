@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "detect/outliers.h"
 #include "live/intake/misdated_samples.h"
 #include "live/intake/series_meaning.h"
 #include "live/stores.h"
@@ -44,6 +45,10 @@ class SampleIntake {
   // After the aliases of metrics have changed.
   void ForgetIgnored();
 
+  // host_comparison.cc. Notes how far each host of a large job, and each of many switches, is from the
+  // others.
+  void CompareHosts(Time now);
+
   const Counters& counters() const { return counters_; }
 
  private:
@@ -59,23 +64,24 @@ class SampleIntake {
   };
 
   // Empty for a series that is not kept.
-  Result<std::optional<SeriesId>> Admit(std::string_view key, std::span<const Sample> samples,
-                                        const ServerConfig& config);
+  Result<std::optional<SeriesId>> Admit(FleetIndex& fleet, std::string_view key,
+                                        std::span<const Sample> samples, const ServerConfig& config);
   // shared_samples.cc. Writes to the remote store what Write is about to keep.
   Result<void> WriteRemote(const SampleBatch& batch, const std::function<bool(const Sample&)>& in_range,
                            const ServerConfig& config, Time now, Receipt& receipt);
   Result<void> WarmUp(const std::string& device, const Interval& window, const ServerConfig& config);
-  Watch Learn(const SeriesMeaning& meaning, Time first);
+  Watch Learn(FleetIndex& fleet, const SeriesMeaning& meaning, Time first);
   Watch& WatchOf(SeriesId id);
-  void NoteDeparture(std::string_view key, Time time);
-  void Observe(Watch& watch, Sample sample);
+  void NoteDeparture(FleetIndex& fleet, std::string_view key, Time time);
+  void Observe(FleetIndex& fleet, Watch& watch, Sample sample);
+  std::vector<DeviceSummary> Summarise(const std::vector<Device*>& devices);
   // untimely_samples.cc
   bool IsAhead(Time time) const;
   // The time that a series' next sample counts for in the fleet.
   Time HeardAt(const Watch& watch, Time time) const;
   // For a sample that is not after its series' newest. Returns whether that one was misdated, and this one is
   // the next.
-  bool ObserveEarlier(Watch& watch, Sample sample);
+  bool ObserveEarlier(FleetIndex& fleet, Watch& watch, Sample sample);
   Result<void> NoteSetBack();
   // A right sample at the very time of a misdated one is kept a millisecond later.
   Sample BesideMisdated(const Watch& watch, Sample sample) const;

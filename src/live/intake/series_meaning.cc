@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/host_list.h"
 #include "base/text.h"
 #include "formats/metrics/metric_sink.h"
 #include "model/observations/scheduling.h"
@@ -99,10 +98,6 @@ void Thin(const StoredSeries& stored, std::optional<Signal> signal, const Thinni
 
 }  // namespace
 
-std::string DeviceKey(std::string_view spelling) {
-  return Lower(IsAddress(spelling) ? spelling : Before(spelling, "."));
-}
-
 std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases& aliases) {
   // Any user's process could have sent it.
   if (!labels.Get({kOfUserLabel}).empty()) return std::nullopt;
@@ -115,6 +110,7 @@ std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases
                          .job = own->workload.JobName(),
                          .ci_run = own->workload.ci_run,
                          .pod = own->workload.pod,
+                         .space = own->workload.space,
                          .bucket = own->series.signal == Signal::kBlockRequests
                                        ? ParseLatencyBucket(own->series.variant)
                                        : std::nullopt};
@@ -134,6 +130,7 @@ std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases
     meaning.job = workload.JobName();
     meaning.ci_run = workload.ci_run;
     meaning.pod = workload.pod;
+    meaning.space = workload.space;
   }
   return meaning;
 }
@@ -150,6 +147,7 @@ std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view
                        {"clock", number(series.base)},
                        {"job_id", workload.job},
                        {"pod", workload.pod},
+                       {"namespace", workload.space},
                        {"ci_run", workload.ci_run},
                        {"kind", number(part.kind)},
                        {"device", part.device},

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "live/fleet/device_index.h"
 #include "model/catalogue/exported_metric.h"
 #include "model/catalogue/latency_bucket.h"
 #include "model/observations/observations.h"
@@ -14,9 +15,6 @@ namespace walkdown {
 
 using MetricAliases = std::map<std::string, std::string, std::less<>>;
 
-// The one spelling under which a host's or a switch's data is filed: lower case, and without its domain.
-std::string DeviceKey(std::string_view spelling);
-
 struct SeriesMeaning {
   PartRef part;
   std::optional<Signal> signal;            // Empty for a series that no diagnosis reads.
@@ -25,6 +23,7 @@ struct SeriesMeaning {
   std::string job;
   std::string ci_run;
   std::string pod;
+  std::string space;
   // With a signal, its samples are what it gained. Without, they are totals that hold the lower buckets too.
   std::optional<LatencyBucket> bucket;
 };

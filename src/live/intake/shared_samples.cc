@@ -18,7 +18,7 @@ Result<void> SampleIntake::WriteRemote(const SampleBatch& batch,
   std::map<std::string, Interval> missed;
   {
     const std::scoped_lock lock(mutex_);
-    const std::scoped_lock fleet_lock(fleet_.mutex);
+    const auto fleet = fleet_.Edit();
     now_ = now;
     for (const SampleBatch::Series& series : batch.series) {
       kept.clear();
@@ -26,7 +26,7 @@ Result<void> SampleIntake::WriteRemote(const SampleBatch& batch,
         return in_range(sample) && std::isfinite(sample.value);
       });
       const std::optional<SeriesId> id =
-          kept.empty() ? std::nullopt : Admit(series.key, kept, config).value_or(std::nullopt);
+          kept.empty() ? std::nullopt : Admit(*fleet, series.key, kept, config).value_or(std::nullopt);
       Device* const device = id ? WatchOf(*id).device : nullptr;
       if (device == nullptr) continue;
       for (Sample& sample : kept) sample = BesideMisdated(WatchOf(*id), sample);
@@ -34,7 +34,7 @@ Result<void> SampleIntake::WriteRemote(const SampleBatch& batch,
       unconfirmed.Add(device->key, series.key, kept);
       newest[device] = std::max(newest[device], HeardAt(WatchOf(*id), kept.back().time()));
       // Another server had it until now, and the detectors here would take whatever comes next for usual.
-      const Device& host = Fleet::Root(*device);
+      const Device& host = DeviceIndex::Root(*device);
       if (host.newest > followed_[device] + 3 * host.interval + 5s) {
         const Time before = kept.front().time() - 1ms;
         Interval& window = missed.try_emplace(device->key, Interval{.to = before}).first->second;
@@ -59,11 +59,11 @@ Result<void> SampleIntake::WarmUp(const std::string& device, const Interval& win
                                   const ServerConfig& config) {
   TRY_ASSIGN(const DeviceSeries past, stores_.remote->Read(device, window));
   const std::scoped_lock lock(mutex_);
-  const std::scoped_lock fleet_lock(fleet_.mutex);
+  const auto fleet = fleet_.Edit();
   for (const auto& [key, stored] : past) {
-    const std::optional<SeriesId> id = Admit(key, stored.samples, config).value_or(std::nullopt);
+    const std::optional<SeriesId> id = Admit(*fleet, key, stored.samples, config).value_or(std::nullopt);
     for (const Sample& sample : stored.samples) {
-      if (id && sample.milliseconds > WatchOf(*id).newest) Observe(WatchOf(*id), sample);
+      if (id && sample.milliseconds > WatchOf(*id).newest) Observe(*fleet, WatchOf(*id), sample);
     }
   }
   return {};

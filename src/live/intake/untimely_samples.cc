@@ -20,8 +20,8 @@ Time SampleIntake::HeardAt(const Watch& watch, Time time) const {
   return IsAhead(time) && !IsAhead(Sample{watch.newest}.time()) ? now_ : time;
 }
 
-bool SampleIntake::ObserveEarlier(Watch& watch, Sample sample) {
-  Device& host = Fleet::Root(*watch.device);
+bool SampleIntake::ObserveEarlier(FleetIndex& fleet, Watch& watch, Sample sample) {
+  Device& host = DeviceIndex::Root(*watch.device);
   const Time time = sample.time();
   const Time newest = Sample{watch.newest}.time();
   const Duration interval = std::max<Duration>(host.interval, 1s);
@@ -43,8 +43,8 @@ bool SampleIntake::ObserveEarlier(Watch& watch, Sample sample) {
   if (!watch.signal || !value) return false;
   // The twin of a Prometheus server is always a little late, with nothing new. A backlog may hold anything.
   const Alarm backlog = newest - time > 2 * interval ? Alarm::kTrend : Alarm::kNone;
-  fleet_.Raise(
-      {.device = &host, .alarm = std::max(backlog, watch.detector.ObserveLate(*watch.signal, *value))});
+  fleet.Raise(
+      {.device = host.key, .alarm = std::max(backlog, watch.detector.ObserveLate(*watch.signal, *value))});
   return false;
 }
 

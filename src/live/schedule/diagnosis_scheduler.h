@@ -9,7 +9,8 @@
 namespace walkdown {
 
 // Decides what to diagnose and when: at once after a flag, then less and less often for a few minutes, since
-// the rest of the evidence comes later; and now and then while an incident is open. One thread calls.
+// the rest of the evidence comes later; and now and then while an incident is open. Several threads may call,
+// and each scope is with one at a time.
 class DiagnosisScheduler {
  public:
   struct Counters {
@@ -26,26 +27,43 @@ class DiagnosisScheduler {
   // Runs the diagnosis that is most overdue. False when none is due.
   bool RunOne(Time now);
 
-  // The most recent first. The caller holds the fleet's mutex, and may be any thread.
-  std::vector<Device*> Flagged(Time now) const;
   const Counters& counters() const { return counters_; }
 
  private:
+  struct FlaggedDevice {
+    Time time;
+    bool suspect = false;  // An incident or a finding names it.
+  };
   struct Watch {
     Time flagged;
     Time urgent;
     Time until;
     Time next;
     std::optional<Time> last;
-    std::map<std::string, Time> devices;  // When each was flagged.
+    std::map<std::string, FlaggedDevice> devices;
     bool unexplained = false;
+    bool running = false;
+  };
+  struct Task {
+    std::string name;
+    Scope scope;
+    Time flagged;
+  };
+  struct Diagnosed {
+    std::optional<Time> again;
+    bool unexplained = false;
+    std::vector<std::string> unread_suspects;
   };
 
-  void Route(const Flag& flag, Time now);
-  std::vector<std::shared_ptr<JobRun>> JobsBehind(const Device& device, Time now);
-  void Wake(const std::string& scope, const Flag& flag, Time now);
+  // These hold the mutex.
+  void Route(const FleetIndex& fleet, const Flag& flag, Time now);
+  void Wake(const std::string& scope, const Device* device, Alarm alarm, Time now);
   void FollowIncidents(Time now);
-  Result<void> Diagnose(const std::string& name, Watch& watch, Time now);
+  void TakeFlags(Time now);
+  std::optional<Task> Begin(const std::string& name, Watch& watch, Time now);
+  void Finish(const std::string& name, const Result<Diagnosed>& done, Time now);
+
+  Result<Diagnosed> Diagnose(const Task& task, Time now);
 
   Stores& stores_;
   Fleet& fleet_;
@@ -53,8 +71,8 @@ class DiagnosisScheduler {
   const Settings& settings_;
   Log log_;
   Counters counters_;
+  std::mutex mutex_;                      // Taken before those of the incidents and the fleet.
   std::map<std::string, Watch> watches_;  // By job. The empty name is for devices that run none.
-  std::map<std::string, std::pair<Alarm, Time>> flagged_;  // Guarded by the fleet's mutex.
   Time followed_;
 };
 

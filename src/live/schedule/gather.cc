@@ -74,6 +74,21 @@ bool IsOfOthers(const Observations& piece, const Processes& known) {
   });
 }
 
+bool IsOfAnotherSpace(const std::string& space, const JobRun& run) {
+  return !space.empty() && !run.space.empty() && space != run.space;
+}
+
+// Gives the job's labels its id, and drops those of a job of the same name in another namespace.
+void LabelOwnWorkloads(const JobRun& run, Observations& source) {
+  if (run.space.empty()) return;
+  std::erase_if(source.workloads, [&](const auto& one) {
+    return one.detail.JobName() == run.Name() && IsOfAnotherSpace(one.detail.space, run);
+  });
+  for (auto& one : source.workloads) {
+    if (one.detail.JobName() == run.Name()) one.detail.job = run.id;
+  }
+}
+
 // When the records of this kind that are the job's were filed.
 Interval WindowOf(RecordKind kind, bool named, const JobRun& run, const Scope& scope) {
   // What names no job may be the next one's.
@@ -104,7 +119,11 @@ Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bo
         }
         Clip(said, {.to = scope.window.to + (scope.ended ? kClockError : 0s)});
         // One answer of a scheduler holds many jobs, and is the log of none.
-        std::erase_if(said.jobs, [&](const auto& job) { return job.detail.id != run.id; });
+        std::erase_if(said.jobs, [&](const auto& job) {
+          return job.detail.id != run.Name() || IsOfAnotherSpace(job.detail.space, run);
+        });
+        for (auto& job : said.jobs) job.detail.id = run.id;
+        LabelOwnWorkloads(run, said);
         if (said.jobs.empty()) said.job_id = run.id;
         pieces.Add(std::move(said));
       };
@@ -166,6 +185,7 @@ Observations ServersView(const Scope& scope) {
     view.refs.push_back({.device = host});
     view.ref_lines.push_back(0);
   }
+  for (const std::string& name : scope.namesakes) view.aliases.push_back({.address = name, .name = name});
   if (scope.job) view.job_id = scope.job->id;
   view.bystander = true;
   return view;
@@ -181,8 +201,11 @@ Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& ali
       if (scope.sampled && !scope.sampled->contains(key)) continue;
       TRY_ASSIGN(const DeviceSeries series,
                  glance ? GlanceAt(stores, key, scope, aliases) : stores.ReadSamples(key, scope.window));
-      if (!series.empty())
-        give(ObservationsOf(key, series, glance ? Thinning{.newest = 1} : scope.thinning, aliases));
+      if (series.empty()) continue;
+      Observations said =
+          ObservationsOf(key, series, glance ? Thinning{.newest = 1} : scope.thinning, aliases);
+      if (scope.job) LabelOwnWorkloads(*scope.job, said);
+      give(std::move(said));
     }
   }
   give(ServersView(scope));

@@ -3,17 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+
+#include "live/fleet/fleet_views.h"
 
 namespace walkdown {
 namespace {
 
-// These keep a diagnosis near a second and 150 MiB.
-constexpr std::size_t kMostHosts = 64;
-constexpr std::size_t kMostSwitches = 48;
 constexpr std::size_t kNewestSamples = 60;
 constexpr std::int64_t kOlderSamples = 160;
 // Enough for a median of healthy ones.
 constexpr std::size_t kPeers = 8;
+// Among some hundred switches, noise alone gives one about four deviations.
+constexpr float kOddSwitch = 5;
 constexpr Duration kBeforeStart = 15min;
 
 void AddSpellings(const Device& device, std::set<std::string>& keys) {
@@ -21,48 +23,99 @@ void AddSpellings(const Device& device, std::set<std::string>& keys) {
   keys.insert(device.spellings.begin(), device.spellings.end());
 }
 
+using Devices = std::vector<const Device*>;
+
 // In order, and each once.
 class Choice {
  public:
-  void Add(Device* device) {
+  void Add(const Device* device) {
     if (device != nullptr && seen_.insert(device).second) devices.push_back(device);
   }
 
-  std::vector<Device*> devices;
+  bool Has(const Device* device) const { return seen_.contains(device); }
+
+  Devices devices;
 
  private:
   std::set<const Device*> seen_;
 };
 
-// The flagged ones, then the hosts' leaves, then what lies above those. Without wiring, any.
-void AddSwitches(Fleet& fleet, const std::vector<Device*>& hosts, const std::vector<Device*>& flagged,
-                 Scope& scope) {
-  Choice switches;
-  const auto add = [&](Device* device) {
-    if (device != nullptr && IsSwitch(fleet, *device)) switches.Add(device);
+Devices FindAll(const FleetIndex& fleet, const std::vector<std::string>& keys) {
+  Choice found;
+  for (const std::string& key : keys) found.Add(fleet.devices.Find(key));
+  return found.devices;
+}
+
+// Of a large job: the first suspects, those that differ most from the rest, and the plainest as their peers.
+Choice HostsToReadInFull(Devices members, const Choice& suspected) {
+  // Its ranks and collectives take room too.
+  constexpr std::size_t kFirstSuspects = 12;
+  constexpr std::size_t kOddOrSuspected = 32;
+  // A flag counts for as much as this many deviations.
+  constexpr float kOddnessOfAFlag = 4;
+  Choice chosen;
+  const auto take = [&](auto&& hosts, std::size_t until) {
+    for (const Device* const host : hosts) {
+      if (chosen.devices.size() < until) chosen.Add(host);
+    }
   };
-  const auto add_neighbours = [&](const std::vector<Device*>& of) {
+  if (members.size() <= kMostHostsRead) {
+    take(suspected.devices, members.size());
+    take(members, members.size());
+    return chosen;
+  }
+  take(suspected.devices, kFirstSuspects);
+  std::ranges::stable_sort(members, std::greater(), [&](const Device* host) {
+    return std::pair(host->newest != Time(), host->oddness + (suspected.Has(host) ? kOddnessOfAFlag : 0));
+  });
+  take(members, kOddOrSuspected);
+  std::erase_if(members, [](const Device* host) { return host->newest == Time(); });
+  take(std::views::reverse(members), kOddOrSuspected + kPeers);
+  return chosen;
+}
+
+void AddNamesakes(const FleetIndex& fleet, Scope& scope) {
+  for (const std::string& key : std::set(scope.devices)) {
+    const std::vector<std::string> names = fleet.devices.Namesakes(key);
+    scope.namesakes.insert(names.begin(), names.end());
+    // What came before its first GPU's series was filed under the short name.
+    if (!names.empty()) scope.devices.insert(DeviceKey(key));
+  }
+}
+
+// The flagged ones, the oddest few, then the hosts' leaves, then what lies above those. Without wiring, any.
+void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& flagged, Scope& scope) {
+  Choice switches;
+  const auto add = [&](const Device* device) {
+    if (device != nullptr && fleet.IsSwitch(*device)) switches.Add(device);
+  };
+  const auto add_neighbours = [&](const Devices& of) {
     for (const Device* const device : of) {
-      for (const std::string& key : device->neighbours) add(fleet.Find(key));
+      for (const std::string& key : device->neighbours) add(fleet.devices.Find(key));
     }
   };
   std::ranges::for_each(flagged, add);
+  Devices odd = fleet.devices.Roots();
+  std::erase_if(
+      odd, [&](const Device* device) { return device->oddness < kOddSwitch || !fleet.IsSwitch(*device); });
+  std::ranges::stable_sort(odd, std::greater(), &Device::oddness);
+  std::ranges::for_each(odd | std::views::take(kPeers), add);
   add_neighbours(hosts);
   add_neighbours(std::vector(switches.devices));
   const bool wired = std::ranges::any_of(hosts, [](const Device* host) { return !host->neighbours.empty(); });
-  for (Device* const device : fleet.Roots()) {
+  for (const Device* const device : fleet.devices.Roots()) {
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
-  if (switches.devices.size() > kMostSwitches) {
+  if (switches.devices.size() > kMostSwitchesRead) {
     scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ",
-                                  kMostSwitches, switches.devices.size());
-    switches.devices.resize(kMostSwitches);
+                                  kMostSwitchesRead, switches.devices.size());
+    switches.devices.resize(kMostSwitchesRead);
   }
   for (const Device* const device : switches.devices) AddSpellings(*device, scope.devices);
 }
 
 // The median, so that one host that lags or whose clock is wrong does not move the window.
-void SetWindow(const std::vector<Device*>& hosts, std::optional<Interval> window, Time now, Scope& scope) {
+void SetWindow(const Devices& hosts, std::optional<Interval> window, Time now, Scope& scope) {
   std::vector<std::pair<Time, Duration>> heard;
   for (const Device* const host : hosts) {
     if (host->newest != Time()) heard.emplace_back(host->newest, host->interval);
@@ -90,114 +143,84 @@ void SetWindow(const std::vector<Device*>& hosts, std::optional<Interval> window
 
 }  // namespace
 
-bool IsSwitch(Fleet& fleet, const Device& device) {
-  return device.networked && device.gpus.empty() && device.newest_gpu == Time() && !device.expected &&
-         fleet.JobsOn(device, Time()).empty();
-}
-
-bool RunsJob(Fleet& fleet, const Device& host, std::optional<Time> at) {
-  const Time time = at.value_or(host.newest);
-  return std::ranges::any_of(fleet.JobsOn(host, time), [&](const auto& run) {
-    return run->RunsAt(time) && (!at || run->start <= time);
-  });
-}
-
-Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& flagged,
+Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<std::string>& suspects,
                  std::optional<Interval> window, Time now) {
   Scope scope{.job = run};
+  const Devices flagged = FindAll(fleet, suspects);
   Choice members;
-  for (const std::string& key : run.HostsToRead()) members.Add(fleet.Find(key));
-  Choice hosts;
+  for (const std::string& key : run.HostsToRead()) members.Add(fleet.devices.Find(key));
+  Choice suspected;
   std::size_t bystanders = 0;
-  for (Device* const device : flagged) {
-    if (std::ranges::count(members.devices, device) > 0) {
-      hosts.Add(device);
-    } else if (!IsSwitch(fleet, *device) && bystanders++ < kPeers) {
+  for (const Device* const device : flagged) {
+    if (members.Has(device)) {
+      suspected.Add(device);
+    } else if (!fleet.IsSwitch(*device) && bystanders++ < kPeers) {
       // Its trouble may show on a switch port that could be the job's, and it alone can claim that.
       AddSpellings(*device, scope.devices);
     }
   }
-  for (Device* const member : members.devices) hosts.Add(member);
-  // A large job's ranks and collectives take room too.
-  const std::size_t in_full = hosts.devices.size() > kMostHosts ? kMostHosts / 2 : kMostHosts;
-  for (std::size_t i = 0; i < hosts.devices.size(); ++i) {
-    AddSpellings(*hosts.devices[i], scope.hosts);
-    if (i < in_full) {
-      AddSpellings(*hosts.devices[i], scope.devices);
+  const Choice in_full = HostsToReadInFull(members.devices, suspected);
+  for (const Device* const host : members.devices) {
+    AddSpellings(*host, scope.hosts);
+    if (in_full.Has(host)) {
+      AddSpellings(*host, scope.devices);
     } else {
-      scope.glanced.insert(hosts.devices[i]->key);
+      scope.glanced.insert(host->key);
     }
   }
-  if (hosts.devices.size() > kMostHosts) {
+  if (!scope.glanced.empty())
     scope.left_out = fmt::format(
-        "the metrics of only {} of the job's {} hosts were read in full, the flagged ones first; ", in_full,
-        hosts.devices.size());
-    hosts.devices.resize(in_full);
-  }
-  AddSwitches(fleet, hosts.devices, flagged, scope);
-  SetWindow(hosts.devices, window, now, scope);
+        "the metrics of only {} of the job's {} hosts were read in full: the flagged ones, and those that "
+        "differ most from the rest; ",
+        in_full.devices.size(), members.devices.size());
+  AddSwitches(fleet, in_full.devices, flagged, scope);
+  AddNamesakes(fleet, scope);
+  SetWindow(in_full.devices, window, now, scope);
   return scope;
 }
 
-Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::optional<Interval> window,
-                     Time now) {
+Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& suspects,
+                     std::optional<Interval> window, Time now) {
+  const Devices flagged = FindAll(fleet, suspects);
   Scope scope;
   Choice hosts;
-  const auto add_peer = [&](Device* host) {
+  const auto add_peer = [&](const Device* host) {
     if (host != nullptr && hosts.devices.size() < kPeers && host->last_busy != Time() &&
-        host->last_busy > host->newest - kLookBack && !RunsJob(fleet, *host))
+        host->last_busy > host->newest - kLookBack && !fleet.RunsJob(*host))
       hosts.Add(host);
   };
-  for (Device* const device : flagged) {
-    if (!IsSwitch(fleet, *device)) hosts.Add(device);
+  for (const Device* const device : flagged) {
+    if (!fleet.IsSwitch(*device)) hosts.Add(device);
   }
-  if (hosts.devices.size() > kMostHosts) {
-    scope.left_out = fmt::format("only {} of {} flagged hosts were read; ", kMostHosts, hosts.devices.size());
-    hosts.devices.resize(kMostHosts);
+  if (hosts.devices.size() > kMostHostsRead) {
+    scope.left_out =
+        fmt::format("only {} of {} flagged hosts were read; ", kMostHostsRead, hosts.devices.size());
+    hosts.devices.resize(kMostHostsRead);
   }
   for (const Device* const device : flagged) {
-    for (const std::string& key : device->neighbours) add_peer(fleet.Find(key));
+    for (const std::string& key : device->neighbours) add_peer(fleet.devices.Find(key));
   }
-  std::ranges::for_each(fleet.Roots(), add_peer);
+  std::ranges::for_each(fleet.devices.Roots(), add_peer);
   for (const Device* const host : hosts.devices) AddSpellings(*host, scope.hosts);
   scope.devices = scope.hosts;
   AddSwitches(fleet, hosts.devices, flagged, scope);
+  AddNamesakes(fleet, scope);
   SetWindow(hosts.devices.empty() ? flagged : hosts.devices, window, now, scope);
   return scope;
 }
 
-std::vector<std::string> ExpectedHosts(Fleet& fleet, const ServerConfig& config, Time now) {
-  std::set<std::string> hosts;
-  const auto expect = [&](const std::string& key) {
-    const Device* const host = fleet.Find(key);
-    const bool away = host != nullptr && (host->left || (host->planned && host->planned->Contains(now) &&
-                                                         !host->HeardAt(host->newest_gpu, now)));
-    if (!away) hosts.insert(host == nullptr ? key : host->key);
-  };
-  for (const std::string& name : config.expected_hosts) expect(DeviceKey(name));
-  for (const Device* const host : fleet.Roots()) {
-    const bool remembered =
-        host->newest_gpu == Time() ? host->expected : now - host->newest_gpu < config.forget_after;
-    if (remembered) expect(host->key);
-  }
-  for (const auto& [id, run] : fleet.jobs()) {
-    if (run->RunsAt(now)) std::ranges::for_each(run->hosts, expect);
-  }
-  return {hosts.begin(), hosts.end()};
-}
-
-Scope ScopeOfFleet(Fleet& fleet, const ServerConfig& config, const Interval& window, Time now) {
+Scope ScopeOfFleet(const FleetIndex& fleet, const ServerConfig& config, const Interval& window, Time now) {
   Scope scope{.expected = ExpectedHosts(fleet, config, now)};
-  const std::vector<Device*> devices = fleet.Roots();
+  const Devices devices = fleet.devices.Roots();
   for (const Device* const device : devices) {
     if (!device->left || *device->left > window.to) AddSpellings(*device, scope.devices);
   }
   scope.hosts = scope.devices;
-  for (const auto& [id, run] : fleet.jobs()) {
+  for (const auto& [id, run] : fleet.attempts.all()) {
     if (run->start <= window.to && run->RunsAt(window.from)) scope.other_jobs.push_back(*run);
   }
   SetWindow(devices, window, now, scope);
-  scope.survey = devices.size() > 2 * kMostHosts;
+  scope.survey = devices.size() > 2 * kMostHostsRead;
   if (scope.survey) scope.thinning = {4, window.Length() / 8 + 1s};
   return scope;
 }

@@ -20,8 +20,9 @@ struct Scope {
   std::set<std::string> glanced;   // The rest of a large job, of which only events and one sample are read.
   std::optional<std::set<std::string>> sampled;  // When set, the samples of no other device are read.
   std::vector<std::string> expected;
-  std::string left_out;       // In words.
-  std::optional<Time> ended;  // When the job did.
+  std::set<std::string> namesakes;  // Full names, by which a verdict tells hosts of one short name apart.
+  std::string left_out;             // In words.
+  std::optional<Time> ended;        // When the job did.
   Interval window;
   Thinning thinning;
   bool survey = false;  // Of a large fleet: enough is read to see what is there, and what has stopped.
@@ -29,22 +30,17 @@ struct Scope {
   Duration interval{};  // Between their samples.
 };
 
-// Long enough for a baseline before a hang that takes ten minutes to be reported.
-inline constexpr Duration kLookBack = 40min;
+// These keep a diagnosis near a second and 150 MiB.
+inline constexpr std::size_t kMostHostsRead = 64;
+inline constexpr std::size_t kMostSwitchesRead = 48;
 
-// The callers of these hold the fleet's mutex. Without a window, it is the look-back.
-Scope ScopeOfJob(Fleet& fleet, const JobRun& run, const std::vector<Device*>& flagged,
+// `suspects` are devices to read before others, the most wanted first. Without a window, it is the look-back.
+Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<std::string>& suspects,
                  std::optional<Interval> window, Time now);
 // Adds a few busy hosts that run no known job, as peers.
-Scope ScopeOfDevices(Fleet& fleet, const std::vector<Device*>& flagged, std::optional<Interval> window,
-                     Time now);
-Scope ScopeOfFleet(Fleet& fleet, const ServerConfig& config, const Interval& window, Time now);
-
-bool IsSwitch(Fleet& fleet, const Device& device);
-// By default, at its newest sample.
-bool RunsJob(Fleet& fleet, const Device& host, std::optional<Time> at = {});
-// The hosts that should have GPU telemetry now.
-std::vector<std::string> ExpectedHosts(Fleet& fleet, const ServerConfig& config, Time now);
+Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& suspects,
+                     std::optional<Interval> window, Time now);
+Scope ScopeOfFleet(const FleetIndex& fleet, const ServerConfig& config, const Interval& window, Time now);
 
 // Reads the stores, and gives the sources one at a time.
 Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases,

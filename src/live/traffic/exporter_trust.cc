@@ -11,22 +11,22 @@
 namespace walkdown {
 namespace {
 
-bool TakesJobs(const Device& device, const Fleet& fleet) {
+bool TakesJobs(const Device& device, const FleetIndex& fleet) {
   return !device.gpus.empty() || device.newest_gpu != Time() || device.expected ||
-         !fleet.JobsOn(device, Time()).empty();
+         !fleet.attempts.JobsOn(device, Time()).empty();
 }
 
 }  // namespace
 
-ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& config, Fleet& fleet) {
+ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& config, const FleetIndex& fleet) {
   const auto listed = [&](const std::string& bytes) {
     return std::ranges::any_of(config.flow_exporters,
                                [&](const AddressRange& range) { return range.Contains(bytes); });
   };
   const auto device_at = [&](const std::string& bytes) -> const Device* {
     const std::string address = AddressFromBytes(bytes);
-    const auto of_nic = fleet.by_address.find(address);
-    return of_nic == fleet.by_address.end() ? fleet.Find(address) : &Fleet::Root(*of_nic->second);
+    const Device* const holder = fleet.devices.HolderOf(address);
+    return holder == nullptr ? fleet.devices.Find(address) : holder;
   };
   // A relay on the server's own host passes on what others sent.
   const bool relayed = IsLoopbackHost(AddressFromBytes(exporter.sender));
@@ -37,7 +37,7 @@ ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& conf
   if (sender != nullptr && TakesJobs(*sender, fleet)) return ExporterTrust::kNone;
   if (listed(exporter.sender) || (relayed && listed(exporter.address))) return ExporterTrust::kFull;
   const Device* const device = device_at(exporter.address);
-  const Device* const named = exporter.name.empty() ? nullptr : fleet.Find(DeviceKey(exporter.name));
+  const Device* const named = exporter.name.empty() ? nullptr : fleet.devices.Find(exporter.name);
   if (device == nullptr) return relayed && named != nullptr ? ExporterTrust::kFull : ExporterTrust::kNone;
   if (!relayed && sender != device) return ExporterTrust::kNone;
   // By another name it could take over a second device, or lose the first.

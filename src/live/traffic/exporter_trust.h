@@ -16,7 +16,6 @@ struct ExporterIdentity {
 
 enum class ExporterTrust : std::uint8_t { kNone, kButForItsName, kFull };
 
-// The caller holds the fleet's mutex.
-ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& config, Fleet& fleet);
+ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& config, const FleetIndex& fleet);
 
 }  // namespace walkdown

@@ -84,9 +84,9 @@ std::vector<Observations> Traffic::Drain(Time now, bool all) {
   std::vector<Observations> believed;
   std::vector<std::string> strangers;
   {
-    const std::scoped_lock lock(fleet_.mutex);
+    const auto fleet = fleet_.Read();
     for (auto& [key, identity, sources] : drained) {
-      const ExporterTrust trust = TrustIn(identity, *settings_.Get(), fleet_);
+      const ExporterTrust trust = TrustIn(identity, *settings_.Get(), *fleet);
       if (trust == ExporterTrust::kNone) strangers.push_back(key);
       for (Observations& source : sources) {
         if (trust == ExporterTrust::kFull ||

@@ -7,7 +7,7 @@
 #include "diagnose/catalogue.h"
 #include "report/json_values.h"
 #include "report/plain_message.h"
-#include "server/routes/services.h"
+#include "server/incident_json.h"
 #include "store/stored_json.h"
 
 namespace walkdown {
@@ -116,9 +116,9 @@ Result<void> AlertSender::Alert(const Incident& incident, bool wanted, const std
     labels = {{"alertname", "WalkdownIncident"},
               {"incident", std::to_string(incident.id)},
               {"severity", incident.root_cause ? "critical" : "warning"},
-              {"cause", incident.cause},
-              {"owner", std::string(ToString(BuiltInCatalogue()[CauseId(incident.cause)].owner))},
-              {"part", incident.part},
+              {"cause", std::string(incident.cause.name())},
+              {"owner", std::string(ToString(BuiltInCatalogue()[incident.cause].owner))},
+              {"part", incident.part.text()},
               {"host", incident.host},
               {"job", incident.job},
               {"ci_run", incident.ci_run}};
@@ -131,7 +131,7 @@ Result<void> AlertSender::Alert(const Incident& incident, bool wanted, const std
   const Json about = PlainIncident(incident, base_url, now);
   Json annotations{{"summary", about["summary"]},
                    {"action", about["action"]},
-                   {"confidence", incident.confidence},
+                   {"confidence", ToString(incident.confidence)},
                    {"link", about["url"]}};
   if (incident.acknowledged.HoldsAt(now)) annotations["acknowledged_by"] = incident.acknowledged.owner;
   if (!incident.job.empty()) annotations["profiles"] = about["profiles"];

@@ -1,6 +1,8 @@
 #include "server/cluster/archive.h"
 
-#include "server/kept_evidence.h"
+#include "live/fleet/fleet_views.h"
+#include "live/incidents/diagnosis_bundles.h"
+#include "server/profile_store.h"
 
 namespace walkdown {
 namespace {
@@ -29,13 +31,8 @@ Result<void> RollUpDay(Monitor& monitor, const StoreConfig& store, Time day,
                        const std::function<bool()>& go_on) {
   Stores& stores = monitor.stores;
   std::vector<std::string> devices;
-  {
-    const std::scoped_lock lock(monitor.fleet.mutex);
-    for (const Device* const device : monitor.fleet.Roots()) {
-      if (device->newest < day) continue;
-      devices.push_back(device->key);
-      devices.insert(devices.end(), device->spellings.begin(), device->spellings.end());
-    }
+  for (const DeviceSpellings& device : DevicesOf(monitor.fleet)) {
+    if (device.newest >= day) devices.insert(devices.end(), device.spellings.begin(), device.spellings.end());
   }
   std::vector<std::string> kept;
   for (const std::string& device : devices) {
@@ -64,20 +61,23 @@ Result<void> RollUpRemote(Monitor& monitor, const StoreConfig& store, Time now,
 
 }  // namespace
 
-Result<void> Archive(Services& services, const std::function<bool()>& go_on) {
-  Stores& stores = services.monitor.stores;
-  const StoreConfig store = services.monitor.settings.Get()->store;
-  const Time now = std::min(services.now(), stores.clock.Ageing());
-  Services ageing = services;
-  ageing.now = [now] { return now; };
-  Result<void> kept = KeepSettledEvidence(services, go_on);
-  for (const Result<void>& done : {AgeEvidence(services.monitor), AgeProfiles(ageing)}) {
+Result<void> Archive(Monitor& monitor, IncidentBundles& bundles, Time present,
+                     const std::function<bool()>& go_on) {
+  Stores& stores = monitor.stores;
+  const StoreConfig store = monitor.settings.Get()->store;
+  const Time now = std::min(present, stores.clock.Ageing());
+  Result<void> kept = bundles.KeepSettled(present, go_on);
+  // The cap is of the data folder, which holds nothing of shared stores.
+  const std::uint64_t room = stores.shared() ? std::numeric_limits<std::uint64_t>::max() : store.disk_cap / 8;
+  for (const Result<void>& done :
+       {bundles.Age(), AgeDiagnosisBundles(stores, now - store.full_resolution, room),
+        AgeProfiles(stores, *monitor.settings.Get())}) {
     if (kept) kept = done;
   }
   if (!stores.cold) return kept;
   for (const Result<void>& done :
        {kept, KeepSpans(stores, now - store.full_resolution, go_on),
-        stores.remote ? RollUpRemote(services.monitor, store, now, go_on) : Result<void>(),
+        stores.remote ? RollUpRemote(monitor, store, now, go_on) : Result<void>(),
         stores.cold->Expire(now - std::max(store.retention, store.full_resolution), go_on)}) {
     if (!done) return done;
   }

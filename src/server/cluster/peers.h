@@ -4,8 +4,9 @@
 #include <mutex>
 #include <optional>
 
+#include "live/monitor.h"
+#include "server/metric.h"
 #include "server/routes/access.h"
-#include "server/routes/services.h"
 
 namespace walkdown {
 

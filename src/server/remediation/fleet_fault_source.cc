@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "diagnose/catalogue.h"
-#include "live/intake/series_meaning.h"
-#include "live/schedule/scope.h"
+#include "live/fleet/fleet_views.h"
+#include "live/fleet/maintenance.h"
 
 namespace walkdown {
 namespace {
@@ -19,35 +19,30 @@ Action ActionOf(Repair repair) {
 
 }  // namespace
 
-std::string FleetFaultSource::HostOf(const std::string& node) {
-  const std::scoped_lock lock(monitor_.fleet.mutex);
-  const Device* const host = monitor_.fleet.Find(DeviceKey(node));
-  return host == nullptr ? DeviceKey(node) : host->key;
-}
+std::string FleetFaultSource::HostOf(const std::string& node) { return KeyOfDevice(monitor_.fleet, node); }
 
 NodeFault FleetFaultSource::FaultOf(const Incident& incident) {
   const std::string host = HostOf(incident.host);
-  NodeFault fault{
-      .key = fmt::format("incident {} {} {}", incident.id, host, Rfc3339(incident.back)),
-      .source = fmt::format("incident {}", incident.id),
-      .incident = incident.id,
-      .host = host,
-      .part = incident.part,
-      .gpu = incident.part.contains("/GPU-") ? std::string(Before(After(incident.part, "/"), "/")) : "",
-      .cause = incident.cause,
-      .summary = incident.summary,
-      .onset = incident.onset.value_or(incident.opened),
-      .told = incident.told};
-  const Remedy& remedy = BuiltInCatalogue()[CauseId(incident.cause)].remedy;
+  const PartId gpu = incident.part.Gpu().value_or(PartId());
+  NodeFault fault{.key = fmt::format("incident {} {} {}", incident.id, host, Rfc3339(incident.back)),
+                  .source = fmt::format("incident {}", incident.id),
+                  .incident = incident.id,
+                  .host = host,
+                  .part = incident.part.text(),
+                  .gpu = gpu.name().starts_with("GPU-") ? std::string(gpu.name()) : "",
+                  .cause = std::string(incident.cause.name()),
+                  .summary = incident.summary,
+                  .onset = incident.onset.value_or(incident.opened),
+                  .told = incident.told};
+  const Remedy& remedy = BuiltInCatalogue()[incident.cause].remedy;
   fault.fault_class = remedy.fault_class;
   fault.remedy = ActionOf(remedy.repair);
   fault.fatal = remedy.urgency == Urgency::kAtOnce;
   const Confidence needed = monitor_.settings.Get()->remediation.confidence;
   if (incident.drain.empty()) {
     fault.spared = host.empty() ? "no host is at fault" : "its verdict drains no host";
-  } else if (incident.confidence != ToString(needed) &&
-             incident.confidence != ToString(Confidence::kConfirmed)) {
-    fault.spared = "it is only " + incident.confidence;
+  } else if (incident.confidence < needed) {
+    fault.spared = fmt::format("it is only {}", ToString(incident.confidence));
   } else if (incident.silenced.HoldsAt(now_())) {
     fault.spared = "its incident is silenced: by " + incident.silenced.owner;
   }
@@ -66,7 +61,7 @@ std::string FleetFaultSource::WhyVictim(const NodeFault& report, const std::vect
     const auto is_it = [&](const std::string& name) { return HostOf(name) == report.host; };
     if (std::ranges::any_of(incident.drain, is_it)) return {};
     if (std::ranges::any_of(incident.victims, is_it))
-      why = fmt::format("the host is a victim: incident {} blames {}", incident.id, incident.part);
+      why = fmt::format("the host is a victim: incident {} blames {}", incident.id, incident.part.text());
   }
   return why;
 }
@@ -85,36 +80,19 @@ std::vector<NodeFault> FleetFaultSource::Faults() {
 }
 
 std::map<std::string, HostSighting> FleetFaultSource::Hosts() {
-  const Time now = now_();
-  Fleet& fleet = monitor_.fleet;
-  const std::scoped_lock lock(fleet.mutex);
   std::map<std::string, HostSighting> hosts;
-  for (const std::string& key : ExpectedHosts(fleet, *monitor_.settings.Get(), now)) hosts[key];
-  for (const Device* const host : fleet.Roots()) {
-    if (host->newest_gpu == Time() && !hosts.contains(host->key)) continue;
-    const bool planned = host->planned && host->planned->Contains(now);
-    if (!planned && !hosts.contains(host->key)) continue;
-    HostSighting& view = hosts[host->key];
-    view.heard = host->HeardAt(host->newest_gpu, now);
-    view.in_maintenance = planned && host->planned_by != kOwnMaintenance;
-    if (host->boot_time > 0) view.booted = FromUnixSeconds(host->boot_time) - host->clock_ahead.value_or(0s);
-    for (const std::string& key : host->neighbours) {
-      if (const Device* const leaf = fleet.Find(key)) view.groups.insert("leaf " + leaf->key);
-    }
+  for (const auto& [key, status] : HostsOf(monitor_.fleet, *monitor_.settings.Get(), now_())) {
+    HostSighting& view = hosts[key];
+    view.heard = status.heard;
+    view.in_maintenance = status.planned_by && status.planned_by != kOwnMaintenance;
+    if (status.booted) view.booted = *status.booted;
+    for (const std::string& leaf : status.neighbours) view.groups.insert("leaf " + leaf);
   }
   return hosts;
 }
 
 void FleetFaultSource::Excuse(const Plan& plan, Time until) {
-  const Time now = now_();
-  const std::scoped_lock lock(monitor_.fleet.mutex);
-  Device* const host = monitor_.fleet.Find(plan.host());
-  if (host == nullptr) return;
-  const bool under_way = host->planned && host->planned->Contains(now);
-  if (under_way ? host->planned_by != kOwnMaintenance : until <= now) return;
-  host->planned = Interval{under_way ? host->planned->from : now, until};
-  host->planned_by = kOwnMaintenance;
-  monitor_.fleet.Changed(*host);
+  KeepOwnMaintenance(monitor_.fleet, plan.host(), {std::string(kOwnMaintenance), until}, now_());
 }
 
 }  // namespace walkdown

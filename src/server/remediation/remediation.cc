@@ -2,33 +2,33 @@
 
 #include <fmt/format.h>
 
+#include "live/fleet/maintenance.h"
+#include "report/json.h"
+#include "report/ticket.h"
+
 namespace walkdown {
 namespace {
 
 // Samples that have aged out are no reason to leave a node broken, but a store that cannot be read is.
-Result<std::map<std::string, std::string>> EvidenceOf(Services& services, const Plan& plan) {
+Result<std::map<std::string, std::string>> EvidenceOf(const EvidenceReader& reader, const Plan& plan,
+                                                      Time now) {
   const auto own =
       std::ranges::max_element(plan.faults, {}, [](const NodeFault& fault) { return fault.incident != 0; });
-  HttpCall call;
+  const Inquiry inquiry =
+      own->incident == 0
+          ? Inquiry{.host = plan.host(), .window = {own->onset - 30min, std::min(own->onset + 30min, now)}}
+          : Inquiry{.incident = own->incident};
   std::map<std::string, std::string> files;
-  if (own->incident == 0) {
-    call.query = {{"host", plan.host()},
-                  {"from", Rfc3339(own->onset - 30min)},
-                  {"to", Rfc3339(std::min(own->onset + 30min, services.now()))}};
-  } else {
-    call.query = {{"incident", std::to_string(own->incident)}};
-    if (const Result<std::string> verdict = services.monitor.incidents.VerdictOf(own->incident))
-      files["verdict.json"] = *verdict;
-  }
-  for (const auto& [format, name] :
-       {std::pair("bundle", "bundle.tar.gz"), std::pair("ticket", "ticket.md")}) {
-    // Our own diagnosis may see nothing of what another monitor reports.
-    if (own->incident == 0 && std::string_view(format) == "ticket") continue;
-    call.query["format"] = format;
-    Result<HttpReply> reply = GetReport(services, call, "");
-    if (reply) files[name] = std::move(reply->body);
-    if (!reply && reply.error().kind != ErrorKind::kNotFound) TRY(reply);
-  }
+  Result<std::string> bundle = reader.Bundle(inquiry);
+  if (!bundle && bundle.error().kind != ErrorKind::kNotFound) TRY(bundle);
+  if (bundle) files["bundle.tar.gz"] = std::move(*bundle);
+  // Our own diagnosis may see nothing of what another monitor reports.
+  if (own->incident == 0) return files;
+  const auto report = reader.Report(inquiry);
+  if (!report && report.error().kind == ErrorKind::kNotFound) return files;
+  TRY(report);
+  files["verdict.json"] = VerdictJson(report->first);
+  files["ticket.md"] = TicketMarkdown(report->first, report->second);
   return files;
 }
 
@@ -77,13 +77,14 @@ Remediation::Remediation(Monitor& monitor, Clock now, Log log)
       log_(std::move(log)),
       fault_source_(monitor, board, now_) {}
 
-Result<void> Remediation::Open(Services& services, std::unique_ptr<Scheduler> scheduler, bool fsync) {
+Result<void> Remediation::Open(const EvidenceReader& reader, std::unique_ptr<Scheduler> scheduler,
+                               bool fsync) {
   const std::string data = monitor_.settings.Get()->data;
   const std::optional<ClusterConfig> cluster = monitor_.settings.Get()->cluster;
   scheduler_ = cluster && scheduler ? Fenced(std::move(scheduler), ledger) : std::move(scheduler);
   repair_runner_.emplace(
       data + "/remediation",
-      HookRepairRunner::Aids{[&services](const Plan& plan) { return EvidenceOf(services, plan); },
+      HookRepairRunner::Aids{[this, &reader](const Plan& plan) { return EvidenceOf(reader, plan, now_()); },
                              [this](const Plan& plan, Time until) { fault_source_.Excuse(plan, until); }});
   RepairRunner& repair_runner =
       cluster ? static_cast<RepairRunner&>(fenced_.emplace(*repair_runner_, ledger, now_)) : *repair_runner_;
@@ -112,8 +113,7 @@ void Remediation::NoteCordoned() {
   for (const Plan& plan : *plans) {
     if (!plan.dry_run && plan.Holds()) cordoned.insert(plan.host());
   }
-  const std::scoped_lock lock(monitor_.fleet.mutex);
-  monitor_.fleet.cordoned = std::move(cordoned);
+  NoteCordonedHosts(monitor_.fleet, std::move(cordoned));
 }
 
 void Remediation::Round(const std::function<bool()>& go_on) {

@@ -3,8 +3,9 @@
 #include "remediate/fence.h"
 #include "remediate/hook_repair_runner.h"
 #include "remediate/remediator.h"
+#include "server/evidence_reader.h"
+#include "server/metric.h"
 #include "server/remediation/fleet_fault_source.h"
-#include "server/routes/services.h"
 
 namespace walkdown {
 
@@ -13,8 +14,8 @@ class Remediation {
  public:
   Remediation(Monitor& monitor, Clock now, Log log);
 
-  // `services` gives the evidence, and must outlive this. The scheduler may be null.
-  Result<void> Open(Services& services, std::unique_ptr<Scheduler> scheduler, bool fsync = true);
+  // `reader` must outlive this. The scheduler may be null.
+  Result<void> Open(const EvidenceReader& reader, std::unique_ptr<Scheduler> scheduler, bool fsync = true);
   // Fails unless this server leads. Nothing else may be asked of it then.
   Result<void> Lead();
   void Round(const std::function<bool()>& go_on);

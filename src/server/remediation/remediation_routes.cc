@@ -7,17 +7,18 @@
 #include "remediate/documents.h"
 #include "server/cluster/peers.h"
 #include "server/remediation/remediation.h"
-#include "server/routes/question.h"
+#include "server/routes/parameters.h"
 #include "server/routes/replies.h"
+#include "server/routes/route_groups.h"
 
 namespace walkdown {
 namespace {
 
-Json StatusJson(Services& services) {
-  const RemediationStatus status = services.remediation.remediator().Status();
+Json StatusJson(const RemediationRoutes& routes) {
+  const RemediationStatus status = routes.remediation.remediator().Status();
   const bool dry = status.arming.stage == Stage::kDryRun;
   const Book& book = status.books.at(dry ? 1 : 0);
-  const std::shared_ptr<const ServerConfig> config = services.monitor.settings.Get();
+  const std::shared_ptr<const ServerConfig> config = routes.settings.Get();
   const std::array<Json, 3> schedulers{Json(), "kubernetes", "slurm"};
   const auto limits = [](const Headroom& room) {
     return Json{{"out_of_service", room.out},
@@ -57,9 +58,9 @@ Result<Order> OrderIn(Value body, std::string_view verb) {
                  fmt::format("expected a name, and with the comment at most {} bytes", kLongest), "owner");
 }
 
-Result<void> Carry(Services& services, const Caller& caller, Value body, std::string_view what) {
-  Remediator& remediator = services.remediation.remediator();
-  const std::shared_ptr<const ServerConfig> config = services.monitor.settings.Get();
+Result<void> Carry(const RemediationRoutes& routes, const Caller& caller, Value body, std::string_view what) {
+  Remediator& remediator = routes.remediation.remediator();
+  const std::shared_ptr<const ServerConfig> config = routes.settings.Get();
   const bool of_plan = what.starts_with("plans/");
   const std::string_view verb = of_plan ? After(After(what, "/"), "/") : what;
   const std::int64_t id = of_plan ? ParseInt64(Before(After(what, "/"), "/")).value_or(0) : 0;
@@ -82,13 +83,13 @@ Result<void> Carry(Services& services, const Caller& caller, Value body, std::st
 
 }  // namespace
 
-Result<HttpReply> GetRemediation(Services& services, const HttpCall& call, std::string_view) {
-  return CompactJson(call, StatusJson(services));
+Result<HttpReply> RemediationRoutes::GetRemediation(const HttpCall& call, std::string_view) const {
+  return CompactJson(call, StatusJson(*this));
 }
 
-Result<HttpReply> GetPlans(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> RemediationRoutes::GetPlans(const HttpCall& call, std::string_view) const {
   TRY_ASSIGN(const std::int64_t limit, NumberIn(call, "limit", 100, 10000));
-  Ledger& ledger = services.remediation.ledger;
+  Ledger& ledger = remediation.ledger;
   Result<std::vector<Plan>> plans = ledger.OpenPlans();
   TRY_ASSIGN(const std::vector<Plan> ended, plans ? ledger.EndedPlans({}, limit) : plans);
   plans->insert(plans->end(), ended.begin(), ended.end());
@@ -96,11 +97,11 @@ Result<HttpReply> GetPlans(Services& services, const HttpCall& call, std::string
                      {{"schema", "walkdown.remediation-plans/1"}, {"plans", ArrayOf(*plans, PlanJson)}});
 }
 
-Result<HttpReply> GetRemediationHistory(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> RemediationRoutes::GetRemediationHistory(const HttpCall& call, std::string_view) const {
   const Result<std::int64_t> limit = NumberIn(call, "limit", 100, 10000);
   const Result<std::int64_t> id = NumberIn(call, "plan", 1, std::numeric_limits<std::int64_t>::max());
   if (!limit || !id) return std::unexpected(limit ? id.error() : limit.error());
-  Ledger& ledger = services.remediation.ledger;
+  Ledger& ledger = remediation.ledger;
   const std::optional<std::int64_t> plan = call.Query("plan").empty() ? std::nullopt : std::optional(*id);
   TRY(plan ? ledger.ReadPlan(*plan) : Plan());
   TRY_ASSIGN(const std::vector<LedgerEntry> entries, ledger.History(plan, {}, *limit));
@@ -108,31 +109,31 @@ Result<HttpReply> GetRemediationHistory(Services& services, const HttpCall& call
       call, {{"schema", "walkdown.remediation-history/1"}, {"entries", ArrayOf(entries, EntryJson)}});
 }
 
-Result<HttpReply> GetRemediationReport(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> RemediationRoutes::GetRemediationReport(const HttpCall& call, std::string_view) const {
   TRY_ASSIGN(const std::string mode, OneOf(call, "mode", {"dry-run", "armed"}));
-  TRY_ASSIGN(const Interval window, WindowIn(call, services.now()));
-  const Time since = call.Query("from").empty() ? services.now() - std::chrono::weeks(2) : window.from;
-  TRY_ASSIGN(const Json report, RemediationReport(services.remediation.ledger, mode == "dry-run", since));
+  TRY_ASSIGN(const Interval window, WindowIn(call, now()));
+  const Time since = call.Query("from").empty() ? now() - std::chrono::weeks(2) : window.from;
+  TRY_ASSIGN(const Json report, RemediationReport(remediation.ledger, mode == "dry-run", since));
   return CompactJson(call, report);
 }
 
-Result<HttpReply> PostOrder(Services& services, const HttpCall& call, std::string_view rest) {
+Result<HttpReply> RemediationRoutes::PostOrder(const HttpCall& call, std::string_view rest) const {
   TRY_ASSIGN(const Tree body, ParseJson(call.body));
-  TRY(Carry(services, services.peers.CallerOf(call), body.Root(), rest));
-  return CompactJson(call, StatusJson(services));
+  TRY(Carry(*this, peers.CallerOf(call), body.Root(), rest));
+  return CompactJson(call, StatusJson(*this));
 }
 
-Result<HttpReply> PostHealthEvents(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> RemediationRoutes::PostHealthEvents(const HttpCall& call, std::string_view) const {
   const std::string type = call.Header("content-type");
   TRY_ASSIGN(const std::vector<HealthEvent> events, ContainsAny(type, {"protobuf", "grpc"})
                                                         ? DecodeHealthEvents(call.body)
                                                         : HealthEventsFromJson(call.body));
-  const std::string own = services.peers.CallerOf(call).host;
+  const std::string own = peers.CallerOf(call).host;
   for (const HealthEvent& event : events) {
     if (!own.empty() && DeviceKey(event.node) != own)
       return Failure(ErrorKind::kDenied, OnlyFor(own, event.node));
   }
-  TRY(services.remediation.board.Post(events, services.now()));
+  TRY(remediation.board.Post(events, now()));
   return HttpReply{.status = 204};
 }
 

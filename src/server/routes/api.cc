@@ -23,99 +23,109 @@ struct Entry {
   std::string_view method;
   std::string_view path;  // One that ends in a slash takes more after it.
   Permission needs;
-  Route* answer;
+  Result<HttpReply> (*answer)(const RouteGroups&, const HttpCall&, std::string_view);
   Body body = Body::kSmall;
   bool slow = false;
 };
 
-Result<HttpReply> GetHealth(Services& services, const HttpCall&, std::string_view) {
-  const Result<void> writable = services.monitor.stores.Health();
-  return HttpReply{
-      .status = writable ? 200 : 503,
-      .content_type = "text/plain",
-      .body = writable ? "ok\n" : "refusing writes: " + Printable(writable.error().message) + "\n"};
+template <typename Group>
+const Group& GroupOf(Route Group::* /*route*/, const RouteGroups& groups) {
+  return std::get<Group>(groups);
+}
+
+template <auto kRoute>
+Result<HttpReply> To(const RouteGroups& groups, const HttpCall& call, std::string_view rest) {
+  return (GroupOf(kRoute, groups).*kRoute)(call, rest);
+}
+
+template <HttpReply (*kFile)(const HttpCall&)>
+Result<HttpReply> ToFile(const RouteGroups&, const HttpCall& call, std::string_view) {
+  return kFile(call);
 }
 
 // Remediation runs on one server, whichever was asked.
-template <Route* kAnswer>
-Result<HttpReply> OnLeader(Services& services, const HttpCall& call, std::string_view rest) {
-  if (std::optional<Result<HttpReply>> reply = services.peers.AskLeader(call)) return std::move(*reply);
-  TRY(services.remediation.Lead());
-  return kAnswer(services, call, rest);
+template <auto kRoute>
+Result<HttpReply> OnLeader(const RouteGroups& groups, const HttpCall& call, std::string_view rest) {
+  const RemediationRoutes& routes = GroupOf(kRoute, groups);
+  if (std::optional<Result<HttpReply>> reply = routes.peers.AskLeader(call)) return std::move(*reply);
+  TRY(routes.remediation.Lead());
+  return To<kRoute>(groups, call, rest);
 }
 
 using enum Permission;
 
 constexpr auto kRoutes = std::to_array<Entry>({
-    {"GET", "/", kNone, GetPage},
-    {"GET", "/incidents/", kNone, GetPage},
-    {"GET", "/job", kNone, GetPage},
-    {"GET", "/part", kNone, GetPage},
-    {"GET", "/live", kNone, GetPage},
-    {"GET", "/topology", kNone, GetPage},
-    {"GET", "/storage", kNone, GetPage},
-    {"GET", "/search", kNone, GetPage},
-    {"GET", "/explain", kNone, GetPage},
-    {"GET", "/runs", kNone, GetPage},
-    {"GET", "/remediation", kNone, GetPage},
-    {"GET", "/run", kNone, GetPage},
-    {"GET", "/assets/app.js", kNone, GetScript},
-    {"GET", "/assets/app.css", kNone, GetStyle},
-    {"GET", "/api/v1/openapi.json", kNone, GetOpenApi},
-    {"GET", "/healthz", kNone, GetHealth},
-    {"GET", "/metrics", kRead, GetMetrics},
+    {"GET", "/", kNone, ToFile<GetPage>},
+    {"GET", "/incidents/", kNone, ToFile<GetPage>},
+    {"GET", "/job", kNone, ToFile<GetPage>},
+    {"GET", "/part", kNone, ToFile<GetPage>},
+    {"GET", "/live", kNone, ToFile<GetPage>},
+    {"GET", "/topology", kNone, ToFile<GetPage>},
+    {"GET", "/storage", kNone, ToFile<GetPage>},
+    {"GET", "/search", kNone, ToFile<GetPage>},
+    {"GET", "/explain", kNone, ToFile<GetPage>},
+    {"GET", "/runs", kNone, ToFile<GetPage>},
+    {"GET", "/remediation", kNone, ToFile<GetPage>},
+    {"GET", "/run", kNone, ToFile<GetPage>},
+    {"GET", "/assets/app.js", kNone, ToFile<GetScript>},
+    {"GET", "/assets/app.css", kNone, ToFile<GetStyle>},
+    {"GET", "/api/v1/openapi.json", kNone, ToFile<GetOpenApi>},
+    {"GET", "/healthz", kNone, To<&StatusRoutes::GetHealth>},
+    {"GET", "/metrics", kRead, To<&StatusRoutes::GetMetrics>},
 
-    {"POST", "/api/v1/write", kAnyHost, PostRemoteWrite, Body::kTelemetry},
-    {"POST", "/v1/metrics", kAnyHost, PostOtlpMetrics, Body::kTelemetry},
-    {"POST", "/v1/logs", kAnyHost, PostOtlpLogs, Body::kTelemetry},
-    {"POST", "/v1/traces", kAnyHost, PostOtlpTraces, Body::kTelemetry},
-    {"POST", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export", kAnyHost, PostOtlpMetrics,
-     Body::kTelemetry},
-    {"POST", "/opentelemetry.proto.collector.logs.v1.LogsService/Export", kAnyHost, PostOtlpLogs,
-     Body::kTelemetry},
-    {"POST", "/opentelemetry.proto.collector.trace.v1.TraceService/Export", kAnyHost, PostOtlpTraces,
-     Body::kTelemetry},
-    {"POST", "/api/v1/observations", kOwnHost, PostObservations, Body::kTelemetry},
-    {"POST", "/api/v1/files", kAnyHost, PostFiles, Body::kTelemetry},
-    {"POST", "/api/v1/evidence", kIngest, PostEvidence, Body::kFiles, true},
-    {"GET", "/api/v1/evidence", kRead, GetUploads},
-    {"DELETE", "/api/v1/evidence/", kAdmin, DeleteUpload},
-    {"GET", "/api/v1/explain", kRead, GetExplain, Body::kSmall, true},
-    {"GET", "/api/v1/observations", kRead, GetObservations, Body::kSmall, true},
-    {"GET", "/api/v1/logs", kRead, GetLogs, Body::kSmall, true},
-    {"GET", "/api/v1/traces", kRead, GetTraces, Body::kSmall, true},
-    {"GET", "/api/v1/flows", kRead, GetFlows, Body::kSmall, true},
-    {"GET", "/api/v1/fleet", kRead, GetFleet},
-    {"GET", "/api/v1/live", kRead, GetLive},
-    {"GET", "/api/v1/search", kRead, GetSearch, Body::kSmall, true},
-    {"GET", "/api/v1/report", kRead, GetReport, Body::kSmall, true},
-    {"GET", "/api/v1/job", kRead, GetJob, Body::kSmall, true},
-    {"GET", "/api/v1/part", kRead, GetPart, Body::kSmall, true},
-    {"GET", "/api/v1/topology", kRead, GetTopology, Body::kSmall, true},
-    {"GET", "/api/v1/storage", kRead, GetStorage, Body::kSmall, true},
-    {"POST", "/api/v1/runs", kIngest, PostRun, Body::kFiles, true},
-    {"GET", "/api/v1/runs", kRead, GetRuns, Body::kSmall, true},
-    {"GET", "/api/v1/runs/", kRead, GetRun, Body::kSmall, true},
-    {"POST", "/api/v1/runs/", kAdmin, PostRunAction, Body::kSmall, true},
-    {"GET", "/api/v1/run-manifests", kRead, GetManifests, Body::kSmall, true},
-    {"GET", "/api/v1/wanted-profiles", kAnyHost, GetWantedProfiles},
-    {"POST", "/api/v1/profiles", kAnyHost, PostProfile, Body::kFiles, true},
-    {"GET", "/api/v1/profiles", kRead, GetProfiles},
-    {"GET", "/api/v1/profiles/", kRead, GetProfile, Body::kSmall, true},
-    {"GET", "/api/v1/incidents", kRead, GetIncidents},
-    {"GET", "/api/v1/incidents/", kRead, GetIncident},
-    {"POST", "/api/v1/incidents/", kAdmin, PostIncidentAction, Body::kOrder},
-    {"POST", "/api/v1/maintenance", kAdmin, PostMaintenance, Body::kOrder},
-    {"POST", "/api/v1/health-events", kAnyHost, OnLeader<PostHealthEvents>},
-    {"POST", "/datamodels.PlatformConnector/HealthEventOccurredV1", kAnyHost, OnLeader<PostHealthEvents>},
-    {"GET", "/api/v1/remediation", kRead, OnLeader<GetRemediation>},
-    {"GET", "/api/v1/remediation/plans", kRead, GetPlans},
-    {"GET", "/api/v1/remediation/history", kRead, GetRemediationHistory},
-    {"GET", "/api/v1/remediation/report", kRead, GetRemediationReport, Body::kSmall, true},
-    {"POST", "/api/v1/remediation/", kAdmin, OnLeader<PostOrder>, Body::kOrder},
-    {"POST", "/peer/samples", kAdmin, PostPeerSamples, Body::kFiles},
-    {"POST", "/peer/logs", kAdmin, PostPeerLogs, Body::kFiles},
-    {"POST", "/peer/datagrams", kAdmin, PostPeerDatagrams, Body::kFiles},
+    {"POST", "/api/v1/write", kAnyHost, To<&IngestRoutes::PostRemoteWrite>, Body::kTelemetry},
+    {"POST", "/v1/metrics", kAnyHost, To<&IngestRoutes::PostOtlpMetrics>, Body::kTelemetry},
+    {"POST", "/v1/logs", kAnyHost, To<&IngestRoutes::PostOtlpLogs>, Body::kTelemetry},
+    {"POST", "/v1/traces", kAnyHost, To<&IngestRoutes::PostOtlpTraces>, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export", kAnyHost,
+     To<&IngestRoutes::PostOtlpMetrics>, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.logs.v1.LogsService/Export", kAnyHost,
+     To<&IngestRoutes::PostOtlpLogs>, Body::kTelemetry},
+    {"POST", "/opentelemetry.proto.collector.trace.v1.TraceService/Export", kAnyHost,
+     To<&IngestRoutes::PostOtlpTraces>, Body::kTelemetry},
+    {"POST", "/api/v1/observations", kOwnHost, To<&IngestRoutes::PostObservations>, Body::kTelemetry},
+    {"POST", "/api/v1/files", kAnyHost, To<&IngestRoutes::PostFiles>, Body::kTelemetry},
+    {"POST", "/api/v1/evidence", kIngest, To<&UploadRoutes::PostEvidence>, Body::kFiles, true},
+    {"GET", "/api/v1/evidence", kRead, To<&UploadRoutes::GetUploads>},
+    {"DELETE", "/api/v1/evidence/", kAdmin, To<&UploadRoutes::DeleteUpload>},
+    {"GET", "/api/v1/explain", kRead, To<&VerdictRoutes::GetExplain>, Body::kSmall, true},
+    {"GET", "/api/v1/observations", kRead, To<&VerdictRoutes::GetObservations>, Body::kSmall, true},
+    {"GET", "/api/v1/logs", kRead, To<&RecordRoutes::GetLogs>, Body::kSmall, true},
+    {"GET", "/api/v1/traces", kRead, To<&RecordRoutes::GetTraces>, Body::kSmall, true},
+    {"GET", "/api/v1/flows", kRead, To<&TrafficRoutes::GetFlows>, Body::kSmall, true},
+    {"GET", "/api/v1/fleet", kRead, To<&FleetRoutes::GetFleet>},
+    {"GET", "/api/v1/live", kRead, To<&TrafficRoutes::GetLive>},
+    {"GET", "/api/v1/search", kRead, To<&SearchRoutes::GetSearch>, Body::kSmall, true},
+    {"GET", "/api/v1/report", kRead, To<&VerdictRoutes::GetReport>, Body::kSmall, true},
+    {"GET", "/api/v1/job", kRead, To<&VerdictRoutes::GetJob>, Body::kSmall, true},
+    {"GET", "/api/v1/part", kRead, To<&VerdictRoutes::GetPart>, Body::kSmall, true},
+    {"GET", "/api/v1/topology", kRead, To<&TopologyRoutes::GetTopology>, Body::kSmall, true},
+    {"GET", "/api/v1/storage", kRead, To<&StorageRoutes::GetStorage>, Body::kSmall, true},
+    {"POST", "/api/v1/runs", kIngest, To<&RunRoutes::PostRun>, Body::kFiles, true},
+    {"GET", "/api/v1/runs", kRead, To<&RunRoutes::GetRuns>, Body::kSmall, true},
+    {"GET", "/api/v1/runs/", kRead, To<&RunRoutes::GetRun>, Body::kSmall, true},
+    {"POST", "/api/v1/runs/", kAdmin, To<&RunRoutes::PostRunAction>, Body::kSmall, true},
+    {"GET", "/api/v1/run-manifests", kRead, To<&RunRoutes::GetManifests>, Body::kSmall, true},
+    {"GET", "/api/v1/wanted-profiles", kAnyHost, To<&ProfileRoutes::GetWantedProfiles>},
+    {"POST", "/api/v1/profiles", kAnyHost, To<&ProfileRoutes::PostProfile>, Body::kFiles, true},
+    {"GET", "/api/v1/profiles", kRead, To<&ProfileRoutes::GetProfiles>},
+    {"GET", "/api/v1/profiles/", kRead, To<&ProfileRoutes::GetProfile>, Body::kSmall, true},
+    {"GET", "/api/v1/incidents", kRead, To<&IncidentRoutes::GetIncidents>},
+    {"GET", "/api/v1/incidents/", kRead, To<&IncidentRoutes::GetIncident>},
+    {"POST", "/api/v1/incidents/", kAdmin, To<&IncidentRoutes::PostIncidentAction>, Body::kOrder},
+    {"POST", "/api/v1/maintenance", kAdmin, To<&IncidentRoutes::PostMaintenance>, Body::kOrder},
+    {"POST", "/api/v1/health-events", kAnyHost, OnLeader<&RemediationRoutes::PostHealthEvents>},
+    {"POST", "/datamodels.PlatformConnector/HealthEventOccurredV1", kAnyHost,
+     OnLeader<&RemediationRoutes::PostHealthEvents>},
+    {"GET", "/api/v1/remediation", kRead, OnLeader<&RemediationRoutes::GetRemediation>},
+    {"GET", "/api/v1/remediation/plans", kRead, To<&RemediationRoutes::GetPlans>},
+    {"GET", "/api/v1/remediation/history", kRead, To<&RemediationRoutes::GetRemediationHistory>},
+    {"GET", "/api/v1/remediation/report", kRead, To<&RemediationRoutes::GetRemediationReport>, Body::kSmall,
+     true},
+    {"POST", "/api/v1/remediation/", kAdmin, OnLeader<&RemediationRoutes::PostOrder>, Body::kOrder},
+    {"POST", "/peer/samples", kAdmin, To<&PeerRoutes::PostPeerSamples>, Body::kFiles},
+    {"POST", "/peer/logs", kAdmin, To<&PeerRoutes::PostPeerLogs>, Body::kFiles},
+    {"POST", "/peer/datagrams", kAdmin, To<&PeerRoutes::PostPeerDatagrams>, Body::kFiles},
 });
 
 bool Serves(const Entry& entry, std::string_view path) {
@@ -143,33 +153,11 @@ int StatusOf(ErrorKind kind) {
 
 }  // namespace
 
-Result<std::int64_t> NumberIn(const HttpCall& call, const std::string& name, std::int64_t fallback,
-                              std::int64_t most) {
-  const std::string text = call.Query(name);
-  const std::int64_t number = text.empty() ? fallback : ParseInt64(text).value_or(0);
-  if (number >= 1 && number <= most) return number;
-  return Failure(ErrorKind::kUsage,
-                 fmt::format(R"(expected a number from 1 to {}, found "{}")", most, Excerpt(text)), name);
-}
-
-Result<std::string> OneOf(const HttpCall& call, const std::string& name,
-                          const std::vector<std::string>& words) {
-  const std::string word = call.query.contains(name) ? call.Query(name) : words.front();
-  if (std::ranges::count(words, word) == 0)
-    return Failure(ErrorKind::kUsage,
-                   fmt::format(R"(expected {}, found "{}")", Join(words, " or "), Excerpt(word)), name);
-  return word == "all" ? "" : word;
-}
-
-Api::Api(Services services) : services_(std::move(services)) {
-  services_.more_metrics = [this, others = services_.more_metrics](std::vector<Metric>& metrics) {
+Api::Api(RouteGroups groups, const Settings& settings, const Peers& peers)
+    : groups_(std::move(groups)), settings_(settings), peers_(peers) {
+  auto& more_metrics = std::get<StatusRoutes>(groups_).more_metrics;
+  more_metrics = [this, others = more_metrics](std::vector<Metric>& metrics) {
     if (others) others(metrics);
-    metrics.push_back({"walkdown_kernel_lines_not_believed_total",
-                       "Xid lines in shipped logs that are not known to be a host's own; see host_logs",
-                       static_cast<double>(services_.monitor.records.counters().not_believed)});
-    metrics.push_back({"walkdown_flow_exporters_not_believed",
-                       "Senders of sFlow or IPFIX whose data is not stored; see flow_exporters",
-                       static_cast<double>(services_.monitor.traffic.counters().not_believed)});
     const std::scoped_lock lock(mutex_);
     for (const auto& [status, count] : refusals_)
       metrics.push_back({"walkdown_requests_refused_total",
@@ -200,10 +188,10 @@ HttpReply Api::Refuse(const HttpCall& call, int status, const std::string& why) 
 
 Admission Api::Admit(const HttpCall& call) {
   constexpr std::size_t kSmallBody = 1 << 20;
-  const std::shared_ptr<const ServerConfig> config = services_.monitor.settings.Get();
+  const std::shared_ptr<const ServerConfig> config = settings_.Get();
   const Entry* const route = RouteOf(call);
   // The peer has checked its own caller.
-  const bool relayed = services_.peers.Sent(call);
+  const bool relayed = peers_.Sent(call);
   if (const std::optional<Denial> denial =
           Deny(call, route == nullptr || relayed ? kNone : route->needs, *config))
     return {.refusal = Refuse(call, denial->status, denial->why)};
@@ -232,11 +220,11 @@ HttpReply Api::Answer(const HttpCall& call) {
   // The answer by which a sender knows to fall back to version 1.0.
   if (call.Header("content-type").contains("io.prometheus.write.v2"))
     return Refuse(call, 415, "send remote write 1.0: prometheus.WriteRequest");
-  if (const std::string own = services_.peers.CallerOf(call).host;
+  if (const std::string own = peers_.CallerOf(call).host;
       !own.empty() && !call.Query("host").empty() && DeviceKey(call.Query("host")) != own)
     return Refuse(call, 403, OnlyFor(own, call.Query("host")));
   Result<HttpReply> reply =
-      route->answer(services_, call, std::string_view(call.path).substr(route->path.size()));
+      route->answer(groups_, call, std::string_view(call.path).substr(route->path.size()));
   if (reply) return std::move(*reply);
   // After 500, an OTLP sender drops its data. After 503 it tries again.
   const int status = StatusOf(reply.error().kind);

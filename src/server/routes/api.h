@@ -3,27 +3,28 @@
 #include <map>
 #include <mutex>
 
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 
 namespace walkdown {
 
 // Who may call which route, and how a failure is told.
 class Api {
  public:
-  explicit Api(Services services);
+  Api(RouteGroups groups, const Settings& settings, const Peers& peers);
 
   Admission Admit(const HttpCall& call);
   HttpReply Answer(const HttpCall& call);
   HttpReply Refuse(const HttpCall& call, int status, const std::string& why);
 
-  Services& services() { return services_; }
   // It refers to this.
   HttpHandler Handler();
   // Each method and path. A path that ends in a slash takes more after it.
   static std::vector<std::pair<std::string, std::string>> Routes();
 
  private:
-  Services services_;
+  RouteGroups groups_;
+  const Settings& settings_;
+  const Peers& peers_;
   std::mutex mutex_;
   std::map<int, std::uint64_t> refusals_;  // By status.
 };

@@ -5,82 +5,63 @@
 #include <map>
 
 #include "base/text.h"
-#include "live/schedule/scope.h"
+#include "live/fleet/fleet_views.h"
+#include "live/incidents/incidents.h"
 #include "report/chart_json.h"
+#include "server/incident_json.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 
 namespace walkdown {
 namespace {
 
 struct HostView {
-  bool heard = false;
-  std::optional<Time> newest;
-  std::string planned_by;
+  HostStatus status;
   std::set<std::string> jobs;
-  std::map<std::string, std::pair<GpuReading, bool>> gpus;  // By name, with whether it is fresh.
+  std::map<std::string, std::pair<GpuGauges, bool>> gpus;  // By name, with whether it is fresh.
 };
 
-struct JobView {
-  std::string id;
-  std::string ci_run;
-  Time start;
-  std::size_t hosts = 0;
-};
-
-// A copy, so that ingest does not wait while it is written out.
 struct FleetView {
-  FleetView(Monitor& monitor, Time now) {
-    Fleet& fleet = monitor.fleet;
-    const std::scoped_lock lock(fleet.mutex);
-    for (const std::string& name : ExpectedHosts(fleet, *monitor.settings.Get(), now)) {
-      HostView& view = hosts[name];
-      const Device* const host = fleet.Find(name);
-      if (host == nullptr) continue;
-      view.heard = host->HeardAt(host->newest_gpu, now);
-      if (host->newest_gpu != Time()) view.newest = host->newest_gpu;
-      if (host->planned && host->planned->Contains(now)) view.planned_by = host->planned_by;
+  FleetView(const Fleet& fleet, const ServerConfig& config, Time now) : jobs(JobsOf(fleet, now)) {
+    for (auto& [name, status] : HostsOf(fleet, config, now)) {
+      if (status.expected) hosts[name].status = std::move(status);
     }
-    for (const auto& [key, reading] : fleet.board.readings()) AddGpu(key.second, reading, now);
-    for (const auto& [id, run] : fleet.jobs()) {
-      if (!run->RunsAt(now)) continue;
-      jobs.push_back({id, run->ci_run, run->start, run->hosts.size()});
-      for (const std::string& key : run->hosts) {
-        const Device* const host = fleet.Find(key);
-        if (host != nullptr && hosts.contains(host->key)) hosts[host->key].jobs.insert("job/" + id);
+    for (const GpuStatus& gpu : GpusOf(fleet, now)) AddGpu(gpu);
+    std::erase_if(jobs, [](const JobStatus& job) { return !job.running; });
+    for (const JobStatus& job : jobs) {
+      for (const std::string& key : job.hosts) {
+        if (hosts.contains(key)) hosts[key].jobs.insert("job/" + job.id);
       }
     }
   }
 
-  void AddGpu(const std::string& name, const GpuReading& reading, Time now) {
-    const auto host = hosts.find(Fleet::Root(*reading.host).key);
+  void AddGpu(const GpuStatus& gpu) {
+    const auto host = hosts.find(gpu.host);
     if (host == hosts.end()) return;
     auto& gpus = host->second.gpus;
     // A GPU that was replaced, or that two sources name differently, stands once in its slot.
-    const std::string slot = reading.index ? fmt::format("{:04}", *reading.index) : name;
-    if (!gpus.contains(slot) || gpus[slot].first.time < reading.time)
-      gpus[slot] = {reading, reading.IsFresh(now)};
+    const std::string slot = gpu.state.index ? fmt::format("{:04}", *gpu.state.index) : gpu.name;
+    if (!gpus.contains(slot) || gpus[slot].first.time < gpu.state.time) gpus[slot] = {gpu.state, gpu.fresh};
   }
 
   std::map<std::string, HostView> hosts;
-  std::vector<JobView> jobs;
+  std::vector<JobStatus> jobs;
 };
 
 // What the open incidents say of each part, by its id in lower case.
 class Accusations {
  public:
-  explicit Accusations(const std::vector<Incident>& open) {
+  Accusations(const Fleet& fleet, const std::vector<Incident>& open) {
     for (const Incident& incident : open) {
       const Standing standing = incident.root_cause ? kFault : kWarning;
       for (const std::string& host : incident.root_cause ? incident.victims : std::vector<std::string>())
-        Add("host/" + host, kVictim, incident);
-      Add("host/" + incident.host, standing, incident);
-      std::set<std::string> ids = incident.aliases;
+        Add("host/" + KeyOfDevice(fleet, host), kVictim, incident);
+      Add("host/" + KeyOfDevice(fleet, incident.host), standing, incident);
+      std::set<PartId> ids = incident.aliases;
       ids.insert(incident.part);
-      for (const std::string& id : ids) {
-        Add(id, standing, incident);
-        if (id.starts_with("nvlink/"))
-          Add("gpu/" + WithoutPrefix(id.substr(0, id.rfind('/')), "nvlink/"), standing, incident);
+      for (const PartId& id : ids) {
+        Add(id.text(), standing, incident);
+        if (const std::optional<PartId> gpu = id.Gpu()) Add(gpu->text(), standing, incident);
       }
     }
   }
@@ -118,9 +99,10 @@ Json HostJson(const std::string& name, const HostView& host, const Accusations& 
     json["celsius"] = Rounded(fresh ? gpu.celsius : std::nullopt);
     gpus.push_back(std::move(json));
   }
-  Json json = accusations.Of("host/" + name, host.heard, host.planned_by.empty() ? "ok" : "maintenance");
+  Json json =
+      accusations.Of("host/" + name, host.status.heard, host.status.planned_by ? "maintenance" : "ok");
   json["part"] = "host/" + name;
-  json["heard"] = TimeJson(host.newest);
+  json["heard"] = TimeJson(host.status.newest_gpu);
   json["jobs"] = host.jobs;
   json["gpus"] = std::move(gpus);
   return json;
@@ -145,30 +127,30 @@ Json IdleJson(const FleetView& view, const Prices& prices) {
 
 }  // namespace
 
-Result<HttpReply> GetFleet(Services& services, const HttpCall& call, std::string_view) {
-  const Time now = services.now();
-  const FleetView view(services.monitor, now);
-  std::vector<Incident> open = services.monitor.incidents.Recent();
+Result<HttpReply> FleetRoutes::GetFleet(const HttpCall& call, std::string_view) const {
+  const Time time = now();
+  const FleetView view(fleet, *settings.Get(), time);
+  std::vector<Incident> open = incidents.Recent();
   std::erase_if(open, [](const Incident& incident) { return incident.resolved.has_value(); });
-  const Accusations accusations(open);
+  const Accusations accusations(fleet, open);
 
-  const auto job_json = [&](const JobView& job) {
+  const auto job_json = [&](const JobStatus& job) {
     const auto hurt = std::ranges::find_if(open, [&](const Incident& incident) {
       return incident.root_cause && incident.jobs.contains(job.id);
     });
     return Json{{"part", "job/" + job.id},
                 {"ci_run", TextOrNull(job.ci_run)},
                 {"start", Rfc3339(job.start)},
-                {"hosts", job.hosts},
+                {"hosts", job.hosts.size()},
                 {"incident", hurt == open.end() ? Json() : Json(hurt->id)}};
   };
-  const auto covered = std::ranges::count_if(view.hosts, [](const auto& host) { return host.second.heard; });
+  const auto covered =
+      std::ranges::count_if(view.hosts, [](const auto& host) { return host.second.status.heard; });
   Json json{{"schema", "walkdown.fleet/1"},
-            {"now", Rfc3339(now)},
+            {"now", Rfc3339(time)},
             {"coverage", {{"expected", view.hosts.size()}, {"covered", covered}}},
-            {"idle", IdleJson(view, services.monitor.settings.Get()->prices)}};
-  json["incidents"] =
-      ArrayOf(open, [&](const Incident& one) { return IncidentJson(one, services.base_url(), now); });
+            {"idle", IdleJson(view, settings.Get()->prices)}};
+  json["incidents"] = ArrayOf(open, [&](const Incident& one) { return IncidentJson(one, base_url(), time); });
   json["jobs"] = ArrayOf(view.jobs, job_json);
   json["hosts"] =
       ArrayOf(view.hosts, [&](const auto& host) { return HostJson(host.first, host.second, accusations); });

@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "formats/fabric/ipfix.h"
 #include "formats/stream/splice.h"
+#include "live/fleet/fleet_views.h"
 #include "live/intake/own_host.h"
 #include "live/intake/series_meaning.h"
 #include "model/observations/jobs_output.h"
 #include "report/json_values.h"
 #include "server/cluster/peers.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
+#include "server/uploads.h"
 #include "wire/compression.h"
 
 namespace walkdown {
@@ -19,16 +21,16 @@ std::string EncodingOf(const HttpCall& call, const std::string& usual = {}) {
   return named.empty() ? usual : named;
 }
 
-Result<std::string> Unpacked(Services& services, const HttpCall& call, const std::string& encoding) {
-  return Decompress(encoding, call.body, services.monitor.settings.Get()->limits.unpacked_body);
+Result<std::string> Unpacked(const IngestRoutes& routes, const HttpCall& call, const std::string& encoding) {
+  return Decompress(encoding, call.body, routes.settings.Get()->limits.unpacked_body);
 }
 
 bool IsJson(const HttpCall& call) { return call.Header("content-type").starts_with("application/json"); }
 
-Result<std::string> OtlpRequest(Services& services, const HttpCall& call, OtlpSignal signal) {
-  const Result<std::string> body = Unpacked(services, call, EncodingOf(call));
+Result<std::string> OtlpRequest(const IngestRoutes& routes, const HttpCall& call, OtlpSignal signal) {
+  const Result<std::string> body = Unpacked(routes, call, EncodingOf(call));
   // Parsed, JSON takes some twenty times its size.
-  if (const std::uint64_t limit = services.monitor.settings.Get()->limits.body;
+  if (const std::uint64_t limit = routes.settings.Get()->limits.body;
       body && IsJson(call) && body->size() > limit)
     return Failure(ErrorKind::kTooLarge, fmt::format("the JSON unpacks to more than {} bytes", limit));
   return body && IsJson(call) ? OtlpFromJson(signal, *body) : body;
@@ -52,22 +54,18 @@ Result<HttpReply> PlainReply(const Result<Receipt>& receipt) {
                  fmt::format("{}. Refused: {}; the rest is stored", receipt->why, receipt->refused));
 }
 
-Result<Receipt> WriteSamples(Services& services, const HttpCall& call, Result<SampleBatch>& batch) {
+Result<Receipt> WriteSamples(const IngestRoutes& routes, const HttpCall& call, Result<SampleBatch>& batch) {
   TRY(batch);
-  Monitor& monitor = services.monitor;
-  Receipt foreign;
-  if (const std::string host = services.peers.CallerOf(call).host; !host.empty()) {
-    const Time now = services.now();
-    const std::scoped_lock lock(monitor.fleet.mutex);
-    foreign = OwnHost(host, monitor.fleet, now).Confine(*batch, monitor.settings.Get()->aliases);
-  }
-  if (services.before_samples) services.before_samples(*batch);
-  return Together(foreign, services.peers.WriteSamples(*batch, services.now()));
+  const std::string host = routes.peers.CallerOf(call).host;
+  const Receipt foreign =
+      host.empty() ? Receipt()
+                   : ConfineSamples(routes.fleet, host, *batch, routes.settings.Get()->aliases, routes.now());
+  if (routes.before_samples) routes.before_samples(*batch);
+  return Together(foreign, routes.peers.WriteSamples(*batch, routes.now()));
 }
 
-Result<Receipt> WriteRecords(Services& services, StreamBatch batch, const Shipper& shipper) {
-  return services.monitor.replicator.TellFlags(
-      services.monitor.records.Write(std::move(batch), shipper, services.now()));
+Result<Receipt> WriteRecords(const IngestRoutes& routes, StreamBatch batch, const Shipper& shipper) {
+  return routes.replicator.TellFlags(routes.records.Write(std::move(batch), shipper, routes.now()));
 }
 
 // Drops the logs or spans of other hosts, and gives the rest the caller's.
@@ -97,22 +95,20 @@ void KeepOnlyJobsLines(Observations& source) {
                   "a scheduler's output as a file of its own"});
 }
 
-Json SourcesJson(const std::vector<SourceReport>& reports) { return ArrayOf(reports, SourceJson); }
-
 }  // namespace
 
-Result<HttpReply> PostRemoteWrite(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> IngestRoutes::PostRemoteWrite(const HttpCall& call, std::string_view) const {
   const std::string encoding = EncodingOf(call, "snappy");
-  TRY_ASSIGN(std::string body, Unpacked(services, call, encoding));
+  TRY_ASSIGN(std::string body, Unpacked(*this, call, encoding));
   Result<SampleBatch> batch = DecodeRemoteWrite(std::move(body));
   if (batch && encoding == "snappy") batch->snappy = call.body;
-  return PlainReply(WriteSamples(services, call, batch));
+  return PlainReply(WriteSamples(*this, call, batch));
 }
 
-Result<HttpReply> PostOtlpMetrics(Services& services, const HttpCall& call, std::string_view) {
-  TRY_ASSIGN(const std::string request, OtlpRequest(services, call, OtlpSignal::kMetrics));
+Result<HttpReply> IngestRoutes::PostOtlpMetrics(const HttpCall& call, std::string_view) const {
+  TRY_ASSIGN(const std::string request, OtlpRequest(*this, call, OtlpSignal::kMetrics));
   Result<SampleBatch> batch = DecodeOtlpMetrics(request);
-  Result<Receipt> receipt = WriteSamples(services, call, batch);
+  Result<Receipt> receipt = WriteSamples(*this, call, batch);
   if (receipt && batch->unsupported > 0) {
     receipt->refused += batch->unsupported;
     if (receipt->why.empty()) receipt->why = "delta temporality is not read: export cumulative sums";
@@ -120,54 +116,48 @@ Result<HttpReply> PostOtlpMetrics(Services& services, const HttpCall& call, std:
   return OtlpReply(call, receipt, "rejectedDataPoints");
 }
 
-Result<HttpReply> PostOtlpLogs(Services& services, const HttpCall& call, std::string_view) {
-  TRY_ASSIGN(const std::string request, OtlpRequest(services, call, OtlpSignal::kLogs));
+Result<HttpReply> IngestRoutes::PostOtlpLogs(const HttpCall& call, std::string_view) const {
+  TRY_ASSIGN(const std::string request, OtlpRequest(*this, call, OtlpSignal::kLogs));
   TRY_ASSIGN(std::vector<LogBatch> batches, DecodeOtlpLogs(request));
-  const std::string host = services.peers.CallerOf(call).host;
-  if (host.empty())
-    return OtlpReply(call, services.peers.WriteLogs(std::move(batches), services.now()),
-                     "rejectedLogRecords");
-  if (std::optional<Result<HttpReply>> reply = services.peers.AskOwner(host, call)) return std::move(*reply);
+  const std::string host = peers.CallerOf(call).host;
+  if (host.empty()) return OtlpReply(call, peers.WriteLogs(std::move(batches), now()), "rejectedLogRecords");
+  if (std::optional<Result<HttpReply>> reply = peers.AskOwner(host, call)) return std::move(*reply);
   const Receipt foreign = KeepOwn(host, batches);
-  const Result<Receipt> own = services.monitor.replicator.TellFlags(
-      services.monitor.records.WriteLogs(std::move(batches), services.now(), SpeaksFor::kOwnHost));
+  const Result<Receipt> own =
+      replicator.TellFlags(records.WriteLogs(std::move(batches), now(), SpeaksFor::kOwnHost));
   return OtlpReply(call, Together(foreign, own), "rejectedLogRecords");
 }
 
-Result<HttpReply> PostOtlpTraces(Services& services, const HttpCall& call, std::string_view) {
-  TRY_ASSIGN(const std::string request, OtlpRequest(services, call, OtlpSignal::kTraces));
+Result<HttpReply> IngestRoutes::PostOtlpTraces(const HttpCall& call, std::string_view) const {
+  TRY_ASSIGN(const std::string request, OtlpRequest(*this, call, OtlpSignal::kTraces));
   TRY_ASSIGN(std::vector<Span> spans, DecodeOtlpTraces(request));
-  const Receipt foreign = KeepOwn(services.peers.CallerOf(call).host, spans);
-  TRY(services.monitor.records.WriteSpans(std::move(spans), services.now()));
+  const Receipt foreign = KeepOwn(peers.CallerOf(call).host, spans);
+  TRY(records.WriteSpans(std::move(spans), now()));
   return OtlpReply(call, foreign, "rejectedSpans");
 }
 
-Result<HttpReply> PostObservations(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> IngestRoutes::PostObservations(const HttpCall& call, std::string_view) const {
   constexpr std::size_t kMostRecords = 1'000'000;
-  TRY_ASSIGN(const std::string body, Unpacked(services, call, EncodingOf(call)));
+  TRY_ASSIGN(const std::string body, Unpacked(*this, call, EncodingOf(call)));
   TRY_ASSIGN(StreamBatch batch, DecodeBatch(body, kMostRecords));
   if (batch.agent.empty() || batch.boot_id.empty())
     return Failure(ErrorKind::kMalformed, "the batch needs an agent and a boot id");
   const std::string host = batch.agent;
   // An agent keeps its batches after 403, so a token that was given to the wrong host loses nothing.
-  if (const std::string own = services.peers.CallerOf(call).host; !own.empty() && own != DeviceKey(host))
+  if (const std::string own = peers.CallerOf(call).host; !own.empty() && own != DeviceKey(host))
     return Failure(ErrorKind::kDenied, OnlyFor(own, host));
-  if (std::optional<Result<HttpReply>> reply = services.peers.AskOwner(DeviceKey(host), call))
+  if (std::optional<Result<HttpReply>> reply = peers.AskOwner(DeviceKey(host), call))
     return std::move(*reply);
   const Result<HttpReply> reply =
-      PlainReply(WriteRecords(services, std::move(batch), {host, SpeaksFor::kOwnHost}));
-  Fleet& fleet = services.monitor.fleet;
-  const std::scoped_lock lock(fleet.mutex);
-  const Device* const device = fleet.Find(DeviceKey(host));
-  if (!reply || device == nullptr || device->detail_until <= services.now()) return reply;
+      PlainReply(WriteRecords(*this, std::move(batch), {host, SpeaksFor::kOwnHost}));
+  if (!reply || !IsDetailWanted(fleet, host, now())) return reply;
   return HttpReply{.body = Dump({{"schema", "walkdown.receipt/1"}, {"detail", true}})};
 }
 
-Result<HttpReply> PostFiles(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> IngestRoutes::PostFiles(const HttpCall& call, std::string_view) const {
   const std::string name = call.Query("name");
   TRY_ASSIGN(std::vector<Observations> sources,
-             ReadPosted(call.body, name.empty() ? "posted" : name,
-                        services.monitor.settings.Get()->limits.unpacked_body));
+             ReadPosted(call.body, name.empty() ? "posted" : name, settings.Get()->limits.unpacked_body));
   DecodeFlowExports(sources);
   std::vector<SourceReport> reports;
   for (Observations& source : sources) {
@@ -177,30 +167,12 @@ Result<HttpReply> PostFiles(Services& services, const HttpCall& call, std::strin
     source.ci_run = call.Query("ci_run");
   }
   std::erase_if(sources, [](const Observations& source) { return source.report.formats.empty(); });
-  const std::string own = services.peers.CallerOf(call).host;
+  const std::string own = peers.CallerOf(call).host;
   const Result<Receipt> receipt =
-      WriteRecords(services, {.sources = std::move(sources)},
+      WriteRecords(*this, {.sources = std::move(sources)},
                    own.empty() ? Shipper{call.Query("host")} : Shipper{own, SpeaksFor::kOwnHost});
   TRY(PlainReply(receipt));
-  return HttpReply{.body = Dump({{"schema", "walkdown.files/1"}, {"sources", SourcesJson(reports)}})};
-}
-
-Result<HttpReply> PostEvidence(Services& services, const HttpCall& call, std::string_view) {
-  const std::string name = call.Query("name");
-  Upload upload{.name = name.empty() ? "upload" : name,
-                .group = call.Query("group"),
-                .host = call.Query("host"),
-                .timezone = call.Query("timezone"),
-                .received = services.now()};
-  if (call.Header("content-type").starts_with("multipart/"))
-    return Failure(ErrorKind::kUsage, "send the file itself as the body, as `curl --data-binary @FILE` does");
-  TRY_ASSIGN(const std::vector<SourceReport> reports, services.uploads.Add(upload, call.body));
-  return HttpReply{.status = 201,
-                   .body = Dump({{"schema", "walkdown.upload/1"},
-                                 {"id", upload.id},
-                                 {"jobs", upload.jobs},
-                                 {"explain", services.base_url() + "/api/v1/explain?upload=" + upload.id},
-                                 {"sources", SourcesJson(reports)}})};
+  return HttpReply{.body = Dump({{"schema", "walkdown.files/1"}, {"sources", ArrayOf(reports, SourceJson)}})};
 }
 
 }  // namespace walkdown

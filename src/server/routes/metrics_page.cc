@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 #include "live/data_folder.h"
+#include "live/fleet/fleet_views.h"
 #include "server/remediation/remediation.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 #include "server/routes/traffic_summary.h"
 
 namespace walkdown {
@@ -43,6 +44,11 @@ std::vector<Metric> Totals(Monitor& monitor) {
       not_kept(samples.refused, "refused"),
       Of("walkdown_series", "Series in the hot window", samples.series),
       Of("walkdown_log_records_total", "Log records that were stored", records.log_entries),
+      Of("walkdown_kernel_lines_not_believed_total",
+         "Xid lines in shipped logs that are not known to be a host's own; see host_logs",
+         records.not_believed),
+      Of("walkdown_flow_exporters_not_believed",
+         "Senders of sFlow or IPFIX whose data is not stored; see flow_exporters", traffic.not_believed),
       Of("walkdown_spans_total", "Spans that were stored", records.spans),
       Of("walkdown_agent_batches_total", "Batches of the observation stream that were stored",
          records.batches),
@@ -93,9 +99,8 @@ std::vector<Metric> Totals(Monitor& monitor) {
 void AddIncidents(Monitor& monitor, std::vector<Metric>& metrics) {
   const std::vector<Incident> incidents = monitor.incidents.Recent();
   for (const Role role : {Role::kRootCause, Role::kWarning}) {
-    const auto open = std::ranges::count_if(incidents, [&](const Incident& one) {
-      return !one.resolved && one.root_cause == (role == Role::kRootCause);
-    });
+    const auto open = std::ranges::count_if(
+        incidents, [&](const Incident& one) { return !one.resolved && one.role() == role; });
     metrics.push_back({"walkdown_incidents_open",
                        "Open incidents",
                        static_cast<double>(open),
@@ -107,20 +112,21 @@ void AddIncidents(Monitor& monitor, std::vector<Metric>& metrics) {
                        "An open incident",
                        1,
                        {{"incident", std::to_string(one.id)},
-                        {"role", std::string(ToString(one.root_cause ? Role::kRootCause : Role::kWarning))},
-                        {"cause", one.cause},
-                        {"part", one.part},
+                        {"role", std::string(ToString(one.role()))},
+                        {"cause", std::string(one.cause.name())},
+                        {"part", one.part.text()},
                         {"host", one.host},
                         {"job_id", one.job},
                         {"ci_job_id", one.ci_run}}});
   }
 }
 
-void AddTraffic(Services& services, std::vector<Metric>& metrics) {
+void AddTraffic(const StatusRoutes& routes, std::vector<Metric>& metrics) {
   // As long as a slow scrape interval, so that each drop is in some scrape.
   constexpr std::size_t kSeconds = 60;
   constexpr std::size_t kMost = 20;
-  const TrafficSummary summary = Summarise(services, services.monitor.traffic.Recent(kSeconds), kMost);
+  const TrafficSummary summary = Summarise(routes.monitor.fleet, routes.attribution, routes.now(),
+                                           routes.monitor.traffic.Recent(kSeconds), kMost);
   const auto add = [&](std::string_view name, std::string_view help, const Conversation& one) {
     metrics.push_back({name,
                        help,
@@ -141,26 +147,25 @@ void AddTraffic(Services& services, std::vector<Metric>& metrics) {
 }
 
 void AddCoverage(Monitor& monitor, Time now, std::vector<Metric>& metrics) {
-  const std::scoped_lock lock(monitor.fleet.mutex);
-  const std::vector<std::string> expected = ExpectedHosts(monitor.fleet, *monitor.settings.Get(), now);
+  std::map<std::string, HostStatus> expected = HostsOf(monitor.fleet, *monitor.settings.Get(), now);
+  std::erase_if(expected, [](const auto& host) { return !host.second.expected; });
   double seen = 0;
-  for (const std::string& name : expected) {
-    const Device* const host = monitor.fleet.Find(name);
-    const bool heard = host != nullptr && host->HeardAt(host->newest_gpu, now);
+  for (const auto& [name, host] : expected) {
+    const bool heard = host.heard;
     seen += heard ? 1 : 0;
     metrics.push_back({"walkdown_host_covered",
                        "Whether an expected host's GPU telemetry is arriving",
                        heard ? 1.0 : 0.0,
                        {{"host", name}}});
-    if (host != nullptr && host->newest_gpu != Time())
+    if (host.newest_gpu)
       metrics.push_back({"walkdown_host_staleness_seconds",
                          "The age of its newest GPU sample",
-                         Seconds(now - host->newest_gpu),
+                         Seconds(now - *host.newest_gpu),
                          {{"host", name}}});
-    if (host != nullptr && host->clock_ahead)
+    if (host.clock_ahead)
       metrics.push_back({"walkdown_host_clock_offset_seconds",
                          "How far its clock is ahead of its scraper's",
-                         Seconds(*host->clock_ahead),
+                         Seconds(*host.clock_ahead),
                          {{"host", name}}});
   }
   const auto count = static_cast<double>(expected.size());
@@ -178,13 +183,13 @@ std::string Quoted(const std::string& value) {
 
 }  // namespace
 
-Result<HttpReply> GetMetrics(Services& services, const HttpCall&, std::string_view) {
-  std::vector<Metric> metrics = Totals(services.monitor);
-  AddIncidents(services.monitor, metrics);
-  AddTraffic(services, metrics);
-  AddCoverage(services.monitor, services.now(), metrics);
-  services.remediation.AddMetrics(metrics);
-  if (services.more_metrics) services.more_metrics(metrics);
+Result<HttpReply> StatusRoutes::GetMetrics(const HttpCall&, std::string_view) const {
+  std::vector<Metric> metrics = Totals(monitor);
+  AddIncidents(monitor, metrics);
+  AddTraffic(*this, metrics);
+  AddCoverage(monitor, now(), metrics);
+  remediation.AddMetrics(metrics);
+  if (more_metrics) more_metrics(metrics);
   std::ranges::stable_sort(metrics, {}, &Metric::name);
   HttpReply reply{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
   std::string_view last;
@@ -199,6 +204,14 @@ Result<HttpReply> GetMetrics(Services& services, const HttpCall&, std::string_vi
                               metric.value);
   }
   return reply;
+}
+
+Result<HttpReply> StatusRoutes::GetHealth(const HttpCall&, std::string_view) const {
+  const Result<void> writable = monitor.stores.Health();
+  return HttpReply{
+      .status = writable ? 200 : 503,
+      .content_type = "text/plain",
+      .body = writable ? "ok\n" : "refusing writes: " + Printable(writable.error().message) + "\n"};
 }
 
 }  // namespace walkdown

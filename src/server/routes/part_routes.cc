@@ -3,9 +3,10 @@
 
 #include "base/text.h"
 #include "report/chart_json.h"
-#include "server/routes/question.h"
+#include "server/evidence_reader.h"
+#include "server/routes/parameters.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 #include "survey/charts.h"
 #include "survey/lateness_map.h"
 #include "survey/topology.h"
@@ -28,19 +29,20 @@ Json LatenessJson(const Evidence& evidence) {
   return {{"times", TimesValue(map.times)}, {"ranks", map.ranks}, {"rows", ArrayOf(map.rows, row_json)}};
 }
 
-// The question that has this part among its evidence.
-HttpCall CallAbout(const std::string& id, HttpCall call) {
-  const std::string_view kind = Before(id, "/");
-  const std::string_view name = After(id, "/");
-  const std::string device(name.substr(0, name.find_first_of(":/")));
-  if (kind == "rank") {
-    call.query.emplace("job", name.substr(0, name.rfind('/')));
-  } else if (kind == "gpu" || kind == "nvlink") {
-    call.query.emplace("gpu", kind == "gpu" ? name : name.substr(0, name.rfind('/')));
-  } else if (kind != "mount" && kind != "nvdomain") {
-    call.query.emplace("host", device);
+// The inquiry that has this part among its evidence.
+Inquiry InquiryAbout(const PartId& part, Inquiry inquiry) {
+  const std::string_view name = part.name();
+  const auto fill = [](std::string& field, std::string_view value) {
+    if (field.empty()) field = value;
+  };
+  if (part.Is(PartKind::kRank)) {
+    fill(inquiry.job, name.substr(0, name.rfind('/')));
+  } else if (const std::optional<PartId> gpu = part.Gpu()) {
+    fill(inquiry.gpu, gpu->name());
+  } else if (!part.Is(PartKind::kMount) && !part.Is(PartKind::kNvdomain)) {
+    fill(inquiry.host, name.substr(0, name.find_first_of(":/")));
   }
-  return call;
+  return inquiry;
 }
 
 // A NIC also goes by its interface's name.
@@ -91,9 +93,10 @@ Json ChildrenJson(const Graph& graph, PartIndex part) {
 
 }  // namespace
 
-Result<HttpReply> GetJob(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> VerdictRoutes::GetJob(const HttpCall& call, std::string_view) const {
   if (call.Query("job").empty()) return Failure(ErrorKind::kUsage, "give a job's id", "job");
-  TRY_ASSIGN(Evidence evidence, EvidenceAsked(services, call));
+  TRY_ASSIGN(const Inquiry inquiry, InquiryIn(call, now()));
+  TRY_ASSIGN(Evidence evidence, reader.Resolve(inquiry, ReadFor::kCharts));
   if (!evidence.job)
     return Failure(ErrorKind::kNotFound, "no source names job " + Excerpt(call.Query("job")));
   const Job& job = *evidence.job;
@@ -113,13 +116,14 @@ Result<HttpReply> GetJob(Services& services, const HttpCall& call, std::string_v
   return CompactJson(call, json);
 }
 
-Result<HttpReply> GetPart(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> VerdictRoutes::GetPart(const HttpCall& call, std::string_view) const {
   const std::string id = call.Query("part");
   if (!id.contains('/'))
     return Failure(ErrorKind::kUsage, "give a part's id, such as nic/node06/mlx5_6", "part");
-  TRY_ASSIGN(const std::optional<PastIncident> past, IncidentAsked(services, call));
-  const std::optional<PastIncident>& known = past;
-  TRY_ASSIGN(const Evidence evidence, EvidenceAsked(services, CallAbout(id, call), Focus::kNone));
+  TRY_ASSIGN(const Inquiry inquiry, InquiryIn(call, now()));
+  TRY_ASSIGN(const std::optional<PastIncident> known, reader.IncidentOf(inquiry));
+  TRY_ASSIGN(const Evidence evidence,
+             reader.Resolve(InquiryAbout(PartId(id), inquiry), ReadFor::kCharts, Focus::kNone));
   TRY_ASSIGN(const PartIndex part, PartNamed(evidence.graph, id));
 
   // An incident is shown with the wiring of its time.

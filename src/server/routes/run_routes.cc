@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "report/chart_json.h"
 #include "runs/run_report.h"
+#include "server/routes/parameters.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
+#include "server/routes/span_json.h"
 #include "server/run_store.h"
 #include "survey/charts.h"
 
@@ -79,42 +81,41 @@ Json HistoryJson(const RunReport& report, std::span<const TestRun> all) {
 
 }  // namespace
 
-Result<HttpReply> PostRun(Services& services, const HttpCall& call, std::string_view) {
-  TRY_ASSIGN(const TestRun run, services.run_store.Add(call.body, services.now()));
+Result<HttpReply> RunRoutes::PostRun(const HttpCall& call, std::string_view) const {
+  TRY_ASSIGN(const TestRun run, run_store.Add(call.body, now()));
   return HttpReply{.status = 201,
                    .body = Dump({{"schema", "walkdown.run-stored/1"},
                                  {"id", run.id},
-                                 {"url", LinksOf(run, {services.base_url()}).at("page")}})};
+                                 {"url", LinksOf(run, {base_url()}).at("page")}})};
 }
 
-Result<HttpReply> PostRunAction(Services& services, const HttpCall&, std::string_view rest) {
+Result<HttpReply> RunRoutes::PostRunAction(const HttpCall&, std::string_view rest) const {
   const std::string_view id = Before(rest, "/");
   if (After(rest, "/") != "accept") return Failure(ErrorKind::kNotFound, "expected /api/v1/runs/ID/accept");
-  TRY(services.run_store.Accept(id));
-  return HttpReply{.body =
-                       Dump({{"schema", "walkdown.run-stored/1"},
-                             {"id", id},
-                             {"url", LinksOf({.id = std::string(id)}, {services.base_url()}).at("page")}})};
+  TRY(run_store.Accept(id));
+  return HttpReply{.body = Dump({{"schema", "walkdown.run-stored/1"},
+                                 {"id", id},
+                                 {"url", LinksOf({.id = std::string(id)}, {base_url()}).at("page")}})};
 }
 
-Result<HttpReply> GetRuns(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> RunRoutes::GetRuns(const HttpCall& call, std::string_view) const {
   TRY_ASSIGN(const std::int64_t limit, NumberIn(call, "limit", 100, 1000));
-  const RunStore::Snapshot all = services.run_store.runs();
+  const RunStore::Snapshot all = run_store.runs();
   const Runs listed = SelectRuns(*all, {call.Query("test"), call.Query("ci_job"), call.Query("commit")},
                                  static_cast<std::size_t>(limit));
-  const std::vector<Slo> slos = JudgeSlos(*all, services.monitor.settings.Get()->slos, services.now());
+  const std::vector<Slo> slos = JudgeSlos(*all, settings.Get()->slos, now());
   TRY_ASSIGN(const std::string format, OneOf(call, "format", {"json", "text"}));
   if (format == "text")
     return HttpReply{.content_type = "text/plain; charset=utf-8",
-                     .body = RunListText(listed, *all, slos, {services.base_url()}, false)};
-  return CompactJson(call, RunListJson(listed, *all, slos, {services.base_url()}));
+                     .body = RunListText(listed, *all, slos, {base_url()}, false)};
+  return CompactJson(call, RunListJson(listed, *all, slos, {base_url()}));
 }
 
 // What a comparison needs, for `walkdown compare --server`: the test's own runs, and others for their GPUs.
-Result<HttpReply> GetManifests(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> RunRoutes::GetManifests(const HttpCall& call, std::string_view) const {
   constexpr std::size_t kOfTheTest = 1000;
   constexpr std::size_t kOfOthers = 2000;
-  const RunStore::Snapshot all = services.run_store.runs();
+  const RunStore::Snapshot all = run_store.runs();
   const auto named = std::ranges::find(*all, call.Query("run"), &TestRun::id);
   const std::string test = named == all->end() ? call.Query("test") : named->test;
   std::set<const TestRun*> chosen = NeededForHistory(*all, test);
@@ -126,9 +127,9 @@ Result<HttpReply> GetManifests(Services& services, const HttpCall& call, std::st
   return Compressed(call, std::move(reply));
 }
 
-Result<HttpReply> GetRun(Services& services, const HttpCall& call, std::string_view rest) {
-  const RunStore::Snapshot all = services.run_store.runs();
-  const RunFiles& files = services.run_store.files();
+Result<HttpReply> RunRoutes::GetRun(const HttpCall& call, std::string_view rest) const {
+  const RunStore::Snapshot all = run_store.runs();
+  const RunFiles& files = run_store.files();
   const auto run = std::ranges::find(*all, Before(rest, "/"), &TestRun::id);
   if (run == all->end())
     return Failure(ErrorKind::kNotFound, "there is no run " + Excerpt(Before(rest, "/")));
@@ -136,7 +137,7 @@ Result<HttpReply> GetRun(Services& services, const HttpCall& call, std::string_v
     TRY_ASSIGN(std::string bytes, ExportOf(*run, name, files));
     return Download(name, "application/octet-stream", std::move(bytes));
   }
-  const RunReport report = ReportOn(*run, *all, files, {services.base_url()});
+  const RunReport report = ReportOn(*run, *all, files, {base_url()});
   Json json{{"schema", "walkdown.run-detail/1"},    {"comparison", ComparisonJson(report)},
             {"history", HistoryJson(report, *all)}, {"profile", report.profile},
             {"good_profile", report.good_profile},  {"files", run->files},

@@ -5,11 +5,12 @@
 
 #include <ranges>
 #include "base/text.h"
-#include "live/schedule/scope.h"
+#include "live/fleet/fleet_views.h"
 #include "model/observations/scheduling.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 #include "server/run_store.h"
+#include "server/uploads.h"
 
 namespace walkdown {
 namespace {
@@ -31,20 +32,20 @@ class Finder {
     }
   }
 
-  void AddDevices(Fleet& fleet) {
-    for (Device* const device : fleet.Roots()) {
-      // Telling a switch from a host looks at every job.
-      const auto id = [&] { return (IsSwitch(fleet, *device) ? "switch/" : "host/") + device->key; };
-      if (Matches(device->key) || lower_ == "host/" + device->key || lower_ == "switch/" + device->key ||
-          DeviceKey(typed_) == device->key)
-        Add(id(), "", !Matches(device->key) || device->key == lower_);
-      for (const std::set<std::string>* const names : {&device->spellings, &device->addresses}) {
-        if (names->contains(lower_)) Add(id(), "has the address or name " + typed_, true);
-      }
+  void AddDevices(const std::vector<DeviceSpellings>& devices) {
+    for (const DeviceSpellings& device : devices) {
+      const std::string id = (device.is_switch ? "switch/" : "host/") + device.key;
+      if (Matches(device.key) || lower_ == "host/" + device.key || lower_ == "switch/" + device.key ||
+          DeviceKey(typed_) == device.key)
+        Add(id, "", !Matches(device.key) || device.key == lower_);
+      if (device.spellings.contains(lower_) || device.addresses.contains(lower_))
+        Add(id, "has the address or name " + typed_, true);
     }
-    for (const auto& [key, gpu] : fleet.board.readings()) {
+  }
+
+  void AddGpus(const std::vector<GpuStatus>& gpus) {
+    for (const auto& [host, name, gpu, fresh] : gpus) {
       if (gpu.uuid.empty()) continue;
-      const std::string& host = Fleet::Root(*gpu.host).key;
       if (Matches(gpu.uuid) || Matches(gpu.pod)) {
         Offer(gpu.uuid, "gpu/" + gpu.uuid, "in " + host);
         Offer(gpu.pod, "gpu/" + gpu.uuid, fmt::format("in {}, last held by pod {}", host, gpu.pod));
@@ -53,13 +54,12 @@ class Finder {
   }
 
   // The server knows ports only by reading their device, so this is a guess until it is opened.
-  void AddPort(Fleet& fleet) {
+  void AddPort(const Fleet& fleet) {
     const std::string name = WithoutPrefix(WithoutPrefix(typed_, "port/"), "nic/");
     const std::size_t split = name.find_first_of(":/");
-    const Device* const device = fleet.Find(DeviceKey(name.substr(0, split)));
-    if (split == std::string::npos || split + 1 == name.size() || device == nullptr) return;
-    Add(fmt::format("{}/{}/{}", IsSwitch(fleet, *device) ? "port" : "nic", device->key,
-                    name.substr(split + 1)),
+    const std::optional<DeviceSpellings> device = DeviceNamed(fleet, name.substr(0, split));
+    if (split == std::string::npos || split + 1 == name.size() || !device) return;
+    Add(fmt::format("{}/{}/{}", device->is_switch ? "port" : "nic", device->key, name.substr(split + 1)),
         "of " + device->key, true);
   }
 
@@ -120,32 +120,28 @@ class Finder {
 
 }  // namespace
 
-Result<HttpReply> GetSearch(Services& services, const HttpCall& call, std::string_view) {
+Result<HttpReply> SearchRoutes::GetSearch(const HttpCall& call, std::string_view) const {
   const std::string query = call.Query("q");
   const std::string typed(Trim(query));
   if (typed.empty()) return Failure(ErrorKind::kUsage, "give a job, CI run, host, pod, UUID or port", "q");
-  Monitor& monitor = services.monitor;
-  const Result<std::vector<JobRun>> recent =
-      StoredRuns(monitor.stores.state, "", services.now() - kSearchedJobs);
-  const Result<std::vector<JobRun>> named = StoredRuns(monitor.stores.state, typed);
+  const Result<std::vector<JobRun>> recent = StoredRuns(state, "", now() - kSearchedJobs);
+  const Result<std::vector<JobRun>> named = StoredRuns(state, typed);
   if (!recent || !named) return std::unexpected(recent ? named.error() : recent.error());
-  TRY_ASSIGN(const std::vector<Upload> uploads, services.uploads.List());
+  TRY_ASSIGN(const std::vector<Upload> posted, uploads.List());
 
   Finder finder(typed);
   finder.AddJobs(*named);
   finder.AddJobs(*recent);
-  {
-    const std::scoped_lock lock(monitor.fleet.mutex);
-    // The store learns only now and then that a long job still runs.
-    std::vector<JobRun> running;
-    for (const auto& [id, run] : monitor.fleet.jobs())
-      running.push_back({.id = id, .start = run->start, .ci_run = run->ci_run});
-    finder.AddJobs(running);
-    finder.AddDevices(monitor.fleet);
-    finder.AddPort(monitor.fleet);
-  }
-  finder.AddUploads(uploads);
-  finder.AddRuns(*services.run_store.runs());
+  // The store learns only now and then that a long job still runs.
+  std::vector<JobRun> running;
+  for (const JobStatus& job : JobsOf(fleet, now()))
+    running.push_back({.id = job.id, .start = job.start, .ci_run = job.ci_run});
+  finder.AddJobs(running);
+  finder.AddDevices(DevicesOf(fleet));
+  finder.AddGpus(GpusOf(fleet, now()));
+  finder.AddPort(fleet);
+  finder.AddUploads(posted);
+  finder.AddRuns(*run_store.runs());
   return CompactJson(call, finder.Document());
 }
 

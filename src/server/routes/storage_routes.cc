@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "live/fleet/fleet_views.h"
 #include "live/intake/storage_latency.h"
-#include "live/schedule/scope.h"
 #include "report/chart_json.h"
-#include "server/routes/question.h"
+#include "server/routes/parameters.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 
 namespace walkdown {
 namespace {
@@ -24,29 +24,31 @@ struct Hosts {
 };
 
 // The flagged ones first.
-Result<Hosts> HostsAsked(Monitor& monitor, const HttpCall& call, Time now) {
-  Fleet& fleet = monitor.fleet;
-  const std::scoped_lock lock(fleet.mutex);
-  std::vector<std::string> names = ExpectedHosts(fleet, *monitor.settings.Get(), now);
+Result<Hosts> HostsAsked(const StorageRoutes& routes, const HttpCall& call, Time now) {
+  std::vector<std::string> names;
+  for (const auto& [name, status] : HostsOf(routes.fleet, *routes.settings.Get(), now)) {
+    if (status.expected) names.push_back(name);
+  }
   if (const std::string job = WithoutPrefix(call.Query("job"), "job/"); !job.empty()) {
-    TRY_ASSIGN(std::vector<JobRun> runs, StoredRuns(monitor.stores.state, job));
+    TRY_ASSIGN(std::vector<JobRun> runs, StoredRuns(routes.stores.state, job));
     if (runs.empty())
       return Failure(ErrorKind::kNotFound, "the server has heard nothing of job " + Excerpt(job));
     names.assign(runs.front().hosts.begin(), runs.front().hosts.end());
   }
   if (const std::string host = WithoutPrefix(call.Query("host"), "host/"); !host.empty()) {
-    names = {DeviceKey(host)};
-    if (fleet.Find(names.front()) == nullptr)
+    names = {host};
+    if (!DeviceNamed(routes.fleet, host))
       return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(host));
   }
-  const std::vector<Device*> flagged = monitor.diagnosis_scheduler.Flagged(now);
+  std::set<std::string> flagged;
+  for (const std::string& key : routes.fleet.flags().Flagged(now, Alarm::kPace))
+    flagged.insert(KeyOfDevice(routes.fleet, key));
   std::ranges::stable_partition(
-      names, [&](const std::string& name) { return std::ranges::count(flagged, fleet.Find(name)) > 0; });
+      names, [&](const std::string& name) { return flagged.contains(KeyOfDevice(routes.fleet, name)); });
   Hosts hosts{.asked = names.size()};
   for (const std::string& name : std::span(names).first(std::min(names.size(), kMostHosts))) {
-    const Device* const host = fleet.Find(name);
-    std::set<std::string>& spellings = hosts.read[host == nullptr ? name : host->key];
-    if (host != nullptr) (spellings = host->spellings).insert(host->key);
+    const DeviceSpellings host = DeviceNamed(routes.fleet, name).value_or(DeviceSpellings{name});
+    hosts.read[host.key] = host.spellings;
   }
   return hosts;
 }
@@ -81,21 +83,21 @@ Json RowsJson(const std::map<StorageLatency::Key, Latency>& latencies) {
 
 }  // namespace
 
-Result<HttpReply> GetStorage(Services& services, const HttpCall& call, std::string_view) {
-  const Time now = services.now();
-  TRY_ASSIGN(Interval window, WindowIn(call, now));
-  if (window.to == Interval{}.to) window.to = now;
+Result<HttpReply> StorageRoutes::GetStorage(const HttpCall& call, std::string_view) const {
+  const Time time = now();
+  TRY_ASSIGN(Interval window, WindowIn(call, time));
+  if (window.to == Interval{}.to) window.to = time;
   if (window.from == Interval{}.from) window.from = window.to - kDefaultWindow;
   if (window.Length() <= 0s || window.Length() > kLongestStorageWindow)
     return Failure(ErrorKind::kUsage, "expected a range in the past, of at most 24 hours", "from");
-  TRY_ASSIGN(const Hosts hosts, HostsAsked(services.monitor, call, now));
+  TRY_ASSIGN(const Hosts hosts, HostsAsked(*this, call, time));
 
-  const std::shared_ptr<const ServerConfig> config = services.monitor.settings.Get();
+  const std::shared_ptr<const ServerConfig> config = settings.Get();
   StorageLatency latency(window);
   for (const auto& [host, spellings] : hosts.read) {
     DeviceSeries all;
     for (const std::string& key : spellings) {
-      TRY_ASSIGN(DeviceSeries stored, services.monitor.stores.ReadSamples(key, window));
+      TRY_ASSIGN(DeviceSeries stored, stores.ReadSamples(key, window));
       all.merge(stored);
     }
     latency.Add(host, all, config->aliases);

@@ -4,11 +4,11 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "diagnose/localise/job_path.h"
-#include "live/schedule/scope.h"
+#include "live/schedule/inquiry.h"
 #include "report/chart_json.h"
 #include "report/json.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 #include "sources/case.h"
 #include "sources/moment.h"
 #include "survey/topology.h"
@@ -18,41 +18,6 @@ namespace {
 
 // Rates are the mean over this long, which holds two scrapes at the slowest usual interval.
 constexpr Duration kRateWindow = 130s;
-// Of a job that only its GPUs' labels name, in a large fleet.
-constexpr std::size_t kMostSampledHosts = 64;
-
-// Of a large fleet, the samples of the switches say enough about the links.
-Result<Scope> ScopeAt(Monitor& monitor, const std::string& job, const std::string& host, Time at) {
-  Fleet& fleet = monitor.fleet;
-  TRY_ASSIGN(const std::vector<JobRun> runs,
-             job.empty() ? std::vector<JobRun>() : StoredRuns(monitor.stores.state, job));
-  const std::scoped_lock lock(fleet.mutex);
-  Scope scope = ScopeOfFleet(fleet, *monitor.settings.Get(), {at - kRateWindow, at}, at);
-  if (!job.empty() && runs.empty())
-    return Failure(ErrorKind::kNotFound, "the server has heard nothing of job " + Excerpt(job));
-  scope.other_jobs.clear();
-  const auto run = std::ranges::find_if(runs, [&](const JobRun& one) {
-    const std::shared_ptr<JobRun> current = fleet.FindRun(job);
-    return one.start <= at && (current && current->first_seen == one.first_seen ? *current : one).RunsAt(at);
-  });
-  if (run != runs.end()) scope.other_jobs.push_back(*run);
-  if (!scope.survey) return scope;
-
-  std::set<std::string>& sampled = scope.sampled.emplace();
-  const auto add = [&](const Device* device) {
-    if (device == nullptr) return;
-    sampled.insert(device->key);
-    sampled.insert(device->spellings.begin(), device->spellings.end());
-  };
-  if (run != runs.end() && run->hosts.size() <= kMostSampledHosts) {
-    for (const std::string& key : run->hosts) add(fleet.Find(key));
-  }
-  add(fleet.Find(DeviceKey(host)));
-  for (const Device* const device : fleet.Roots()) {
-    if (IsSwitch(fleet, *device)) add(device);
-  }
-  return scope;
-}
 
 class TopologyWriter {
  public:
@@ -142,23 +107,23 @@ class TopologyWriter {
 
 }  // namespace
 
-Result<HttpReply> GetTopology(Services& services, const HttpCall& call, std::string_view) {
-  const Time now = services.now();
-  TRY_ASSIGN(const Time at, call.Query("at").empty() ? now : ParseMoment("at", call.Query("at"), now, {}));
+Result<HttpReply> TopologyRoutes::GetTopology(const HttpCall& call, std::string_view) const {
+  const Time time = now();
+  TRY_ASSIGN(const Time at, call.Query("at").empty() ? time : ParseMoment("at", call.Query("at"), time, {}));
   const std::string host = WithoutPrefix(call.Query("host"), "host/");
   TRY_ASSIGN(const Scope scope,
-             ScopeAt(services.monitor, WithoutPrefix(call.Query("job"), "job/"), host, at));
+             scopes.OfFabric(WithoutPrefix(call.Query("job"), "job/"), host, {at - kRateWindow, at}));
 
   const bool with_job = !scope.other_jobs.empty();
   Case read{
-      .question = {.job = with_job ? scope.other_jobs.front().id : "", .asked = scope.window, .today = now}};
-  TRY(Gather(services.monitor.stores, scope, services.monitor.settings.Get()->aliases,
+      .question = {.job = with_job ? scope.other_jobs.front().id : "", .asked = scope.window, .today = time}};
+  TRY(Gather(stores, scope, settings.Get()->aliases,
              [&](Observations source) { read.sources.push_back(std::move(source)); }));
   TRY_ASSIGN(const Evidence evidence, ResolveCase(std::move(read)));
 
   const TopologyWriter writer(evidence, at, with_job);
   Json json{{"schema", "walkdown.topology/1"},
-            {"now", Rfc3339(now)},
+            {"now", Rfc3339(time)},
             {"at", Rfc3339(at)},
             {"job_runs", with_job},
             {"cabling", Json::parse(SurveyJson(SurveyFabric(evidence, at)))["cabling"]}};

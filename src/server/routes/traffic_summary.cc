@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "live/fleet/fleet_views.h"
 #include "model/catalogue/drop_reason.h"
 
 namespace walkdown {
@@ -18,7 +19,8 @@ class Tally {
     amounts_[{packet.source_ip, packet.destination_ip, reason, device}][second] += amount;
   }
 
-  std::vector<Conversation> Top(Services& services, std::size_t most) const {
+  std::vector<Conversation> Top(const Fleet& fleet, Attribution& attribution, Time now,
+                                std::size_t most) const {
     std::vector<std::pair<double, const Amounts::value_type*>> ranked;
     for (const auto& entry : amounts_) {
       ranked.emplace_back(0, &entry);
@@ -34,9 +36,9 @@ class Tally {
           .source = source,
           .destination = destination,
           .reason = reason,
-          .device = device.empty() ? "" : ExporterName(services.monitor.fleet, device),
-          .sender = services.attribution.OwnerOf(source, services.now()),
-          .receiver = services.attribution.OwnerOf(destination, services.now()),
+          .device = device.empty() ? "" : KeyOfDevice(fleet, device),
+          .sender = attribution.OwnerOf(source, now),
+          .receiver = attribution.OwnerOf(destination, now),
           .rates = Trace(seconds_.size(), 0.0),
           .mean_rate = total / std::max(Seconds(seconds_.back().span.to - seconds_.front().span.from), 1.0)});
       for (const auto& [second, amount] : entry->second)
@@ -62,13 +64,8 @@ Json EndJson(const std::string& address, const AddressOwner& owner) {
           {"ranks", owner.ranks}};
 }
 
-std::string ExporterName(Fleet& fleet, const std::string& address) {
-  const std::scoped_lock lock(fleet.mutex);
-  const Device* const device = fleet.Find(DeviceKey(address));
-  return device == nullptr ? address : device->key;
-}
-
-TrafficSummary Summarise(Services& services, std::span<const TrafficSecond> seconds, std::size_t most) {
+TrafficSummary Summarise(const Fleet& fleet, Attribution& attribution, Time now,
+                         std::span<const TrafficSecond> seconds, std::size_t most) {
   Tally flows(seconds);
   Tally drops(seconds);
   for (std::size_t i = 0; i < seconds.size(); ++i) {
@@ -77,7 +74,7 @@ TrafficSummary Summarise(Services& services, std::span<const TrafficSecond> seco
       drops.Add(drop.packet, std::string(DropReasonName(drop.reason)), drop.device, i,
                 static_cast<double>(drop.packets));
   }
-  return {flows.Top(services, most), drops.Top(services, most)};
+  return {flows.Top(fleet, attribution, now, most), drops.Top(fleet, attribution, now, most)};
 }
 
 }  // namespace walkdown

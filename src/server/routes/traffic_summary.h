@@ -8,7 +8,6 @@
 #include "model/verdict/chart.h"
 #include "report/json_values.h"
 #include "server/attribution.h"
-#include "server/routes/services.h"
 
 namespace walkdown {
 
@@ -29,10 +28,9 @@ struct TrafficSummary {
   std::vector<Conversation> drops;
 };
 
-TrafficSummary Summarise(Services& services, std::span<const TrafficSecond> seconds, std::size_t most);
+TrafficSummary Summarise(const Fleet& fleet, Attribution& attribution, Time now,
+                         std::span<const TrafficSecond> seconds, std::size_t most);
 
 Json EndJson(const std::string& address, const AddressOwner& owner);
-// The name of the device at an exporter's address, or else the address.
-std::string ExporterName(Fleet& fleet, const std::string& address);
 
 }  // namespace walkdown

@@ -5,11 +5,11 @@
 
 #include "report/web_assets.h"
 #include "server/routes/replies.h"
-#include "server/routes/services.h"
+#include "server/routes/route_groups.h"
 
 namespace walkdown {
 
-Result<HttpReply> GetPage(Services&, const HttpCall& call, std::string_view) {
+HttpReply GetPage(const HttpCall& call) {
   // Relative, so that a proxy may serve it under a prefix.
   std::string base = "./";
   for (auto depth = std::ranges::count(call.path, '/'); depth > 1; --depth) base += "../";
@@ -40,16 +40,16 @@ Result<HttpReply> GetPage(Services&, const HttpCall& call, std::string_view) {
           {"Referrer-Policy", "same-origin"}}};
 }
 
-Result<HttpReply> GetScript(Services&, const HttpCall& call, std::string_view) {
+HttpReply GetScript(const HttpCall& call) {
   return Compressed(call,
                     {.content_type = "text/javascript; charset=utf-8", .body = std::string(AppScript())});
 }
 
-Result<HttpReply> GetStyle(Services&, const HttpCall& call, std::string_view) {
+HttpReply GetStyle(const HttpCall& call) {
   return Compressed(call, {.content_type = "text/css; charset=utf-8", .body = std::string(AppStyle())});
 }
 
-Result<HttpReply> GetOpenApi(Services&, const HttpCall& call, std::string_view) {
+HttpReply GetOpenApi(const HttpCall& call) {
   return Compressed(call, {.body = std::string(OpenApiDescription())});
 }
 

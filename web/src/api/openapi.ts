@@ -29,6 +29,7 @@ const PARAMETERS = {
   gpu: "A GPU's UUID, or HOST/INDEX",
   port: "SWITCH:PORT",
   incident: "An incident's id: what its last diagnosis read",
+  verdict: "The number of one of that incident's verdicts. By default, the last",
   upload: "An upload's id",
   from: "A time: RFC 3339, Unix seconds, or now-2h",
   to: "A time",
@@ -60,7 +61,7 @@ const PARAMETERS = {
 };
 type Parameter = keyof typeof PARAMETERS;
 const REQUIRED: Parameter[] = ["id", "file", "order", "part", "q"];
-const QUESTION: Parameter[] = ["job", "host", "gpu", "port", "incident", "upload", "from", "to"];
+const QUESTION: Parameter[] = ["job", "host", "gpu", "port", "incident", "verdict", "upload", "from", "to"];
 const RECORDS: Parameter[] = ["job", "ci_run", "host", "from", "to", "limit"];
 
 /** A schema's name, or a media type. */

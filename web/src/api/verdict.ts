@@ -104,7 +104,9 @@ export const Incident = Fields({
   profiles: orNull(text("The URL of its job's profiles")),
 });
 
-export const IncidentDetail = Fields({ schema: Literal("walkdown.incident/1"), ...Incident.properties, verdict: Verdict });
+const Revision = Fields({ number: Integer(), time: Time, why: text(), summary: text(), report: text("The URL of that verdict") });
+
+export const IncidentDetail = Fields({ schema: Literal("walkdown.incident/1"), ...Incident.properties, verdict: Verdict, verdicts: List(Revision) });
 export const Incidents = Fields({
   schema: Literal("walkdown.incidents/1"),
   incidents: List(Incident),

@@ -75,6 +75,25 @@ function Charts({ incident }: { incident: IncidentDetail }): JSX.Element {
   return <Loaded answer={answer}>{({ charts, times }) => <Timeline charts={charts} times={times} onset={incident.onset} />}</Loaded>;
 }
 
+function Verdicts({ incident }: { incident: IncidentDetail }): JSX.Element {
+  return (
+    <>
+      <h2>Verdicts</h2>
+      <Table
+        label="Verdicts"
+        rows={incident.verdicts}
+        empty="None is kept."
+        columns={[
+          { title: "Time", cell: (one) => moment(one.time) },
+          { title: "Why", cell: (one) => <span class="prose">{one.why}</span> },
+          { title: "Summary", cell: (one) => <span class="prose">{one.summary}</span> },
+          { title: "Evidence", cell: (one) => <Downloads question={{ incident: incident.id, verdict: one.number }} name={`incident-${incident.id}-${one.number}`} /> },
+        ]}
+      />
+    </>
+  );
+}
+
 export function IncidentPage(): JSX.Element {
   const id = nameOf(pagePath());
   const answer = useDocument<IncidentDetail>(`api/v1/incidents/${id}`, 2);
@@ -92,6 +111,7 @@ export function IncidentPage(): JSX.Element {
               <Charts incident={incident} />
             </VerdictView>
             {incident.job && <JobProfiles of={{ job: nameOf(incident.job) }} />}
+            {incident.verdicts.length > 1 && <Verdicts incident={incident} />}
             <h2>History</h2>
             <Table
               label="History"

@@ -1,4 +1,4 @@
-#include "server/prometheus_watch.h"
+#include "server/watch/prometheus_watch.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,8 @@
 #include <atomic>
 #include <unordered_map>
 
-#include "server/routes/services.h"
+#include "live/monitor.h"
+#include "server/metric.h"
 #include "sources/prometheus_api.h"
 
 namespace walkdown {

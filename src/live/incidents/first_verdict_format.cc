@@ -1,4 +1,5 @@
-#include "server/stored_verdict.h"
+// Version 1 of a stored verdict was its public JSON, which has whole seconds and lacks some fields.
+#include "live/incidents/first_verdict_format.h"
 
 #include <nlohmann/json.hpp>
 
@@ -93,7 +94,9 @@ SourceReport SourceFrom(const StoredJson& item) {
           Each(item.at("problems"), problem)};
 }
 
-Verdict VerdictFrom(const StoredJson& json) {
+}  // namespace
+
+Verdict VerdictOfFirstFormat(const nlohmann::json& json) {
   const auto notes = [&](const char* list, const char* key) {
     return Each(json.at(list),
                 [&](const StoredJson& note) { return CauseNote{CauseIn(note), note.at(key)}; });
@@ -125,17 +128,6 @@ Verdict VerdictFrom(const StoredJson& json) {
           .not_checked = notes("not_checked", "needs"),
           .notes = json.at("notes"),
           .unread = Each(json.at("unread"), SourceFrom)};
-}
-
-}  // namespace
-
-Result<Verdict> ParseVerdict(const std::string& json) {
-  try {
-    return VerdictFrom(StoredJson::parse(json));
-  } catch (const std::exception& failure) {
-    return Failure(ErrorKind::kUnreadable,
-                   std::string("the stored verdict cannot be read: ") + failure.what());
-  }
 }
 
 }  // namespace walkdown

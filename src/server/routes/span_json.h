@@ -1,0 +1,11 @@
+#pragma once
+
+#include "report/json_values.h"
+#include "wire/otlp.h"
+
+namespace walkdown {
+
+Json ProvenanceJson(const Provenance& from);
+Json SpanJson(const Span& span);
+
+}  // namespace walkdown

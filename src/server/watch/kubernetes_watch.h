@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <set>
+#include <string>
+
+#include "live/monitor.h"
+#include "net/http_client.h"
+
+namespace walkdown {
+
+// Learns jobs and their endings from the pods with GPUs, and reads the last lines of each container that
+// failed. It only lists pods and gets their logs. One thread calls Poll.
+class KubernetesWatch {
+ public:
+  KubernetesWatch(Monitor& monitor, HttpSend send) : monitor_(monitor), send_(std::move(send)) {}
+
+  Result<void> Poll(Time now);
+
+ private:
+  struct Known {
+    std::string state;  // All of its records in short.
+    Time told;
+    Observations records;
+  };
+
+  Result<std::string> Get(const HttpRequest& request);
+  Result<nlohmann::json> PodsWithGpus();
+  Result<void> TellJobs(const nlohmann::json& pods, Time now);
+  Result<void> ReadLastLines(const nlohmann::json& pods, Time now);
+
+  Monitor& monitor_;
+  HttpSend send_;
+  std::map<std::string, Known> jobs_;  // By namespace and name.
+  std::set<std::string> read_;         // The runs of containers whose logs are stored.
+};
+
+}  // namespace walkdown

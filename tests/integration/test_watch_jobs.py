@@ -1,0 +1,108 @@
+"""`serve --prometheus` learns jobs, endings and logs from a real Slurm and a real Kubernetes API server."""
+import http.server
+import json
+import ssl
+import threading
+import time
+from datetime import datetime, timezone
+
+from clusters import Clusters
+from serving import Serve, labels_bytes, series_bytes
+from support import eventually, free_port, run
+
+OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 79.19 GiB"
+
+
+class Kubelet(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(f"{OUT_OF_MEMORY}\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class WatchJobs(Clusters):
+    def serve(self, hosts, environment, *flags):
+        """Its metrics server is away, so the samples are sent."""
+        (self.scratch / "serve.yml").write_text(json.dumps({"prometheus": {"interval": "1s", "slurm": "SLURM_CONF" in environment}}))
+        self.server = Serve(self.scratch / "server", "--config", self.scratch / "serve.yml", "--prometheus", f"http://127.0.0.1:{free_port()}", *flags, env=environment)
+        self.addCleanup(self.server.stop)
+        self.server.write(series_bytes(labels_bytes({"__name__": "DCGM_FI_DEV_GPU_TEMP", "Hostname": host, "gpu": "0"}), 40, int(time.time() * 1000)) for host in hosts)
+
+    def expect_jobs(self, wanted):
+        def jobs():
+            return {job["part"]: job["hosts"] for job in self.server.ask("/api/v1/fleet")["jobs"]}
+
+        try:
+            eventually(lambda: jobs() == wanted, "")
+        except TimeoutError:
+            self.fail(f"the jobs are {jobs()}\n{self.server.log()}")
+
+    def expect_incident(self, cause, job):
+        eventually(lambda: (cause, job) in [(one["cause"], one["job"]) for one in self.server.incidents()], f"no {cause} of {job}")
+
+    def test_slurm(self):
+        self.start_four_nodes()
+        self.serve(["n1", "n2", "n3"], {**self.environment, "TZ": "Europe/Berlin"})
+        script = f"for _ in $(seq 600); do [ -e go ] && break; sleep 0.1; done; echo '{OUT_OF_MEMORY}'; exit 1"
+        forged = "x\n\nJobId=999 JobState=RUNNING NodeList=n3"
+        job = self.slurm("sbatch", "--parsable", "--partition=main", "--nodelist=n1,n2", "--comment", forged, "--job-name", "x NodeList=n3", "--wrap", script)
+        without_gpus = self.slurm("sbatch", "--parsable", "--partition=main", "--nodelist=n4", "--wrap", "sleep 100")
+        self.addCleanup(self.slurm, "scancel", without_gpus)
+        self.expect_jobs({f"job/{job}": 2})
+        self.server.stop()
+        (self.scratch / "go").touch()
+        self.server.start()
+        self.expect_incident("job.gpu_oom", f"job/{job}")
+        self.expect_jobs({})
+        record = self.server.ask(f"/api/v1/job?job={job}")
+        self.assertEqual(record["state"], "FAILED")
+        self.assertLess(abs(datetime.fromisoformat(record["end"]).timestamp() - time.time()), 120)
+
+    def start_kubelet(self):
+        key, certificate = self.scratch / "kubelet.key", self.scratch / "kubelet.crt"
+        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, "-subj", "/CN=kubelet")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        kubelet = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Kubelet)
+        kubelet.socket = context.wrap_socket(kubelet.socket, server_side=True)
+        threading.Thread(target=kubelet.serve_forever, daemon=True).start()
+        self.addCleanup(kubelet.server_close)
+        self.addCleanup(kubelet.shutdown)
+        return kubelet.server_port
+
+    def test_kubernetes(self):
+        environment = self.start_kubernetes()
+
+        def kubectl(*words, item=None):
+            return run("kubectl", *words, env=environment, input=item and json.dumps(item).encode()).decode()
+
+        def set_status(space, pod, **status):
+            kubectl("patch", "pod", pod, "-n", space, "--subresource=status", "-p", json.dumps({"status": status}))
+
+        def now():
+            return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+        port = self.start_kubelet()
+        for space, node in (("ana", "n1"), ("bo", "n2")):
+            kubectl("create", "namespace", space)
+            status = {"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": port}}}
+            kubectl("create", "-f", "-", item={"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}, "status": status})
+            container = {"name": "c", "image": "none", "resources": {"limits": {"nvidia.com/gpu": "8"}}}
+            kubectl("create", "-f", "-", item={"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "llama-worker-0", "namespace": space},
+                                               "spec": {"nodeName": node, "restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "containers": [container]}})
+            set_status(space, "llama-worker-0", phase="Running", startTime=now())
+        self.serve(["n1", "n2"], environment, "--kubeconfig", environment["KUBECONFIG"])
+        self.expect_jobs({"job/llama": 1, "job/bo/llama": 1})
+
+        ended = {"name": "c", "image": "none", "imageID": "", "ready": False, "restartCount": 0, "state": {"terminated": {"exitCode": 1, "finishedAt": now()}}}
+        set_status("bo", "llama-worker-0", phase="Failed", containerStatuses=[ended])
+        self.expect_incident("job.gpu_oom", "job/bo/llama")
+        self.expect_jobs({"job/llama": 1})
+        kubectl("delete", "pod", "llama-worker-0", "-n", "ana")
+        self.expect_jobs({})
+        self.assertEqual([one["job"] for one in self.server.incidents()], ["job/bo/llama"])
+        events = [json.loads(line) for line in (self.scratch / "audit.log").read_text().splitlines()]
+        self.assertEqual({one["verb"] for one in events if "walkdown" in one.get("userAgent", "")}, {"get", "list"})
