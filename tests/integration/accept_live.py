@@ -10,11 +10,14 @@ import sys
 import tarfile
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from datetime import datetime
 from pathlib import Path
 
 from replay import Replay
 from serving import Serve
 from support import verdict_of
+
+NO_INCIDENT = ("job.time_limit", "job.preempted", "job.cancelled")
 
 
 def check_posted(archive, expected, scratch):
@@ -44,7 +47,9 @@ def check_agreement(server, incident, of_files, scratch):
     report = f"/api/v1/report?incident={incident['id']}&format="
     (scratch / "bundle.tar.gz").write_bytes(server.call(report + "bundle")[1])
     replayed = verdict_of(scratch / "bundle.tar.gz")
-    yield from (f"{name}: its bundle gives another {key} than its page" for key in page if page[key] != replayed[key])
+    # A job's own timings can name a rank. On the server they drain no host.
+    of_rank = incident["part"].startswith("rank/")
+    yield from (f"{name}: its bundle gives another {key} than its page" for key in page if page[key] != replayed[key] and not (of_rank and key == "drain"))
     ticket = server.call(report + "ticket")[1].decode()
     if incident["part"] not in ticket or incident["cause"] not in ticket:
         yield f"{name}: its ticket lacks its part or its cause"
@@ -55,7 +60,7 @@ def check_agreement(server, incident, of_files, scratch):
             continue
         if incident["victims"] != finding["victims"]:
             yield f"{name} has the victims {incident['victims']}, and the files {finding['victims']}"
-        if set(incident["drain"]) != set(of_files["drain"]) & {(incident["host"] or "").removeprefix("host/")}:
+        if not of_rank and set(incident["drain"]) != set(of_files["drain"]) & {(incident["host"] or "").removeprefix("host/")}:
             yield f"{name} drains {incident['drain']}, and the files {of_files['drain']}"
 
 
@@ -65,15 +70,17 @@ def check_replayed(archive, answer, of_files, scratch):
     (scratch / "fast.yml").write_text("store: {fsync: false}")
     server = Serve(scratch / "replayed", "--replay", "--config", scratch / "fast.yml")
     try:
-        Replay(scratch / "files").play(server)
-        incidents = server.incidents()
+        replay = Replay(scratch / "files")
+        replay.play(server)
+        # The answers are of the last attempt.
+        incidents = [one for one in server.incidents() if not one["onset"] or datetime.fromisoformat(one["onset"]).timestamp() > replay.start - 60]
         for incident in incidents:
             yield from check_agreement(server, incident, of_files, scratch)
     finally:
         server.stop()
     for cause in answer["root_causes"]:
         count = sum(is_of(incident, cause) for incident in incidents)
-        if count != 1 and not (count == 0 and cause.get("optional")):
+        if count != 1 and not (count == 0 and (cause.get("optional") or cause["cause"][0] in NO_INCIDENT)):
             yield f"{count} incidents for {cause['cause'][0]} on {cause['part'][0]}"
     for incident in incidents:
         if not any(is_of(incident, cause) for cause in answer["root_causes"]):

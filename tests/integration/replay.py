@@ -14,6 +14,7 @@ from serving import labels_bytes, otlp_logs, series_bytes
 from support import eventually
 
 TICK = 5
+START_UP = 30  # From the start of a job to that of its progress bar.
 PROMPT = re.compile(r"^(?:\w+@([\w.-]+):\S*|\[\w+@([\w.-]+) \S+\])[$#] (.*)$", re.M)
 METRICS = ("metrics.jsonl", "metrics.json", "metrics.txt", "prometheus.json", "tsdb-dump.txt")
 
@@ -53,6 +54,12 @@ class Replay:
         self.ahead, self.boots = collections.defaultdict(float), {}
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         self.read_metrics(next(path for path in paths if path.name in METRICS))
+        # A job starts within a few minutes of its samples, so its record shows the site's zone.
+        self.zone, self.job_start = 0, self.start
+        for record in (path for path in paths if path.name == "job.txt"):
+            written = self.date(re.search(r"StartTime=(\S+)", record.read_text())[1], None)
+            self.zone = round((written - self.start) / 900) * 900
+            self.job_start = written - self.zone
         for path in paths:
             if path.name not in METRICS:
                 self.read_file(path)
@@ -112,17 +119,19 @@ class Replay:
         if found := re.search(r'"dump_timestamp_us":(\d+)', line):
             return int(found[1]) / 1e6
         if found := re.search(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,]\d+)?([-+]\d\d:?\d\d)?", line):
-            return datetime.fromisoformat(f"{found[1]}T{found[2]}{found[3] or 'Z'}").timestamp()
+            return datetime.fromisoformat(f"{found[1]}T{found[2]}{found[3] or 'Z'}").timestamp() - (0 if found[3] else self.zone)
         if found := re.search(r"([A-Z][a-z]{2}) +(\d+) (\d\d:\d\d:\d\d)( \d{4})?", line):
-            return datetime.strptime(f"{found[1]} {found[2]} {found[3]}{found[4] or f' {year}'} +0000", "%b %d %X %Y %z").timestamp()
+            return datetime.strptime(f"{found[1]} {found[2]} {found[3]}{found[4] or f' {year}'} +0000", "%b %d %X %Y %z").timestamp() - self.zone
         if found := re.search(r"\[[EWI](\d\d?)(\d\d) (\d\d:\d\d:\d\d)", line):
-            return datetime.strptime(f"{found[1]} {found[2]} {found[3]} {year} +0000", "%m %d %X %Y %z").timestamp()
+            return datetime.strptime(f"{found[1]} {found[2]} {found[3]} {year} +0000", "%m %d %X %Y %z").timestamp() - self.zone
+        if found := re.search(r"\d+/\d+ \[(?:(\d+):)?(\d+):(\d+)<", line):
+            return self.job_start + START_UP + 3600 * int(found[1] or 0) + 60 * int(found[2]) + int(found[3]) + self.ahead[host]
         if (found := re.match(r"\[ *(\d+\.\d+)\]", line)) and host in self.boots:
             return self.boots[host] + float(found[1])
         return None
 
     def read_log(self, host, name, text):
-        lines = text.splitlines()
+        lines = text.removesuffix("\n").split("\n") if text else []
         members = re.findall(r"([\w.-]+):\d+:\d+ \[.* rank (\d+) nranks (\d+) ", text) if "NCCL INFO" in text else []
         world = max((int(size) for _, _, size in members), default=0)
         ranks = {rank: short(member) for member, rank, size in members if int(size) == world}
@@ -137,7 +146,7 @@ class Replay:
         time = next((time for time in times if time), self.start)
         for line, dated in zip(lines, times):
             time = max(time, dated or time)
-            self.lines.append((time, host, name, line))
+            self.lines.append((time, host, name, line, time))
 
     def by_tick(self, timed):
         ticks = collections.defaultdict(list)
@@ -153,8 +162,9 @@ class Replay:
             for name, host, text in files[tick]:
                 server.ask("/api/v1/files?" + urllib.parse.urlencode({"name": name, "host": host}), text.encode())
             logs = collections.defaultdict(list)
-            for host, name, line in lines[tick]:
-                logs[host, name].append((tick + self.ahead[host], line))
+            for host, name, line, written in lines[tick]:
+                # An earlier attempt's lines were read when it ran.
+                logs[host, name].append(((written if written < self.start - 60 else tick) + self.ahead[host], line))
             if logs:
                 server.ask("/v1/logs", otlp_logs(logs), Content_Type="application/json")
             for datagram, in datagrams[tick]:

@@ -86,7 +86,7 @@ class WatchJobs(Clusters):
             return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
         port = self.start_kubelet()
-        for space, node in (("ana", "n1"), ("bo", "n2")):
+        for space, node in (("ana", "n1"), ("bo", "n2"), ("old", "n3")):
             kubectl("create", "namespace", space)
             status = {"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": port}}}
             kubectl("create", "-f", "-", item={"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}, "status": status})
@@ -94,11 +94,13 @@ class WatchJobs(Clusters):
             kubectl("create", "-f", "-", item={"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "llama-worker-0", "namespace": space},
                                                "spec": {"nodeName": node, "restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "containers": [container]}})
             set_status(space, "llama-worker-0", phase="Running", startTime=now())
+        ended = {"name": "c", "image": "none", "imageID": "", "ready": False, "restartCount": 0}
+        long_ago = {"terminated": {"exitCode": 137, "reason": "OOMKilled", "finishedAt": "2026-01-01T00:00:00Z"}}
+        set_status("old", "llama-worker-0", phase="Failed", containerStatuses=[{**ended, "state": long_ago}])
         self.serve(["n1", "n2"], environment, "--kubeconfig", environment["KUBECONFIG"])
         self.expect_jobs({"job/llama": 1, "job/bo/llama": 1})
 
-        ended = {"name": "c", "image": "none", "imageID": "", "ready": False, "restartCount": 0, "state": {"terminated": {"exitCode": 1, "finishedAt": now()}}}
-        set_status("bo", "llama-worker-0", phase="Failed", containerStatuses=[ended])
+        set_status("bo", "llama-worker-0", phase="Failed", containerStatuses=[{**ended, "state": {"terminated": {"exitCode": 1, "finishedAt": now()}}}])
         self.expect_incident("job.gpu_oom", "job/bo/llama")
         self.expect_jobs({"job/llama": 1})
         kubectl("delete", "pod", "llama-worker-0", "-n", "ana")

@@ -158,6 +158,51 @@ TEST_F(IncidentTruth, ADeathWithNoCauseIsRecordedOnce) {
   EXPECT_THAT(Listed(), IsEmpty());
 }
 
+class ScheduledJob : public Live {
+ protected:
+  void Record(const std::string& state, Time start, Duration zone) {
+    const auto text = [&](Time time) { return FormatTime("%Y-%m-%dT%H:%M:%S", time + zone); };
+    PostFile("name=job.txt",
+             fmt::format("JobId=7 JobName=x\n JobState={}\n StartTime={} EndTime={}\n NodeList=n[1-3]\n",
+                         state, text(start), text(now())));
+  }
+  static std::string Hosts(int count, double watts) {
+    std::string page;
+    for (int i = 1; i <= count; ++i)
+      page += HostPage(fmt::format("n{}", i), {.watts = watts}) +
+              fmt::format("node_boot_time_seconds{{instance=\"n{}:9100\"}} 1e9\n", i);
+    return page;
+  }
+};
+
+TEST_F(ScheduledJob, EndsWhenItsRecordComesInAnyZone) {
+  for (const Duration zone : {Duration(-7h), Duration(-3h - 30min), Duration(9h)}) {
+    Configure({});
+    const Time start = now();
+    Record("RUNNING", start, zone);
+    Pass(5min, [](int) { return Hosts(3, 600); });
+    Record("FAILED", start, zone);
+
+    EXPECT_EQ(server_->monitor().fleet.Read()->attempts.Find("7")->end, now());
+  }
+}
+
+TEST_F(ScheduledJob, AHostThatDiesWithItIsNamedAndNotWhatItsPeersLost) {
+  Pass(1min, [](int) { return Hosts(3, 70); });
+  const Time start = now();
+  Record("RUNNING", start, 0s);
+  Pass(10min, [](int) { return Hosts(3, 600); });
+  Pass(20s, [](int) { return Hosts(2, 600); });
+  Say("n1", "slurm-7.out",
+      "n1:41:41 [0] transport/net_ib.cc:1698 NCCL WARN NET/IB: Got completion from peer 10.20.0.15<45832> "
+      "with status=12 opcode=0 len=0 vendor err 129 (Send) hca mlx5_3");
+  Record("FAILED", start, 0s);
+  Pass(6min, [](int) { return Hosts(2, 70); });
+
+  EXPECT_THAT(Listed(), ElementsAre("open host.down host/n3"));
+  EXPECT_THAT(Ask("/api/v1/incidents")["incidents"].at(0)["history"].dump(), Not(HasSubstr("revised")));
+}
+
 TEST_F(IncidentTruth, AJobThatCompletesLeavesNone) {
   Start({.minutes = 5});
   Play(5min);

@@ -85,6 +85,15 @@ TEST_F(SameNames, HostsThatDifferOnlyInTheirDomainAreTwo) {
   EXPECT_EQ(Ask("/api/v1/fleet")["hosts"][0]["state"], "ok");
 }
 
+TEST_F(SameNames, AHostWhoseDomainChangesIsKnownByItsGpus) {
+  for (const char* const name : {"node01.old", "node01.new"})
+    Pass(10s, [&](int) {
+      return HostPage(name, {.labels = R"(,UUID="GPU-5c3f9a1e-7b2d-4e68-9f10-3a8c6d2b7e41")"});
+    });
+
+  EXPECT_EQ(Metric("walkdown_hosts_expected"), 1);
+}
+
 TEST_F(SameNames, AHostsShortNameAndItsOtherNetworksAreStillOne) {
   Pass(1min, [](int) {
     return HostPage("node01") + HostPage("node01.ib") + HostPage("node01.ib.example.org") +

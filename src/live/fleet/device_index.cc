@@ -60,11 +60,12 @@ Device* DeviceIndex::AddKey(const std::string& key) {
 
 Device* DeviceIndex::Add(std::string_view name) { return AddKey(KeyOf(name)); }
 
-Device* DeviceIndex::AddGpuHost(std::string_view name) {
+Device* DeviceIndex::AddGpuHost(std::string_view name, std::string_view uuid) {
   Device* const device = Add(name);
   const std::string full_name = Lower(name);
   if (device == nullptr || full_name == DeviceKey(name)) return device;
-  if (!NameOneHost(device->full_name, full_name)) return AddKey(full_name);
+  if (!NameOneHost(device->full_name, full_name))
+    return device->gpus.contains(Lower(uuid)) ? device : AddKey(full_name);
   if (full_name.size() > device->full_name.size()) {
     device->full_name = full_name;
     Changed(*device);

@@ -72,8 +72,9 @@ class DeviceIndex {
   std::string KeyOf(std::string_view name) const;
   // Each takes any spelling. They are null when there are too many, or it is unknown.
   Device* Add(std::string_view name);
-  // Only GPUs under two domains show that those are two hosts, and not two networks of one.
-  Device* AddGpuHost(std::string_view name);
+  // Only different GPUs under two domains show that those are two hosts, and not two networks or two names of
+  // one.
+  Device* AddGpuHost(std::string_view name, std::string_view uuid);
   // These follow an address to its host.
   Device* Find(std::string_view name);
   const Device* Find(std::string_view name) const;

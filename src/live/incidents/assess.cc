@@ -56,7 +56,7 @@ class Assessor {
     // What befell an earlier or a later job on the same hosts is for that job's diagnosis.
     if (scope_.job && finding.onset &&
         (*finding.onset < scope_.window.from - scope_.interval ||
-         *finding.onset > scope_.window.to + scope_.interval))
+         *finding.onset > scope_.ended.value_or(scope_.window.to) + 2 * scope_.interval + 1s))
       sighting.may_open = false;
     if (!scope_.job) {
       if (finding.onset && *finding.onset < scope_.window.from && !Lasts(finding.cause))
@@ -67,6 +67,15 @@ class Assessor {
       HoldToOwnEvidence(*scope_.job, sighting);
     }
     return sighting;
+  }
+
+  bool HasNewlySilentHost() const {
+    return scope_.job && std::ranges::any_of(scope_.job->hosts, [&](const std::string& key) {
+             const Device* const host = fleet_.devices.Find(key);
+             const Duration silence = host == nullptr ? 0s : scope_.newest - host->newest;
+             return host != nullptr && silence > std::max(host->interval, host->promised) + 5s &&
+                    silence < 2 * kSilenceShows;
+           });
   }
 
   // GPUs that fall idle as their job ends are no symptom.
@@ -270,6 +279,7 @@ Assessment Assess(const Evidence& evidence, const Scope& scope, const Fleet& fle
   };
   const auto index = fleet.Read();
   const Assessor assessor(evidence, scope, *index, steady, now);
+  assessment.host_fell_silent = assessor.HasNewlySilentHost();
   const std::vector<Finding>& findings = assessment.verdict.findings;
   for (const Finding& finding : findings) {
     Sighting& sighting = assessment.sightings.emplace_back(assessor.Sight(finding));

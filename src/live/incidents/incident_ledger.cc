@@ -160,8 +160,12 @@ Result<void> Incidents::Put(const std::vector<Incident>& changed, std::vector<Do
 }
 
 Result<void> Incidents::Save(const std::vector<Incident>& changed, std::vector<Document> verdicts) {
-  Result<void> saved = Put(changed, std::move(verdicts));
+  constexpr std::size_t kMostUnsaved = 1000;
+  verdicts.insert(verdicts.begin(), unsaved_verdicts_.begin(), unsaved_verdicts_.end());
+  Result<void> saved = Put(changed, verdicts);
   if (!saved && shared_) return saved;
+  if (saved) verdicts.clear();
+  if (verdicts.size() <= kMostUnsaved) unsaved_verdicts_ = std::move(verdicts);
   for (const Incident& incident : changed) {
     const auto known = recent_.find(incident.id);
     if (known == recent_.end() || known->second.revision != incident.revision)

@@ -8,6 +8,7 @@
 #include "diagnose/catalogue.h"
 #include "live/incidents/own_verdict.h"
 #include "live/incidents/stored_verdict.h"
+#include "live/schedule/scope.h"
 
 namespace walkdown {
 namespace {
@@ -33,6 +34,10 @@ bool Matches(const Incident& incident, const Sighting& sighting) {
 Duration Patience(const Finding& finding, const Assessment& assessment) {
   // Most causes show within this time.
   if (finding.cause == kUnexplained) return 2min;
+  // The peers of a host that has died report only that they lost it.
+  if (assessment.host_fell_silent && (PartId(finding.part).Is(PartKind::kJob) ||
+                                      BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort)))
+    return kSilenceShows;
   // Of a fault that began long ago, as in a sender's backlog, every exporter has told already.
   const bool told = finding.onset && assessment.newest - *finding.onset > 8min;
   const Duration one_round = told ? 1s : std::clamp<Duration>(assessment.interval, 2s, 30s);

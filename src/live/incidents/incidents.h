@@ -36,7 +36,8 @@ struct Assessment {
   std::function<std::string(const Incident&, const Sighting*)> why_over;
   Time newest;
   Duration interval{};
-  std::string evidence;  // The name that a bundle of what it read will have.
+  bool host_fell_silent = false;  // One of the job's, too lately to say that it is down.
+  std::string evidence;           // The name that a bundle of what it read will have.
 };
 
 struct Applied {
@@ -103,6 +104,7 @@ class Incidents {
   std::mutex mutex_;
   std::int64_t changes_ = 0;  // That have been read or made.
   std::map<std::int64_t, Incident> recent_;
+  std::vector<Document> unsaved_verdicts_;  // Of incidents that went on while the disk was full.
   std::int64_t last_id_ = 0;
   std::map<std::string, std::map<std::string, Time>>
       waiting_;  // By scope and finding: when it was first seen.

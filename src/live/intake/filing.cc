@@ -173,6 +173,18 @@ class Filing {
                : std::nullopt;
   }
 
+  // Slurm writes local time. East of Greenwich an end then seems to lie ahead, and west of it hours back.
+  Time EndOf(const JobDetail& job, const JobRun& run) const {
+    constexpr Duration kZonesApart = 30min;
+    constexpr Duration kNearestZone = 1h;
+    const Time written = std::min(Moment(job.end).value_or(arrival_.time), arrival_.time);
+    const Duration ago = arrival_.time - written + 1min;
+    const bool was_running = run.first_seen < arrival_.time;
+    if (job.end.base != ClockBase::kHostLocal || arrival_.zone_is_known || !was_running || ago < kNearestZone)
+      return written;
+    return std::min(written + ago / kZonesApart * kZonesApart, arrival_.time);
+  }
+
   std::set<std::string> LearnSchedule() {
     std::set<std::string> tags;
     for (const auto& [job, subject, stamp, line] : source_.jobs) {
@@ -191,7 +203,7 @@ class Filing {
       if (job.state == "RUNNING" || job.state == "SUSPENDED") {
         run->last_seen = std::max(run->last_seen, arrival_.time);
       } else if (!run->end) {
-        run->end = std::min(Moment(job.end).value_or(arrival_.time), arrival_.time);
+        run->end = EndOf(job, *run);
         if (EndingNamed(job.state) == Ending::kPreempted) run->preempted = run->end;
         out_.flags.push_back({.job = id, .alarm = Alarm::kUrgent});
       }

@@ -26,6 +26,7 @@ struct Arrival {
   Time time;         // What it is about, as near as can be told.
   Time now;
   TimeZone zone;
+  bool zone_is_known = false;
 };
 
 // The source must hold no dated series, and no reference without its device.

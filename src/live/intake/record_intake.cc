@@ -267,7 +267,7 @@ Result<Receipt> RecordIntake::File(Arrived arrived, SampleBatch& samples, Filed&
     }
     if (!fleet->devices.Namesakes(host).empty()) GiveDomain(source, host);
     MoveSeries(source, samples);
-    FileSource(std::move(source), {host, time, now, zone}, *fleet, filed);
+    FileSource(std::move(source), {host, time, now, zone, !timezone.empty()}, *fleet, filed);
   }
   FlagNewWiring(*fleet, filed);
   TRY(fleet->Save(stores_.state, false));

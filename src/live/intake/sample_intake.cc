@@ -31,7 +31,7 @@ SampleIntake::Watch& SampleIntake::WatchOf(SeriesId id) {
 
 SampleIntake::Watch SampleIntake::Learn(FleetIndex& fleet, const SeriesMeaning& meaning, Time first) {
   const PartRef& part = meaning.part;
-  Watch watch{.device = part.kind == RefKind::kGpu ? fleet.devices.AddGpuHost(part.device)
+  Watch watch{.device = part.kind == RefKind::kGpu ? fleet.devices.AddGpuHost(part.device, part.name)
                                                    : fleet.devices.Add(part.device),
               .metric = meaning.metric,
               .signal = meaning.signal,

@@ -13,6 +13,7 @@ namespace {
 // A slowdown takes five steps or samples to measure, and a hang some minutes to tell from a checkpoint.
 constexpr Duration kShortestWatch = 5min;
 constexpr std::int64_t kSamplesWatched = 20;
+constexpr Duration kRestOfAQuietLargeJob = 5min;
 constexpr std::size_t kMostJobsOfASwitch = 32;
 
 void AskForDetail(Fleet& fleet, const Scope& scope, Time until) {
@@ -61,6 +62,17 @@ void DiagnosisScheduler::Wake(const std::string& scope, const Device* device, Al
   if (device != nullptr) watch.devices[device->key].time = now;
 }
 
+// Among a thousand hosts, some level is always moving. While the job keeps its pace that can only be a
+// warning, and its steps raise a flag of their own when it does not.
+bool DiagnosisScheduler::PutOff(const JobRun& run, const Device& device, Time now) {
+  if (run.hosts.size() + run.claimed.size() <= kMostHostsRead) return false;
+  Watch& watch = watches_.try_emplace(run.id, Watch{.next = now + kRestOfAQuietLargeJob}).first->second;
+  watch.next = std::min(watch.next, std::max(now, watch.last.value_or(now) + kRestOfAQuietLargeJob));
+  watch.until = std::max(watch.until, watch.next + 1s);
+  watch.devices[device.key].time = now;
+  return true;
+}
+
 void DiagnosisScheduler::Route(const FleetIndex& fleet, const Flag& flag, Time now) {
   ++counters_.flags;
   if (flag.device.empty()) {
@@ -73,7 +85,10 @@ void DiagnosisScheduler::Route(const FleetIndex& fleet, const Flag& flag, Time n
   for (const std::shared_ptr<JobRun>& run :
        is_switch ? JobsBehind(fleet, *device, now)
                  : fleet.attempts.JobsOn(*device, device->newest == Time() ? now : device->newest)) {
-    if (flag.alarm > Alarm::kPace || !run->steps.OnTime(now)) Wake(run->id, device, flag.alarm, now);
+    const bool on_time = run->steps.OnTime(now);
+    if (flag.alarm == Alarm::kPace && on_time) continue;
+    if (flag.alarm == Alarm::kUrgent || !on_time || !PutOff(*run, *device, now))
+      Wake(run->id, device, flag.alarm, now);
   }
   for (const auto& [id, run] : fleet.attempts.all()) {
     if (flag.alarm > Alarm::kPace && run->Claims(device->key) && run->RunsAt(now))
@@ -172,6 +187,8 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
   }
   Diagnosed done{applied.again,
                  task.scope.job && verdict.outcome == Outcome::kInconclusive && !verdict.symptoms.empty()};
+  done.quiet = !task.scope.glanced.empty() && task.scope.job && task.scope.job->steps.OnTime(now) &&
+               verdict.outcome != Outcome::kFault && verdict.symptoms.empty();
   for (const Sighting& sighting : assessment.sightings) {
     for (const std::string& key : sighting.devices) {
       if (sighting.finding.role == Role::kRootCause && task.scope.glanced.contains(key))
@@ -181,11 +198,13 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
   return done;
 }
 
-void DiagnosisScheduler::Finish(const std::string& name, const Result<Diagnosed>& done, Time now) {
-  Watch& watch = watches_.at(name);
+void DiagnosisScheduler::Finish(const Task& task, const Result<Diagnosed>& done, Time now) {
+  Watch& watch = watches_.at(task.name);
   watch.running = false;
   if (done) {
     watch.unexplained = done->unexplained;
+    if (done->quiet && watch.flagged == task.flagged)
+      watch.next = std::max(watch.next, now + std::min(now - watch.flagged, kRestOfAQuietLargeJob));
     // A late rank's host may show why it is late.
     for (const std::string& key : done->unread_suspects) watch.devices[key] = {now, true};
     if (const std::optional<Time> again = done->again) {
@@ -242,7 +261,7 @@ bool DiagnosisScheduler::RunOne(Time now) {
   Result<Diagnosed> done = Failure(ErrorKind::kUnreadable, "it was cut short");
   const absl::Cleanup finish = [&] {
     lock.lock();
-    Finish(task->name, done, now);
+    Finish(*task, done, now);
   };
   done = Diagnose(*task, now);
   return true;

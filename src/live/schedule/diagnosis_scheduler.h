@@ -52,16 +52,18 @@ class DiagnosisScheduler {
   struct Diagnosed {
     std::optional<Time> again;
     bool unexplained = false;
+    bool quiet = false;  // It is of a large job that keeps its pace.
     std::vector<std::string> unread_suspects;
   };
 
   // These hold the mutex.
   void Route(const FleetIndex& fleet, const Flag& flag, Time now);
   void Wake(const std::string& scope, const Device* device, Alarm alarm, Time now);
+  bool PutOff(const JobRun& run, const Device& device, Time now);
   void FollowIncidents(Time now);
   void TakeFlags(Time now);
   std::optional<Task> Begin(const std::string& name, Watch& watch, Time now);
-  void Finish(const std::string& name, const Result<Diagnosed>& done, Time now);
+  void Finish(const Task& task, const Result<Diagnosed>& done, Time now);
 
   Result<Diagnosed> Diagnose(const Task& task, Time now);
 

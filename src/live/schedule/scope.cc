@@ -136,6 +136,9 @@ void SetWindow(const Devices& hosts, std::optional<Interval> window, Time now, S
       scope.window = {std::max(std::min(scope.ended.value_or(scope.newest), scope.newest) - kLookBack,
                                std::min(start, scope.newest)),
                       scope.ended.value_or(Interval{}.to) + scope.interval + 1s};
+    // A host that died with the job is seen only as the others' readings go on. The record tells the engine
+    // that those are not the job's work.
+    if (!window && run.end && run.scheduled_start) scope.window.to += kSilenceShows + scope.interval;
   }
   scope.thinning = {kNewestSamples, std::max<Duration>(30s, window ? window->Length() / kOlderSamples : 0s)};
   if (!scope.glanced.empty()) scope.thinning = {kNewestSamples / 2, 2 * scope.thinning.spacing};

@@ -30,6 +30,8 @@ struct Scope {
   Duration interval{};  // Between their samples.
 };
 
+// A host that is silent for this long, while the others are heard, has gone down.
+inline constexpr Duration kSilenceShows = 3min;
 // These keep a diagnosis near a second and 150 MiB.
 inline constexpr std::size_t kMostHostsRead = 64;
 inline constexpr std::size_t kMostSwitchesRead = 48;

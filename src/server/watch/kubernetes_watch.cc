@@ -111,8 +111,13 @@ Result<void> KubernetesWatch::TellJobs(const nlohmann::json& pods, Time now) {
   for (auto& [name, records] : listed) {
     Known& job = jobs[name] = {StateOf(records), now, std::move(records)};
     const auto known = jobs_.find(name);
+    const JobDetail& last = job.records.jobs.back().detail;
+    // A cluster keeps the pods of jobs that ended long ago.
+    const Time ended =
+        last.end.base == ClockBase::kNone ? job.records.jobs.back().stamp.reading : last.end.reading;
+    if (known == jobs_.end() && last.state != "RUNNING" && now - ended > kLookBack) continue;
     if (known != jobs_.end() && known->second.state == job.state &&
-        (now - known->second.told < kNameAgain || job.records.jobs.back().detail.state != "RUNNING")) {
+        (now - known->second.told < kNameAgain || last.state != "RUNNING")) {
       job.told = known->second.told;
     } else {
       batch.sources.push_back(job.records);

@@ -152,6 +152,9 @@ Result<void> SlurmWatch::Poll(Time now) {
     const std::optional<Row> row = Row::From(Trim(line));
     if (!row || row->state == "PENDING" || std::ranges::none_of(row->hosts, has_gpus)) continue;
     Known& known = jobs_[row->number] = before[row->number];
+    // Nothing is read of the time before the look-back.
+    if (known.row.empty() && EndingNamed(row->state) != Ending::kNone && now - row->end.reading > kLookBack)
+      continue;
     // While it completes, it lists fewer and fewer hosts, and has no ending yet.
     if (row->state == "COMPLETING" || row->state == "CONFIGURING" ||
         (known.row == row->text && now - known.told < kTellAgain) || ++asked > kMostJobsInAPoll)
