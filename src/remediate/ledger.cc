@@ -3,7 +3,7 @@
 #include "store/stored_json.h"
 
 namespace walkdown {
-void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
+static void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
   field("key", fault.key);
   field("source", fault.source);
   field("incident", fault.incident);
@@ -22,7 +22,7 @@ void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
   field("detected", fault.detected);
 }
 
-void EachField(RecordOf<Plan> auto& plan, const auto& field) {
+static void EachField(RecordOf<Plan> auto& plan, const auto& field) {
   field("id", plan.id);
   field("rehearsal", plan.dry_run);
   field("faults", plan.faults);
@@ -51,18 +51,18 @@ void EachField(RecordOf<Plan> auto& plan, const auto& field) {
   field("returned_by", plan.returned_by);
 }
 
-void EachField(RecordOf<Deed> auto& deed, const auto& field) {
+static void EachField(RecordOf<Deed> auto& deed, const auto& field) {
   field("plan", deed.plan);
   field("host", deed.host);
   field("time", deed.time);
 }
 
-void EachField(RecordOf<RepairTimes> auto& times, const auto& field) {
+static void EachField(RecordOf<RepairTimes> auto& times, const auto& field) {
   field("count", times.count);
   field("seconds", times.seconds);
 }
 
-void EachField(RecordOf<Book> auto& book, const auto& field) {
+static void EachField(RecordOf<Book> auto& book, const auto& field) {
   field("tripped", book.tripped);
   field("tripped_why", book.tripped_why);
   field("trips", book.trips);
@@ -74,7 +74,7 @@ void EachField(RecordOf<Book> auto& book, const auto& field) {
   field("outcomes", book.outcomes);
 }
 
-void EachField(RecordOf<LedgerEntry> auto& entry, const auto& field) {
+static void EachField(RecordOf<LedgerEntry> auto& entry, const auto& field) {
   field("time", entry.time);
   field("plan", entry.plan);
   field("rehearsal", entry.dry_run);
@@ -86,13 +86,13 @@ void EachField(RecordOf<LedgerEntry> auto& entry, const auto& field) {
   field("trips_breaker", entry.trips_breaker);
 }
 
-void EachField(RecordOf<Arming> auto& arming, const auto& field) {
+static void EachField(RecordOf<Arming> auto& arming, const auto& field) {
   field("stage", arming.stage);
   field("owner", arming.owner);
   field("since", arming.since);
 }
 
-void EachField(RecordOf<HealthReport> auto& report, const auto& field) {
+static void EachField(RecordOf<HealthReport> auto& report, const auto& field) {
   field("fault", report.fault);
   field("entities", report.entities);
   field("healthy", report.healthy);

@@ -61,7 +61,8 @@ struct NoField {
   void operator()(const char* /*name*/, const auto& /*field*/) const {}
 };
 
-// A struct with an overload of EachField may be a field of another, also in a list or a map.
+// A struct with an overload of EachField may be a field of another, also in a list or a map. The overload is
+// found by its argument, so it may be static, but not in an unnamed namespace.
 template <typename T>
 concept StoredRecord = requires(T& record) { EachField(record, NoField()); };
 

@@ -53,10 +53,12 @@ class Assessor {
         host == nullptr || scope_.devices.contains(host->key) || scope_.glanced.contains(host->key);
     sighting.may_open = read && !IsOfClass(finding, CauseClass::kOutsideEnding) &&
                         !IsPlanned(finding, host) && !WentSilent(finding, host);
-    // What befell an earlier or a later job on the same hosts is for that job's diagnosis.
+    // What befell an earlier or a later job on the same hosts is for that job's diagnosis. An error in a
+    // job's own log is its own, even where a wrong clock dates it after the end.
+    const bool own_error = finding.jobs_word && IsOfRanks(finding) && scope_.job && !scope_.job->IsUnnamed();
     if (scope_.job && finding.onset &&
         (*finding.onset < scope_.window.from - scope_.interval ||
-         *finding.onset > scope_.ended.value_or(scope_.window.to) + 2 * scope_.interval + 1s))
+         (!own_error && *finding.onset > scope_.ended.value_or(scope_.window.to) + 2 * scope_.interval + 1s)))
       sighting.may_open = false;
     if (!scope_.job) {
       if (finding.onset && *finding.onset < scope_.window.from && !Lasts(finding.cause))

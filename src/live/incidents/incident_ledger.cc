@@ -9,14 +9,14 @@
 
 namespace walkdown {
 
-void EachField(RecordOf<IncidentEvent> auto& event, const auto& field) {
+static void EachField(RecordOf<IncidentEvent> auto& event, const auto& field) {
   field("time", event.time);
   field("kind", event.kind);
   field("detail", event.detail);
   field("until", event.until);
 }
 
-void EachField(RecordOf<VerdictRevision> auto& revision, const auto& field) {
+static void EachField(RecordOf<VerdictRevision> auto& revision, const auto& field) {
   field("number", revision.number);
   field("why", revision.why);
   field("summary", revision.summary);

@@ -8,12 +8,14 @@
 // first of its list, which claims the least.
 namespace walkdown {
 
+// NOLINTBEGIN(readability-identifier-naming): the library looks for these names.
 inline void to_json(nlohmann::json& json, const CauseId& cause) { json = cause.name(); }
 inline void from_json(const nlohmann::json& json, CauseId& cause) {
   cause = CauseId(json.get<std::string>());
 }
 inline void to_json(nlohmann::json& json, const PartId& part) { json = part.text(); }
 inline void from_json(const nlohmann::json& json, PartId& part) { part = PartId(json.get<std::string>()); }
+// NOLINTEND(readability-identifier-naming)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::kInconclusive, "inconclusive"},
                                        {Outcome::kHealthy, "healthy"},

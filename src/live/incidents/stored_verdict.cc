@@ -6,30 +6,30 @@
 
 namespace walkdown {
 
-void EachField(RecordOf<Citation> auto& citation, const auto& field) {
+static void EachField(RecordOf<Citation> auto& citation, const auto& field) {
   field("layer", citation.layer);
   field("text", citation.text);
   field("source", citation.source);
 }
 
-void EachField(RecordOf<Hop> auto& hop, const auto& field) {
+static void EachField(RecordOf<Hop> auto& hop, const auto& field) {
   field("part", hop.part);
   field("basis", hop.basis);
 }
 
-void EachField(RecordOf<Ground> auto& ground, const auto& field) {
+static void EachField(RecordOf<Ground> auto& ground, const auto& field) {
   field("aspect", ground.aspect);
   field("holds", ground.holds);
   field("text", ground.text);
 }
 
-void EachField(RecordOf<PaceAccount> auto& pace, const auto& field) {
+static void EachField(RecordOf<PaceAccount> auto& pace, const auto& field) {
   field("slowdown", pace.slowdown);
   field("unexplained", pace.unexplained);
   field("smallest_detectable", pace.smallest_detectable);
 }
 
-void EachField(RecordOf<Finding> auto& finding, const auto& field) {
+static void EachField(RecordOf<Finding> auto& finding, const auto& field) {
   field("role", finding.role);
   field("why", finding.why);
   field("cause", finding.cause);
@@ -53,13 +53,13 @@ void EachField(RecordOf<Finding> auto& finding, const auto& field) {
   field("action", finding.action);
 }
 
-void EachField(RecordOf<CauseNote> auto& note, const auto& field) {
+static void EachField(RecordOf<CauseNote> auto& note, const auto& field) {
   field("cause", note.cause);
   field("text", note.text);
   field("shown_by", note.shown_by);
 }
 
-void EachField(RecordOf<Change> auto& change, const auto& field) {
+static void EachField(RecordOf<Change> auto& change, const auto& field) {
   field("kind", change.kind);
   field("what", change.what);
   field("before", change.before);
@@ -67,25 +67,25 @@ void EachField(RecordOf<Change> auto& change, const auto& field) {
   field("source", change.source);
 }
 
-void EachField(RecordOf<NextStep> auto& step, const auto& field) {
+static void EachField(RecordOf<NextStep> auto& step, const auto& field) {
   field("missing", step.missing);
   field("command", step.command);
 }
 
-void EachField(RecordOf<AttemptNote> auto& note, const auto& field) {
+static void EachField(RecordOf<AttemptNote> auto& note, const auto& field) {
   field("number", note.number);
   field("cause", note.cause);
   field("quote", note.quote);
   field("source", note.source);
 }
 
-void EachField(RecordOf<Problem> auto& problem, const auto& field) {
+static void EachField(RecordOf<Problem> auto& problem, const auto& field) {
   field("line", problem.line);
   field("message", problem.message);
 }
 
 // Its queries are left out: a citation has the one that it needs.
-void EachField(RecordOf<SourceReport> auto& report, const auto& field) {
+static void EachField(RecordOf<SourceReport> auto& report, const auto& field) {
   field("path", report.path);
   field("formats", report.formats);
   field("status", report.status);
@@ -95,7 +95,7 @@ void EachField(RecordOf<SourceReport> auto& report, const auto& field) {
   field("cut_short", report.cut_short);
 }
 
-void EachField(RecordOf<Verdict> auto& verdict, const auto& field) {
+static void EachField(RecordOf<Verdict> auto& verdict, const auto& field) {
   field("outcome", verdict.outcome);
   field("job", verdict.job);
   field("window", verdict.window);

@@ -72,7 +72,7 @@ class SampleIntake {
   Result<void> WarmUp(const std::string& device, const Interval& window, const ServerConfig& config);
   Watch Learn(FleetIndex& fleet, const SeriesMeaning& meaning, Time first);
   Watch& WatchOf(SeriesId id);
-  void NoteDeparture(FleetIndex& fleet, std::string_view key, Time time);
+  static void NoteDeparture(FleetIndex& fleet, std::string_view key, Time time);
   void Observe(FleetIndex& fleet, Watch& watch, Sample sample);
   std::vector<DeviceSummary> Summarise(const std::vector<Device*>& devices);
   // untimely_samples.cc

@@ -77,8 +77,8 @@ function Charts({ incident }: { incident: IncidentDetail }): JSX.Element {
 
 function Verdicts({ incident }: { incident: IncidentDetail }): JSX.Element {
   return (
-    <>
-      <h2>Verdicts</h2>
+    <details>
+      <summary>All {incident.verdicts.length} of its verdicts</summary>
       <Table
         label="Verdicts"
         rows={incident.verdicts}
@@ -90,7 +90,7 @@ function Verdicts({ incident }: { incident: IncidentDetail }): JSX.Element {
           { title: "Evidence", cell: (one) => <Downloads question={{ incident: incident.id, verdict: one.number }} name={`incident-${incident.id}-${one.number}`} /> },
         ]}
       />
-    </>
+    </details>
   );
 }
 
