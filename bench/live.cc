@@ -73,7 +73,7 @@ int Latency(int seeds, std::string_view only) {
   return failures == 0 ? 0 : 1;
 }
 
-// The slowdown is under the thresholds of the detectors of series, so only the job's steps raise a flag.
+// The seed picks the host. Only some of these faults are large enough for a detector to flag that host.
 int Whole(int hosts, std::string_view only) {
   constexpr double kFaint = 0.03;
   int failures = 0;

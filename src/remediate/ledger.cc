@@ -3,6 +3,7 @@
 #include "store/stored_json.h"
 
 namespace walkdown {
+// NOLINTBEGIN(misc-use-anonymous-namespace): they are found by their argument.
 static void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
   field("key", fault.key);
   field("source", fault.source);
@@ -97,6 +98,7 @@ static void EachField(RecordOf<HealthReport> auto& report, const auto& field) {
   field("entities", report.entities);
   field("healthy", report.healthy);
 }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 

@@ -9,6 +9,7 @@
 
 namespace walkdown {
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): they are found by their argument.
 static void EachField(RecordOf<IncidentEvent> auto& event, const auto& field) {
   field("time", event.time);
   field("kind", event.kind);
@@ -23,6 +24,7 @@ static void EachField(RecordOf<VerdictRevision> auto& revision, const auto& fiel
   field("evidence", revision.evidence);
   field("findings", revision.findings);
 }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 

@@ -6,6 +6,7 @@
 
 namespace walkdown {
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): they are found by their argument.
 static void EachField(RecordOf<Citation> auto& citation, const auto& field) {
   field("layer", citation.layer);
   field("text", citation.text);
@@ -114,6 +115,7 @@ static void EachField(RecordOf<Verdict> auto& verdict, const auto& field) {
   field("notes", verdict.notes);
   field("unread", verdict.unread);
 }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 
