@@ -34,10 +34,10 @@ bool Matches(const Incident& incident, const Sighting& sighting) {
 Duration Patience(const Finding& finding, const Assessment& assessment) {
   // Most causes show within this time.
   if (finding.cause == kUnexplained) return 2min;
+  const bool inferred = PartId(finding.part).Is(PartKind::kJob) ||
+                        BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort);
   // The peers of a host that has died report only that they lost it.
-  if (assessment.host_fell_silent && (PartId(finding.part).Is(PartKind::kJob) ||
-                                      BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort)))
-    return kSilenceShows;
+  if (inferred && assessment.host_fell_silent) return kSilenceShows;
   // Of a fault that began long ago, as in a sender's backlog, every exporter has told already.
   const bool told = finding.onset && assessment.newest - *finding.onset > 8min;
   const Duration one_round = told ? 1s : std::clamp<Duration>(assessment.interval, 2s, 30s);
@@ -49,8 +49,6 @@ Duration Patience(const Finding& finding, const Assessment& assessment) {
       finding.confidence != Confidence::kConfirmed &&
       BuiltInCatalogue()[finding.cause].slows == Mechanism::kStarvesInput)
     return 5 * one_round;
-  const bool inferred = PartId(finding.part).Is(PartKind::kJob) ||
-                        BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort);
   return inferred ? std::max<Duration>(one_round, 6s) : one_round;
 }
 

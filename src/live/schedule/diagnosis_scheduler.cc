@@ -140,8 +140,8 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
     if (device.suspect) suspects.push_back(key);
   }
   suspects.insert(suspects.end(), flagged.begin(), flagged.end());
-  for (const auto& [key, device] : watch.devices) {
-    if (name.empty()) suspects.push_back(key);
+  if (name.empty()) {
+    for (const auto& [key, device] : watch.devices) suspects.push_back(key);
   }
   const auto fleet = fleet_.Read();
   const std::shared_ptr<JobRun> run = fleet->attempts.Find(name);
