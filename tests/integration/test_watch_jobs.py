@@ -48,7 +48,7 @@ class WatchJobs(Clusters):
         self.serve(["n1", "n2", "n3"], {**self.environment, "TZ": "Europe/Berlin"})
         script = f"for _ in $(seq 600); do [ -e go ] && break; sleep 0.1; done; echo '{OUT_OF_MEMORY}'; exit 1"
         forged = "x\n\nJobId=999 JobState=RUNNING NodeList=n3"
-        job = self.slurm("sbatch", "--parsable", "--partition=main", "--nodelist=n1,n2", "--comment", forged, "--job-name", "x NodeList=n3", "--wrap", script)
+        job = self.slurm("sbatch", "--parsable", "--partition=main", "--nodelist=n1,n2", "--comment", forged, "--job-name", "x NodeList=n3 HetJobId=998", "--wrap", script)
         without_gpus = self.slurm("sbatch", "--parsable", "--partition=main", "--nodelist=n4", "--wrap", "sleep 100")
         self.addCleanup(self.slurm, "scancel", without_gpus)
         self.expect_jobs({f"job/{job}": 2})
@@ -60,6 +60,11 @@ class WatchJobs(Clusters):
         record = self.server.ask(f"/api/v1/job?job={job}")
         self.assertEqual(record["state"], "FAILED")
         self.assertLess(abs(datetime.fromisoformat(record["end"]).timestamp() - time.time()), 120)
+
+        array = self.slurm("sbatch", "--parsable", "--partition=main", "--nodelist=n3", "--array=0-1", "--wrap", "sleep 100")
+        self.addCleanup(self.slurm, "scancel", array)
+        number = eventually(lambda: self.slurm("squeue", "--noheader", "--nodelist=n3", "--states=RUNNING", "--format=%A"), "no task started")
+        self.expect_jobs({f"job/{number}": 1})
 
     def start_kubelet(self):
         key, certificate = self.scratch / "kubelet.key", self.scratch / "kubelet.crt"

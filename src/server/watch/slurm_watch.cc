@@ -1,7 +1,7 @@
 // A job's name and comment are its user's text, and can forge any line of `scontrol show job`. So a job's
-// state, times, user and hosts come from columns of squeue that hold no such text:
+// id, state, times, user and hosts come from columns of squeue that hold no such text:
 //
-//     4471|RUNNING|1001|2026-03-02T13:50:00|2026-03-03T13:50:00|node[01-08]
+//     4471|RUNNING|1001|2026-03-02T13:50:00|2026-03-03T13:50:00|node[01-08]|4471
 #include "server/watch/slurm_watch.h"
 
 #include <fmt/format.h>
@@ -10,6 +10,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "formats/job/slurm_job_id.h"
 #include "formats/redact.h"
 #include "formats/stream/splice.h"
 #include "formats/timestamps.h"
@@ -34,16 +35,17 @@ Stamp UtcStamp(std::string_view text) {
 
 struct SlurmWatch::Row {
   std::string text;
-  std::string number;
+  std::string name;  // "4471", "4471_3" for an array's task, or "4471+1" for a heterogeneous job's component.
   std::string state;
   unsigned user = 0;
   Stamp start;
   Stamp end;
   std::vector<std::string> hosts;
+  std::string number;  // Its own.
 
   static std::optional<Row> From(std::string_view line) {
     const std::vector<std::string_view> cells = Split(line, '|');
-    if (cells.size() != 6 || cells[0].empty() || !IsDigit(cells[0].front()) || !ParseInt64(cells[2]))
+    if (cells.size() != 7 || cells[0].empty() || !IsDigit(cells[0].front()) || !ParseInt64(cells[2]))
       return std::nullopt;
     return Row{std::string(line),
                std::string(cells[0]),
@@ -51,7 +53,8 @@ struct SlurmWatch::Row {
                static_cast<unsigned>(ParseInt64(cells[2]).value_or(0)),
                UtcStamp(cells[3]),
                UtcStamp(cells[4]),
-               ExpandHostList(cells[5]).value_or(std::vector<std::string>())};
+               ExpandHostList(cells[5]).value_or(std::vector<std::string>()),
+               std::string(cells[6])};
   }
 };
 
@@ -64,16 +67,16 @@ Result<std::string> SlurmWatch::Ask(std::vector<std::string> command) const {
 }
 
 Result<SlurmWatch::Known> SlurmWatch::Learn(const Row& row, Time now) {
-  TRY_ASSIGN(const std::string text, Ask({"scontrol", "-d", "show", "job", row.number}));
+  TRY_ASSIGN(const std::string text, Ask({"scontrol", "-d", "show", "job", row.name}));
   TRY_ASSIGN(const std::vector<Observations> read,
              ReadPosted(text, "scontrol", monitor_.settings.Get()->limits.unpacked_body));
   if (read.empty() || read.front().jobs.empty())
-    return Failure(ErrorKind::kMalformed, "it shows no job " + row.number, "scontrol");
-  // Its first line comes before any text of a user's.
+    return Failure(ErrorKind::kMalformed, "it shows no job " + row.name, "scontrol");
+
   const Observations& shown = read.front();
   const Reported<JobDetail>& described = shown.jobs.front();
   Observations said{
-      .report = {.path = "slurm/" + row.number, .formats = {"scontrol-job"}, .status = SourceStatus::kRead}};
+      .report = {.path = "slurm/" + row.name, .formats = {"scontrol-job"}, .status = SourceStatus::kRead}};
   const auto add = [&](PartRef ref) {
     said.refs.push_back(std::move(ref));
     said.ref_lines.push_back(0);
@@ -83,8 +86,8 @@ Result<SlurmWatch::Known> SlurmWatch::Learn(const Row& row, Time now) {
   for (const Allocation& allocation : described.detail.allocations) {
     if (!allocation.gpus.empty()) gpus[shown.ref(allocation.host).device] = allocation.gpus;
   }
-  JobDetail job{
-      .id = described.detail.id, .state = row.state, .end = row.end, .tasks = described.detail.tasks};
+  const SlurmJobId id = SlurmJobId::Shown(row.name, row.number);
+  JobDetail job{.id = id.Job(), .state = row.state, .end = row.end, .tasks = described.detail.tasks};
   for (const std::string& host : row.hosts) {
     const auto own = gpus.find(host);
     job.allocations.push_back({add({.device = host}), own == gpus.end() ? std::vector<int>() : own->second});
@@ -94,7 +97,7 @@ Result<SlurmWatch::Known> SlurmWatch::Learn(const Row& row, Time now) {
   if (allocates_gpus_ && gpus.empty() && !text.contains("gres/gpu")) return known;
   if (const std::string path(Trim(Before(After(text, "\n   StdOut="), "\n"))); path.starts_with('/'))
     known.log = TailedLog{.path = path, .owner = row.user, .context = {.slurm_job_id = job.id}};
-  said.jobs.push_back({std::move(job), add(shown.ref(described.subject)), row.start});
+  said.jobs.push_back({std::move(job), add({.kind = RefKind::kJob, .name = id.OwnName()}), row.start});
   TRY(monitor_.replicator.TellFlags(monitor_.records.Write({.sources = {std::move(said)}}, {}, now)));
   return known;
 }
@@ -140,7 +143,7 @@ Result<void> SlurmWatch::Poll(Time now) {
   }
   if (run_({"squeue", "--usage"}, 30s).probe.status == ProbeStatus::kAbsent) return {};
   TRY_ASSIGN(const std::string table,
-             Ask({"squeue", "--all", "--noheader", "--states=all", "--format=%i|%T|%U|%S|%e|%N"}));
+             Ask({"squeue", "--all", "--noheader", "--states=all", "--format=%i|%T|%U|%S|%e|%N|%A"}));
   const std::map<std::string, HostStatus> gpu_hosts = HostsOf(monitor_.fleet, *monitor_.settings.Get(), now);
   const auto has_gpus = [&](const std::string& host) {
     return gpu_hosts.contains(KeyOfDevice(monitor_.fleet, host));
@@ -151,7 +154,7 @@ Result<void> SlurmWatch::Poll(Time now) {
   for (const std::string_view line : Split(table, '\n')) {
     const std::optional<Row> row = Row::From(Trim(line));
     if (!row || row->state == "PENDING" || std::ranges::none_of(row->hosts, has_gpus)) continue;
-    Known& known = jobs_[row->number] = before[row->number];
+    Known& known = jobs_[row->name] = before[row->name];
     // Nothing is read of the time before the look-back.
     if (known.row.empty() && EndingNamed(row->state) != Ending::kNone && now - row->end.reading > kLookBack)
       continue;
