@@ -3,7 +3,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   file(READ ${OBJECT} hex HEX)
   string(LENGTH "${hex}" digits)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
-  file(WRITE ${SOURCE} "#include <string_view>\nnamespace walkdown {\nalignas(8) static const char kBytes[] = \"${bytes}\";\n"
+  file(WRITE ${SOURCE} "#include <string_view>\nnamespace walkdown::inline collect {\nalignas(8) static const char kBytes[] = \"${bytes}\";\n"
                        "extern const std::string_view kBlockLatencyObject(kBytes, ${digits} / 2);\n}\n")
   return()
 endif()

@@ -10,8 +10,8 @@ foreach(speaker job host)
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/signature_rows.cc @ONLY CONTENT [[
 #include "formats/job/signature.h"
-std::string_view walkdown::BuiltInSignatureRows() { return R"yaml(@job_rows@)yaml"; }
-std::string_view walkdown::HostSignatureRows() { return R"yaml(@host_rows@)yaml"; }
+std::string_view walkdown::formats::BuiltInSignatureRows() { return R"yaml(@job_rows@)yaml"; }
+std::string_view walkdown::formats::HostSignatureRows() { return R"yaml(@host_rows@)yaml"; }
 ]])
 target_sources(walkdown_formats PRIVATE ${PROJECT_BINARY_DIR}/signature_rows.cc)
 set_source_files_properties(${PROJECT_BINARY_DIR}/signature_rows.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

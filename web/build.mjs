@@ -27,4 +27,4 @@ const assets = {
   OpenApiDescription: JSON.stringify(description),
 };
 const definitions = Object.entries(assets).map(([name, text]) => `std::string_view ${name}() { return R"walkdown(${text})walkdown"; }\n`);
-await writeFile(process.argv[2], `#include "report/web_assets.h"\nnamespace walkdown {\n${definitions.join("")}}\n`);
+await writeFile(process.argv[2], `#include "report/web_assets.h"\nnamespace walkdown::inline report {\n${definitions.join("")}}\n`);

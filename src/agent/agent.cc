@@ -6,7 +6,7 @@
 
 #include "export/labels/identity_series.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 namespace {
 
 constexpr Family kState{"walkdown_collector_state",
@@ -197,4 +197,4 @@ SharedEnricher Agent::enricher() const {
   return enricher_;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

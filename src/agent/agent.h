@@ -16,7 +16,7 @@
 #include "export/reduce/output_reducer.h"
 #include "export/spool/outbox.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 // Samples a node, and hands what it reads to its page and its destinations.
 class Agent {
@@ -89,4 +89,4 @@ class Agent {
   MetricsPage page_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

@@ -8,7 +8,7 @@
 #include "profile/cpu_profiler.h"
 #include "profile/outside_profiler.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 std::unique_ptr<JobProfiler> JobProfiler::Start(const Agent& agent, const Log& log) {
   const AgentConfig& config = agent.machine().config;
@@ -94,4 +94,4 @@ bool JobProfiler::ProfileOne(const std::stop_token& stop, const NodeFacts& node)
   return false;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

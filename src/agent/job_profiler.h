@@ -7,7 +7,7 @@
 #include <atomic>
 #include "agent/agent.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 // Asks the server now and then whether a job on this host has an incident, and profiles it if so. The server
 // chooses only the job: what is run is in this host's own configuration.
@@ -38,4 +38,4 @@ class JobProfiler {
   std::jthread thread_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

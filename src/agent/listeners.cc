@@ -5,7 +5,7 @@
 #include "agent/routes.h"
 #include "agent/write_receiver.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 Result<std::unique_ptr<AgentListeners>> AgentListeners::Start(Agent& agent) {
   const AgentConfig& config = agent.machine().config;
@@ -40,4 +40,4 @@ Result<std::unique_ptr<AgentListeners>> AgentListeners::Start(Agent& agent) {
   return listeners;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

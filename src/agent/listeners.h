@@ -7,7 +7,7 @@
 #include "agent/otlp_receiver.h"
 #include "net/grpc_server.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 // The agent's sockets. The agent must outlive them.
 class AgentListeners {
@@ -35,4 +35,4 @@ class AgentListeners {
   std::unique_ptr<HttpServer> remote_write_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

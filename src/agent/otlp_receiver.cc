@@ -12,7 +12,7 @@
 #include "wire/compression.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 namespace {
 
 struct Service {
@@ -100,4 +100,4 @@ HttpHandler OtlpReceiver::Handler() {
           .refuse = Refusal};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

@@ -8,7 +8,7 @@
 #include "agent/agent.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 inline constexpr std::size_t kLargestOtlpRequest = std::size_t{4} << 20U;
 
@@ -30,4 +30,4 @@ class OtlpReceiver {
   std::atomic<std::uint16_t> port_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

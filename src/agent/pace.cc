@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline agent {
 namespace {
 
 // What follows a job's end or a fault is evidence too.
@@ -64,4 +64,4 @@ void SamplingPace::Finish(const NodeFacts& node, bool sampled, Duration steady) 
   std::erase_if(watched_, [&](const auto& entry) { return steady - entry.second.seen > 1h; });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

@@ -8,7 +8,7 @@
 #include "detect/detectors.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 // Decides when every collector runs: at each tick while there is work or something looks wrong, and seldom on
 // an idle node. Times are steady ones.
@@ -44,4 +44,4 @@ class SamplingPace {
   std::map<std::pair<Signal, std::string>, Watched> watched_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

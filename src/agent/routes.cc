@@ -8,7 +8,7 @@
 #include "net/guard.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -93,4 +93,4 @@ HttpHandler AgentRoutes(Agent& agent) {
           .refuse = [](const HttpCall&, int status, const std::string& why) { return Refusal(status, why); }};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

@@ -5,7 +5,7 @@
 #include "net/guard.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 namespace {
 
 HttpReply WriteRefusal(const HttpCall&, int status, const std::string& why) {
@@ -51,4 +51,4 @@ HttpHandler WriteReceiver(Agent& agent, const ListenAddress& address) {
           .refuse = WriteRefusal};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

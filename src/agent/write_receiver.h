@@ -3,7 +3,7 @@
 #include "agent/agent.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline agent {
 
 inline constexpr std::size_t kLargestRemoteWrite = std::size_t{4} << 20U;  // As it is sent.
 
@@ -11,4 +11,4 @@ inline constexpr std::size_t kLargestRemoteWrite = std::size_t{4} << 20U;  // As
 // have a destination for it.
 HttpHandler WriteReceiver(Agent& agent, const ListenAddress& address);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline agent

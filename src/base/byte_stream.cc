@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 ByteStream ByteStream::Of(std::string_view bytes) {
   return ByteStream([bytes](std::span<char> buffer) mutable -> Result<std::size_t> {
@@ -60,4 +60,4 @@ std::optional<std::string_view> ByteStream::TakeLine(char terminator) {
   return Take(searched);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

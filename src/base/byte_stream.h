@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 // Buffers a source of bytes that can be read only once, such as a pipe or an archive member.
 // A view that it returns is valid until the next call.
@@ -48,4 +48,4 @@ class ByteStream {
   std::optional<Error> failure_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

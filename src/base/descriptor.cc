@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
@@ -21,4 +21,4 @@ std::unexpected<Error> KernelFailure(int error_number, std::string source) {
   return Failure(kind, std::generic_category().message(error_number), std::move(source));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 // Owns a file descriptor. A negative one is none.
 class Descriptor {
@@ -28,4 +28,4 @@ class Descriptor {
 // kNotFound for what this machine lacks, kDenied for what this user may not do, and else kUnreadable.
 std::unexpected<Error> KernelFailure(int error_number, std::string source);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline base {
 namespace {
 
 namespace fs = std::filesystem;
@@ -130,4 +130,4 @@ void Rename(const std::string& from, const std::string& to) {
   fs::rename(from, to, ignored);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -8,7 +8,7 @@
 #include "base/result.h"
 
 // The few things that the stores and the spool do with files. A failure is kUnavailable, and names the file.
-namespace walkdown {
+namespace walkdown::inline base {
 
 class File {
  public:
@@ -44,4 +44,4 @@ Result<void> WriteDurably(const std::string& folder, const std::string& name, st
 void Remove(const std::string& path);
 void Rename(const std::string& from, const std::string& to);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

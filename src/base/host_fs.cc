@@ -12,7 +12,7 @@
 #include "base/disk.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 namespace {
 
 constexpr std::size_t kLargestFile = std::size_t{16} << 20U;
@@ -92,4 +92,4 @@ std::optional<double> NumberAfter(std::string_view text, std::string_view key) {
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -9,7 +9,7 @@
 #include "base/descriptor.h"
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 // Reads /proc, /sys and the like under a replaceable root. Paths are relative, as in "proc/stat". It is for
 // one thread.
@@ -43,4 +43,4 @@ class HostFs {
 // The number that follows `key` at the start of a word, as in "MemTotal:  32 kB" or "total=17".
 std::optional<double> NumberAfter(std::string_view text, std::string_view key);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 namespace {
 
 // Several times the largest cluster, yet small enough that a corrupt range cannot exhaust memory.
@@ -107,4 +107,4 @@ bool IsAddress(std::string_view name) {
   return name.contains(':') || name.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

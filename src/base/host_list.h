@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 // Slurm's notation: `gpu-[003-005,011],login1`. Zero padding is kept.
 Result<std::vector<std::string>> ExpandHostList(std::string_view list);
@@ -15,4 +15,4 @@ std::string CompressHostList(const std::vector<std::string>& hosts);
 // An IP address, whose dots do not start a domain.
 bool IsAddress(std::string_view name);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

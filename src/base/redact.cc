@@ -11,7 +11,7 @@
 #include "base/secret_forms.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 namespace {
 
 constexpr std::string_view kUrlSign = "://";
@@ -244,4 +244,4 @@ std::string RedactValue(std::string_view name, std::string_view value) {
   return redacted.starts_with(start + std::string(kRedacted)) ? std::string(kRedacted) : Redact(value);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

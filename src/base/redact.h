@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 inline constexpr std::string_view kRedacted = "[redacted]";
 
@@ -38,4 +38,4 @@ class Redactor {
   std::size_t key_column_ = std::string_view::npos;  // Where the last line held a part of a private key.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 std::string ToString(const Error& error) {
   std::string place = error.source;
@@ -11,4 +11,4 @@ std::string ToString(const Error& error) {
   return place.empty() ? error.message : fmt::format("{}: {}", place, error.message);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 enum class ErrorKind : std::uint8_t {
   kMalformed,
@@ -51,7 +51,7 @@ std::invoke_result_t<Next> IfOk(const Result<T>& earlier, const Next& next) {
 // `source:line:column: message`, without the parts that are unknown.
 std::string ToString(const Error& error);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
 #define WALKDOWN_JOIN_TOKENS(a, b) a##b

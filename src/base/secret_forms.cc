@@ -5,7 +5,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 namespace {
 
 // No word of a message is this long and has a digit.
@@ -189,4 +189,4 @@ bool IsFullKeyLine(std::string_view word) {
          std::ranges::count_if(word, IsLower) >= kLeastOfEachCase;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 enum class SecretName : std::uint8_t {
   kCertain,  // HF_TOKEN, password, api_key.
@@ -41,4 +41,4 @@ std::string_view InlineKey(std::string_view rest);
 std::string_view LastBase64Word(std::string_view line);
 bool IsFullKeyLine(std::string_view word);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

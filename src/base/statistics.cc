@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 std::optional<double> Quantile(std::vector<double> values, double fraction) {
   if (values.empty()) return std::nullopt;
@@ -67,4 +67,4 @@ std::optional<std::size_t> BestSplit(const std::vector<double>& values, std::siz
   return best;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

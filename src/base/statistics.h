@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 // Each is empty for no values. Quantiles interpolate between neighbours.
 std::optional<double> Quantile(std::vector<double> values, double fraction);
@@ -18,4 +18,4 @@ std::optional<double> Correlation(const std::vector<double>& xs, const std::vect
 // The index at which the mean of `values` changes most clearly, leaving `min_side` values on each side.
 std::optional<std::size_t> BestSplit(const std::vector<double>& values, std::size_t min_side);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

@@ -14,7 +14,7 @@
 
 #include "base/redact.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 namespace {
 
 template <typename Number, typename... Base>
@@ -172,4 +172,4 @@ std::optional<std::string> ClosestMatch(std::string_view typed, const std::vecto
   return closest;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

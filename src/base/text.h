@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
@@ -56,4 +56,4 @@ std::string Excerpt(std::string_view text, std::size_t limit = 60);
 // The candidate within a few edits of `typed`, if any.
 std::optional<std::string> ClosestMatch(std::string_view typed, const std::vector<std::string>& candidates);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

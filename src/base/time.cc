@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 Duration FromSeconds(double seconds) {
   constexpr double kLimitSeconds = 2e11;
@@ -97,4 +97,4 @@ std::optional<Duration> ParseDuration(std::string_view text) {
   return FromSeconds(seconds);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

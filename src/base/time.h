@@ -9,7 +9,7 @@
 #include <functional>
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline base {
 
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::sys_time<Duration>;
@@ -77,4 +77,4 @@ class TimeZone {
   Duration utc_offset_{};
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline base

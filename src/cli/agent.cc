@@ -15,7 +15,7 @@
 #include "collect/registry.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 constexpr Duration kShortestInterval = 100ms;
@@ -154,4 +154,4 @@ ExitStatus RunAgent(const AgentArguments& arguments, bool json, const Console& c
   return ExitStatus::kOk;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

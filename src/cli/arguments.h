@@ -9,7 +9,7 @@
 #include "sources/moment.h"
 
 // The flags that say where evidence comes from, as they were typed.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 struct ServerArguments {
   std::string url;  // Of a Prometheus.
@@ -41,4 +41,4 @@ struct SourceArguments {
   ServerArguments server;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -12,7 +12,7 @@
 #include "report/page.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 std::string CostsJson(const SeriesCosts& costs) {
@@ -93,4 +93,4 @@ ExitStatus RunCardinality(const CardinalityArguments& arguments, bool json, cons
                              : CostsText(costs, *interval, arguments.limit, console.colour));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

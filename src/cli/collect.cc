@@ -13,7 +13,7 @@
 #include "sources/archive_writer.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 std::string OutputPath(std::string path, const std::string& host) {
@@ -67,4 +67,4 @@ ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Consol
   return console.Answer(summary);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -15,7 +15,7 @@
 #include "diagnose/catalogue.h"
 #include "report/reference.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // Names the first argument that nothing took, with what was probably meant.
@@ -180,4 +180,4 @@ ExitStatus RunCommandLine(std::vector<std::string> arguments, const Console& con
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

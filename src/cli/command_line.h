@@ -5,9 +5,9 @@
 
 #include "cli/console.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 // `arguments` leaves out the program's name.
 ExitStatus RunCommandLine(std::vector<std::string> arguments, const Console& console);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -8,7 +8,7 @@
 #include "cli/read_evidence.h"
 #include "sim/simulate.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 struct SimArguments {
   std::string folder;
@@ -110,4 +110,4 @@ ExitStatus RunLiveDemo(const DemoArguments& arguments, bool json, const Console&
 ExitStatus RunAgent(const AgentArguments& arguments, bool json, const Console& console);
 ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& console);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

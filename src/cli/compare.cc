@@ -11,7 +11,7 @@
 #include "runs/run_report.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 using Form = std::vector<std::pair<std::string, std::string>>;
@@ -163,4 +163,4 @@ ExitStatus RunListing(const RunsArguments& where, const ListArguments& arguments
                              : RunListText(listed, all, slos, run_store->place, console.colour));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

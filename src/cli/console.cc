@@ -5,7 +5,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 ExitStatus Console::Fail(const Error& error) const {
   err << "walkdown: " << Printable(Redact(ToString(error))) << '\n';
@@ -18,4 +18,4 @@ ExitStatus Console::Answer(std::string_view text, ExitStatus status) const {
       {.kind = ErrorKind::kUnreadable, .message = "the answer could not be written to standard output"});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 enum class ExitStatus : std::uint8_t { kOk = 0, kFault = 1, kCouldNotRun = 2, kInconclusive = 3 };
 
@@ -25,4 +25,4 @@ struct Console {
   ExitStatus Answer(std::string_view text, ExitStatus status = ExitStatus::kOk) const;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -6,7 +6,7 @@
 #include "report/terminal.h"
 #include "resolve/resolver.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 ExitStatus RunDemo(bool json, const Console& console) {
   std::map<std::string, std::string> files;
@@ -29,4 +29,4 @@ ExitStatus RunDemo(bool json, const Console& console) {
   return console.Answer(json ? VerdictJson(verdict) : VerdictText(verdict, console.colour));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

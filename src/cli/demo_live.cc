@@ -11,7 +11,7 @@
 #include "net/udp.h"
 #include "sim/live_fleet.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // The first is a service with no collectives, whose filter is removed again.
@@ -162,4 +162,4 @@ ExitStatus RunLiveDemo(const DemoArguments& arguments, bool json, const Console&
   return done ? ExitStatus::kOk : console.Fail(done.error());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

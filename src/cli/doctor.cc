@@ -4,7 +4,7 @@
 #include "report/terminal.h"
 #include "survey/checkup.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 ExitStatus RunDoctor(const SourceArguments& sources, const DoctorArguments& arguments, bool json,
                      const Console& console) {
@@ -23,4 +23,4 @@ ExitStatus RunDoctor(const SourceArguments& sources, const DoctorArguments& argu
   return console.Answer(json ? CheckupJson(checkup) : CheckupText(checkup, console.colour));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

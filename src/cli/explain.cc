@@ -9,7 +9,7 @@
 #include "sources/files.h"
 #include "survey/charts.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // A forgotten file name would make the next input the output.
@@ -64,4 +64,4 @@ ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& ar
       status);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 Result<std::string> HostName(const std::string& given) {
   std::array<char, 256> own{};
@@ -20,4 +20,4 @@ Result<std::string> HostName(const std::string& given) {
                  "--host");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

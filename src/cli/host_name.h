@@ -4,9 +4,9 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 // The name that was given, or else this host's without its domain.
 Result<std::string> HostName(const std::string& given);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

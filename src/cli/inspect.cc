@@ -2,7 +2,7 @@
 #include "report/json.h"
 #include "report/terminal.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 ExitStatus RunInspect(const SourceArguments& arguments, bool json, const Console& console) {
   const std::optional<Inputs> inputs = ReadEvidence(arguments, {.may_be_empty = true}, console);
@@ -12,4 +12,4 @@ ExitStatus RunInspect(const SourceArguments& arguments, bool json, const Console
       AnythingRead(inputs->evidence) ? ExitStatus::kOk : ExitStatus::kCouldNotRun);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // The first character keeps a line from being read as a request.
@@ -119,4 +119,4 @@ std::string RenderManual(const Manual& manual, std::string_view format) {
   return format == "zsh" ? ZshCompletions(manual) : FishCompletions(manual);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

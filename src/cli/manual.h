@@ -5,7 +5,7 @@
 #include <vector>
 
 // The commands and flags as `--help` has them, for the manual page and the shells' completions.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 struct Manual {
   struct Flag {
@@ -31,4 +31,4 @@ struct Manual {
 // `format` is man, bash, zsh or fish.
 std::string RenderManual(const Manual& manual, std::string_view format);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 // One line that rewrites itself, and that a short read never shows.
 class Progress {
@@ -32,4 +32,4 @@ class Progress {
   bool shown_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -12,7 +12,7 @@
 #include "sources/archive.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // "research/llama" for "research/llama-worker-3".
@@ -170,4 +170,4 @@ bool AnythingRead(const Evidence& evidence) {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "model/evidence/evidence.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 // What a command wants besides the sources that all of them take.
 struct ReadOptions {
@@ -33,4 +33,4 @@ std::optional<Inputs> ReadEvidence(const SourceArguments& arguments, const ReadO
 // Whether any source was in a known format.
 bool AnythingRead(const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -12,7 +12,7 @@
 #include "server/scraper.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 Result<std::string> FetchBody(const Result<HttpSend>& send, const std::string& url,
@@ -94,4 +94,4 @@ Result<SampleBatch> ReadSeries(const CardinalityArguments& arguments, const Cons
   return series;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

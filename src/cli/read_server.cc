@@ -11,7 +11,7 @@
 #include "sources/files.h"
 #include "sources/prometheus.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 constexpr Duration kSearchedForJob = std::chrono::days(30);
@@ -142,4 +142,4 @@ Result<std::string> AskServer(const ServerArguments& server, const HttpRequest& 
       WithoutCredentials(server.walkdown));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

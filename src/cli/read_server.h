@@ -6,7 +6,7 @@
 #include "sources/bundle.h"
 #include "sources/read_callbacks.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 // Fetches the metrics for the question. What the files already say, if there are any, narrows the hosts and
 // the time. Sets `question.asked`. `whole_fleet` ignores the job.
@@ -19,4 +19,4 @@ Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& 
 // The body of a `walkdown serve`'s answer, unless it refuses.
 Result<std::string> AskServer(const ServerArguments& server, const HttpRequest& request);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

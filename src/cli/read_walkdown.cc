@@ -8,7 +8,7 @@
 #include "formats/stream/stream.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 Result<HttpRequest> RequestFor(const ServerArguments& arguments, bool whole_fleet, Question& question) {
@@ -73,4 +73,4 @@ Result<void> ReadWalkdown(const ServerArguments& arguments, bool whole_fleet, Qu
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -10,7 +10,7 @@
 #include "remediate/replay.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 Result<Json> Replay(const RemediateArguments& arguments) {
@@ -100,4 +100,4 @@ ExitStatus RunRemediate(const RemediateArguments& arguments, bool json, const Co
   return console.Answer(json ? Dump(*document) : RemediationText(Dump(*document), console.colour));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

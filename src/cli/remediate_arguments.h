@@ -3,7 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/console.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 struct RemediateArguments {
   std::string verb = "status";
@@ -20,4 +20,4 @@ struct RemediateArguments {
 
 ExitStatus RunRemediate(const RemediateArguments& arguments, bool json, const Console& console);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

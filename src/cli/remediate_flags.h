@@ -5,7 +5,7 @@
 #include "cli/remediate_arguments.h"
 
 // Only command_line.cc includes this, since CLI11 is slow to compile.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 inline void AddRemediateFlags(CLI::App& command, RemediateArguments& remediate) {
   command.add_option("verb", remediate.verb, "One of those below")->capture_default_str();
@@ -46,4 +46,4 @@ inline void AddRemediateFlags(CLI::App& command, RemediateArguments& remediate) 
   replay TRACE    Rehearse the policy on a record of faults, with no server)");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -12,7 +12,7 @@
 #include "runs/run_folder.h"
 #include "sources/moment.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // For the last sample, an outside profiler and the files. A server gets its own timeout besides.
@@ -80,4 +80,4 @@ void RunWrapped(const RunsArguments& where, const RunArguments& arguments, const
              .record = [&](RecorderLine line) { RecordRun(std::move(*recording), std::move(line)); }});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

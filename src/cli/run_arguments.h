@@ -7,7 +7,7 @@
 #include "cli/console.h"
 
 // The commands for test fleets.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 inline constexpr const char* kDefaultRunsFolder = "walkdown-runs";
 
@@ -58,4 +58,4 @@ ExitStatus RunCompare(const RunsArguments& where, const CompareArguments& argume
 ExitStatus RunListing(const RunsArguments& where, const ListArguments& arguments, bool json,
                       const Console& console);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -5,7 +5,7 @@
 #include "cli/run_arguments.h"
 
 // Only command_line.cc includes this, since CLI11 is slow to compile.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 inline void AddRunsFlags(CLI::App& command, RunsArguments& where) {
   command.add_option("--test", where.test, "The test's name, which its history shares")->type_name("NAME");
@@ -98,4 +98,4 @@ inline void AddListFlags(CLI::App& command, ListArguments& list) {
   command.get_option("--runs")->excludes("--server");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -4,7 +4,7 @@
 #include "cli/service.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // Flags win over the file.
@@ -65,4 +65,4 @@ ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& c
   return ExitStatus::kOk;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -9,7 +9,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 Signals::Signals() {
   sigemptyset(&held_);
@@ -70,4 +70,4 @@ void Announce(std::string_view command, const std::string& url,
                                command, url, fields));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -7,7 +7,7 @@
 #include "server/server.h"
 
 // What the commands that run until they are stopped have in common.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 // Holds SIGHUP, SIGINT and SIGTERM back from every thread that starts after it, for Wait to take.
 class Signals {
@@ -34,4 +34,4 @@ void Announce(std::string_view command, const std::string& url,
               const Console& console, const Log& log);
 void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

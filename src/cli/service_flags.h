@@ -6,7 +6,7 @@
 #include "cli/token.h"
 
 // Only command_line.cc includes this, since CLI11 is slow to compile.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 inline void AddCollectFlags(CLI::App& command, CollectArguments& collect) {
   command
@@ -142,4 +142,4 @@ inline void AddDemoFlags(CLI::App& command, DemoArguments& demo) {
       ->needs(live);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -10,7 +10,7 @@
 #include "report/json.h"
 #include "report/page.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -103,4 +103,4 @@ ExitStatus RunSim(SimArguments arguments, bool json, const Console& console) {
   return console.Answer(page.text());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

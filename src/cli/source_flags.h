@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 
 // Only command_line.cc includes this, since CLI11 is slow to compile.
-namespace walkdown {
+namespace walkdown::inline cli {
 
 inline void AddAccessFlags(CLI::App& command, ServerArguments& server, const CLI::Validator& needs_server) {
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
@@ -148,4 +148,4 @@ inline void AddCardinalityFlags(CLI::App& command, CardinalityArguments& cardina
       ->capture_default_str();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -11,7 +11,7 @@
 #include "report/json_values.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 // Each host as it was spelled, with its token.
@@ -52,4 +52,4 @@ ExitStatus RunToken(const TokenArguments& arguments, bool json, const Console& c
   return console.Answer(json ? Dump({{"schema", "walkdown.tokens/1"}, {"tokens", all}}) : lines);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -4,7 +4,7 @@
 
 #include "cli/console.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 
 struct TokenArguments {
   std::string hosts;
@@ -14,4 +14,4 @@ struct TokenArguments {
 
 ExitStatus RunToken(const TokenArguments& arguments, bool json, const Console& console);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

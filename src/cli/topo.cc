@@ -6,7 +6,7 @@
 #include "report/terminal.h"
 #include "survey/topology.h"
 
-namespace walkdown {
+namespace walkdown::inline cli {
 namespace {
 
 Result<std::string> Answer(const Evidence& evidence, const TopoArguments& arguments, std::optional<Time> at,
@@ -55,4 +55,4 @@ ExitStatus RunTopo(const SourceArguments& sources, const TopoArguments& argument
   return answer ? console.Answer(*answer) : console.Fail(answer.error());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline cli

@@ -13,7 +13,7 @@
 #include "collect/host_files.h"
 #include "process/command.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -229,4 +229,4 @@ class Snapshot {
 
 Collection Collect(const CollectOptions& options) { return Snapshot(options).Run(); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

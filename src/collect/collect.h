@@ -8,7 +8,7 @@
 #include "base/time.h"
 #include "model/observations/probe.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 struct CollectOptions {
   std::string host;
@@ -26,4 +26,4 @@ struct Collection {
 // Reads this node's state into files that `explain` understands. It changes nothing, and needs no root.
 Collection Collect(const CollectOptions& options);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

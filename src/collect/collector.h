@@ -13,7 +13,7 @@
 #include "model/observations/collector_output.h"
 #include "process/command.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // Makes the ethtool ioctl with one of the structs of <linux/ethtool.h>.
 Result<void> AskEthtool(const std::string& netdev, void* request);
@@ -106,4 +106,4 @@ std::shared_ptr<Collector> MakeCollector(const CollectorSetup& setup) {
   return std::make_shared<Implementation>(setup);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

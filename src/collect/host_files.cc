@@ -12,7 +12,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 namespace fs = std::filesystem;
@@ -192,4 +192,4 @@ std::string Redacted(std::string_view name, std::string_view value) {
   return listed && !secret ? Redact(value) : std::string(kRedacted);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

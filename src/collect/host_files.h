@@ -8,7 +8,7 @@
 #include "base/time.h"
 
 // What `collect` reads from /sys, /proc and /var. Each function takes the folder that holds them.
-namespace walkdown {
+namespace walkdown::inline collect {
 
 struct RdmaPort {
   std::string device;
@@ -43,4 +43,4 @@ std::string FabricManagerLogEnd(const std::string& root);
 // The value if it describes the job and cannot be a secret, else "[redacted]".
 std::string Redacted(std::string_view name, std::string_view value);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

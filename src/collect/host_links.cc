@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 std::string FollowHostLinks(const HostFs& fs, std::string_view path) {
   // The kernel's own limit.
@@ -32,4 +32,4 @@ std::string FollowHostLinks(const HostFs& fs, std::string_view path) {
   return Join(done, "/");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

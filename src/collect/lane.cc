@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 std::atomic<int> abandoned_threads = 0;
@@ -76,4 +76,4 @@ std::optional<CollectorOutput> Lane::Finish(std::chrono::steady_clock::time_poin
 
 int Lane::Abandoned() { return abandoned_threads; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

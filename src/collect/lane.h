@@ -7,7 +7,7 @@
 
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // A thread for work that may never return: nothing interrupts a call that is stuck in a driver. The work must
 // own all that it uses, since it is left behind when the lane is destroyed.
@@ -37,4 +37,4 @@ class Lane {
   bool busy_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "collect/skimmed_log.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr std::size_t kMostFiles = 256;
@@ -127,4 +127,4 @@ void LogTails::Read(CollectorOutput& out, const Visitor& visit) {
   for (const auto& [id, tail] : tails_) note(id, tail.next);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

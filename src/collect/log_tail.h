@@ -8,7 +8,7 @@
 #include "formats/log_stream.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 struct TailedLog {
   std::string path;
@@ -64,4 +64,4 @@ class LogTails {
   double skipped_bytes_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -6,7 +6,7 @@
 
 #include "base/descriptor.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // The kernel fills a dump up to this.
@@ -112,4 +112,4 @@ bool NetlinkListener::Drain(const NetlinkVisitor& visit) {
   return whole;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

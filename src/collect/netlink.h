@@ -12,7 +12,7 @@
 
 struct mnl_socket;
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 template <typename Struct>
 std::string BytesOf(const Struct& value) {
@@ -70,4 +70,4 @@ class NetlinkListener {
   std::shared_ptr<mnl_socket> socket_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/read_source.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 PartRef Local(PartRef ref) {
@@ -104,4 +104,4 @@ Result<std::string> Endpoint::Get() const {
       fmt::format("it answered {}", response->status), name_);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

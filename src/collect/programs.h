@@ -4,7 +4,7 @@
 #include "collect/collector.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 class Programs {
  public:
@@ -48,4 +48,4 @@ class Endpoint {
   Result<HttpSend> send_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

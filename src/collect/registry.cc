@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 std::span<const CollectorInfo* const> AllCollectors() {
   static constexpr std::array kCollectors{
@@ -27,4 +27,4 @@ std::vector<std::string> CollectorNames() {
   return names;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -3,7 +3,7 @@
 // Every collector. A new one is declared here and listed in registry.cc.
 #include "collect/collector.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 extern const CollectorInfo kNvidiaCollector;
 extern const CollectorInfo kAmdCollector;
@@ -43,4 +43,4 @@ std::span<const CollectorInfo* const> AllCollectors();
 
 std::vector<std::string> CollectorNames();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

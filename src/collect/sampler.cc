@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // A driver may be loaded, or a daemon started, after the agent.
@@ -121,4 +121,4 @@ void Sampler::Tick(bool all, Duration patience) {
   if (changed) Merge();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

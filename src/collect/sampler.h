@@ -5,7 +5,7 @@
 #include "collect/collector.h"
 #include "collect/lane.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 enum class CollectorState : std::uint8_t { kOk, kAbsent, kDenied, kBroken };
 
@@ -59,4 +59,4 @@ class Sampler {
   std::shared_ptr<const NodeFacts> node_ = std::make_shared<NodeFacts>();
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

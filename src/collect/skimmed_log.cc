@@ -6,7 +6,7 @@
 #include "formats/log_gap.h"
 #include "formats/stream/splice.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // A frame of a traceback has a line of source and one of carets, and torchrun's table five under a heading.
@@ -48,4 +48,4 @@ Observations SkimmedLog::Take() {
   return std::move(said_);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

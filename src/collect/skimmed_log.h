@@ -5,7 +5,7 @@
 
 #include "formats/log_stream.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // Parses only the error lines of a stretch of a log, and reports that the others were not read.
 class SkimmedLog {
@@ -29,4 +29,4 @@ class SkimmedLog {
   std::int64_t skipped_bytes_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -11,7 +11,7 @@
 #include "config/service_fields.h"
 #include "model/observations/node_facts.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 namespace {
 
 using Node = YAML::Node;
@@ -180,4 +180,4 @@ Result<AgentConfig> ReadAgentConfig(const std::string& path, const FileReader& r
   return AgentConfigReader(path, read).ReadAll(text, collectors);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

@@ -14,7 +14,7 @@
 #include "net/http_client.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 enum class Protocol : std::uint8_t { kWalkdown, kRemoteWrite, kOtlpHttp, kOtlpGrpc };
 
@@ -87,4 +87,4 @@ struct AgentConfig {
 Result<AgentConfig> ReadAgentConfig(const std::string& path, const FileReader& read,
                                     const std::vector<std::string>& collectors);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 std::span<const CardinalityPreset> CardinalityPresets() {
   static const std::vector<CardinalityPreset> kPresets{
@@ -31,4 +31,4 @@ bool IsFixedLabel(std::string_view label) {
   return std::ranges::count(kFixed, label) > 0;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

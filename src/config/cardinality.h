@@ -11,7 +11,7 @@
 #include "model/catalogue/signal.h"
 
 // How exported series are made fewer. docs/cardinality.md describes each field.
-namespace walkdown {
+namespace walkdown::inline config {
 
 struct Cardinality {
   Duration interval{};  // Zero keeps every sample.
@@ -43,4 +43,4 @@ Result<Cardinality> ReadCardinality(const std::string& path, const FileReader& r
 // twice, or are the parts of one distribution.
 bool IsFixedLabel(std::string_view label);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

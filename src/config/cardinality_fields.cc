@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 namespace {
 
 // Prometheus takes a series for ended after five minutes without a sample.
@@ -118,4 +118,4 @@ Result<Cardinality> ReadCardinality(const std::string& path, const FileReader& r
   return settings;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

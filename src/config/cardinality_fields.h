@@ -3,8 +3,8 @@
 #include "config/cardinality.h"
 #include "config/yaml_fields.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 YamlFields::Reader CardinalityFields(YamlFields& yaml, Cardinality& into);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

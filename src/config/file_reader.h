@@ -5,8 +5,8 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 using FileReader = std::function<Result<std::string>(const std::string& path)>;
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

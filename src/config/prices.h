@@ -2,7 +2,7 @@
 
 #include <optional>
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 // In the site's currency.
 struct Prices {
@@ -10,4 +10,4 @@ struct Prices {
   std::optional<double> kilowatt_hour;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

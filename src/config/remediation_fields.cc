@@ -5,7 +5,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 namespace {
 
 using Node = YAML::Node;
@@ -111,4 +111,4 @@ YamlFields::Reader RemediationFields(ServiceFields& yaml, RemediationPolicy& int
                    {"settle", yaml.Length(into.settle)}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

@@ -3,8 +3,8 @@
 #include "config/remediation_policy.h"
 #include "config/service_fields.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 YamlFields::Reader RemediationFields(ServiceFields& yaml, RemediationPolicy& into);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

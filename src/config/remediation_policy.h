@@ -12,7 +12,7 @@
 #include "model/verdict/verdict.h"
 
 // The `remediation` section of the server's configuration. docs/remediation.md describes each field.
-namespace walkdown {
+namespace walkdown::inline config {
 
 // The three repairs are in order of strength.
 enum class Action : std::uint8_t { kCollect, kReset, kReboot, kTicket, kLoadTest };
@@ -85,4 +85,4 @@ struct RemediationPolicy {
   Duration settle = 10min;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

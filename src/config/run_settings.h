@@ -6,7 +6,7 @@
 #include "base/time.h"
 
 // What the server's, the agent's and the wrapper's settings say about runs, traces and profiles.
-namespace walkdown {
+namespace walkdown::inline config {
 
 // A budget is the share of runs that may offend.
 struct SloSettings {
@@ -33,4 +33,4 @@ struct ProfileSettings {
   std::vector<std::string> command;  // In place of perf events.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

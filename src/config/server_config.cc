@@ -14,7 +14,7 @@
 #include "config/yaml_fields.h"
 #include "model/catalogue/exported_metric.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 namespace {
 
 using Node = YAML::Node;
@@ -260,4 +260,4 @@ Result<std::vector<TargetGroup>> ReadTargetGroups(const std::string& path, const
   return groups;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

@@ -19,7 +19,7 @@
 #include "net/http_server.h"
 
 // What `walkdown serve` can be told. docs/serve.md describes each field.
-namespace walkdown {
+namespace walkdown::inline config {
 
 struct Tokens {
   std::vector<std::string> ingest;
@@ -159,4 +159,4 @@ struct TargetGroup {
 // Reads a file_sd file, in YAML or JSON.
 Result<std::vector<TargetGroup>> ReadTargetGroups(const std::string& path, const FileReader& read);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

@@ -7,7 +7,7 @@
 #include <cmath>
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 using Node = YAML::Node;
 
@@ -97,4 +97,4 @@ YamlFields::Reader ServiceFields::Headers(HttpSettings& into) {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

@@ -7,7 +7,7 @@
 #include "net/http_client.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 // The fields that the server's and the agent's files have in common. Paths are relative to the file.
 class ServiceFields : public YamlFields {
@@ -41,4 +41,4 @@ class ServiceFields : public YamlFields {
   const FileReader& read_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

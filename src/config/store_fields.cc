@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 namespace {
 
 void ReadS3(ServiceFields& yaml, const YAML::Node& node, HttpSettings& s3) {
@@ -67,4 +67,4 @@ YamlFields::Reader ColdFields(ServiceFields& yaml, ColdConfig& into) {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

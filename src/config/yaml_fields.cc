@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 namespace {
 
 Error At(const std::string& path, const YAML::Mark& mark, std::string message) {
@@ -134,4 +134,4 @@ YamlFields::Reader YamlFields::Amount(std::uint64_t& into) {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

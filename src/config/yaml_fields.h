@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline config {
 
 // Reads YAML into typed fields, and remembers the first thing that is wrong with its place.
 class YamlFields {
@@ -52,4 +52,4 @@ class YamlFields {
   std::optional<Error> error_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline config

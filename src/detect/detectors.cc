@@ -7,7 +7,7 @@
 
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline detect {
 namespace {
 
 // A detector flags part of the way to a rule's threshold, since its average lags the samples.
@@ -123,4 +123,4 @@ Alarm StepDetector::Overdue(Time now) {
 
 Alarm AlarmOf(const EventDetail& event) { return event.IsHarmless() ? Alarm::kNone : Alarm::kUrgent; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline detect

@@ -9,7 +9,7 @@
 
 // Cheap tests in the path of every sample and step. They only say that a diagnosis is worth its cost, so
 // they are more eager than any rule, and accuse nothing.
-namespace walkdown {
+namespace walkdown::inline detect {
 
 // From the weakest.
 enum class Alarm : std::uint8_t {
@@ -74,4 +74,4 @@ inline Alarm AlarmOf(const FailureDetail& failure) {
   return failure.IsError() ? Alarm::kUrgent : Alarm::kNone;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline detect

@@ -7,7 +7,7 @@
 #include "base/statistics.h"
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline detect {
 namespace {
 
 // Any difference beyond this is plain, so no one signal crowds the others out.
@@ -98,4 +98,4 @@ std::vector<Oddness> CompareDevices(const std::vector<DeviceSummary>& devices) {
   return oddness;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline detect

@@ -7,7 +7,7 @@
 
 // A diagnosis cannot read every series of a thousand hosts. Their running levels say which are worth reading,
 // also where a fault was there from the start, or is too faint for a flag.
-namespace walkdown {
+namespace walkdown::inline detect {
 
 // For each signal, the extremes among one device's series.
 class DeviceSummary {
@@ -37,4 +37,4 @@ struct Oddness {
 // One for each device.
 std::vector<Oddness> CompareDevices(const std::vector<DeviceSummary>& devices);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline detect

@@ -4,7 +4,7 @@
 
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 Catalogue::Catalogue(std::vector<Rule> rules)
     : rules_(std::move(rules)),
@@ -30,4 +30,4 @@ const Catalogue& BuiltInCatalogue() {
   return kBuiltIn;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // The rules of a diagnosis, and their causes.
 class Catalogue {
@@ -28,4 +28,4 @@ class Catalogue {
 
 const Catalogue& BuiltInCatalogue();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -8,7 +8,7 @@
 #include "diagnose/verdict/findings.h"
 #include "diagnose/verdict/summary.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 std::set<std::string> OpenLeads(const RuleInput& input, const Judgements& judgements) {
@@ -80,4 +80,4 @@ Verdict Diagnose(const Evidence& evidence, const Evidence* baseline, const Catal
   return verdict;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,11 +4,11 @@
 #include "model/evidence/evidence.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Pure and deterministic: symptom, localise, rules, arbitrate.
 // `baseline` is a good run of the same work, or null.
 Verdict Diagnose(const Evidence& evidence, const Evidence* baseline = nullptr,
                  const Catalogue& catalogue = BuiltInCatalogue());
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "base/statistics.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 double MeanOf(std::span<const Point> points) {
@@ -139,4 +139,4 @@ std::optional<double> QuantileOverTime(const Curve& curve, double fraction) {
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

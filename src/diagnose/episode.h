@@ -6,7 +6,7 @@
 
 #include "model/evidence/series.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct Episode {
   Interval span;
@@ -40,4 +40,4 @@ std::optional<double> MedianWithin(const Curve& curve, const Interval& interval)
 // Each point counts for the time that it stands for, since a server and an agent keep fewer of the old ones.
 std::optional<double> QuantileOverTime(const Curve& curve, double fraction);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 Fact Retell(const Graph& graph, const ProcessFailure& failure) {
   if (failure.is_state && !failure.voice.host) return {Layer::kSymptom, failure.text, failure.origin};
@@ -36,4 +36,4 @@ std::string Percent(double fraction) {
 
 std::string ClockTime(Time time) { return FormatTime("%H:%M:%S UTC", time); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

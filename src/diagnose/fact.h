@@ -5,7 +5,7 @@
 #include "model/evidence/evidence.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // One observation in words, with its value, what it was compared with, and where it can be read.
 struct Fact {
@@ -24,4 +24,4 @@ std::string Percent(double fraction);
 // "14:03:10 UTC"
 std::string ClockTime(Time time);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "diagnose/verdict/earlier_attempt.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 std::string Quantity(Signal signal, double value) {
@@ -148,4 +148,4 @@ bool Coincide(std::optional<Time> a, std::optional<Time> b) {
   return a && b ? std::chrono::abs(*a - *b) <= kSameMoment : !a && !b;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -17,7 +17,7 @@
 #include "diagnose/symptom/symptom.h"
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Two events this far apart are still one incident: scrapes come every 30 to 60 s, and NCCL takes about
 // 30 s to give up on a peer.
@@ -108,4 +108,4 @@ Layer LayerOfEnd(const Graph& graph, PartIndex end);
 // Whether both times are known and close, or neither is known.
 bool Coincide(std::optional<Time> a, std::optional<Time> b);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

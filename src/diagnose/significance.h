@@ -1,6 +1,6 @@
 #pragma once
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // How often one test may find a change in data that has none.
 inline constexpr double kFalseAlarmRate = 0.001;
@@ -9,4 +9,4 @@ inline constexpr double kFalseAlarmRate = 0.001;
 // was measured with these degrees of freedom. This is Student's t with Bonferroni's correction.
 double CriticalScore(double looks, double degrees_of_freedom);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

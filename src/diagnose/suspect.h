@@ -11,7 +11,7 @@
 #include "model/catalogue/cause.h"
 #include "model/evidence/series.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // How the fault is known.
 enum class Sign : std::uint8_t {
@@ -111,4 +111,4 @@ struct Suspect {
   }
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -8,7 +8,7 @@
 
 #include "model/catalogue/signal.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 enum class TriggerTest : std::uint8_t {
   kNothing,
@@ -131,4 +131,4 @@ constexpr Trigger TriggerOf(Signal signal) {
   return found == kTriggers.end() ? Trigger{signal} : *found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include "model/catalogue/gpu_families.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 constexpr Family kSpend{"walkdown_gpu_spend_total",
@@ -65,4 +65,4 @@ void CostMeter::AddTo(const NodeFacts& node, CollectorOutput& out) {
     out.Add(kTokenEnergy, LabelSet(), (totals_.joules - first.joules) / tokens);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -6,7 +6,7 @@
 #include "config/agent_config.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // What the GPUs cost at the configured prices, and what a token costs in money and energy.
 class CostMeter {
@@ -39,4 +39,4 @@ class CostMeter {
   std::deque<Totals> window_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -4,7 +4,7 @@
 
 #include "model/catalogue/gpu_families.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 constexpr Family kScore{"walkdown_gpu_health_score", "From 100 down to 1, and 0 for any fatal condition"};
@@ -123,4 +123,4 @@ void GpuHealth::AddTo(const NodeFacts& node, CollectorOutput& out) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

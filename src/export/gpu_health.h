@@ -6,7 +6,7 @@
 
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // A score from 0 to 100 for each GPU, by the formula in docs/agent.md. A GPU with no readings has none.
 class GpuHealth {
@@ -35,4 +35,4 @@ class GpuHealth {
   std::map<PartRef, State> gpus_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -3,7 +3,7 @@
 
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 inline constexpr int kLargestCommunicator = 1 << 22;
 
@@ -14,4 +14,4 @@ inline bool IsRank(int rank, int size = kLargestCommunicator) {
 // Of a step or a collective.
 inline bool IsPossibleLength(Duration length) { return length >= 0s && length <= std::chrono::years(1); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/line_prefix.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // A task's number does not name its host, so in a larger job nothing could be done with its tools' output.
@@ -134,4 +134,4 @@ Section& CommandOutput::Enter(const std::string& label) {
   return active_->section;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

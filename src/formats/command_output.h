@@ -8,7 +8,7 @@
 #include "formats/job/job_log.h"
 #include "formats/section.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What one command printed. A job's messages are taken out first, and the rest is sorted by the labels of
 // pdsh or srun into a Section for each host or task.
@@ -48,4 +48,4 @@ class CommandOutput {
   std::string active_label_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 std::optional<Prompt> ParsePrompt(std::string_view text) {
   static const Pattern kNamed(
@@ -121,4 +121,4 @@ bool RunsHostTool(std::string_view command) {
   return !command.empty() && kTool.Find(command) && !ContainsAny(command, {"python", "torchrun", " -u "});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 #include "formats/parser.h"
 
 // What shells, terminals and launchers put around a command's output.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct Prompt {
   std::string_view device;
@@ -43,4 +43,4 @@ Line WithoutTaskLabel(Line line);
 // The "node06" of pdsh's or clush's "node06: text". Unless `certain`, it must look like a host's name.
 std::optional<std::string_view> HostLabel(std::string_view text, bool certain);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -6,7 +6,7 @@
 #include "formats/line_prefix.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 bool TellsOfError(std::string_view line) {
   // What the signatures leave to other parsers: exceptions, torchrun's table, NCCL's warnings and Xids.
@@ -22,4 +22,4 @@ bool TellsOfError(std::string_view line) {
   return match->signature->means.kind != MessageClass::kProgress;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Starts the line that stands where such a gap begins. Stored logs have it.
 inline constexpr std::string_view kLogGapMark = "[walkdown left out the middle of this log";
@@ -11,4 +11,4 @@ inline constexpr std::string_view kLogGapMark = "[walkdown left out the middle o
 // Whether a verdict could rest on this line of a job's log: it is an error, or a part of a traceback.
 bool TellsOfError(std::string_view line);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/line_prefix.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct LogStream::Parsers {
   Observations piece;
@@ -88,4 +88,4 @@ Observations LogStream::Read(const std::string& path, std::span<const LogEntry> 
   return read;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // A line of a log, or several that a shipper joined.
 struct LogEntry {
@@ -33,4 +33,4 @@ class LogStream {
   std::shared_ptr<Parsers> parsers_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/stream/splice.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Enough to show what is wrong with a file; a corrupt one would otherwise list every line.
@@ -166,4 +166,4 @@ void Sink::Finish() {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

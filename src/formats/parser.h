@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct Line {
   std::uint32_t number = 0;
@@ -172,4 +172,4 @@ std::unique_ptr<Parser> MakeParser(Sink& sink) {
   return std::make_unique<Implementation>(sink);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 Pattern::Pattern(const char* expression)
     : compiled_(std::make_unique<re2::RE2>(expression, re2::RE2::Latin1)) {}
@@ -33,4 +33,4 @@ bool Mentions(std::string_view text, std::initializer_list<std::string_view> wor
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

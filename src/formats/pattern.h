@@ -9,7 +9,7 @@ namespace re2 {
 class RE2;
 }  // namespace re2
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // A regular expression over bytes that runs in linear time on any input.
 class Pattern {
@@ -37,4 +37,4 @@ inline std::string_view Rest(std::string_view text, std::string_view match) {
   return text.substr(static_cast<std::size_t>(match.data() - text.data()) + match.size());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "formats/text_reader.h"
 #include "formats/utf16.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::size_t kMagicBytes = 4096;
@@ -82,4 +82,4 @@ Observations ReadSource(std::string path, ByteStream& stream, KeepBytes keep) {
   return observations;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

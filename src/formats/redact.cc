@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 void RedactRecords(Observations& source) {
   const auto redact = [](std::string& text) { text = Redact(text); };
@@ -25,4 +25,4 @@ void RedactRecords(Observations& source) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 std::span<const BinaryFormat* const> BinaryFormats() {
   static constexpr std::array kFormats{&kObservationStream,  &kPacketCapture,        &kSflowDatagram,
@@ -34,4 +34,4 @@ std::span<const TextFormat* const> TextFormats() {
   return kFormats;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 #include "base/byte_stream.h"
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What a bundle or a server keeps of a file.
 enum class Kept : std::uint8_t {
@@ -104,4 +104,4 @@ extern const TextFormat kSlurmTopology;
 std::span<const BinaryFormat* const> BinaryFormats();
 std::span<const TextFormat* const> TextFormats();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

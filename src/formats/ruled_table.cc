@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::size_t kWidestHeading = 1000;
@@ -73,4 +73,4 @@ std::string_view RuledTableParser::Cell(std::string_view name) const {
   return column ? cells_[*column] : std::string_view();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // A switch's tables. Cells hold spaces, so columns are cut by the dashed rule, and found by the words above
 // it.
@@ -46,4 +46,4 @@ class RuledTableParser : public Parser {
   bool in_table_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // A heading, a sentence and a date, with empty lines between them.
@@ -101,4 +101,4 @@ void Section::Dispatch(const Line& whole) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

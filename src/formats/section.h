@@ -9,7 +9,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // A line that was kept for later.
 struct HeldLine {
@@ -67,4 +67,4 @@ class Section {
   std::optional<std::uint32_t> unknown_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 namespace {
 
@@ -99,4 +99,4 @@ std::optional<double> ParseGroupedCount(std::string_view cell) {
 
 bool IsBlankRow(std::string_view row) { return row.find_first_not_of(" \t,;|-") == std::string_view::npos; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

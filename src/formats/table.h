@@ -7,7 +7,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // The columns of a delimited table, found by name. The separator is a bar, a comma, a semicolon or a
 // tab, or the spaces that a tab became.
@@ -38,4 +38,4 @@ std::optional<double> ParseNumberCell(std::string_view cell);
 // A count from a program that writes thousands with commas: "130,402".
 std::optional<double> ParseGroupedCount(std::string_view cell);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

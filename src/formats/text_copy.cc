@@ -6,7 +6,7 @@
 #include "formats/line_prefix.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // No format's first line comes this late, except in a log, whose earlier lines then say nothing.
@@ -52,4 +52,4 @@ void TextCopy::Release(bool read) {
   emptied_.clear();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

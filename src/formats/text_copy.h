@@ -6,7 +6,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Gives the sink what was read of a text, with every line at its own number. An output in no known format
 // becomes empty lines, apart from its dates, and the command that printed it becomes its name.
@@ -39,4 +39,4 @@ class TextCopy {
   std::string output_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

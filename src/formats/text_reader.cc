@@ -13,7 +13,7 @@
 #include "formats/registry.h"
 #include "formats/section.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Keeps the start and the end of a line, where a job's errors stand. False if the line has no end in reach.
@@ -150,4 +150,4 @@ std::uint32_t ReadText(ByteStream& stream, Sink& sink) {
   return number;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/parser.h"
 #include "formats/text_copy.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 class CommandOutput;
 
@@ -44,4 +44,4 @@ class TextReader {
 // Returns the number of lines.
 std::uint32_t ReadText(ByteStream& stream, Sink& sink);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 int Field(std::string_view digits) { return ParseInt(digits).value_or(-1); }
@@ -136,4 +136,4 @@ std::optional<Stamp> ParseDateOutput(std::string_view line) {
   return stamp && line.empty() && stamp->base != ClockBase::kHostNoYear ? stamp : std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Each reads a time at the front of `text`, and on success removes it.
 
@@ -22,4 +22,4 @@ std::optional<Stamp> TakeGlogTime(std::string_view& text);
 // A line that is the output of `date`, plain or with -Iseconds or -Ins, and nothing else.
 std::optional<Stamp> ParseDateOutput(std::string_view line);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using Type = TreeNode::Type;
@@ -159,4 +159,4 @@ std::uint32_t JsonDocumentParser::LineWith(std::string_view text) const {
   return first_line_ + lines_before_found_;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Nodes refer to each other by position, so neither depth nor a cycle can overflow the stack.
 struct TreeNode {
@@ -83,4 +83,4 @@ class JsonDocumentParser : public Parser {
   std::uint32_t last_line_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

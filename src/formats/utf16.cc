@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 std::optional<std::endian> Utf16Order(std::string_view head) {
   constexpr std::size_t kBytesToJudge = 32;
@@ -40,4 +40,4 @@ ByteStream DecodeUtf16(ByteStream& stream, std::endian order) {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Gathers a small XML or YAML document, and reads it whole.
 class WholeDocumentParser : public Parser {
@@ -39,4 +39,4 @@ class WholeDocumentParser : public Parser {
   std::vector<Start> starts_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

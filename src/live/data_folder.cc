@@ -7,7 +7,7 @@
 #include "base/disk.h"
 #include "store/store_condition.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // Beside the databases, which have files with longer names too.
@@ -58,4 +58,4 @@ std::vector<std::string> KeptDamagedFiles(const std::string& data) {
   return paths;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -8,7 +8,7 @@
 #include "live/fleet/fleet_views.h"
 #include "live/intake/misdated_samples.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr Duration kHotWindow = 30min;
@@ -233,4 +233,4 @@ void Monitor::Maintain(Time now, const std::function<bool()>& go_on) {
   ReportDamage(stores.TakeDamage());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -9,7 +9,7 @@
 #include "live/schedule/diagnosis_scheduler.h"
 #include "live/traffic/traffic.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // The server without its sockets and threads: everything here runs when it is called, at the time it is
 // given.
@@ -77,4 +77,4 @@ class Monitor {
   std::map<std::string_view, Time> complaints_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

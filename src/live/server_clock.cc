@@ -6,7 +6,7 @@
 
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // More than a restart takes or NTP corrects at once, and too little to age anything much too soon.
@@ -102,4 +102,4 @@ Interval ServerClock::Possible() {
   return Read();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

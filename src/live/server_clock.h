@@ -7,7 +7,7 @@
 #include "base/time.h"
 #include "store/state_store.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // A clock that is never set. Only the difference between two readings means anything.
 Time MonotonicTime();
@@ -50,4 +50,4 @@ class ServerClock {
   Follower ageing_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

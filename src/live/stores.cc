@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "live/intake/misdated_samples.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 std::string RandomName(std::size_t bytes) {
   std::random_device source;
@@ -180,4 +180,4 @@ Result<void> Stores::DeleteFile(const std::string& path) {
   return deleted && cold ? cold->Drop(path) : deleted;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -16,7 +16,7 @@
 #include "store/state_store.h"
 #include "store/unconfirmed_samples.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // The embedded stores, or those that several servers share. Any thread may call, once they are open.
 class Stores {
@@ -104,4 +104,4 @@ using Counter = std::atomic<std::uint64_t>;
 // So many random bytes, in hexadecimal.
 std::string RandomName(std::size_t bytes);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

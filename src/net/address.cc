@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 bool IsIp(const std::string& text) {
@@ -61,4 +61,4 @@ bool IsLoopbackHost(std::string_view host) {
   return host == "localhost" || host == "::1" || (host.starts_with("127.") && IsIp(std::string(host)));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

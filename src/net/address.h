@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 // Where to listen.
 struct ListenAddress {
@@ -26,4 +26,4 @@ std::string HostIn(std::string_view url_or_authority);
 bool IsHttpUrl(std::string_view url);
 bool IsLoopbackHost(std::string_view host);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 bool AddressRange::Contains(std::string_view address_bytes) const {
   const std::size_t whole = bits / 8;
@@ -32,4 +32,4 @@ Result<AddressRange> ParseAddressRange(std::string_view text) {
       fmt::format(R"(expected an address or a range such as 10.0.0.0/24, found "{}")", Excerpt(text)));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 struct AddressRange {
   std::string bytes;  // 4 or 16.
@@ -17,4 +17,4 @@ struct AddressRange {
 // "10.0.0.7", "10.0.0.0/24" or "fd00::/8".
 Result<AddressRange> ParseAddressRange(std::string_view text);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 // OTLP says after which codes to try again.
@@ -71,4 +71,4 @@ Result<HttpSend> MakeGrpcClient(const HttpSettings& settings) {
   return [stub, settings](const HttpRequest& request) { return Call(*stub, settings, request); };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

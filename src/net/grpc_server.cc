@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "net/socket_owner.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 // Senders try again after UNAVAILABLE, and after none of the others.
@@ -146,4 +146,4 @@ Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ListenAddress& addre
   return server;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -5,7 +5,7 @@
 
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 // Serves unary gRPC calls with an HTTP handler. A call's path is its method, its headers are its metadata and
 // the reply's status becomes the nearest code.
@@ -24,4 +24,4 @@ class GrpcServer {
   virtual ListenAddress address() const = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -11,7 +11,7 @@
 #include <array>
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 std::string AuthorityOf(std::string_view url) { return Lower(Before(After(url, "://"), "/")); }
@@ -74,4 +74,4 @@ std::optional<Denial> DenyForeign(const HttpCall& call, const ListenAddress& lis
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

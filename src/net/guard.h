@@ -8,7 +8,7 @@
 #include "net/address.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 struct Denial {
   int status = 0;
@@ -35,4 +35,4 @@ std::string Fingerprint(const std::string& token);
 std::optional<Denial> DenyForeign(const HttpCall& call, const ListenAddress& listen,
                                   const std::string& external_url);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

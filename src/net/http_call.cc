@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 std::string Unescaped(std::string_view text, bool plus_is_space) {
@@ -38,4 +38,4 @@ HttpCall CallTo(std::string method, std::string_view target, std::string body) {
   return call;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 using Headers = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
@@ -236,4 +236,4 @@ std::string WithoutCredentials(std::string_view url) {
                             url.substr(at + 1)));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

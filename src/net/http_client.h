@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 struct HttpSettings {
   std::string url;                   // Each request's path is added to it.
@@ -59,4 +59,4 @@ std::string UrlPath(std::string_view path);
 // The URL without its user and password, for messages.
 std::string WithoutCredentials(std::string_view url);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -25,7 +25,7 @@
 #include "base/text.h"
 #include "net/socket_owner.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 namespace asio = boost::asio;
@@ -398,4 +398,4 @@ Result<std::unique_ptr<HttpServer>> HttpServer::Start(const ListenAddress& addre
   return server;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

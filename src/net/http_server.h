@@ -10,7 +10,7 @@
 #include "base/time.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 struct HttpCall {
   std::string method;
@@ -88,4 +88,4 @@ class HttpServer {
   virtual Result<void> UseCertificate(const TlsFiles& tls) = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

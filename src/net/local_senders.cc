@@ -17,7 +17,7 @@
 #include "base/descriptor.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 std::set<std::string, std::less<>> AddressesOfThisHost() {
@@ -91,4 +91,4 @@ bool LocalSenders::IsOtherUser(std::string_view address, std::uint16_t port, Dur
          !own_.emplace(std::move(key), IsOwnUsersPort(address, port)).first->second;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

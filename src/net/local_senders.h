@@ -9,7 +9,7 @@
 
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 // Whether the socket that holds this UDP port of this host is root's or this process's user's, and no other
 // user could have sent from the port. `address` is 4 or 16 bytes.
@@ -28,4 +28,4 @@ class LocalSenders {
   std::map<std::pair<std::string, std::uint16_t>, bool> own_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

@@ -8,7 +8,7 @@
 
 #include "base/descriptor.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 template <typename Body>
@@ -43,4 +43,4 @@ std::optional<std::uint32_t> UserOfPeer(const ListenAddress& peer, const ListenA
   return held ? std::optional(answer.body.idiag_uid) : std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

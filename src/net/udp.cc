@@ -10,7 +10,7 @@
 #include <array>
 #include <system_error>
 
-namespace walkdown {
+namespace walkdown::inline net {
 namespace {
 
 constexpr std::size_t kAtOnce = 32;
@@ -108,4 +108,4 @@ std::uint64_t UdpSocket::dropped() const {
   return counts[SK_MEMINFO_DROPS];
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

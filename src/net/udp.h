@@ -9,7 +9,7 @@
 #include "base/time.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline net {
 
 class UdpSocket {
  public:
@@ -41,4 +41,4 @@ class UdpSocket {
   bool behind_ = false;  // The last Receive took as many as it could.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline net

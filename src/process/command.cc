@@ -17,7 +17,7 @@
 #include "base/result.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline process {
 namespace {
 
 using Steady = std::chrono::steady_clock;
@@ -159,4 +159,4 @@ CommandResult RunCommand(const std::vector<std::string>& arguments, Duration dea
                reason.empty() ? "failed" : "failed: " + reason);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline process

@@ -7,7 +7,7 @@
 #include "base/time.h"
 #include "model/observations/probe.h"
 
-namespace walkdown {
+namespace walkdown::inline process {
 
 struct CommandResult {
   Probe probe;
@@ -22,4 +22,4 @@ using CommandRunner = std::function<CommandResult(const std::vector<std::string>
 
 bool HasDied(int stuck_pid);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline process

@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 namespace {
 
 // With the header's page, under the 516 KiB for each CPU that any user may lock.
@@ -154,4 +154,4 @@ void CpuProfiler::Count(int pid, std::string_view chain) {
   if (stacks_[stack]++ == 0) bytes_ += stack.size();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

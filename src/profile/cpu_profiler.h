@@ -9,7 +9,7 @@
 #include "profile/stacks.h"
 #include "profile/symbols.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 
 // Samples the stacks of user code with perf events. The kernel follows frame pointers, so code without them
 // shows only the function that ran. It is for one thread.
@@ -46,4 +46,4 @@ class CpuProfiler {
   std::size_t bytes_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

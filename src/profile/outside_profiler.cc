@@ -8,7 +8,7 @@
 #include "base/disk.h"
 #include "process/command.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 
 Result<std::string> RunOutsideProfiler(std::vector<std::string> command, int pid, Duration length) {
   constexpr Duration kTimeToWrite = 30s;
@@ -41,4 +41,4 @@ Result<std::string> RunOutsideProfiler(std::vector<std::string> command, int pid
   return profile;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

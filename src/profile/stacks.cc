@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 namespace {
 
 std::map<std::string, std::uint64_t> OwnSamples(const Stacks& stacks) {
@@ -104,4 +104,4 @@ std::vector<GrownFunction> FunctionsThatGrew(const Stacks& good, const Stacks& b
   return grown;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

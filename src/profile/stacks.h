@@ -9,7 +9,7 @@
 #include "base/result.h"
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 
 // Samples by stack. A stack is its frames from the outermost, with semicolons between them.
 using Stacks = std::map<std::string, std::uint64_t>;
@@ -33,4 +33,4 @@ struct GrownFunction {
 // The few that gained more than chance would give, the largest gain first.
 std::vector<GrownFunction> FunctionsThatGrew(const Stacks& good, const Stacks& bad);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

@@ -15,7 +15,7 @@
 #include "base/host_fs.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 namespace {
 
 // Without its arguments, which would fill a flame graph.
@@ -130,4 +130,4 @@ std::string AddressSpaces::FrameAt(int pid, std::uint64_t address) {
   return mapping.path.starts_with('[') ? mapping.path : fmt::format("[{}]", FileName(mapping.path));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

@@ -7,7 +7,7 @@
 #include <vector>
 #include "base/descriptor.h"
 
-namespace walkdown {
+namespace walkdown::inline profile {
 
 // The functions of one ELF file, from its symbol tables.
 class SymbolTable {
@@ -67,4 +67,4 @@ class AddressSpaces {
   std::map<std::pair<int, std::string>, const SymbolTable*> by_path_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline profile

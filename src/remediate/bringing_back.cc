@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "remediate/plan_executor.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 bool Disrupts(Action action) { return action == Action::kReset || action == Action::kReboot; }
@@ -22,8 +22,7 @@ bool PlanExecutor::Tend(Plan& plan, CountedNode* node) {
   }
   if (!node->IsHeldUnder(plan.Mark())) {
     if (stage_ == Stage::kDryRun) return Permits(plan, Stage::kCordon, false);
-    if (const Result<void> done = scheduler_.HandOver(*node); !done)
-      return Wait(plan, ToString(done.error()));
+    if (const Result<void> done = scheduler_.HandOver(*node); !done) return Wait(plan, done.error());
     return End(plan, "taken_over", "someone else holds the node now");
   }
   if (node->boot != plan.boot && plan.phase != Phase::kActing && plan.phase != Phase::kRecovering) {
@@ -97,7 +96,7 @@ bool PlanExecutor::Decide(Plan& plan, const CountedNode& node) {
 
   if (action != Action::kLoadTest && plan.evidence.empty()) {
     const Result<std::string> saved = repair_runner_.SaveEvidence(plan);
-    if (!saved) return Wait(plan, "its evidence cannot be saved: " + ToString(saved.error()));
+    if (!saved) return Wait(plan, "its evidence cannot be saved", ToString(saved.error()));
     plan.evidence = *saved;
     return Record(plan, "evidence saved", *saved);
   }
@@ -115,7 +114,7 @@ bool PlanExecutor::Decide(Plan& plan, const CountedNode& node) {
 bool PlanExecutor::Begin(Plan& plan, Action action, const std::string& why) {
   // A pod may name its node, and so pass a cordon.
   const Result<std::vector<NodeWork>> work = scheduler_.WorkOn(plan.node);
-  if (!work) return Wait(plan, ToString(work.error()));
+  if (!work) return Wait(plan, work.error());
   if (!work->empty()) return Enter(plan, Phase::kDraining, "not empty", work->front().name + " runs on it");
   if (!Recheck(plan)) return false;
   plan.actions.push_back(action);
@@ -204,7 +203,7 @@ bool PlanExecutor::Return(Plan& plan, CountedNode& node) {
   if (stage_ == Stage::kDryRun) return Permits(plan, Stage::kCordon, false);
   const std::optional<SchedulerNode> fresh = Recheck(plan);
   if (!fresh) return false;
-  if (const Result<void> done = scheduler_.Uncordon(*fresh); !done) return Wait(plan, ToString(done.error()));
+  if (const Result<void> done = scheduler_.Uncordon(*fresh); !done) return Wait(plan, done.error());
   node.held = false;
   return Returned(plan);
 }
@@ -216,4 +215,4 @@ bool PlanExecutor::Returned(Plan& plan) {
   return End(plan, std::string(Reach(plan, Milestone::kReturned)), "it is back in service");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

@@ -5,7 +5,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 double Census::Coverage() const {
   return expected == 0 ? 0 : static_cast<double>(expected - blind.size()) / static_cast<double>(expected);
@@ -104,8 +104,8 @@ std::string SharedCause(const NodeFault& fault, const std::map<std::string, Node
     if (anywhere || std::ranges::any_of(groups, shared)) others.insert(other.host);
   }
   if (others.size() < (fabric ? 1U : 2U)) return {};
-  return fmt::format("it may share its cause: {} had the same class of fault at that time",
+  return fmt::format("{} had the same class of fault at that time",
                      Excerpt(CompressHostList({others.begin(), others.end()}), 120));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

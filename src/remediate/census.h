@@ -2,7 +2,7 @@
 
 #include "remediate/surroundings.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 struct CountedNode : SchedulerNode {
   HostSighting seen;
@@ -44,4 +44,4 @@ Headroom HeadroomOf(const std::string& group, const Census& census, const Book& 
 std::string SharedCause(const NodeFault& fault, const std::map<std::string, NodeFault>& faults,
                         const Census& census);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

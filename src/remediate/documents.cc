@@ -1,6 +1,6 @@
 #include "remediate/documents.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 Json FaultJson(const NodeFault& fault) {
@@ -113,4 +113,4 @@ Result<Json> RemediationReport(Ledger& ledger, bool dry_run, Time since) {
               {"plans", ArrayOf(*plans, PlanJson)}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

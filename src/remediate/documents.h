@@ -4,7 +4,7 @@
 #include "report/json_values.h"
 
 // The JSON of the API, of hooks and of `remediate replay`.
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 Json PlanJson(const Plan& plan);
 Json EntryJson(const LedgerEntry& entry);
@@ -15,4 +15,4 @@ Json MttrJson(const std::map<std::string, RepairTimes>& times);
 // What became of the faults that were detected since then.
 Result<Json> RemediationReport(Ledger& ledger, bool dry_run, Time since);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

@@ -1,6 +1,6 @@
 #include "remediate/dry_run_cluster.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 // Assumptions, which docs/remediation.md states.
@@ -110,4 +110,4 @@ TaskState DryRunCluster::Poll(const Plan& plan) {
   return {TaskState::Kind::kPassed};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

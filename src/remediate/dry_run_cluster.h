@@ -2,7 +2,7 @@
 
 #include "remediate/plan_executor.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // The dry run: the whole pipeline, on a cluster that is only read. It has no way to write, since it is given
 // none. What it pretends is laid over what it reads.
@@ -48,4 +48,4 @@ class DryRunCluster : Scheduler, RepairRunner {
   std::optional<Time> wake_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

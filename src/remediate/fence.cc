@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 class FencedScheduler : public Scheduler {
@@ -59,4 +59,4 @@ TaskState FencedRepairRunner::Poll(const Plan& plan) {
   return {kLost, "ran on another server, and its outcome is unknown"};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

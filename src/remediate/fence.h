@@ -7,7 +7,7 @@
 
 // Where several servers share a ledger, these keep one that has been replaced from acting, and its successor
 // from doing a thing again.
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // It asks the ledger before each write.
 std::unique_ptr<Scheduler> Fenced(std::unique_ptr<Scheduler> scheduler, Ledger& ledger);
@@ -30,4 +30,4 @@ class FencedRepairRunner : public RepairRunner {
   Clock now_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

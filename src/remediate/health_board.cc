@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/catalogue/xid.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 constexpr std::size_t kMostReports = 200'000;
@@ -183,4 +183,4 @@ Result<void> HealthBoard::Age(Time before) {
   return Keep(changes);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

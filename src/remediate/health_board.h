@@ -5,7 +5,7 @@
 #include "remediate/ledger.h"
 #include "wire/health_event.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // What other monitors last said of each part. Events may come twice and out of order. Any thread may call.
 class HealthBoard {
@@ -30,4 +30,4 @@ class HealthBoard {
   std::map<std::string, HealthReport> reports_;  // By node, monitor, check, entities and codes.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

@@ -14,7 +14,7 @@
 #include "process/command.h"
 #include "remediate/documents.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 constexpr std::string_view kSuccess = "passed";
@@ -165,4 +165,4 @@ Result<void> PerformTask(const std::string& folder) {
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

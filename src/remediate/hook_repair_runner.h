@@ -4,7 +4,7 @@
 
 #include "remediate/surroundings.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // Runs the configured hooks, each in a process of its own that outlives the server and leaves its outcome in
 // a folder: FOLDER/PLAN/NUMBER-ACTION. The plan's evidence is beside them.
@@ -40,4 +40,4 @@ Result<std::vector<std::string>> CommandFor(const Hook& hook, const Plan& plan);
 // on.
 Result<void> PerformTask(const std::string& folder);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

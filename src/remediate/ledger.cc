@@ -2,7 +2,7 @@
 
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 // NOLINTBEGIN(misc-use-anonymous-namespace): they are found by their argument.
 static void EachField(RecordOf<NodeFault> auto& fault, const auto& field) {
   field("key", fault.key);
@@ -277,4 +277,4 @@ Result<void> Ledger::KeepReports(const std::map<std::string, std::optional<Healt
   return Put(documents);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

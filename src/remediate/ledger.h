@@ -5,7 +5,7 @@
 #include "remediate/plan.h"
 #include "store/state_store.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // A report that a monitor made, as it stands.
 struct HealthReport {
@@ -68,4 +68,4 @@ class Ledger {
   Time last_entry_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

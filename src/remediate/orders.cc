@@ -4,7 +4,7 @@
 #include <absl/cleanup/cleanup.h>
 #include "remediate/plan_executor.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 Result<void> PlanExecutor::Obey(const Order& order, const RemediationPolicy& policy) {
   TRY(unwritten_ ? Load() : Result<void>());
@@ -75,4 +75,4 @@ Result<void> PlanExecutor::EndAll(const std::string& why) {
   return unwritten_ ? std::unexpected(*unwritten_) : Result<void>();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

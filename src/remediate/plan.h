@@ -10,7 +10,7 @@
 #include "config/remediation_policy.h"
 
 // What the ledger holds. The enums are stored as numbers, so they only ever grow at the end.
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 enum class Stage : std::uint8_t { kDryRun, kCordon, kDrain, kRepair };
 inline constexpr auto kStageNames = std::to_array<std::string_view>({"dry-run", "cordon", "drain", "repair"});
@@ -157,4 +157,4 @@ struct Arming {
   std::optional<Time> since;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

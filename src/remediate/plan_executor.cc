@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 Result<void> PlanExecutor::Load() {
   TRY_ASSIGN(Book book, ledger_.ReadBook(dry_run_));
@@ -131,7 +131,7 @@ std::optional<SchedulerNode> PlanExecutor::Recheck(Plan& plan) {
   const bool stood = Stands(plan);
   const Result<SchedulerNode> node = scheduler_.Find(plan.node);
   Look();
-  if (!node) Wait(plan, ToString(node.error()));
+  if (!node) Wait(plan, node.error());
   // The next round sees what changed, and says so.
   if (!node || Stands(plan) != stood || node->identity != plan.identity || node->boot != plan.boot ||
       (plan.cordoned ? !node->IsHeldUnder(plan.Mark()) : node->held))
@@ -142,8 +142,8 @@ std::optional<SchedulerNode> PlanExecutor::Recheck(Plan& plan) {
 bool PlanExecutor::Permits(Plan& plan, Stage needed, bool disruptive) {
   if (stage_ < needed) return Wait(plan, fmt::format("the {} stage is not armed", ToString(needed)));
   if (const std::string shortfall = census_.Shortfall(policy_->coverage); !shortfall.empty())
-    return Wait(plan, "paused: " + shortfall);
-  if (disruptive && book_.tripped) return Wait(plan, "the breaker is tripped: " + book_.tripped_why);
+    return Wait(plan, "paused", shortfall);
+  if (disruptive && book_.tripped) return Wait(plan, "the breaker is tripped", book_.tripped_why);
   return true;
 }
 
@@ -183,14 +183,19 @@ bool PlanExecutor::Enter(Plan& plan, Phase phase, std::string_view what, const s
 }
 
 // What follows a colon is detail, which may differ in each round and is not worth an entry.
-bool PlanExecutor::Wait(Plan& plan, const std::string& why) {
+bool PlanExecutor::Wait(Plan& plan, const std::string& reason, const std::string& detail) {
+  const std::string why = detail.empty() ? reason : reason + ": " + detail;
   const std::string before = std::exchange(plan.waiting, why);
-  if (Before(before, ":") != Before(why, ":")) {
+  if (detail.empty() ? before != why : !before.starts_with(reason)) {
     Record(plan, "waiting", why);
   } else if (before != why) {
     Commit({}, {&plan});
   }
   return false;
+}
+
+bool PlanExecutor::Wait(Plan& plan, const Error& error) {
+  return error.source.empty() ? Wait(plan, error.message) : Wait(plan, error.source, error.message);
 }
 
 bool PlanExecutor::End(Plan& plan, const std::string& outcome, const std::string& why,
@@ -216,4 +221,4 @@ std::string_view PlanExecutor::Reach(Plan& plan, Milestone milestone) {
   return ToString(milestone);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

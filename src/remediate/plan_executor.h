@@ -5,7 +5,7 @@
 #include "remediate/census.h"
 #include "remediate/ledger.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // A person's word.
 struct Order {
@@ -48,6 +48,11 @@ class PlanExecutor {
   std::optional<Time> wake() const { return wake_; }
 
  private:
+  struct Hindrance {
+    std::string reason;
+    std::string detail;
+  };
+
   // Each function that returns a bool says whether the plan may go on at once.
 
   // plan_executor.cc
@@ -64,14 +69,16 @@ class PlanExecutor {
   bool Record(Plan& plan, std::string_view what, const std::string& why, const std::string& owner = {});
   bool Enter(Plan& plan, Phase phase, std::string_view what, const std::string& why,
              const std::string& owner = {});
-  bool Wait(Plan& plan, const std::string& why);
+  // A new reason is recorded. A new detail is only shown.
+  bool Wait(Plan& plan, const std::string& reason, const std::string& detail = {});
+  bool Wait(Plan& plan, const Error& error);
   bool End(Plan& plan, const std::string& outcome, const std::string& why, const std::string& owner = {});
   std::string_view Reach(Plan& plan, Milestone milestone);
   bool Commit(std::vector<LedgerEntry> entries, std::vector<const Plan*> plans);
 
   // taking_out.cc
   bool Consider(Plan& plan, CountedNode* node);
-  std::string Objection(const Plan& plan, const CountedNode& node);
+  std::optional<Hindrance> Objection(const Plan& plan, const CountedNode& node);
   bool WithinLimits(Plan& plan, const CountedNode& node);
   bool Cordon(Plan& plan, CountedNode& node);
   bool Cordoned(Plan& plan);
@@ -114,4 +121,4 @@ class PlanExecutor {
   bool others_turn_ = false;  // The empty and low-priority nodes have had theirs.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

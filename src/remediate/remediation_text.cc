@@ -9,7 +9,7 @@
 #include "formats/tree.h"
 #include "report/page.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 // "cordoned 3, drained 2"
@@ -127,4 +127,4 @@ std::string RemediationText(const std::string& json, bool colour) {
   return page.text();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // Any of the documents of remediation, for a terminal.
 std::string RemediationText(const std::string& json, bool colour);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

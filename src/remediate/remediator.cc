@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 class Remediator::HeardHosts : public Scheduler {
  public:
@@ -154,4 +154,4 @@ RemediationStatus Remediator::Status() {
   return status_;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "remediate/dry_run_cluster.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 struct RemediationStatus {
   Arming arming;
@@ -63,4 +63,4 @@ class Remediator {
   RemediationStatus status_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

@@ -8,7 +8,7 @@
 #include "formats/tree.h"
 #include "remediate/dry_run_cluster.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 namespace {
 
 // A trace has no dates.
@@ -151,4 +151,4 @@ Result<Json> ReplayTrace(const std::string& path, const std::string& trace, std:
   return report;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

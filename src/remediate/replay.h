@@ -2,7 +2,7 @@
 
 #include "remediate/documents.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // Plays an operator's record of faults through the dry run, on idle nodes that are all heard:
 //
@@ -13,4 +13,4 @@ namespace walkdown {
 Result<Json> ReplayTrace(const std::string& path, const std::string& trace, std::size_t fleet,
                          const RemediationPolicy& policy);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

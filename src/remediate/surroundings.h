@@ -4,7 +4,7 @@
 #include "schedulers/scheduler.h"
 
 // What the pipeline learns from and acts through, beside the scheduler.
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 // What the telemetry says of a host.
 struct HostSighting {
@@ -54,4 +54,4 @@ class RepairRunner {
   virtual void Excuse(const Plan& plan, Time until) = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

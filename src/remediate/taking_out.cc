@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "remediate/plan_executor.h"
 
-namespace walkdown {
+namespace walkdown::inline remediate {
 
 bool PlanExecutor::Consider(Plan& plan, CountedNode* node) {
   // The cordon was set, and the answer or this process was lost.
@@ -44,7 +44,8 @@ bool PlanExecutor::Consider(Plan& plan, CountedNode* node) {
   };
   if (node->boot != plan.boot || (plan.renewed == Time() && std::ranges::none_of(standing, is_current)))
     return End(plan, "stale", "the node has booted, or been put back in service, since the fault");
-  if (const std::string objection = Objection(plan, *node); !objection.empty()) return Wait(plan, objection);
+  if (const std::optional<Hindrance> objection = Objection(plan, *node))
+    return Wait(plan, objection->reason, objection->detail);
   if (plan.reached < Milestone::kProcessed)
     return Record(plan, Reach(plan, Milestone::kProcessed),
                   "the fault stands, and nothing speaks for sparing the node");
@@ -52,21 +53,22 @@ bool PlanExecutor::Consider(Plan& plan, CountedNode* node) {
          Cordon(plan, *node);
 }
 
-std::string PlanExecutor::Objection(const Plan& plan, const CountedNode& node) {
+std::optional<PlanExecutor::Hindrance> PlanExecutor::Objection(const Plan& plan, const CountedNode& node) {
   if (node.held)
-    return node.foreign || node.note.empty()
-               ? "someone else has taken the node out of service"
-               : "someone else has taken the node out of service: " + Excerpt(node.note, 200);
-  if (node.seen.in_maintenance) return "the host is in maintenance";
-  if (!node.seen.heard) return "the host is blind: its GPU telemetry is not arriving";
-  std::string objection;
+    return Hindrance{"someone else has taken the node out of service",
+                     node.foreign ? "" : Excerpt(node.note, 200)};
+  if (node.seen.in_maintenance) return Hindrance{"the host is in maintenance"};
+  if (!node.seen.heard) return Hindrance{"the host is blind", "its GPU telemetry is not arriving"};
+  std::optional<Hindrance> objection;
   for (const NodeFault* const fault : Standing(plan)) {
-    objection = SharedCause(*fault, faults_, census_);
-    if (!objection.empty()) continue;
+    if (const std::string shared = SharedCause(*fault, faults_, census_); !shared.empty()) {
+      objection = {"it may share its cause", shared};
+      continue;
+    }
     // A diagnosis of ours has looked at the neighbours already.
     if ((!fault->posted && fault->fault_class != "fabric") || Passed(plan.opened + policy_->gather))
       return {};
-    objection = "it gathers what the neighbours report";
+    objection = {"it gathers what the neighbours report"};
   }
   return objection;
 }
@@ -80,7 +82,7 @@ bool PlanExecutor::WithinLimits(Plan& plan, const CountedNode& node) {
     const std::string why = refusal(group);
     if (why.empty()) continue;
     for (const Deed& deed : book_.cordons) Passed(deed.time + policy_->rate_window);
-    return Wait(plan, fmt::format("{} is at its limit: {}", group, why));
+    return Wait(plan, group + " is at its limit", why);
   }
   const std::string why = refusal("");
   if (why.empty()) return true;
@@ -108,8 +110,7 @@ bool PlanExecutor::Cordon(Plan& plan, CountedNode& node) {
   }
   const std::string note =
       fmt::format("{}: {} on {}", plan.Mark(), Excerpt(fault.cause), Excerpt(fault.part, 100));
-  if (const Result<void> done = scheduler_.Cordon(*fresh, note); !done)
-    return Wait(plan, ToString(done.error()));
+  if (const Result<void> done = scheduler_.Cordon(*fresh, note); !done) return Wait(plan, done.error());
   node.held = true;
   node.note = note;
   return Cordoned(plan);
@@ -124,7 +125,7 @@ bool PlanExecutor::Cordoned(Plan& plan) {
 bool PlanExecutor::Drain(Plan& plan, const CountedNode& node) {
   if (!Permits(plan, Stage::kDrain, false)) return false;
   const Result<std::vector<NodeWork>> work = scheduler_.WorkOn(plan.node);
-  if (!work) return Wait(plan, ToString(work.error()));
+  if (!work) return Wait(plan, work.error());
   if (work->empty())
     return Enter(plan, Phase::kDeciding, Reach(plan, Milestone::kDrained), "no work is left on it");
 
@@ -136,8 +137,9 @@ bool PlanExecutor::Drain(Plan& plan, const CountedNode& node) {
   if (standing.empty() || !node.seen.heard || (!cheap && !overdue) ||
       std::ranges::all_of(*work, &NodeWork::leaving)) {
     plan.evicting = false;
-    return Wait(plan, fmt::format("it lets its work finish: {}{}", work->front().name,
-                                  work->size() > 1 ? fmt::format(" and {} more", work->size() - 1) : ""));
+    return Wait(plan, "it lets its work finish",
+                fmt::format("{}{}", work->front().name,
+                            work->size() > 1 ? fmt::format(" and {} more", work->size() - 1) : ""));
   }
   return cheap != others_turn_ && Permits(plan, Stage::kDrain, true) && Approved(plan, "evict") &&
          Evict(plan, *work);
@@ -147,7 +149,7 @@ bool PlanExecutor::Drain(Plan& plan, const CountedNode& node) {
 bool PlanExecutor::Evict(Plan& plan, const std::vector<NodeWork>& work) {
   if (!Recheck(plan)) return false;
   if (!std::exchange(plan.evicting, true)) Wait(plan, "it evicts its work");
-  std::string hindrance;
+  std::optional<Hindrance> hindrance;
   for (const NodeWork& one : work) {
     if (one.leaving || unwritten_) continue;
     const Result<bool> evicted = scheduler_.Evict(one);
@@ -156,10 +158,11 @@ bool PlanExecutor::Evict(Plan& plan, const std::vector<NodeWork>& work) {
              one.name + (one.low_priority ? " has low priority" : " has outstayed evict_after") +
                  (one.requeues ? "" : ", and was cancelled since it cannot be requeued"));
     } else {
-      hindrance = evicted ? "a disruption budget protects its work: " + one.name : ToString(evicted.error());
+      hindrance = evicted ? Hindrance{"a disruption budget protects its work", one.name}
+                          : Hindrance{"its work cannot be evicted", ToString(evicted.error())};
     }
   }
-  return !hindrance.empty() && Wait(plan, hindrance);
+  return hindrance && Wait(plan, hindrance->reason, hindrance->detail);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline remediate

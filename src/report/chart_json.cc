@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 Json Rounded(std::optional<double> value) {
   return OrNull(value ? ParseDouble(fmt::format("{:.5g}", *value)) : value);
@@ -32,4 +32,4 @@ Json ChartsValue(const ChartSet& charts) {
   return {{"times", TimesValue(charts.times)}, {"charts", ArrayOf(charts.charts, chart_value)}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -6,7 +6,7 @@
 #include "report/json_values.h"
 
 // What web/ draws.
-namespace walkdown {
+namespace walkdown::inline report {
 
 // Five digits are more than a chart shows, and keep a page small.
 Json Rounded(std::optional<double> value);
@@ -16,4 +16,4 @@ Json TimesValue(const std::vector<Time>& times);
 // The members `times` and `charts`.
 Json ChartsValue(const ChartSet& charts);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

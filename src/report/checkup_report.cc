@@ -11,7 +11,7 @@
 #include "report/page.h"
 #include "report/terminal.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 constexpr std::size_t kMostListed = 20;
@@ -129,4 +129,4 @@ std::string CheckupJson(const Checkup& checkup) {
                {"unread", ArrayOf(checkup.unread, SourceJson)}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

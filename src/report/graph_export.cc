@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "report/json_values.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 // DOT and Prometheus's text format escape alike.
@@ -135,4 +135,4 @@ std::string GraphSeries(const Evidence& evidence, std::optional<Time> at) {
   return text;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -8,7 +8,7 @@
 #include "report/terminal.h"
 #include "report/web_assets.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 std::string Replaced(std::string_view text, char special, std::string_view by) {
@@ -47,4 +47,4 @@ std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
                      HtmlText(VerdictText(verdict, false, Needs::kEach)), json, ReportScript());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

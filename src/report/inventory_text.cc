@@ -6,7 +6,7 @@
 #include "report/page.h"
 #include "report/terminal.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 std::string Tally(const std::vector<std::pair<std::string, std::uint64_t>>& counts) {
@@ -80,4 +80,4 @@ std::string InventoryText(const Evidence& evidence, bool colour) {
   return page.text();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

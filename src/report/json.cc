@@ -2,7 +2,7 @@
 
 #include "report/json_values.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 Json TextOrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
@@ -138,4 +138,4 @@ std::string InjectedJson(const std::vector<Injected>& faults) {
   return Dump({{"schema", "walkdown.sim/1"}, {"injected", ArrayOf(faults, fault_json)}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -9,7 +9,7 @@
 #include "model/verdict/topology.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 // Each is one document in ASCII, so that no character from a log can act on a terminal.
 std::string VerdictJson(const Verdict& verdict);
@@ -21,4 +21,4 @@ std::string SurveyJson(const FabricSurvey& survey);
 std::string CollectedJson(const std::string& path, const std::vector<Probe>& probes);
 std::string InjectedJson(const std::vector<Injected>& faults);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -1,6 +1,6 @@
 #include "report/json_values.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 std::string Dump(const Json& document) {
   return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
@@ -49,4 +49,4 @@ Json PartJson(const Graph& graph, PartIndex index) {
   return json;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -8,7 +8,7 @@
 #include "model/verdict/verdict.h"
 
 // The pieces that several JSON documents share. It is slow to compile, so few headers include it.
-namespace walkdown {
+namespace walkdown::inline report {
 
 using Json = nlohmann::ordered_json;
 
@@ -36,4 +36,4 @@ Json SourceJson(const SourceReport& source);
 Json PartJson(const Graph& graph, PartIndex index);
 Json VerdictValue(const Verdict& verdict);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "report/plain_message.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 std::string MarkdownText(std::string_view text) {
   std::string escaped;
@@ -28,4 +28,4 @@ std::string MarkdownCode(std::string_view text) {
   return fmt::format("{0}{1}{2}{1}{0}", MarkdownFence(safe, 1), safe.contains('`') ? " " : "", safe);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

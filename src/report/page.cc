@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 Page& Page::Write(std::string_view text, Tone tone) {
   constexpr auto kCodes = std::to_array<std::string_view>({"", "1", "2", "1;31", "1;32", "1;33"});
@@ -58,4 +58,4 @@ std::string HopsText(const std::vector<Hop>& hops, std::string_view separator) {
   return Join(parts, separator);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -7,7 +7,7 @@
 #include "model/observations/records.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 enum class Tone : std::uint8_t { kPlain, kStrong, kFaint, kBad, kGood, kDoubtful };
 
@@ -39,4 +39,4 @@ class Page {
 // The parts, each with its basis unless it was observed.
 std::string HopsText(const std::vector<Hop>& hops, std::string_view separator);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -7,7 +7,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 // Chats link a bare domain too. Most other dots are in numbers and in the names of files and modules.
@@ -59,4 +59,4 @@ std::string PlainName(std::string_view name) {
   return std::ranges::all_of(name, usual) && !name.contains("://") ? Redact(name) : PlainMessage(name);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

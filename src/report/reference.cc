@@ -12,7 +12,7 @@
 #include "model/catalogue/xid.h"
 #include "report/tool_coverage.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 std::string CauseTable(std::span<const CauseSpec> causes) {
@@ -115,4 +115,4 @@ A line's own `Fatal` or `Non-fatal` overrules this table.
                      XidTable(AllSxids()));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -5,9 +5,9 @@
 
 #include "model/catalogue/cause.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 // The causes, signals, metric names, tools and Xids, as Markdown. docs/reference.md is a copy of it.
 std::string ReferenceMarkdown(std::span<const CauseSpec> causes);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

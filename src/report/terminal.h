@@ -7,7 +7,7 @@
 #include "model/verdict/topology.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 // How the causes that could not be checked are listed.
 enum class Needs : std::uint8_t { kFolded, kEach };
@@ -20,4 +20,4 @@ std::string TraceText(const PartTrace& trace, bool colour);
 std::string FlowPathText(const FlowPath& path, bool colour);
 std::string SurveyText(const FabricSurvey& survey, bool colour);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "report/markdown.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 // A bar ends a table's cell even inside code.
@@ -181,4 +181,4 @@ std::string TicketMarkdown(const Verdict& verdict, const Evidence& evidence) {
   return text;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -5,10 +5,10 @@
 #include "model/evidence/evidence.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 // Markdown with what a vendor or a technician asks for. A field that no source gave shows the command that
 // fills it.
 std::string TicketMarkdown(const Verdict& verdict, const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

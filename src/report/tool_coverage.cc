@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 std::span<const ToolCoverage> AllToolCoverage() {
   using enum ToolBacking;
@@ -92,4 +92,4 @@ std::span<const ToolCoverage> AllToolCoverage() {
   return kTools;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

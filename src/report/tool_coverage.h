@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline report {
 
 // What a reader was checked against.
 enum class ToolBacking : std::uint8_t {
@@ -25,4 +25,4 @@ struct ToolCoverage {
 
 std::span<const ToolCoverage> AllToolCoverage();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -7,7 +7,7 @@
 #include "report/page.h"
 #include "report/terminal.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 std::string Told(const std::vector<Hop>& hops, std::string_view separator) {
@@ -125,4 +125,4 @@ std::string SurveyJson(const FabricSurvey& survey) {
                 {{"groups_tested", survey.groups_tested}, {"polarised", ArrayOf(survey.polarised, group)}}}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

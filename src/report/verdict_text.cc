@@ -7,7 +7,7 @@
 #include "report/page.h"
 #include "report/terminal.h"
 
-namespace walkdown {
+namespace walkdown::inline report {
 namespace {
 
 void Field(Page& page, std::string_view name, std::string_view value) {
@@ -178,4 +178,4 @@ std::string VerdictText(const Verdict& verdict, bool colour, Needs needs) {
   return page.text();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -3,7 +3,7 @@
 #include <string_view>
 
 // What esbuild made of web/. cmake/web.cmake generates the definitions.
-namespace walkdown {
+namespace walkdown::inline report {
 
 std::string_view ReportScript();
 std::string_view ReportStyle();
@@ -11,4 +11,4 @@ std::string_view AppScript();
 std::string_view AppStyle();
 std::string_view OpenApiDescription();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline report

@@ -18,7 +18,7 @@
 #include "resolve/topology/torn_names.h"
 #include "resolve/topology/wiring.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 Result<Evidence> ResolveSources(std::vector<Observations> observations, ResolveOptions options) {
   std::vector<Observations*> ordered;
@@ -68,4 +68,4 @@ Result<Evidence> ResolveSources(std::vector<Observations> observations, ResolveO
   return evidence;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -8,7 +8,7 @@
 #include "model/evidence/evidence.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 struct ResolveOptions {
   std::string job;               // Which job, when the sources hold several.
@@ -24,4 +24,4 @@ struct ResolveOptions {
 // never held twice. Fails only when no source names `options.job`, `options.attempt` or `options.focus`.
 Result<Evidence> ResolveSources(std::vector<Observations> observations, ResolveOptions options);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -11,7 +11,7 @@
 #include "model/evidence/graph.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 struct Source {
   std::uint32_t number = 0;  // Its position in Evidence::sources.
@@ -64,4 +64,4 @@ class PartTable {
   std::vector<std::vector<Entry>> entries_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -7,7 +7,7 @@
 
 #include "runs/compare/compare.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 bool KeepsProfile(const TestRun& run, std::span<const TestRun> all) {
   constexpr std::size_t kGoodRunsForOne = 10;
@@ -29,4 +29,4 @@ bool IsSampled(std::string_view trace_id, double share) {
   return std::ldexp(static_cast<double>(XXH3_64bits(trace_id.begin(), trace_id.size()) >> 11U), -53) < share;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

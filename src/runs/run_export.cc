@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "profile/stacks.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // A part's id starts with its kind, so no spreadsheet takes it for a formula.
@@ -59,4 +59,4 @@ Result<std::string> ExportOf(const TestRun& run, const std::string& name, const 
   return request;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

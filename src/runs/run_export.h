@@ -7,7 +7,7 @@
 #include "runs/run_folder.h"
 
 // Finding runs, and getting their data out.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // An empty field matches all.
 struct RunFilter {
@@ -22,4 +22,4 @@ Runs SelectRuns(std::span<const TestRun> all, const RunFilter& filter, std::size
 // One of its files, or metrics.csv, traces.otlp or profile.pb.gz, which are made from them.
 Result<std::string> ExportOf(const TestRun& run, const std::string& name, const RunFiles& files);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

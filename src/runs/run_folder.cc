@@ -14,7 +14,7 @@
 #include "sources/case.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr std::string_view kPackHeader = "walkdown.run-files/1\n";
@@ -146,4 +146,4 @@ Result<PackedFiles> UnpackRun(std::string_view body, std::size_t limit) {
   return files;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

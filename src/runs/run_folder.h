@@ -10,7 +10,7 @@
 #include "wire/otlp.h"
 
 // Runs on disk: a folder for each, so that the artifacts of several jobs can be unpacked together.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 struct RunList {
   std::vector<TestRun> runs;       // The oldest first.
@@ -38,4 +38,4 @@ using PackedFiles = std::map<std::string, std::string>;
 std::string PackRun(const TestRun& run, const RunFiles& files);
 Result<PackedFiles> UnpackRun(std::string_view body, std::size_t limit);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -5,7 +5,7 @@
 #include "diagnose/diagnose.h"
 #include "report/chart_json.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 Stacks ProfileOf(const TestRun* run, const RunFiles& files, std::vector<std::string>& notes) {
@@ -158,4 +158,4 @@ Json RunListJson(const Runs& listed, std::span<const TestRun> all, const std::ve
           {"slos", ArrayOf(slos, SloJson)}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -10,7 +10,7 @@
 #include "runs/run_export.h"
 #include "runs/run_folder.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // A comparison with what only the runs' files can add.
 struct RunReport {
@@ -43,4 +43,4 @@ std::string ComparisonJunit(const RunReport& report);
 std::string RunListText(const Runs& listed, std::span<const TestRun> all, const std::vector<Slo>& slos,
                         const RunPlace& place, bool colour);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -10,7 +10,7 @@
 #include "report/page.h"
 #include "runs/run_report.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr std::size_t kMostRows = 10;
@@ -166,4 +166,4 @@ std::string RunListText(const Runs& listed, std::span<const TestRun> all, const 
   return page.text();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr std::string_view kSchema = "walkdown.run/1";
@@ -126,4 +126,4 @@ Result<TestRun> ParseManifest(const std::string& json) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -13,7 +13,7 @@
 #include "base/time.h"
 
 // One execution of one test, as its manifest has it. That is all that a comparison needs of its history.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 enum class RunState : std::uint8_t { kUnfinished, kPassed, kFailed };
 std::string_view ToString(RunState state);
@@ -108,4 +108,4 @@ bool IsRunId(std::string_view id);
 std::string ManifestOf(const TestRun& run);
 Result<TestRun> ParseManifest(const std::string& json);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -11,7 +11,7 @@
 #include "formats/tree.h"
 #include "process/command.h"
 
-namespace walkdown {
+namespace walkdown::inline schedulers {
 namespace {
 
 using Node = YAML::Node;
@@ -144,4 +144,4 @@ Result<HttpSend> KubernetesClient(const SchedulerSettings& settings) {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline schedulers

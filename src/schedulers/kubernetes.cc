@@ -8,7 +8,7 @@
 #include "schedulers/kubeconfig.h"
 #include "schedulers/scheduler.h"
 
-namespace walkdown {
+namespace walkdown::inline schedulers {
 namespace {
 
 constexpr const char* kManager = "walkdown";
@@ -187,4 +187,4 @@ std::unique_ptr<Scheduler> KubernetesBehind(HttpSend send, const SchedulerSettin
   return std::make_unique<Kubernetes>(settings, std::move(send));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline schedulers

@@ -9,7 +9,7 @@
 #include "net/http_client.h"
 #include "process/command.h"
 
-namespace walkdown {
+namespace walkdown::inline schedulers {
 
 struct SchedulerNode {
   std::string name;
@@ -62,4 +62,4 @@ std::unique_ptr<Scheduler> KubernetesBehind(HttpSend send, const SchedulerSettin
 // Runs scontrol, squeue and scancel, from the PATH.
 std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings, CommandRunner run = RunCommand);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline schedulers

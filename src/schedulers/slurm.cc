@@ -4,7 +4,7 @@
 #include "formats/pattern.h"
 #include "schedulers/slurm_nodes.h"
 
-namespace walkdown {
+namespace walkdown::inline schedulers {
 namespace {
 
 //     4471_3  RUNNING  1  1  spot  normal
@@ -130,4 +130,4 @@ std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings, Comma
   return std::make_unique<Slurm>(settings, std::move(run));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline schedulers

@@ -15,7 +15,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline schedulers {
 namespace {
 
 constexpr std::string_view kOwnNote = "walkdown plan ";
@@ -95,4 +95,4 @@ std::string ReservationNamed(std::string note) {
   return note;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline schedulers

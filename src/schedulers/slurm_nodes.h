@@ -2,7 +2,7 @@
 
 #include "schedulers/scheduler.h"
 
-namespace walkdown {
+namespace walkdown::inline schedulers {
 
 struct SlurmNode {
   SchedulerNode node;
@@ -16,4 +16,4 @@ std::vector<SlurmNode> ReadSlurmNodes(std::string_view nodes, std::string_view r
 // The name of the reservation that carries a note, as `sinfo -T` shows it.
 std::string ReservationNamed(std::string note);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline schedulers

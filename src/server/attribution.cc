@@ -2,7 +2,7 @@
 
 #include "sources/case.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 void Attribution::Learn(const Scope& scope, Time now) {
   Case read{.question = {.job = scope.job ? scope.job->id : "", .today = now}};
@@ -41,4 +41,4 @@ AddressOwner Attribution::OwnerOf(const std::string& address, Time now) {
   return owners_[address];
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

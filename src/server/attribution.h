@@ -6,7 +6,7 @@
 
 #include "live/schedule/inquiry.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Part ids. Those that are unknown are empty.
 struct AddressOwner {
@@ -33,4 +33,4 @@ class Attribution {
   Time since_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

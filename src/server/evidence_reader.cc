@@ -11,7 +11,7 @@
 #include "server/kept_evidence.h"
 #include "sources/bundle.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 Result<Question> ReadBundle(std::string_view bytes, const EvidenceReader::Give& give) {
@@ -129,4 +129,4 @@ Result<std::pair<Verdict, Evidence>> EvidenceReader::Report(const Inquiry& inqui
   return std::pair(std::move(verdict), std::move(*evidence));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

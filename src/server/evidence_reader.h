@@ -7,7 +7,7 @@
 #include "model/evidence/evidence.h"
 #include "server/uploads.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // An incident is judged by what its diagnosis read. Its charts are finer, and go on after it.
 enum class ReadFor : std::uint8_t { kVerdict, kCharts };
@@ -51,4 +51,4 @@ class EvidenceReader {
   Clock now_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

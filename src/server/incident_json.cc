@@ -4,7 +4,7 @@
 
 #include "diagnose/catalogue.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 Json IncidentJson(const Incident& incident, const std::string& base_url, Time now) {
   const auto id_or_null = [](std::string_view kind, const std::string& name) {
@@ -60,4 +60,4 @@ Json VerdictRevisionsJson(const Incident& incident, const std::string& base_url)
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Lists the bundles in the data folder, each ranked by the end of its evidence.
@@ -103,4 +103,4 @@ Result<std::optional<std::string>> ReadIncidentBundle(Stores& stores, const Inci
   return std::move(*bytes);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

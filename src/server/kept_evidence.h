@@ -7,7 +7,7 @@
 #include "live/monitor.h"
 #include "server/evidence_reader.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Each incident has a bundle, which outlasts the samples, steps and flows that it was made from. It is in the
 // cold store, or without one in the data folder.
@@ -35,4 +35,4 @@ class IncidentBundles {
 // Empty when none was kept that reaches `from`.
 Result<std::optional<std::string>> ReadIncidentBundle(Stores& stores, const Incident& incident, Time from);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

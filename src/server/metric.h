@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // One sample for /metrics.
 struct Metric {
@@ -15,4 +15,4 @@ struct Metric {
   std::vector<std::pair<std::string_view, std::string>> labels;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

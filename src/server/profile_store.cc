@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr const char* kProfileKind = "profile";
@@ -77,4 +77,4 @@ Result<std::string> ReadProfile(Stores& stores, const StoredProfile& profile) {
   return stores.ReadFile(ProfilePath(profile.id));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

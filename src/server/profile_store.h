@@ -5,7 +5,7 @@
 
 #include "live/stores.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 struct StoredProfile {
   std::string id;
@@ -25,4 +25,4 @@ Result<std::string> ReadProfile(Stores& stores, const StoredProfile& profile);
 // Profiles last as long as the logs, or in a cold store for the retention.
 Result<void> AgeProfiles(Stores& stores, const ServerConfig& config);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 std::jthread Repeat(const Log& log, std::function<Duration(const std::stop_token&)> step) {
   return std::jthread([log, step = std::move(step)](const std::stop_token& stop) {
@@ -22,4 +22,4 @@ std::jthread Repeat(const Log& log, std::function<Duration(const std::stop_token
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -9,7 +9,7 @@
 #include "runs/compare/compare.h"
 #include "runs/keeping.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Their manifests are in memory.
@@ -165,7 +165,7 @@ Result<void> RunStore::Accept(std::string_view id) {
   std::vector<TestRun> all = *Published();
   const auto run = std::ranges::find(all, id, &TestRun::id);
   if (run == all.end()) return Failure(ErrorKind::kNotFound, "there is no run " + Excerpt(id));
-  TRY(walkdown::Accept(*run));
+  TRY(runs::Accept(*run));
   TRY(PutManifest(*run));
   Publish(std::move(all));
   return {};
@@ -205,4 +205,4 @@ Result<void> RunStore::Age(Time now) {
   return done;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -8,7 +8,7 @@
 #include "live/monitor.h"
 #include "runs/run_folder.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // The runs that were posted, in the folder format that `walkdown run` writes. Any thread may call.
 class RunStore {
@@ -48,4 +48,4 @@ class RunStore {
   Snapshot runs_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -2,7 +2,7 @@
 
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 Result<std::unique_ptr<SampleExport>> SampleExport::Start(const ServerConfig& config, const Clock& wall,
                                                           const Log& log) {
@@ -70,4 +70,4 @@ void SampleExport::AddMetrics(std::vector<Metric>& metrics) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -8,7 +8,7 @@
 #include "live/stores.h"
 #include "server/metric.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Passes the labelled samples that the server takes on by remote write, reduced as `cardinality` says. Any
 // thread may call.
@@ -36,4 +36,4 @@ class SampleExport {
   ShedNotice notice_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -10,7 +10,7 @@
 #include "formats/metrics/exposition.h"
 #include "sources/files.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 std::vector<std::string> Matching(const std::string& pattern) {
@@ -167,4 +167,4 @@ void TargetScraper::AddMetrics(std::vector<Metric>& metrics) {
                        {{"scrape_job", key.first}, {"target", key.second}}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

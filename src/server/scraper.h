@@ -7,7 +7,7 @@
 #include "live/monitor.h"
 #include "server/metric.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Scrapes the configured targets. Several threads may call ScrapeOne at once.
 class TargetScraper {
@@ -51,4 +51,4 @@ class TargetScraper {
 Result<SampleBatch> ReadScrapedPage(std::string_view page, const std::map<std::string, std::string>& target,
                                     Time time, bool honor_labels = false);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

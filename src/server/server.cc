@@ -21,7 +21,7 @@
 #include "server/watch/prometheus_watch.h"
 #include "server/watch/slurm_watch.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr std::size_t kScrapesAtOnce = 16;
@@ -342,4 +342,4 @@ Result<std::unique_ptr<Server>> Server::Start(const ServerConfig& config, Server
   return server;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -6,7 +6,7 @@
 #include "config/server_config.h"
 #include "live/stores.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 struct ServerOptions {
   Clock wall;
@@ -40,4 +40,4 @@ class Server {
   virtual Result<void> Reload(ServerConfig config) = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -1,6 +1,6 @@
 #include "server/server_parts.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 ServerParts::ServerParts(Monitor& monitor, const Surroundings& around)
     : uploads(monitor.stores, monitor.settings),
@@ -36,4 +36,4 @@ RouteGroups ServerParts::Routes(Monitor& monitor, const Surroundings& around) {
           StatusRoutes{monitor, attribution, remediation, around.now, around.more_metrics}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

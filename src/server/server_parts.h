@@ -8,7 +8,7 @@
 #include "server/routes/api.h"
 #include "server/run_store.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Builds what stands between a monitor and the sockets, and gives each part what it uses. It has no threads.
 struct ServerParts {
@@ -37,4 +37,4 @@ struct ServerParts {
   RouteGroups Routes(Monitor& monitor, const Surroundings& around);
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -7,7 +7,7 @@
 #include "runs/keeping.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr std::int64_t kSpansAtOnce = 5000;
@@ -124,4 +124,4 @@ void TailSampler::AddMetrics(std::vector<Metric>& metrics) const {
                      static_cast<double>(counters_.forward_refusals)});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -5,7 +5,7 @@
 #include "server/metric.h"
 #include "server/run_store.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Decides which traces stay, once each is whole, and passes those and the logs on. One thread calls it.
 class TailSampler {
@@ -49,4 +49,4 @@ class TailSampler {
   Queue logs_{BatchKind::kRelayedLogs};
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

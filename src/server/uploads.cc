@@ -14,7 +14,7 @@
 #include "store/stored_json.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 auto UploadFields(auto& upload) {
@@ -150,4 +150,4 @@ Result<void> Uploads::Remove(const std::string& id) {
   return deleted ? stores_.state.Put({.kind = "upload", .key = id}) : deleted;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

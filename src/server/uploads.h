@@ -5,11 +5,10 @@
 #include <vector>
 
 #include "live/stores.h"
+#include "sources/bundle.h"
 #include "sources/case.h"
 
-namespace walkdown {
-
-class BundleWriter;
+namespace walkdown::inline server {
 
 struct Upload {
   std::string id;  // A hash of its bytes, name, group and host.
@@ -47,4 +46,4 @@ class Uploads {
 Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name,
                                              std::uint64_t limit, BundleWriter* bundle = nullptr);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

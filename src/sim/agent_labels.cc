@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 Target AgentLabels::Host(int host) const {
   return {.labels = {{"hostname", fleet_.Host(host)}},
@@ -49,4 +49,4 @@ Target AgentLabels::Working(const Target& target, Slot slot) const {
   return working;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/incident.h"
 #include "sim/scraper.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 // How `walkdown agent` would label the simulated fleet. A CI test holds two GPUs of the spare host.
 class AgentLabels {
@@ -28,4 +28,4 @@ class AgentLabels {
 inline constexpr double kTestUtilisation = 0.22;
 inline constexpr double kTestNvlinkBytesPerSecond = 3.3e11;
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -8,7 +8,7 @@
 #include "sim/random.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 constexpr int kNvlinks = 18;
@@ -160,4 +160,4 @@ void ExportAgents(const SimIncident& incident, Random& random, Scraper& scraper)
   agents.Steps();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

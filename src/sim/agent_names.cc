@@ -9,7 +9,7 @@
 #include "sim/agent_labels.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::optional<Slot> SlotOf(const SimFleet& fleet, int host, const Labels& labels) {
@@ -93,4 +93,4 @@ Scraper::Write AsAgent(const SimIncident& incident, Scraper::Write write) {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -9,7 +9,7 @@
 #include "sim/random.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 constexpr int kLayers = 200;
@@ -187,4 +187,4 @@ void WriteCollectivesOf(const SimIncident& incident, const SimStep& step, const 
   log.Save();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

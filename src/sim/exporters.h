@@ -4,10 +4,10 @@
 #include "sim/random.h"
 #include "sim/scraper.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 void ExportGpu(const SimIncident& incident, Slot slot, Target target, Random& random, Scraper& scraper);
 void ExportNic(const SimIncident& incident, Slot slot, const Target& node, Random& random, Scraper& scraper);
 void ExportSwitches(const SimIncident& incident, Random& random, Scraper& scraper);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 double Fault::Strength(SimSeconds time) const {
   constexpr double kShareOn = 0.35;
@@ -33,4 +33,4 @@ bool UnderItsLeaf(const SimIncident& incident, const Fault& fault, Slot slot) {
 
 bool InEverySlot(const SimIncident&, const Fault&, Slot) { return true; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -13,7 +13,7 @@
 #include "sim/fleet.h"
 #include "sim/simulate.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 class SimIncident;
 struct FaultSpec;
@@ -170,4 +170,4 @@ struct FaultSpec {
   std::optional<SimOutput> (*tool_output)(const SimFleet&, const Fault&, int host) = nullptr;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

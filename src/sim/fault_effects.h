@@ -2,7 +2,7 @@
 
 #include <optional>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 // What a fault changes from its onset, in the slots that it reaches. Whatever is left unset reads as healthy.
 struct FaultEffects {
@@ -51,4 +51,4 @@ struct FaultEffects {
   bool loss_is_nan = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

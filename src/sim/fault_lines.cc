@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 std::string XidLine(Slot slot, int code, std::string_view rest) {
   return fmt::format("NVRM: Xid (PCI:0000:{:02x}:00): {}, {}", SimFleet::GpuBus(slot), code, rest);
@@ -116,4 +116,4 @@ std::vector<SimCollective> OneRankNeverEnters(const SimFleet& fleet, const Fault
           LastOnRing(fleet, slot, held_inside ? kHungCollective - 1 : kHungCollective, held_inside)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

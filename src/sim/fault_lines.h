@@ -9,7 +9,7 @@
 
 #include "sim/incident.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 // A CUDA error or an exception is raised at once. NCCL takes half a minute to give up on a peer.
 inline constexpr SimSeconds kRaisedAfter = 1;
@@ -60,4 +60,4 @@ SimCollective LastOnRing(const SimFleet& fleet, Slot slot, int sequence, bool do
 // never enters the rings'.
 std::vector<SimCollective> OneRankNeverEnters(const SimFleet& fleet, const Fault& fault, Slot slot);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

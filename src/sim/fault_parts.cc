@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultPart ItsGpu(const SimIncident& incident, const Fault& fault) {
   return {"gpu/" + incident.fleet().Uuid(fault.slot), true};
@@ -46,4 +46,4 @@ FaultPart ItsJob(const SimIncident& incident, const Fault&) {
   return {fmt::format("job/{}", incident.scenario().job_id), false};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 
 #include "sim/incident.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultPart ItsGpu(const SimIncident& incident, const Fault& fault);
 FaultPart ItsNvlink(const SimIncident& incident, const Fault& fault);
@@ -15,4 +15,4 @@ FaultPart ItsOverloadedPort(const SimIncident& incident, const Fault& fault);
 FaultPart ItsRank(const SimIncident& incident, const Fault& fault);
 FaultPart ItsJob(const SimIncident& incident, const Fault& fault);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 std::span<const FaultSpec> AllFaultSpecs() {
 #define WALKDOWN_CALL_FAULT(name) name(),
@@ -18,4 +18,4 @@ const FaultSpec* FindFaultSpec(const CauseId& cause) {
   return found == specs.end() ? nullptr : &*found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

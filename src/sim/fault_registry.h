@@ -60,7 +60,7 @@
   FAULT(JobWorkloadFault)
 // clang-format on
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 #define WALKDOWN_DECLARE_FAULT(name) FaultSpec name();
 WALKDOWN_FAULTS(WALKDOWN_DECLARE_FAULT)
@@ -70,4 +70,4 @@ std::span<const FaultSpec> AllFaultSpecs();
 // Null for a cause that has no simulated fault.
 const FaultSpec* FindFaultSpec(const CauseId& cause);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -6,7 +6,7 @@
 
 #include "sim/random.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 // Even the smallest job spans two leaves, so that some of its traffic crosses a spine.
 SimFleet::SimFleet(std::uint64_t seed, int job_hosts, int gpus_per_host, int idle_hosts)
@@ -62,4 +62,4 @@ std::string SimFleet::Switch(int device) const {
 
 std::string SimFleet::PortName(SwitchPort port) { return fmt::format("swp{}", port.number); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

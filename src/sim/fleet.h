@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 // One GPU and the NIC beside it.
 struct Slot {
@@ -81,4 +81,4 @@ class SimFleet {
   int hosts_per_leaf_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -6,7 +6,7 @@
 #include "sim/exporters.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 constexpr double kBoostMhz = 1965;
@@ -199,4 +199,4 @@ void ExportFleet(const SimIncident& incident, Random& random, Scraper& scraper) 
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

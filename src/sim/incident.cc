@@ -7,7 +7,7 @@
 #include "sim/fault_registry.h"
 #include "sim/random.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 constexpr int kStepsBetweenCheckpoints = 50;
@@ -182,4 +182,4 @@ Time SimIncident::HostTime(int host, SimSeconds time) const {
   return TrueTime(time + HostEffect(&FaultEffects::clock_error_seconds, host, 0).value_or(0));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

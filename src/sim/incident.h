@@ -10,7 +10,7 @@
 #include "sim/fleet.h"
 #include "sim/simulate.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 struct SimStep {
   int number = 0;
@@ -137,4 +137,4 @@ class SimIncident {
 // What the cause's fault does to a training job. A cause that has none lets it run on.
 JobFate EndingOf(const CauseId& cause);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

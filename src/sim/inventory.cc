@@ -10,7 +10,7 @@
 #include "sim/random.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 constexpr std::string_view kModel = "NVIDIA H100 80GB HBM3";
@@ -230,4 +230,4 @@ void WriteInventory(const SimIncident& incident, const AppendToFile& append) {
                    incident.fate() == JobFate::kRunsOn ? std::nullopt : std::optional(incident.exit())));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

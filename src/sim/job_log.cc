@@ -5,7 +5,7 @@
 #include "sim/fault_lines.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> StartUp(const SimIncident& incident, Slot slot) {
@@ -177,4 +177,4 @@ void WriteJobLog(const SimIncident& incident, const AppendToFile& append) {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -5,7 +5,7 @@
 #include "sim/fault_lines.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 using Messages = std::multimap<SimSeconds, std::string>;
@@ -80,4 +80,4 @@ std::string KernelLog(const SimIncident& incident, int host) {
   return text;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

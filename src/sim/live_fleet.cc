@@ -10,7 +10,7 @@
 #include "sim/writers.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 // As Prometheus sends them.
@@ -148,4 +148,4 @@ void LiveFleet::Step(const Send& send) {
   ++second_;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -9,7 +9,7 @@
 #include "sim/random.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 struct LiveMessage {
   std::string target;  // The path and query to post it to. Empty for an sFlow datagram.
@@ -69,4 +69,4 @@ class LiveFleet {
   std::map<int, std::uint32_t> sequences_;  // By switch.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

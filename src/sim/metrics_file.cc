@@ -8,7 +8,7 @@
 #include "sim/scraper.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 void WriteMetrics(const SimIncident& incident, const AppendToFile& append) {
   constexpr auto kPaths = std::to_array<std::string_view>({"metrics.txt", "metrics.json", "metrics.jsonl"});
@@ -47,4 +47,4 @@ void WriteMetrics(const SimIncident& incident, const AppendToFile& append) {
   if (encoding == MetricsEncoding::kQuery) append(path, "]}}\n");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

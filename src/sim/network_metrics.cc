@@ -7,7 +7,7 @@
 #include "sim/exporters.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 double PauseMicroseconds(const SimIncident& incident, Slot slot, SimSeconds time) {
@@ -167,4 +167,4 @@ void ExportSwitches(const SimIncident& incident, Random& random, Scraper& scrape
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 std::string PodOf(const SimIncident& incident, int host) {
   return fmt::format("{}-worker-{}", incident.scenario().job_id, host);
@@ -31,4 +31,4 @@ std::string PodList(const SimIncident& incident) {
                      Join(pods, ",\n"));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <random>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 // The standard fixes the engine's output and not its distributions', so these are written out: a seed must
 // give the same files everywhere.
@@ -27,4 +27,4 @@ class Random {
   std::mt19937_64 engine_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

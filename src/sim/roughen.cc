@@ -5,7 +5,7 @@
 #include "sim/random.h"
 #include "sim/simulate.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 template <typename Choices>
@@ -52,4 +52,4 @@ Scenario Roughened(Scenario scenario) {
   return scenario;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

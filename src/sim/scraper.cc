@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 Target Target::With(std::vector<std::pair<std::string, std::string>> more) const {
   Target target = *this;
@@ -36,4 +36,4 @@ void Scraper::Counter(std::string_view name, const Target& target, double initia
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -8,7 +8,7 @@
 
 #include "sim/incident.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 struct Target {
   std::vector<std::pair<std::string, std::string>> labels;
@@ -47,4 +47,4 @@ class Scraper {
   std::size_t counters_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -7,7 +7,7 @@
 #include "sim/random.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 constexpr std::uint32_t kSamplingRate = 1U << 22U;
@@ -117,4 +117,4 @@ void WriteSflow(const SimIncident& incident, const AppendToFile& append) {
   for (; second < end; ++second) SampleTraffic(incident, second, random, capture);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -9,7 +9,7 @@
 #include "sim/fault_registry.h"
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 Result<void> Check(const Scenario& scenario) {
@@ -74,4 +74,4 @@ Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToF
   return InjectedInto(incident);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

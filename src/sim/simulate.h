@@ -14,7 +14,7 @@
 #include "model/catalogue/cause_id.h"
 #include "model/verdict/injected.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 enum class MetricsEncoding : std::uint8_t { kOpenMetrics, kQuery, kExport };
 
@@ -81,4 +81,4 @@ using AppendToFile = std::function<void(const std::string& path, std::string_vie
 // Fails, before writing anything, on a scenario that cannot be built.
 Result<std::vector<Injected>> Simulate(const Scenario& scenario, const AppendToFile& append);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 
 #include "sim/writers.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 std::string StepTrace(const SimIncident& incident, const SimStep& step) {
   const int job = incident.scenario().job_id;
@@ -24,4 +24,4 @@ std::string StepTrace(const SimIncident& incident, const SimStep& step) {
       span(4, "all_reduce", computed, step.end));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -7,7 +7,7 @@
 #include "sim/incident.h"
 #include "sim/scraper.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 void WriteInventory(const SimIncident& incident, const AppendToFile& append);
 void WriteJobLog(const SimIncident& incident, const AppendToFile& append);
@@ -54,4 +54,4 @@ double NvlinkReplaysPerSecond(const SimIncident& incident, Slot slot, SimSeconds
 inline constexpr double kRingBytesPerSecond = 8e9;
 inline constexpr double kOldReplays = 250000;
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

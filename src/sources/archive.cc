@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "formats/read_source.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 // A gzipped log in a host's tar in a zip is three deep. The bound stops an archive that contains itself.
@@ -160,4 +160,4 @@ Observations Refused(std::string path, std::string reason) {
                      .problems = {{.message = std::move(reason)}}}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -7,7 +7,7 @@
 #include "model/observations/observations.h"
 #include "sources/read_callbacks.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 struct SourceName {
   std::string path;
@@ -21,4 +21,4 @@ void ReadUnpacking(ByteStream& stream, const SourceName& name, const ReadCallbac
 // The report of a file that could not be opened.
 Observations Refused(std::string path, std::string reason);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -3,7 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 ArchiveWriter::ArchiveWriter(std::string_view file_name, Time now)
     : now_(now), handle_(archive_write_new(), archive_write_free) {
@@ -43,4 +43,4 @@ Result<std::string> ArchiveWriter::Finish() {
                                              (reason == nullptr ? "no reason given" : reason));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -8,7 +8,7 @@
 
 struct archive;
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 // Packs files in memory, so that a failure leaves no half-written archive, and an input is never overwritten
 // while it is being read.
@@ -29,4 +29,4 @@ class ArchiveWriter {
   std::unique_ptr<archive, int (*)(archive*)> handle_;  // Last, since freeing it writes to `bytes_`.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

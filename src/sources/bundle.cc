@@ -11,7 +11,7 @@
 #include "formats/tree.h"
 #include "sources/archive.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -171,4 +171,4 @@ Result<std::vector<Observations>> OpenBundles(Case& read) {
   return baseline;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -11,7 +11,7 @@
 
 // A bundle holds what was read of every source, redacted, and last a manifest with their names and the
 // question asked of them. A source that was not read has only its name there.
-namespace walkdown {
+namespace walkdown::inline sources {
 
 class BundleWriter {
  public:
@@ -37,4 +37,4 @@ class BundleWriter {
 // leaves it open. Returns the sources of the bundle's baseline.
 Result<std::vector<Observations>> OpenBundles(Case& read);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

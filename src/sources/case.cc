@@ -5,7 +5,7 @@
 #include "formats/fabric/ipfix.h"
 #include "resolve/resolver.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 Result<Evidence> ResolveCase(Case read) {
   const Question& question = read.question;
@@ -26,4 +26,4 @@ Result<Evidence> ResolveCase(Case read) {
   return evidence;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -7,7 +7,7 @@
 #include "model/evidence/evidence.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 // What is read from a server when the question gives no times. Around a job there is a margin, since a part
 // is compared with its own past, and a hang is reported ten minutes after it began.
@@ -35,4 +35,4 @@ struct Case {
 
 Result<Evidence> ResolveCase(Case read);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

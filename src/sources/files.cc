@@ -17,7 +17,7 @@
 #include "base/byte_stream.h"
 #include "sources/archive.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 namespace fs = std::filesystem;
@@ -179,4 +179,4 @@ Result<std::string> ReadSmallFile(const std::string& path) {
   return bytes;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "sources/read_callbacks.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 // Reads files, folders, archives and "-" as streams. Nothing is written to disk. Fails only when one of
 // `paths` does not exist; any other trouble goes into that file's report.
@@ -24,4 +24,4 @@ enum class Readers : std::uint8_t {
 // stream.
 Result<void> WriteFile(const std::string& path, std::string_view bytes, Readers readers = Readers::kUsual);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

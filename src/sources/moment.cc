@@ -6,7 +6,7 @@
 #include "formats/pattern.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 Result<Time> ParseMoment(const std::string& flag, std::string_view text, Time now,
                          const std::string& timezone) {
@@ -44,4 +44,4 @@ Result<Duration> ParseLength(const std::string& flag, std::string_view text) {
                  fmt::format(R"(expected a duration such as 30s or 2m, found "{}")", Excerpt(text)), flag);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

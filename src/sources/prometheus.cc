@@ -12,7 +12,7 @@
 #include "formats/read_source.h"
 #include "sources/archive.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 // An hour of 100 hosts is about 100,000 samples for a GPU metric: far under any server's limit.
@@ -149,4 +149,4 @@ Result<void> ReadPrometheus(const PrometheusApi& api, const Subject& subject, co
   return fetcher.Finish(window);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 constexpr int kTries = 5;
@@ -85,4 +85,4 @@ std::string ApiTime(Time time) {
   return std::to_string(std::chrono::ceil<std::chrono::seconds>(time).time_since_epoch().count());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -5,7 +5,7 @@
 
 #include "net/http_client.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 // The query API that Prometheus, VictoriaMetrics, Thanos and Mimir share.
 struct PrometheusApi {
@@ -22,4 +22,4 @@ struct PrometheusApi {
 // A time as the API takes it.
 std::string ApiTime(Time time);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

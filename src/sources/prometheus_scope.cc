@@ -11,7 +11,7 @@
 #include "formats/metrics/labels.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 // Enough for a median of healthy hosts beside a job of one.
@@ -235,4 +235,4 @@ std::unexpected<Error> NoSamples(const PrometheusApi& api, const Interval& windo
                  api.name);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

@@ -7,7 +7,7 @@
 #include "sources/prometheus_api.h"
 
 // Finding out what to fetch: which metrics, from which targets, and for which time.
-namespace walkdown {
+namespace walkdown::inline sources {
 
 // With nothing set, the whole fleet.
 struct Subject {
@@ -37,4 +37,4 @@ std::string RegexQuoted(std::string_view text);
 // The failure of a range that is empty.
 std::unexpected<Error> NoSamples(const PrometheusApi& api, const Interval& window);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

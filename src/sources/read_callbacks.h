@@ -7,7 +7,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline sources {
 
 struct ReadCallbacks {
   // Called once for each file or answer, whether or not it could be read.
@@ -29,4 +29,4 @@ struct ReadCallbacks {
   }
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

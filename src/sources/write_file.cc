@@ -13,7 +13,7 @@
 #include "sources/files.h"
 
 // Each function here returns an error number, or 0.
-namespace walkdown {
+namespace walkdown::inline sources {
 namespace {
 
 constexpr mode_t kOwnersMode = 0600;
@@ -106,4 +106,4 @@ Result<void> WriteFile(const std::string& path, std::string_view bytes, Readers 
                  path);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sources

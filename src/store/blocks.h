@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // What is held of each series, by its number. Unlike a vector it grows without a second copy, and unlike a
 // deque its blocks are long enough for a write to stream through them.
@@ -29,4 +29,4 @@ class Blocks {
   std::size_t size_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

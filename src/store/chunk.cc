@@ -9,7 +9,7 @@
 
 #include "store/wrapping.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "the stored form is little-endian");
@@ -144,4 +144,4 @@ std::string_view Unpacker::Take(std::size_t size) {
   return taken;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

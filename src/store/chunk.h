@@ -10,7 +10,7 @@
 
 // The samples of one series, without loss. Exporters print short decimals at even intervals, so a sample is
 // mostly one or two bytes: the change in the value's digits, and only when the interval changed, by how much.
-namespace walkdown {
+namespace walkdown::inline store {
 
 struct ChunkState {
   std::int64_t milliseconds = 0;
@@ -64,4 +64,4 @@ class Unpacker {
   bool ok_ = true;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -10,7 +10,7 @@
 #include "store/cold_store.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr std::string_view kRollupFormat = "walkdown.rollups/1";
@@ -88,4 +88,4 @@ Result<void> ColdStore::ReadRollups(const std::string& device, const Interval& w
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

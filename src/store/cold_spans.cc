@@ -9,7 +9,7 @@
 #include "store/cold_store.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr std::string_view kSpanFormat = "walkdown.spans/1";
@@ -81,4 +81,4 @@ Result<std::vector<Span>> ColdStore::Spans(const Search& search) {
   return spans;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

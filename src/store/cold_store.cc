@@ -6,7 +6,7 @@
 #include "store/stored_json.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 Document ColdStore::EntryOf(const std::string& entry, const std::vector<std::string>& paths, Time time) {
   return {.kind = "cold",
@@ -73,4 +73,4 @@ Result<std::string> ColdStore::ReadPacked(const std::string& path, std::string_v
   return bytes ? bytes : Failure(ErrorKind::kUnreadable, "it is damaged: " + bytes.error().message, path);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

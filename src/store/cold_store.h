@@ -10,7 +10,7 @@
 #include "store/record_store.h"
 #include "store/state_store.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // What has outlived the hot period. The objects are listed in the state store, so nothing ever lists a
 // bucket. Each is written before its entry, and its source is dropped only after both. Any thread may call.
@@ -51,4 +51,4 @@ class ColdStore {
   std::unique_ptr<Objects> objects_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 Result<void> Database::CheckVersion(const Result<std::int64_t>& version, std::size_t known,
                                     const std::string& place) {
@@ -31,4 +31,4 @@ Result<void> Database::Transaction(const std::function<Result<void>()>& work) {
   return done;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -12,7 +12,7 @@
 #include "base/time.h"
 #include "store/store_condition.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 struct Blob {
   std::string_view bytes;
@@ -104,4 +104,4 @@ class Database {
   std::unique_ptr<SqlEngine> engine_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -7,7 +7,7 @@
 
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 Result<Leases::Roll> Leases::Amend(const std::function<void(Roll&)>& change) {
   constexpr int kTries = 8;
@@ -99,4 +99,4 @@ std::size_t Leases::servers() const {
   return roll_.servers.size();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

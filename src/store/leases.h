@@ -8,7 +8,7 @@
 
 #include "store/state_store.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // Which servers share the work, and which of them leads. Each holds a lease that it renews by a beat, and
 // with it the keys that hash to its name.
@@ -54,4 +54,4 @@ class Leases {
   std::optional<Duration> until_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -7,7 +7,7 @@
 #include "base/disk.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 class FolderObjects : public Objects {
@@ -103,4 +103,4 @@ std::unique_ptr<Objects> ObjectsInFolder(std::string folder) {
 
 std::unique_ptr<Objects> ObjectsInS3(HttpSend send) { return std::make_unique<S3Objects>(std::move(send)); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

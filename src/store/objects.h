@@ -5,7 +5,7 @@
 
 #include "net/http_client.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // Whole files by their paths, which are made of letters, digits and "._-/". Any thread may call.
 class Objects {
@@ -26,4 +26,4 @@ std::unique_ptr<Objects> ObjectsInFolder(std::string folder);
 // `send` reaches a bucket, or a prefix in one.
 std::unique_ptr<Objects> ObjectsInS3(HttpSend send);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -9,7 +9,7 @@
 #include <new>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr int kPageBytes = 4096;  // SQLite's default, which every release has used.
@@ -133,4 +133,4 @@ PageChecks* PageChecksOf(sqlite3* database) {
   return ours ? &CheckedFileOf(file).checks : nullptr;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -4,7 +4,7 @@ struct sqlite3;
 
 // SQLite trusts its disk. This layer under it ends each page of a database with a checksum, in bytes that the
 // file's header reserves, so any SQLite can still read the file.
-namespace walkdown {
+namespace walkdown::inline store {
 
 struct PageChecks {
   bool present = false;    // A file of an earlier release has no room for them.
@@ -19,4 +19,4 @@ void ReserveChecksums(sqlite3* database);
 // Null for a database in memory.
 PageChecks* PageChecksOf(sqlite3* database);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -14,7 +14,7 @@
 #include "store/cold_store.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 // `keys` and `samples` are compressed lists of byte strings: one key for each series, and for each its chunk,
@@ -300,4 +300,4 @@ std::optional<Periods::Dropped> Periods::DropOldest(Time now) {
   return Dropped{PathOf(oldest), Time((oldest.day + 1) * kDay)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

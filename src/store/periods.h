@@ -9,7 +9,7 @@
 #include "store/database.h"
 #include "wire/sample_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // What is left of a series in a period that was rolled up. Each is timed at the last sample of its bucket.
 struct Rollups {
@@ -118,4 +118,4 @@ class Periods {
   std::map<Name, Period> periods_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "store/database.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr Oid kBytea = 17;
@@ -200,4 +200,4 @@ Result<Database> Database::Connect(const PostgresPlace& place, std::span<const s
   return database;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -3,7 +3,7 @@
 
 #include "store/record_store.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 // A record holds from `since` to `until`. Its body is a compressed batch of the observation stream.
@@ -88,4 +88,4 @@ Result<void> RecordStore::Connect(const PostgresPlace& place) {
   return Adopt(Database::Connect(place, kSharedRecordMigrations));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -8,7 +8,7 @@
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr std::size_t kLargestBody = std::size_t{1} << 30U;
@@ -219,4 +219,4 @@ std::optional<Time> RecordStore::Oldest() {
   return oldest.value_or(0) == 0 ? std::nullopt : std::optional(Time(Duration(*oldest)));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -10,7 +10,7 @@
 #include "store/database.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // These numbers are stored.
 enum class RecordKind : std::uint8_t {
@@ -136,4 +136,4 @@ class RecordStore {
   std::optional<Database> database_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

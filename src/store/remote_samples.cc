@@ -10,7 +10,7 @@
 #include "wire/compression.h"
 #include "wire/query_matrix.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr const char* kSampleStore = "the sample store";
@@ -109,4 +109,4 @@ Result<DeviceSeries> RemoteSamples::Read(const std::string& device, const Interv
   return ReadMatrix(answer, closed);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -6,7 +6,7 @@
 #include "net/http_client.h"
 #include "store/periods.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // Samples in a store that takes Prometheus's remote write and answers its query API. Any thread may call.
 //
@@ -41,4 +41,4 @@ class RemoteSamples {
   Clock now_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

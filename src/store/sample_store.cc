@@ -12,7 +12,7 @@
 // A frame of the log is a list of entries. Each starts with a series' number, shifted left. If the low bit is
 // set, its device and key follow; else a sample does, as the change of time and the value's eight bytes.
 // A key is in only one frame of a file, so the log's index has it too.
-namespace walkdown {
+namespace walkdown::inline store {
 
 SampleStore::SampleStore(const std::string& folder, bool fsync)
     : log_(folder + "/log", fsync), periods_(folder + "/samples", fsync, log_.condition()) {}
@@ -259,4 +259,4 @@ Result<std::vector<SeriesId>> SampleStore::Seal(bool keep) {
   return forgotten;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

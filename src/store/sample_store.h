@@ -16,7 +16,7 @@
 #include "store/periods.h"
 #include "store/write_log.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // Small, and given to another series once Seal has let go of its own.
 enum class SeriesId : std::uint32_t {};
@@ -109,4 +109,4 @@ class SampleStore {
   std::string frame_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -4,7 +4,7 @@
 #include "store/record_store.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 // A value of spans.due that is no time. The other is -1, for a span that has been forwarded.
@@ -117,4 +117,4 @@ Result<void> RecordStore::DropSpans(std::span<const Span> spans) {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

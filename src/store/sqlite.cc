@@ -10,7 +10,7 @@
 #include "store/sqlite_connection.h"
 #include "store/sqlite_files.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 // Start-up reads or rewrites this much of one file in about a second.
@@ -145,4 +145,4 @@ Result<Database> Database::Open(const std::string& path, std::span<const std::st
   return Database(std::move(engine));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -5,7 +5,7 @@
 
 #include <tuple>
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 void Bind(sqlite3_stmt* statement, int position, const Argument& argument) {
@@ -116,4 +116,4 @@ void SqliteConnection::LeaveUntouched() {
   sqlite3_db_config(handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

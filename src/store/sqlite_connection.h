@@ -9,7 +9,7 @@
 
 struct sqlite3_stmt;
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 using SqliteStatement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
@@ -45,4 +45,4 @@ class SqliteConnection {
   bool damaged_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "store/sqlite_connection.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 // Copies one table around its damaged pages.
@@ -186,4 +186,4 @@ WalExtent ReadWalExtent(const std::string& path) {
           .current = std::memcmp(&index[kSaltInIndexAt], &header[kSaltInWalAt], kSaltBytes) == 0};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

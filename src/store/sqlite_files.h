@@ -8,7 +8,7 @@
 #include "base/result.h"
 
 // Makes SQLite files, and replaces damaged ones. No connection to the file may be open.
-namespace walkdown {
+namespace walkdown::inline store {
 
 // After a crash the file is whole or absent, so an empty one is always a damaged one. Only its owner can read
 // it, and SQLite gives its WAL the same mode.
@@ -37,4 +37,4 @@ struct WalExtent {
 
 WalExtent ReadWalExtent(const std::string& path);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

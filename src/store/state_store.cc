@@ -4,7 +4,7 @@
 #include <array>
 #include <tuple>
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr auto kStateMigrations = std::to_array<std::string_view>({R"(
@@ -142,4 +142,4 @@ Result<void> StateStore::DropBelow(std::string_view kind, std::int64_t rank) {
   return database_->Run("DELETE FROM documents WHERE kind = ? AND rank < ?", {kind, rank});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -10,7 +10,7 @@
 
 #include "store/database.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 struct Document {
   std::string kind;
@@ -72,4 +72,4 @@ class StateStore {
   std::optional<Database> database_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

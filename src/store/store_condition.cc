@@ -7,7 +7,7 @@
 
 #include "base/disk.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr std::string_view kDamagedSuffix = ".damaged";
@@ -66,4 +66,4 @@ std::vector<std::string> DamagedFilesIn(const std::string& folder) {
   return paths;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

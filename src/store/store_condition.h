@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // What a store has found damaged, and whether it can write. Any thread may call, and none waits for the disk.
 class StoreCondition {
@@ -38,4 +38,4 @@ std::string NameForDamaged(const std::string& path);
 // Those in the folder itself, with their paths.
 std::vector<std::string> DamagedFilesIn(const std::string& folder);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

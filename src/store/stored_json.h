@@ -9,7 +9,7 @@
 
 // Moves a struct's fields to and from the JSON of a stored document, by one list of their names. A field that
 // a document lacks keeps its default, so new ones need no migration. Times are microseconds.
-namespace walkdown {
+namespace walkdown::inline store {
 
 template <typename T>
 nlohmann::json Stored(const T& value) {
@@ -89,7 +89,7 @@ Result<void> FromDocument(const std::string& body, const auto& list) {
   return ReadingJson([&] { FromFields(nlohmann::json::parse(body), list); });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store
 
 template <walkdown::StoredRecord T>
 struct nlohmann::adl_serializer<T> {

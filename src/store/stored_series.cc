@@ -3,7 +3,7 @@
 #include "store/chunk.h"
 #include "store/periods.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 void Rollups::Append(const Rollups& more) {
   for (const auto column : {&Rollups::minimum, &Rollups::maximum, &Rollups::mean})
@@ -47,4 +47,4 @@ void ClipTo(const Interval& window, DeviceSeries& series) {
       series, [](const auto& one) { return one.second.samples.empty() && one.second.rollups.mean.empty(); });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

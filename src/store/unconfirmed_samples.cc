@@ -6,7 +6,7 @@
 #include "store/chunk.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 void UnconfirmedSamples::Batch::Add(const std::string& device, std::string_view key,
                                     std::span<const Sample> samples, std::uint64_t resends) {
@@ -105,4 +105,4 @@ Result<UnconfirmedSamples::Confirmation> UnconfirmedSamples::Confirm(const Remot
   return confirmation;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -8,7 +8,7 @@
 #include "store/remote_samples.h"
 #include "store/write_log.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // VictoriaMetrics acknowledges samples that it holds only in memory, and writes them to its disk within
 // about ten seconds. What it shows after this long, it will still have after a crash.
@@ -63,4 +63,4 @@ class UnconfirmedSamples {
   std::vector<std::uint64_t> due_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 inline std::int64_t Plus(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
@@ -13,4 +13,4 @@ inline std::int64_t Minus(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) - static_cast<std::uint64_t>(b));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

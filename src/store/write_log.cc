@@ -18,7 +18,7 @@
 #include "base/text.h"
 #include "store/chunk.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 namespace {
 
 constexpr std::string_view kFamily = "walkdown.log/";
@@ -225,4 +225,4 @@ void WriteLog::Clear() {
   bytes_ = 0;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

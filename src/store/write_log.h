@@ -8,7 +8,7 @@
 
 #include "store/store_condition.h"
 
-namespace walkdown {
+namespace walkdown::inline store {
 
 // Checksummed frames in numbered files. Each start, and each Close, begins a new file.
 //
@@ -61,4 +61,4 @@ class WriteLog {
   std::shared_ptr<OpenFile> file_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline store

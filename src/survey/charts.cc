@@ -8,7 +8,7 @@
 #include "diagnose/localise/job_path.h"
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 namespace {
 
 constexpr std::int64_t kMostPoints = 240;
@@ -262,4 +262,4 @@ ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part) {
   return charter.Take();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

@@ -4,7 +4,7 @@
 #include "model/verdict/chart.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 
 // The job's pace, and the signals along the findings' chains that stand out most from their peers, on one
 // time axis.
@@ -13,4 +13,4 @@ ChartSet ChartsFor(const Evidence& evidence, const Verdict& verdict);
 // Every signal of one part, against its peers.
 ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

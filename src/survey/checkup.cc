@@ -11,7 +11,7 @@
 #include "model/catalogue/traffic_class.h"
 #include "survey/series_health.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 namespace {
 
 // A name, and its part if any source knows it.
@@ -228,4 +228,4 @@ Checkup Examine(const Evidence& evidence, const std::vector<std::string>& expect
   return checkup;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

@@ -6,7 +6,7 @@
 #include "diagnose/localise/routes.h"
 #include "survey/topology.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 namespace {
 
 // The chance of raising one false alarm in a whole survey.
@@ -98,4 +98,4 @@ FabricSurvey SurveyFabric(const Evidence& evidence, std::optional<Time> at) {
   return survey;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

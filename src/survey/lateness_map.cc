@@ -5,7 +5,7 @@
 
 #include "base/statistics.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 namespace {
 
 constexpr int kMostStretches = 80;
@@ -85,4 +85,4 @@ LatenessMap MapLateness(const Evidence& evidence, std::size_t most) {
   return map;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

@@ -5,7 +5,7 @@
 #include "model/evidence/evidence.h"
 #include "model/verdict/chart.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 
 struct RankLateness {
   PartIndex rank{};  // Or its host, where no source names the rank.
@@ -21,4 +21,4 @@ struct LatenessMap {
 // From the collectives, or else from the ranks' own timings. It is a picture, and accuses no one.
 LatenessMap MapLateness(const Evidence& evidence, std::size_t most);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

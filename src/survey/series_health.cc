@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "diagnose/fact.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 namespace {
 
 // Prometheus itself gives a series up after five minutes.
@@ -76,4 +76,4 @@ std::vector<SuspectSeries> FindSuspectSeries(const Evidence& evidence) {
   return found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

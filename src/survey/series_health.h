@@ -5,9 +5,9 @@
 #include "model/evidence/evidence.h"
 #include "model/verdict/checkup.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 
 // The devices whose series ended early, and those whose exporter repeats an old reading.
 std::vector<SuspectSeries> FindSuspectSeries(const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

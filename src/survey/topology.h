@@ -6,7 +6,7 @@
 #include "model/verdict/topology.h"
 
 // The questions of `topo`. With no time, each is asked of the latest state.
-namespace walkdown {
+namespace walkdown::inline survey {
 
 // The part's whole chain, and the ranks and jobs that go through it.
 PartTrace TracePart(const Evidence& evidence, PartIndex part, std::optional<Time> at);
@@ -17,4 +17,4 @@ Result<FlowPath> TraceFlow(const Evidence& evidence, PartIndex from, PartIndex t
 // The cables against their plan, and the spread of flows over equal-cost ports.
 FabricSurvey SurveyFabric(const Evidence& evidence, std::optional<Time> at);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

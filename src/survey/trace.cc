@@ -7,7 +7,7 @@
 #include "diagnose/verdict/chain.h"
 #include "survey/topology.h"
 
-namespace walkdown {
+namespace walkdown::inline survey {
 namespace {
 
 // Each part with the best basis on which it was reached.
@@ -186,4 +186,4 @@ Result<FlowPath> TraceFlow(const Evidence& evidence, PartIndex from, PartIndex t
   return path;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline survey

@@ -14,7 +14,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 constexpr std::size_t kStepBytes = std::size_t{1} << 16U;
@@ -152,4 +152,4 @@ std::string Zstd(std::string_view bytes) {
   return packed;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

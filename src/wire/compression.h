@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 
 // `encoding` is a Content-Encoding: snappy, gzip, zstd, identity or none. Fails with kTooLarge before it
 // holds more than `limit` bytes.
@@ -20,4 +20,4 @@ std::string JoinSnappy(std::span<const std::string_view> blocks);
 std::string Zstd(std::string_view bytes);
 std::string Gzip(std::string_view bytes);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

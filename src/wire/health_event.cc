@@ -7,7 +7,7 @@
 #include "formats/stream/protobuf.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 constexpr std::int64_t kStoreOnly = 2;
@@ -115,4 +115,4 @@ Result<std::vector<HealthEvent>> HealthEventsFromJson(const std::string& json) {
   return events;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

@@ -9,7 +9,7 @@
 #include "base/time.h"
 
 // NVSentinel's `datamodels.HealthEvents`, as far as it bears on a decision.
-namespace walkdown {
+namespace walkdown::inline wire {
 
 struct HealthEvent {
   std::string agent;
@@ -32,4 +32,4 @@ Result<std::vector<HealthEvent>> DecodeHealthEvents(std::string_view protobuf);
 // Protobuf's JSON, of the list or of one event.
 Result<std::vector<HealthEvent>> HealthEventsFromJson(const std::string& json);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

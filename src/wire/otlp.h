@@ -10,7 +10,7 @@
 #include "wire/sample_batch.h"
 
 // The OpenTelemetry protocol's three export requests.
-namespace walkdown {
+namespace walkdown::inline wire {
 
 enum class OtlpSignal : std::uint8_t { kMetrics, kLogs, kTraces };
 
@@ -62,4 +62,4 @@ std::string OtlpResponse(std::uint64_t rejected, const std::string& why);
 // A google.rpc.Status.
 std::string OtlpFailure(const std::string& why);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "model/observations/scheduling.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
@@ -94,4 +94,4 @@ void ForEachItem(pbf_reader request, const std::function<void(const Attributes&,
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

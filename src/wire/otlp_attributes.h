@@ -8,7 +8,7 @@
 #include "wire/otlp.h"
 
 // What OTLP's three requests have in common. These throw, for ReadProtobuf to catch.
-namespace walkdown {
+namespace walkdown::inline wire {
 
 // Named as Prometheus would: "host.name" is "host_name".
 using Attributes = std::vector<std::pair<std::string, std::string>>;
@@ -44,4 +44,4 @@ class Expansion {
   std::size_t spent_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

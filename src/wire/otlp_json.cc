@@ -9,7 +9,7 @@
 #include "formats/tree.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 enum class Type : std::uint8_t { kMessage, kText, kId, kVarint, kFixed, kDouble };
@@ -129,4 +129,4 @@ Result<std::string> OtlpFromJson(OtlpSignal signal, const std::string& json) {
   return bytes;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

@@ -4,7 +4,7 @@
 #include "model/catalogue/exported_metric.h"
 #include "wire/otlp_attributes.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 using protozero::pbf_reader;
@@ -133,4 +133,4 @@ Result<SampleBatch> DecodeOtlpMetrics(std::string_view request) {
   return std::move(reader.batch);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

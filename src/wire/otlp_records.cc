@@ -9,7 +9,7 @@
 #include "wire/otlp_attributes.h"
 #include "wire/otlp_redact.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 using protozero::pbf_reader;
@@ -202,4 +202,4 @@ std::string OtlpFailure(const std::string& why) {
   return bytes;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

@@ -7,7 +7,7 @@
 #include "base/redact.h"
 #include "formats/stream/protobuf.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 enum class TracePart : std::uint8_t {
@@ -89,4 +89,4 @@ std::string RedactedTraces(protozero::pbf_reader request) {
   return RedactedPart(request, TracePart::kRequest, "", 0);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

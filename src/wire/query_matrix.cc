@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 
 Result<SampleBatch> DecodeQueryMatrix(const std::string& body) {
   SampleBatch batch;
@@ -34,4 +34,4 @@ Result<SampleBatch> DecodeQueryMatrix(const std::string& body) {
   return batch;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

@@ -8,7 +8,7 @@
 
 #include "formats/stream/protobuf.h"
 
-namespace walkdown {
+namespace walkdown::inline wire {
 namespace {
 
 using protozero::pbf_reader;
@@ -146,4 +146,4 @@ void AppendRemoteWrite(std::string_view key, std::span<const Sample> samples, st
   protozero::pbf_writer(request).add_message(1, series);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

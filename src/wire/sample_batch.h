@@ -13,7 +13,7 @@
 
 // Labelled samples, whichever protocol brought them. A series' key is its labels, with `__name__`, as remote
 // write encodes them, so that the commonest sender needs no translation.
-namespace walkdown {
+namespace walkdown::inline wire {
 
 struct Sample {
   std::int64_t milliseconds = 0;  // Since 1970.
@@ -61,4 +61,4 @@ struct SampleBatch {
 Result<SampleBatch> DecodeRemoteWrite(std::string request);
 void AppendRemoteWrite(std::string_view key, std::span<const Sample> samples, std::string& request);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline wire

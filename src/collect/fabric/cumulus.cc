@@ -13,7 +13,7 @@
 #include "collect/registry.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 void AddCounters(Value counters, const LabelSet& port, CollectorOutput& out) {
@@ -122,4 +122,4 @@ class CumulusCollector : public Collector {
 constexpr CollectorInfo kCumulusCollector{
     .name = "cumulus", .make = MakeCollector<CumulusCollector>, .period = 2s, .deadline = 30s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -4,7 +4,7 @@
 
 #include "model/catalogue/drop_reason.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kDropped{"walkdown_switch_dropped_packets_total", "Packets that What Just Happened listed"};
@@ -37,4 +37,4 @@ void DroppedPackets::Poll(Programs& programs, const std::vector<std::string>& co
   if (!said->drops.empty()) out.records.push_back(std::move(*said));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -6,7 +6,7 @@
 
 #include "collect/programs.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // What Just Happened, on a switch with an NVIDIA ASIC. Its buffer may list a packet again.
 class DroppedPackets {
@@ -21,4 +21,4 @@ class DroppedPackets {
   bool works_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

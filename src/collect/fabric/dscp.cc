@@ -6,7 +6,7 @@
 #include "collect/registry.h"
 #include "model/catalogue/traffic_class.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kPriority{"walkdown_link_dscp_priority", "The priority of packets with this DSCP"};
@@ -71,4 +71,4 @@ class DscpCollector : public Collector {
 
 constexpr CollectorInfo kDscpCollector{.name = "dscp", .make = MakeCollector<DscpCollector>, .period = 60s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

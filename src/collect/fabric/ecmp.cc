@@ -10,7 +10,7 @@
 #include "collect/registry.h"
 #include "formats/fabric/ip_address.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kFlowRoute{"walkdown_flow_route_info", "The interface on which the kernel sends a flow"};
@@ -80,4 +80,4 @@ Result<NextHop> NextHopOf(const Machine& machine, const FlowQuestion& flow) {
 
 constexpr CollectorInfo kEcmpCollector{.name = "ecmp", .make = MakeCollector<EcmpCollector>, .period = 5s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

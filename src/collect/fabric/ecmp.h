@@ -4,7 +4,7 @@
 
 #include "collect/collector.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 struct NextHop {
   std::string netdev;
@@ -14,4 +14,4 @@ struct NextHop {
 // Where the kernel sends a flow, as `ip route get` asks. An ASIC hashes in its own way.
 Result<NextHop> NextHopOf(const Machine& machine, const FlowQuestion& flow);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -13,7 +13,7 @@
 #include "collect/registry.h"
 #include "formats/fabric/ethtool_statistics.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // Older kernels fill as many entries as the driver has by then, whatever the buffer's size.
@@ -120,4 +120,4 @@ Result<void> AskEthtool(const std::string& netdev, void* request) {
 constexpr CollectorInfo kEthtoolCollector{
     .name = "ethtool", .make = MakeCollector<EthtoolCollector>, .period = 5s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -11,7 +11,7 @@
 #include "collect/registry.h"
 #include "formats/fabric/packet.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kFiltered{"walkdown_switch_filtered_packets_total",
@@ -68,4 +68,4 @@ class FilterLogCollector : public Collector {
 
 constexpr CollectorInfo kFilterLogCollector{.name = "filter_log", .make = MakeCollector<FilterLogCollector>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -13,7 +13,7 @@
 #include "collect/registry.h"
 #include "formats/fabric/ip_address.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kReceiveErrors{"walkdown_link_receive_errors_total", "Packets received with any error"};
@@ -119,4 +119,4 @@ class InterfaceCollector : public Collector {
 
 constexpr CollectorInfo kInterfaceCollector{.name = "interfaces", .make = MakeCollector<InterfaceCollector>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

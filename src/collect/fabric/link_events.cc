@@ -7,7 +7,7 @@
 
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 class LinkEventCollector : public Collector {
@@ -50,4 +50,4 @@ class LinkEventCollector : public Collector {
 constexpr CollectorInfo kLinkEventCollector{
     .name = "link_events", .make = MakeCollector<LinkEventCollector>, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

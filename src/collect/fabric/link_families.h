@@ -3,7 +3,7 @@
 
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 inline constexpr Family kLinkReceivedBytes{"walkdown_link_received_bytes_total", "Traffic received"};
 inline constexpr Family kLinkIngressDiscards{"walkdown_link_ingress_discards_total",
@@ -20,4 +20,4 @@ inline LabelSet LabelsOfInterface(const NodeFacts& node, const PartRef& interfac
   return LabelSet(known == nullptr ? interface : *known);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -4,7 +4,7 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 class LldpCollector : public Collector {
@@ -36,4 +36,4 @@ class LldpCollector : public Collector {
 
 constexpr CollectorInfo kLldpCollector{.name = "lldp", .make = MakeCollector<LldpCollector>, .period = 30s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

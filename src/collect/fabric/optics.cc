@@ -6,7 +6,7 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 class OpticsCollector : public Collector {
@@ -67,4 +67,4 @@ class OpticsCollector : public Collector {
 constexpr CollectorInfo kOpticsCollector{
     .name = "optics", .make = MakeCollector<OpticsCollector>, .period = 2s, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

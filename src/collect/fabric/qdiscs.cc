@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kDrops{"walkdown_qdisc_drops_total", "Packets that the queueing discipline dropped"};
@@ -66,4 +66,4 @@ class QdiscCollector : public Collector {
 constexpr CollectorInfo kQdiscCollector{
     .name = "qdiscs", .make = MakeCollector<QdiscCollector>, .period = 2s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

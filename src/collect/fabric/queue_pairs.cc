@@ -11,7 +11,7 @@
 #include "formats/fabric/rdma_name.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kQueuePairs{"walkdown_rdma_queue_pairs", "Queue pairs that processes hold, by state"};
@@ -54,4 +54,4 @@ class QueuePairCollector : public Collector {
 constexpr CollectorInfo kQueuePairCollector{
     .name = "queue_pairs", .make = MakeCollector<QueuePairCollector>, .period = 30s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -9,7 +9,7 @@
 #include "formats/fabric/ip_address.h"
 #include "formats/fabric/rdma_name.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kOutOfBuffer{"walkdown_rdma_out_of_buffer_total",
@@ -167,4 +167,4 @@ class RdmaCollector : public Collector {
 
 constexpr CollectorInfo kRdmaCollector{.name = "rdma", .make = MakeCollector<RdmaCollector>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

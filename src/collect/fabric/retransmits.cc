@@ -5,7 +5,7 @@
 #include "collect/fabric/tcp_sockets.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kOfHost{"walkdown_host_tcp_retransmits_total", "Segments that were sent again"};
@@ -125,4 +125,4 @@ class SocketCollector : public Collector {
 constexpr CollectorInfo kSocketCollector{
     .name = "sockets", .make = MakeCollector<SocketCollector>, .period = 5s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -18,7 +18,7 @@
 #include "formats/ruled_table.h"
 #include "formats/table.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr auto kCommands = std::to_array<std::string_view>(
@@ -123,4 +123,4 @@ class SonicCollector : public Collector {
 constexpr CollectorInfo kSonicCollector{
     .name = "sonic", .make = MakeCollector<SonicCollector>, .period = 2s, .deadline = 30s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "formats/fabric/ip_address.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // The bit of TCP_ESTABLISHED.
@@ -77,4 +77,4 @@ std::optional<int> CallerOf(const Machine& machine, std::uint16_t from_port, std
   return holder == pids.end() ? std::nullopt : std::optional(*holder);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

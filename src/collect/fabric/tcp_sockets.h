@@ -8,7 +8,7 @@
 
 #include "collect/collector.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 struct TcpSocket {
   std::string local;
@@ -27,4 +27,4 @@ std::vector<std::uint32_t> SocketsOf(const HostFs& fs, int pid);
 // The process that connected from that port to one on loopback.
 std::optional<int> CallerOf(const Machine& machine, std::uint16_t from_port, std::uint16_t to_port);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -11,7 +11,7 @@
 #include "collect/registry.h"
 #include "model/catalogue/gpu_families.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr int kSuccess = 0;
@@ -206,4 +206,4 @@ class AmdCollector : public Collector {
 constexpr CollectorInfo kAmdCollector{
     .name = "amd", .make = MakeCollector<AmdCollector>, .deadline = 30s, .drives_gpus = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

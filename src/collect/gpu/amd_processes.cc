@@ -13,7 +13,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr std::string_view kKfd = "sys/class/kfd/kfd";
@@ -63,4 +63,4 @@ void ListAmdGpuUsers(HostFs& fs, std::span<LocalGpu> gpus) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -3,7 +3,7 @@
 #include "collect/registry.h"
 #include "formats/read_source.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 class DcgmCollector : public Collector {
@@ -33,4 +33,4 @@ class DcgmCollector : public Collector {
 
 constexpr CollectorInfo kDcgmCollector{.name = "dcgm", .make = MakeCollector<DcgmCollector>, .period = 5s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

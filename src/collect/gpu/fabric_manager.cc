@@ -2,7 +2,7 @@
 #include "collect/log_tail.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kUp{"walkdown_fabric_manager_up",
@@ -36,4 +36,4 @@ class FabricManagerCollector : public Collector {
 constexpr CollectorInfo kFabricManagerCollector{
     .name = "fabric_manager", .make = MakeCollector<FabricManagerCollector>, .period = 5s, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

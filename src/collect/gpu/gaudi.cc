@@ -2,7 +2,7 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 class GaudiCollector : public Collector {
@@ -37,4 +37,4 @@ class GaudiCollector : public Collector {
 constexpr CollectorInfo kGaudiCollector{
     .name = "gaudi", .make = MakeCollector<GaudiCollector>, .period = 5s, .deadline = 30s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

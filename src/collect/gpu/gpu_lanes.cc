@@ -6,7 +6,7 @@
 
 #include "model/catalogue/gpu_families.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 void GpuLanes::Add(std::shared_ptr<GpuReader> reader) {
   const PartRef ref{.kind = RefKind::kGpu, .index = static_cast<int>(gpus_.size())};
@@ -73,4 +73,4 @@ void GpuLanes::Collect(CollectorOutput& out) {
   ReportSilence(steady, out);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -5,7 +5,7 @@
 #include "collect/collector.h"
 #include "collect/lane.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // Reads one GPU. Its facts name the GPU, from the first pass that finds out.
 class GpuReader {
@@ -47,4 +47,4 @@ class GpuLanes {
   std::vector<Gpu> gpus_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

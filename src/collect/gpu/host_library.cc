@@ -7,7 +7,7 @@
 #include "collect/gpu/vendor_library.h"
 #include "collect/host_links.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // NVIDIA's GPU Operator runs the driver in a container, and mounts that container's root on the host.
@@ -37,4 +37,4 @@ Result<void*> LoadHostLibrary(const HostFs& fs, const std::string& name) {
   return std::unexpected(failure);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -6,7 +6,7 @@
 #include "collect/gpu/nvidia_gpu.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // A rank's own GPU is the one on which it holds the most memory.
@@ -62,4 +62,4 @@ class NvidiaCollector : public Collector {
 constexpr CollectorInfo kNvidiaCollector{
     .name = "nvidia", .make = MakeCollector<NvidiaCollector>, .deadline = 30s, .drives_gpus = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

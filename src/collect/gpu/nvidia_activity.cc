@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 void NvidiaActivity::Read(NvmlDevice& device, const LabelSet& gpu, Duration steady, CollectorOutput& out) {
   // The driver refreshes its counters every 100 ms.
@@ -34,4 +34,4 @@ void NvidiaActivity::Read(NvmlDevice& device, const LabelSet& gpu, Duration stea
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -5,7 +5,7 @@
 
 #include "collect/gpu/nvml_device.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // How busy one GPU's SMs, tensor cores and graphics engine were since the last reading. NVML has this from
 // Hopper on.
@@ -19,4 +19,4 @@ class NvidiaActivity {
   std::optional<Duration> sampled_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -8,7 +8,7 @@
 #include "model/catalogue/gpu_families.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kInfo{"walkdown_gpu_info", "The GPU's model and driver"};
@@ -227,4 +227,4 @@ bool NvidiaGpu::Read(Duration steady, CollectorOutput& out) {
   return !device.lost();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -6,7 +6,7 @@
 #include "collect/gpu/nvidia_activity.h"
 #include "collect/gpu/nvlinks.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 inline constexpr Family kGpuProcessMemory{"walkdown_gpu_process_memory_bytes",
                                           "What one process holds on the GPU"};
@@ -50,4 +50,4 @@ class NvidiaGpu : public GpuReader {
   int last_xid_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "model/catalogue/gpu_families.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kBytes{"walkdown_nvlink_bytes_total", "Data on one link, in one direction"};
@@ -131,4 +131,4 @@ void Nvlinks::Read(NvmlDevice& device, const LabelSet& gpu, Duration steady, Col
   for (const auto& [quantity, signal] : kErrors) out.Add(signal, gpu, sums.at(quantity));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

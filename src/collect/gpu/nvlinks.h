@@ -6,7 +6,7 @@
 #include "collect/collector.h"
 #include "collect/gpu/nvml_device.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // The NVLinks of one GPU, read in one call.
 class Nvlinks {
@@ -43,4 +43,4 @@ class Nvlinks {
   Every discovery_{1min};
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -6,7 +6,7 @@
 
 #include "collect/gpu/vendor_library.h"
 
-namespace walkdown::nvml {
+namespace walkdown::inline collect::nvml {
 
 inline constexpr int kSuccess = 0;
 inline constexpr int kInvalidArgument = 2;
@@ -181,4 +181,4 @@ struct Library {
   Call<GpmQuery*> compare_samples{loaded, "nvmlGpmMetricsGet"};
 };
 
-}  // namespace walkdown::nvml
+}  // namespace walkdown::inline collect::nvml

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 Error NvmlError(int status, const char* function) {
   switch (status) {
@@ -74,4 +74,4 @@ std::optional<PciAddress> AddressOf(const std::optional<nvml::PciInfo>& pci) {
   return ParsePciAddress(text.substr(0, text.find('\0')));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

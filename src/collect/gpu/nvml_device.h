@@ -7,7 +7,7 @@
 #include "collect/gpu/nvml.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 Error NvmlError(int status, const char* function);
 
@@ -55,4 +55,4 @@ std::optional<double> ValueOf(const nvml::Field& field);
 
 std::optional<PciAddress> AddressOf(const std::optional<nvml::PciInfo>& pci);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

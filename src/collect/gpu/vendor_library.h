@@ -6,7 +6,7 @@
 
 #include <initializer_list>
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // Null when none of them loads.
 inline void* LoadLibrary(std::initializer_list<const char*> names) {
@@ -32,4 +32,4 @@ struct VendorCall {
   Function* function;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

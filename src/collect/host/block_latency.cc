@@ -12,7 +12,7 @@
 #include "collect/registry.h"
 #include "model/catalogue/latency_bucket.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // The compiled program. cmake/bpf.cmake writes it.
 extern const std::string_view kBlockLatencyObject;
@@ -156,4 +156,4 @@ class BlockLatencyCollector : public Collector {
 constexpr CollectorInfo kBlockLatencyCollector{.name = "block_latency",
                                                .make = MakeCollector<BlockLatencyCollector>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -7,7 +7,7 @@
 #include "collect/registry.h"
 #include "model/observations/placement.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 struct CgroupFile {
@@ -87,4 +87,4 @@ class CgroupCollector : public Collector {
 constexpr CollectorInfo kCgroupCollector{
     .name = "cgroups", .make = MakeCollector<CgroupCollector>, .period = 5s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

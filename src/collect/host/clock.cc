@@ -9,7 +9,7 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kSourceOffset{"walkdown_clock_source_offset_seconds", "The offset that one source reports"};
@@ -87,4 +87,4 @@ class ClockCollector : public Collector {
 constexpr CollectorInfo kClockCollector{
     .name = "clock", .make = MakeCollector<ClockCollector>, .period = 15s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -8,7 +8,7 @@
 #include "collect/host/storage_families.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kInFlight{"walkdown_storage_requests_in_flight", "The queue depth at this moment"};
@@ -63,4 +63,4 @@ class DiskCollector : public Collector {
 
 constexpr CollectorInfo kDiskCollector{.name = "disks", .make = MakeCollector<DiskCollector>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kCpu{"walkdown_host_cpu_seconds_total", "Time of all CPUs together, by mode"};
@@ -96,4 +96,4 @@ class HostCollector : public Collector {
 
 constexpr CollectorInfo kHostCollector{.name = "host", .make = MakeCollector<HostCollector>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

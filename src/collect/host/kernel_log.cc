@@ -14,7 +14,7 @@
 #include "collect/registry.h"
 #include "formats/log_stream.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kLines{"walkdown_kernel_log_lines_total", "Lines that were read since the agent started"};
@@ -132,4 +132,4 @@ class KernelLogCollector : public Collector {
 constexpr CollectorInfo kKernelLogCollector{
     .name = "kernel_log", .make = MakeCollector<KernelLogCollector>, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

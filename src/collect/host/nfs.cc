@@ -9,7 +9,7 @@
 #include "collect/host/storage_families.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kTimeouts{"walkdown_nfs_timeouts_total", "Reads and writes that timed out"};
@@ -63,4 +63,4 @@ class NfsCollector : public Collector {
 
 constexpr CollectorInfo kNfsCollector{.name = "nfs", .make = MakeCollector<NfsCollector>, .period = 2s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

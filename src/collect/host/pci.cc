@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 class PciCollector : public Collector {
@@ -46,4 +46,4 @@ class PciCollector : public Collector {
 
 constexpr CollectorInfo kPciCollector{.name = "pci", .make = MakeCollector<PciCollector>, .period = 10s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

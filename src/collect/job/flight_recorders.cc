@@ -13,7 +13,7 @@
 #include "model/observations/jobs_output.h"
 #include "model/observations/placement.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // A full buffer of 2,000 entries with their stacks takes a few megabytes.
@@ -136,4 +136,4 @@ constexpr CollectorInfo kFlightRecorderCollector{.name = "flight_recorders",
                                                  .period = 2s,
                                                  .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

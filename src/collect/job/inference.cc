@@ -8,7 +8,7 @@
 #include "formats/metrics/exposition.h"
 #include "model/catalogue/gpu_families.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kPromptTokens{"walkdown_inference_prompt_tokens_total", "Tokens of input"};
@@ -136,4 +136,4 @@ class InferenceCollector : public Collector {
 constexpr CollectorInfo kInferenceCollector{
     .name = "inference", .make = MakeCollector<InferenceCollector>, .period = 5s};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

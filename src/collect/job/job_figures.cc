@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kCollectives{"walkdown_collectives_total", "Collective operations that the rank has ended"};
@@ -22,7 +22,7 @@ constexpr Duration kForgetAfter = 5min;
 constexpr std::size_t kMostReadings = 4096;
 
 // The newest stays, since a step may outlast the window.
-void Trim(auto& readings, Time now) {
+void DropOldReadings(auto& readings, Time now) {
   while (readings.size() > kMostReadings || (readings.size() > 1 && now - readings.front().time > kWindow))
     readings.pop_front();
 }
@@ -75,7 +75,7 @@ void JobFigures::AddTo(CollectorOutput& out) {
   for (auto& [context, figures] : figures_) {
     const LabelSet labels = LabelSet().With(context);
     for (auto* const readings : {&figures.bytes, &figures.seconds, &figures.mfu, &figures.gradient_norms})
-      Trim(*readings, out.time);
+      DropOldReadings(*readings, out.time);
     if (figures.collectives > 0) {
       out.Add(kCollectives, labels, figures.collectives);
       out.Add(kCollectiveTime, labels, figures.collective_seconds);
@@ -93,4 +93,4 @@ void JobFigures::AddTo(CollectorOutput& out) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

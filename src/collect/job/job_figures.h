@@ -7,7 +7,7 @@
 #include "collect/log_tail.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 class JobFigures {
  public:
@@ -41,4 +41,4 @@ class JobFigures {
   std::map<JobContext, Figures> figures_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

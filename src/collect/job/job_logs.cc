@@ -12,7 +12,7 @@
 #include "model/observations/placement.h"
 #include "model/observations/scheduling.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr Family kFollowed{"walkdown_agent_followed_logs", "Logs of jobs that are being followed"};
@@ -166,4 +166,4 @@ class JobLogCollector : public Collector {
 constexpr CollectorInfo kJobLogCollector{
     .name = "job_logs", .make = MakeCollector<JobLogCollector>, .period = 2s, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -18,7 +18,7 @@
 #include "formats/stream/protobuf.h"
 #include "net/grpc_client.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 constexpr std::string_view kSocket = "var/lib/kubelet/pod-resources/kubelet.sock";
@@ -126,4 +126,4 @@ void IdentifyDeviceFiles(HostFs& fs, std::vector<GpuGrant>& grants) {
 constexpr CollectorInfo kKubeletCollector{
     .name = "kubelet", .make = MakeCollector<KubeletCollector>, .period = 10s, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "model/observations/node_facts.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // The GPUs that a ListPodResourcesResponse grants.
 Result<NodeFacts> ReadPodResources(std::string_view answer);
@@ -15,4 +15,4 @@ Result<NodeFacts> ReadPodResources(std::string_view answer);
 // GPU's index, and on many hosts the two differ.
 void IdentifyDeviceFiles(HostFs& fs, std::vector<GpuGrant>& grants);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

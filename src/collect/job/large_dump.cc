@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 using DumpValue = nlohmann::json;
@@ -262,4 +262,4 @@ Result<ShortenedDump> ShortenDump(const std::string& path) try {
   return Failure(ErrorKind::kTooLarge, "it holds too much besides its operations");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

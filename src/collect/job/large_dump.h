@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 // A flight-recorder dump with what shows where its rank is stuck: its groups, their progress, the unfinished
 // operations and the last finished one of each group.
@@ -18,4 +18,4 @@ struct ShortenedDump {
 // much.
 Result<ShortenedDump> ShortenDump(const std::string& path);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -10,7 +10,7 @@
 #include "collect/host_links.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 struct Variable {
@@ -221,4 +221,4 @@ void NameContainer(const HostFs& fs, const std::string& container_id, JobContext
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -7,7 +7,7 @@
 #include "base/host_fs.h"
 #include "model/observations/node_facts.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 
 struct ProcessReading {
   LocalProcess process;  // With no name when it has ended.
@@ -21,4 +21,4 @@ ProcessReading ReadProcess(HostFs& fs, int pid, const std::map<std::string, std:
 // Adds the names of the pod and the container, which the kubelet gives to the container's log.
 void NameContainer(const HostFs& fs, const std::string& container_id, JobContext& context);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

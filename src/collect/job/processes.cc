@@ -7,7 +7,7 @@
 #include "collect/job/process_context.h"
 #include "collect/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline collect {
 namespace {
 
 // A new process may not have called exec yet, and an old number may have been given to another.
@@ -99,4 +99,4 @@ class ProcessCollector : public Collector {
 constexpr CollectorInfo kProcessCollector{
     .name = "processes", .make = MakeCollector<ProcessCollector>, .period = 2s, .watches = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline collect

@@ -7,7 +7,7 @@
 #include "diagnose/arbitrate/jobs_word.h"
 #include "diagnose/arbitrate/timing.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Why it cannot have hurt the work, whatever its time.
@@ -177,4 +177,4 @@ std::vector<Ruling> Arbitrate(const RuleInput& input, const Judgements& judgemen
   return rulings;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

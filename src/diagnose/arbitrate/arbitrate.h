@@ -6,9 +6,9 @@
 #include "diagnose/arbitrate/ruling.h"
 #include "diagnose/catalogue.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Root causes first, then warnings, then what is dismissed. The order of the suspects does not matter.
 std::vector<Ruling> Arbitrate(const RuleInput& input, const Judgements& judgements);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // A part with what stands in for it: a link's ends, an NVLink's GPU, and a rank's GPU and NICs.
@@ -198,4 +198,4 @@ void DismissConsequences(const RuleInput& input, std::vector<Ruling>& rulings) {
   Consequences(input, rulings).Dismiss();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

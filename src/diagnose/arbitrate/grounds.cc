@@ -9,7 +9,7 @@
 #include "diagnose/arbitrate/timing.h"
 #include "diagnose/significance.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Costs are generous upper bounds.
@@ -250,4 +250,4 @@ void WeighRivals(const RuleInput& input, std::vector<Ruling>& rulings) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 #include "diagnose/arbitrate/ruling.h"
 #include "diagnose/catalogue.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // What the timings say about the suspect's place: its host or rank is late, or transfers through it are slow.
 const Late* Localised(const RuleInput& input, const Suspect& suspect);
@@ -23,4 +23,4 @@ std::optional<Reason> Objection(const Ruling& ruling);
 // A suspect that only fits the time gives way to one that is shown to make the slowdown.
 void WeighRivals(const RuleInput& input, std::vector<Ruling>& rulings);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

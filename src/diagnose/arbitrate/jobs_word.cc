@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 void Overrule(Ruling& ruling, Role role, Reason why) {
@@ -87,4 +87,4 @@ void WeighJobsWord(const RuleInput& input, const Judgements& judgements, std::ve
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 bool Ruling::Holds(Aspect aspect) const {
   return std::ranges::any_of(grounds, [&](const Ground& one) { return one.aspect == aspect && one.holds; });
@@ -63,4 +63,4 @@ std::string Ruling::Why() const {
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

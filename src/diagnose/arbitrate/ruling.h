@@ -5,7 +5,7 @@
 
 #include "diagnose/suspect.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 enum class Reason : std::uint8_t {
   // Of a root cause.
@@ -59,4 +59,4 @@ struct Ruling {
   std::string Why() const;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Unsynchronised clocks in public incidents were up to 15 minutes apart.
@@ -112,4 +112,4 @@ Ground GroundOfTime(const RuleInput& input, const Suspect& suspect, Time symptom
   return {Aspect::kTime, true, nearness};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

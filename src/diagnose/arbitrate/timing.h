@@ -5,7 +5,7 @@
 
 #include "diagnose/catalogue.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 bool FitsStop(const RuleInput& input, const Suspect& suspect);
 // A GPU or a host of the job says that it failed, just as the job stopped.
@@ -20,4 +20,4 @@ bool BeganAfterTheEnd(const RuleInput& input, const Suspect& suspect);
 // How near it began to `symptom_onset`, and whether the clocks are good enough for that to count.
 Ground GroundOfTime(const RuleInput& input, const Suspect& suspect, Time symptom_onset);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include "base/statistics.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr std::size_t kFewestGpus = 4;
@@ -54,4 +54,4 @@ Duties MeasureWork(const Evidence& evidence, const Symptom& symptom, Time first_
   return work.by_gpu.empty() ? MeasureDuties(evidence, symptom, first_shift, slow, Signal::kGpuPower) : work;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct Duty {
   double before = 0;
@@ -34,4 +34,4 @@ Duties MeasureDuties(const Evidence& evidence, const Symptom& symptom, Time firs
 // The same, by the best sign of work that the GPUs have.
 Duties MeasureWork(const Evidence& evidence, const Symptom& symptom, Time first_shift, const Interval& slow);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 JobPath::JobPath(const Evidence& evidence, std::optional<Time> at) : evidence_(evidence), at_(at) {
   const Graph& graph = evidence.graph;
@@ -102,4 +102,4 @@ OnPath JobPath::Holds(PartIndex part) const {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 
 #include "model/evidence/evidence.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 enum class OnPath : std::uint8_t { kNo, kMaybe, kYes };
 
@@ -34,4 +34,4 @@ class JobPath {
   mutable std::map<PartIndex, bool> faces_hosts_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

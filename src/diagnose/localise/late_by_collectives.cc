@@ -10,7 +10,7 @@
 #include "diagnose/episode.h"
 #include "diagnose/localise/lateness.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Ranks of a healthy job arrive within about 2% of a step of each other.
@@ -376,4 +376,4 @@ void LocaliseByCollectives(const Evidence& evidence, const Symptom& symptom, Lat
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -11,7 +11,7 @@
 #include "diagnose/localise/lateness.h"
 #include "diagnose/significance.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Utilisation is in whole percent.
@@ -112,4 +112,4 @@ void LocaliseByDuty(const Evidence& evidence, const Symptom& symptom, Lateness& 
   lateness.measured |= measured;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -13,7 +13,7 @@
 #include "diagnose/localise/lateness.h"
 #include "diagnose/significance.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Healthy GPUs of one model differ by up to about 3% in speed, so some rank is always a little late.
@@ -250,4 +250,4 @@ void LocaliseByTraces(const Evidence& evidence, Lateness& lateness) {
   if (late.empty()) FindTakingTurns(evidence.job->part, others, lateness);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

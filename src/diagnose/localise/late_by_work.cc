@@ -6,7 +6,7 @@
 #include "base/statistics.h"
 #include "diagnose/localise/lateness.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // ByteDance's study calls a job straggling from 10% up. Equal ranks in its traces agree within 2%.
@@ -147,4 +147,4 @@ void LocaliseByWork(const Evidence& evidence, Lateness& lateness) {
   FindMovingLateness(evidence.job->part, comparisons, lateness);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -2,7 +2,7 @@
 #include <array>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 std::string_view ToString(RankActivity activity) {
   constexpr auto kNames =
@@ -27,4 +27,4 @@ Lateness Localise(const Evidence& evidence, const Symptom& symptom) {
   return lateness;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

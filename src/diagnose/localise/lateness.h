@@ -7,7 +7,7 @@
 
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // A rank may be last by chance in fewer.
 inline constexpr std::size_t kFewestOperations = 6;
@@ -65,4 +65,4 @@ void LocaliseByDuty(const Evidence& evidence, const Symptom& symptom, Lateness& 
 
 Waiting MeasureWaiting(const Evidence& evidence, const Symptom& symptom, const Lateness& lateness);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -2,7 +2,7 @@
 
 #include "model/evidence/evidence.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Whether a sampled flow is RoCE's own traffic. Congestion notifications go in a class of their own, which is
 // DSCP 48 by default and needs no PFC.
@@ -11,4 +11,4 @@ inline bool IsRoceData(const Flow& flow) {
   return flow.packet.queue_pair && flow.packet.dscp != kNotificationDscp;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

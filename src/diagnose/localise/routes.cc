@@ -2,7 +2,7 @@
 
 #include <deque>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 std::optional<PartIndex> Routes::SwitchBehind(PartIndex end) const {
   const std::optional<PartIndex> far = graph_.FarEnd(end, at_);
@@ -35,4 +35,4 @@ std::vector<PartIndex> Routes::NextHops(PartIndex device, PartIndex nic) {
   return ports;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 
 #include "model/evidence/evidence.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // The shortest ways through the cables of one moment. Which of them a flow takes is the switch's secret.
 class Routes {
@@ -31,4 +31,4 @@ inline bool SeenAround(const Flow& flow, std::optional<Time> at) {
   return !at || flow.seen.Widened(2min).Contains(*at);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -9,7 +9,7 @@
 #include "diagnose/localise/lateness.h"
 #include "diagnose/significance.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 double QuantileOfChanges(const Duties& duties, double fraction) {
@@ -77,4 +77,4 @@ Waiting MeasureWaiting(const Evidence& evidence, const Symptom& symptom, const L
   return waiting;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -10,7 +10,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 CauseSpec GpuDiagnosticCause() {
@@ -176,4 +176,4 @@ Rule ConditionsRule() {
   return {{GpuDiagnosticCause(), HostMemoryCause(), ConfigPcieCause()}, JudgeConditions};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

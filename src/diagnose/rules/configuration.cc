@@ -7,7 +7,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kConfigTransport("config.transport");
@@ -199,4 +199,4 @@ Judgements JudgeConfiguration(const RuleInput& input) {
 
 Rule ConfigurationRule() { return {{ConfigTransportCause(), ConfigMtuCause()}, JudgeConfiguration}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

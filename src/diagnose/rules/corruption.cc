@@ -6,7 +6,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kGpuCorruption("gpu.corruption");
@@ -62,4 +62,4 @@ Judgements JudgeCorruption(const RuleInput& input) {
 
 Rule CorruptionRule() { return {{GpuCorruptionCause()}, JudgeCorruption}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 using CreditWaits = std::map<PartIndex, Episode>;
@@ -89,4 +89,4 @@ void JudgeCreditWaits(const RuleInput& input, std::map<PartIndex, Suspect>& cong
        CauseClass::kDropsPackets});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,9 +6,9 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Adds suspects of fabric.congestion by port, and a doubt where the waits lead to no port.
 void JudgeCreditWaits(const RuleInput& input, std::map<PartIndex, Suspect>& congested, Judgements& out);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

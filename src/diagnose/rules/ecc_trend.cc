@@ -4,7 +4,7 @@
 
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // One particle can flip several bits, and each is counted until it is next written.
@@ -53,4 +53,4 @@ Judgements JudgeEccTrend(const RuleInput& input) {
 
 Rule EccTrendRule() { return {{}, JudgeEccTrend}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

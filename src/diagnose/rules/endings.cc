@@ -2,7 +2,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 CauseSpec JobTimeLimitCause() {
@@ -82,4 +82,4 @@ Rule EndingsRule() {
   return {{JobTimeLimitCause(), JobPreemptedCause(), JobCancelledCause(), HostDownCause()}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -10,7 +10,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kFabricImbalance("fabric.imbalance");
@@ -279,4 +279,4 @@ Judgements JudgeFabricLoad(const RuleInput& input) {
 
 Rule FabricLoadRule() { return {{FabricImbalanceCause(), FabricCongestionCause()}, JudgeFabricLoad}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kFabricAcl("fabric.acl");
@@ -130,4 +130,4 @@ Judgements JudgeFabricPolicy(const RuleInput& input) {
 
 Rule FabricPolicyRule() { return {{FabricAclCause(), FabricMiscabledCause()}, JudgeFabricPolicy}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

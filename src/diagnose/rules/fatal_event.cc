@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // The cause that a job's own error would have.
@@ -156,4 +156,4 @@ std::optional<Point> FirstIncrease(const RuleInput& input, PartIndex part, Signa
   return rise == rates.end() ? std::nullopt : std::optional(*rise);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

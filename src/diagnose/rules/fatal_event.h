@@ -2,7 +2,7 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // 'GPU 3 on node06 logged Xid 79 at 14:03:10 UTC: ...'
 Fact Retell(const RuleInput& input, const Event& event);
@@ -24,4 +24,4 @@ void CheckedInKernelLogs(const RuleInput& input, CauseId cause, Judgements& out)
 // The first rise of a counter that only a fault moves.
 std::optional<Point> FirstIncrease(const RuleInput& input, PartIndex part, Signal signal);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -11,7 +11,7 @@
 #include "diagnose/rules/registry.h"
 #include "diagnose/symptom/shift.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kGpuThermal("gpu.thermal");
@@ -306,4 +306,4 @@ Judgements JudgeGpuClocks(const RuleInput& input) {
 
 Rule GpuClocksRule() { return {{GpuThermalCause(), GpuPowerCause()}, JudgeGpuClocks}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kGpuMemory("gpu.memory");
@@ -292,4 +292,4 @@ Rule GpuFaultsRule() {
   return {{GpuMemoryCause(), GpuLostCause(), GpuDriverCause(), JobGpuErrorCause()}, JudgeGpuFaults};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // NVIDIA's data-centre GPUs start to slow down between 83 and 87 C.
@@ -39,4 +39,4 @@ HeatSensor HeatSensorOf(const RuleInput& input, PartIndex gpu) {
           ReportsHotspot(input, gpu) ? kAmdSlowdownCelsius - kUnderSlowdownCelsius : kHotNvidiaCelsius};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -3,7 +3,7 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Memory starts to slow down at 95 C, or later.
 inline constexpr double kHotMemoryCelsius = 95;
@@ -15,4 +15,4 @@ struct HeatSensor {
 
 HeatSensor HeatSensorOf(const RuleInput& input, PartIndex gpu);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 #include "diagnose/rules/fatal_event.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 bool IsFailureOfAPart(const Event& event) {
@@ -107,4 +107,4 @@ Judgements JudgeGpuResets(const RuleInput& input) {
 
 Rule GpuResetsRule() { return {{}, JudgeGpuResets}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

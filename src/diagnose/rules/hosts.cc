@@ -8,7 +8,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kHostCpu("host.cpu");
@@ -176,4 +176,4 @@ Judgements JudgeHosts(const RuleInput& input) {
 
 Rule HostsRule() { return {{HostCpuCause(), HostOomCause(), HostClockCause()}, JudgeHosts}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

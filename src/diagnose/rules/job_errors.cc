@@ -2,7 +2,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 CauseSpec JobExceptionCause() {
@@ -57,4 +57,4 @@ CauseSpec JobCrashCause() {
 
 Rule JobErrorsRule() { return {{JobExceptionCause(), JobGpuOomCause(), JobCrashCause()}}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kRankSlow("rank.slow");
@@ -173,4 +173,4 @@ Judgements JudgeLateRanks(const RuleInput& input) {
 
 Rule LateRanksRule() { return {{RankSlowCause(), JobPausesCause(), JobImbalanceCause()}, JudgeLateRanks}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 #include "model/evidence/graph.h"
 #include "model/observations/adapter_properties.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Empty when the part has no such property.
 inline std::string_view PropertyValue(const Part& part, std::string_view name) {
@@ -24,4 +24,4 @@ inline std::string_view GpuModelOfHost(const Graph& graph, PartIndex host) {
   return on_bus;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kLinkErrors("link.errors");
@@ -175,4 +175,4 @@ Judgements JudgeLinkErrors(const RuleInput& input) {
 
 Rule LinkErrorsRule() { return {{LinkErrorsCause()}, JudgeLinkErrors}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "diagnose/rules/fatal_event.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Ports bounce while a host boots and configures them, and unused ones log "Link down" once.
@@ -139,4 +139,4 @@ std::map<PartIndex, LinkHistory> ReadLinkHistories(const RuleInput& input) {
   return histories;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

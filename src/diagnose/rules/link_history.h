@@ -7,7 +7,7 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct LinkHistory {
   std::size_t drops = 0;
@@ -21,4 +21,4 @@ struct LinkHistory {
 // drops.
 std::map<PartIndex, LinkHistory> ReadLinkHistories(const RuleInput& input);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

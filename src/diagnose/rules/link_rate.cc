@@ -9,7 +9,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kLinkDegraded("link.degraded");
@@ -203,4 +203,4 @@ Judgements JudgeLinkRates(const RuleInput& input) { return LinkRateJudge(input).
 
 Rule LinkRateRule() { return {{LinkDegradedCause()}, JudgeLinkRates}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

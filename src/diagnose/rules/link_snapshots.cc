@@ -8,7 +8,7 @@
 #include "diagnose/rules/registry.h"
 #include "model/catalogue/hardware_norms.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Each restart of either end adds a drop or two, and a port is seldom restarted this often between resets.
@@ -128,4 +128,4 @@ Judgements JudgeLinkSnapshots(const RuleInput& input) {
 
 Rule LinkSnapshotsRule() { return {{}, JudgeLinkSnapshots}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

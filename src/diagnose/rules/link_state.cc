@@ -9,7 +9,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kLinkFlap("link.flap");
@@ -273,4 +273,4 @@ Judgements JudgeLinkState(const RuleInput& input) {
 
 Rule LinkStateRule() { return {{LinkFlapCause(), LinkDownCause(), SwitchDownCause()}, JudgeLinkState}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

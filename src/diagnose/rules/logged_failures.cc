@@ -9,7 +9,7 @@
 #include "diagnose/rules/registry.h"
 #include "diagnose/symptom/origins.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Where the origins are.
@@ -170,4 +170,4 @@ Judgements JudgeLoggedFailures(const RuleInput& input) {
 
 Rule LoggedFailuresRule() { return {{}, JudgeLoggedFailures}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

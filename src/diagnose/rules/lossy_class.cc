@@ -7,7 +7,7 @@
 #include "diagnose/rules/registry.h"
 #include "model/catalogue/traffic_class.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // By NIC, for those that send no flow in a lossless priority.
@@ -60,4 +60,4 @@ Judgements JudgeLossyClass(const RuleInput& input) {
 
 Rule LossyClassRule() { return {{}, JudgeLossyClass}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

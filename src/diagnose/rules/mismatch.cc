@@ -8,7 +8,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 CauseSpec JobMismatchCause() {
@@ -113,4 +113,4 @@ Judgements JudgeMismatch(const RuleInput& input) {
 
 Rule MismatchRule() { return {{JobMismatchCause()}, JudgeMismatch}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "model/catalogue/cause.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 inline constexpr std::string_view kDcgmCounters = "dcgm-exporter's counters file";
 inline constexpr std::string_view kNodeExporterFlags = "node_exporter's flags";
@@ -37,4 +37,4 @@ inline constexpr Need kInspectorPlugin{
     "NCCL_INSPECTOR_DUMP_THREAD_INTERVAL_MICROSECONDS=500000"};
 inline constexpr Need kNeighbourTable{kFilesGiven, "lldpctl -f json"};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

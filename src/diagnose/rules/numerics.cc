@@ -4,7 +4,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 CauseSpec JobNumericsCause() {
@@ -49,4 +49,4 @@ Judgements JudgeNumerics(const RuleInput& input) {
 
 Rule NumericsRule() { return {{JobNumericsCause()}, JudgeNumerics}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // The counters leave out headers and flow control. A copy between two H100s tops out near 395 GB/s, on links
@@ -49,4 +49,4 @@ std::optional<double> NvlinkCapacity(const Evidence& evidence, PartIndex part) {
   return (one_link ? 1 : model->links) * model->bytes_per_second * kNvlinkPayloadShare;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

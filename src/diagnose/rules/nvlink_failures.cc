@@ -8,7 +8,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kNvlinkDown("nvlink.down");
@@ -237,4 +237,4 @@ Judgements JudgeNvlinkFailures(const RuleInput& input) {
 
 Rule NvlinkFailuresRule() { return {{NvlinkDownCause(), NvswitchErrorCause()}, JudgeNvlinkFailures}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

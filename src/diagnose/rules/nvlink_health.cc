@@ -10,7 +10,7 @@
 #include "diagnose/rules/nvlink_capacity.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kNvlinkDegraded("nvlink.degraded");
@@ -231,4 +231,4 @@ Judgements JudgeNvlinkHealth(const RuleInput& input) {
 
 Rule NvlinkHealthRule() { return {{NvlinkDegradedCause(), NvlinkSaturatedCause()}, JudgeNvlinkHealth}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

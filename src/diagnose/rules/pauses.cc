@@ -6,7 +6,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kNicPauseStorm("nic.pause_storm");
@@ -104,4 +104,4 @@ Judgements JudgePauses(const RuleInput& input) {
 
 Rule PausesRule() { return {{NicPauseStormCause()}, JudgePauses}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

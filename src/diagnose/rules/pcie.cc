@@ -9,7 +9,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kPcieDegraded("pcie.degraded");
@@ -158,4 +158,4 @@ Judgements JudgePcie(const RuleInput& input) {
 
 Rule PcieRule() { return {{PcieDegradedCause()}, JudgePcie}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -9,7 +9,7 @@
 #include "model/catalogue/hardware_norms.h"
 #include "model/observations/property_names.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // A baseboard holds eight GPUs or four. A container or a virtual machine is given one, two or four of them,
@@ -144,4 +144,4 @@ Judgements JudgePeerHosts(const RuleInput& input) {
 
 Rule PeerHostsRule() { return {{}, JudgePeerHosts}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 Judgements JudgeRdmaLoss(const RuleInput& input) {
@@ -37,4 +37,4 @@ Judgements JudgeRdmaLoss(const RuleInput& input) {
 
 Rule RdmaLossRule() { return {{}, JudgeRdmaLoss}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

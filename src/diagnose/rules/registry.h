@@ -5,7 +5,7 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 Rule GpuClocksRule();
 Rule GpuFaultsRule();
@@ -50,4 +50,4 @@ inline constexpr std::array kRules{
     SurroundingsRule, NumericsRule,      MismatchRule,   LoggedFailuresRule, StuckRanksRule,
     ConditionsRule,   WorkloadRule,      SilentHostsRule};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // When a host was last read before a gap, and when again.
@@ -154,4 +154,4 @@ Judgements JudgeSilentHosts(const RuleInput& input) {
 
 Rule SilentHostsRule() { return {{}, JudgeSilentHosts}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -12,7 +12,7 @@
 #include "diagnose/localise/routes.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // A data centre's TCP resends under one segment in ten thousand, and one in five hundred halves its speed.
@@ -194,4 +194,4 @@ Judgements JudgeSilentLoss(const RuleInput& input) {
 
 Rule SilentLossRule() { return {{}, JudgeSilentLoss}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -10,7 +10,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kStorageSlow("storage.slow");
@@ -206,4 +206,4 @@ Judgements JudgeStorage(const RuleInput& input) {
 
 Rule StorageRule() { return {{StorageSlowCause()}, JudgeStorage}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "diagnose/rules/registry.h"
 #include "diagnose/rules/wait_graph.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kRankStuck("rank.stuck");
@@ -190,4 +190,4 @@ Judgements JudgeStuckRanks(const RuleInput& input) {
 
 Rule StuckRanksRule() { return {{RankStuckCause()}, JudgeStuckRanks}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -2,7 +2,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 CauseSpec ConfigLimitsCause() {
@@ -112,4 +112,4 @@ Rule SurroundingsRule() {
            StorageErrorCause(), LinkUnreachableCause()}};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

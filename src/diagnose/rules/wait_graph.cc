@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 class WaitGraph {
@@ -174,4 +174,4 @@ std::map<PartIndex, Fact> FindAwaitedRanks(const std::vector<Recorder>& recorder
   return WaitGraph(recorders).Awaited();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

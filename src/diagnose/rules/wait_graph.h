@@ -7,9 +7,9 @@
 #include "diagnose/fact.h"
 #include "model/evidence/evidence.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // The ranks that others wait for and that wait for nobody themselves, each with the reason to think so.
 std::map<PartIndex, Fact> FindAwaitedRanks(const std::vector<Recorder>& recorders);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

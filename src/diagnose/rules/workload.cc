@@ -2,7 +2,7 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr CauseId kJobWorkload("job.workload");
@@ -47,4 +47,4 @@ Judgements JudgeWorkload(const RuleInput& input) {
 
 Rule WorkloadRule() { return {{JobWorkloadCause()}, JudgeWorkload}; }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

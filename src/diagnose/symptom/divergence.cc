@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // One batch may give a NaN that the next does not. Gradients also overflow whenever a loss scaler tries a
@@ -91,4 +91,4 @@ std::optional<Divergence> FindDivergence(const Evidence& evidence, bool stopped)
   return DivergenceOf(gradients, "gradient norm");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,10 +4,10 @@
 
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Whether the last steps have a loss or gradients that are no numbers. With `stopped`, no more steps will
 // come.
 std::optional<Divergence> FindDivergence(const Evidence& evidence, bool stopped);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -1,6 +1,6 @@
 #include "diagnose/symptom/error_index.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 template <typename Key>
@@ -44,4 +44,4 @@ const ProcessFailure* ErrorIndex::TransferTo(const std::string& address) const {
   return ErrorAt(by_address_, address);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include "diagnose/symptom/fatal_errors.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // Finds the job's error that goes with a part's fault, however many there are of both. Each look-up gives the
 // first, or null.
@@ -28,4 +28,4 @@ class ErrorIndex {
   std::map<std::string, const ProcessFailure*> by_address_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

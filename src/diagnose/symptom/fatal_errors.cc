@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // The other ranks may finish the step in which one failed.
@@ -143,4 +143,4 @@ FatalErrors FindFatalErrors(const Evidence& evidence, std::optional<Interval> wo
   return fatal;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 
 #include "model/evidence/evidence.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 using Errors = std::vector<const ProcessFailure*>;
 
@@ -23,4 +23,4 @@ struct FatalErrors {
 // `working` is the time for which the GPUs were busy, if they still are when their metrics end.
 FatalErrors FindFatalErrors(const Evidence& evidence, std::optional<Interval> working);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

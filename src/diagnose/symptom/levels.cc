@@ -12,7 +12,7 @@
 #include "base/statistics.h"
 #include "diagnose/significance.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // No log prints a time with more digits.
@@ -209,4 +209,4 @@ Levels FindLevels(const std::vector<double>& costs, LevelSearch search) {
   return found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // A level needs this many points on each side of a change.
 inline constexpr std::size_t kLevelPoints = 5;
@@ -48,4 +48,4 @@ struct LevelSearch {
 // `costs` are positive, and not empty.
 Levels FindLevels(const std::vector<double>& costs, LevelSearch search = {});
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 constexpr int kSigabrt = 6;
@@ -187,4 +187,4 @@ Errors HintsFor(const FatalErrors& fatal, const Evidence& evidence) {
   return hints;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

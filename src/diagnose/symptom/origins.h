@@ -2,7 +2,7 @@
 
 #include "diagnose/symptom/fatal_errors.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // The origins of the one cause that the errors give, with the one to quote first. Each message is classed
 // first, and order counts only within a class. With `hung`, the work had stood still before it was ended.
@@ -12,4 +12,4 @@ Errors ChooseOrigins(const Errors& errors, bool hung);
 // GPU".
 Errors HintsFor(const FatalErrors& fatal, const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

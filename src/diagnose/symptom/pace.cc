@@ -10,7 +10,7 @@
 #include "diagnose/symptom/shift.h"
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // At each sample time of the longest curve, the median over all of them.
@@ -142,4 +142,4 @@ void MeasureGpuWork(const Evidence& evidence, Symptom& symptom) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

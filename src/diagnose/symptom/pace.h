@@ -5,7 +5,7 @@
 
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct Activity {
   Interval busy;                // From the first to the last sample under load.
@@ -23,4 +23,4 @@ void MeasureSteps(const Evidence& evidence, const std::optional<Activity>& activ
 void MeasureServing(const Evidence& evidence, Symptom& symptom);
 void MeasureGpuWork(const Evidence& evidence, Symptom& symptom);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // A few quick steps between two like levels, as when a loss scaler skips updates, are no baseline.
@@ -74,4 +74,4 @@ std::optional<Shift> FindSlowdown(const Curve& costs, const Levels& found) {
   return change;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 #include "diagnose/symptom/levels.h"
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct Shift {
   double baseline = 0;
@@ -16,4 +16,4 @@ struct Shift {
 // `costs` rise when the work slows, and `found` are their levels.
 std::optional<Shift> FindSlowdown(const Curve& costs, const Levels& found);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

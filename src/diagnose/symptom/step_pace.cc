@@ -11,7 +11,7 @@
 #include "diagnose/symptom/shift.h"
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // The steps at the last batch size, without warm-up, checkpoints and evaluation.
@@ -182,4 +182,4 @@ void MeasureSteps(const Evidence& evidence, const std::optional<Activity>& activ
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

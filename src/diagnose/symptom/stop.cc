@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "diagnose/symptom/origins.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // The watchdog speaks only after its timeout, so the wait began that much earlier.
@@ -132,4 +132,4 @@ void FindStop(const Evidence& evidence, const std::optional<Activity>& activity,
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 #include "diagnose/symptom/divergence.h"
 #include "diagnose/symptom/stop.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 std::vector<PartIndex> WorkingGpus(const Evidence& evidence) {
   if (const std::optional<PartIndex> host = evidence.job ? std::nullopt : FocusHost(evidence))
@@ -43,4 +43,4 @@ Symptom FindSymptom(const Evidence& evidence) {
   return symptom;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

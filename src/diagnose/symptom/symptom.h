@@ -10,7 +10,7 @@
 #include "model/evidence/evidence.h"
 #include "model/evidence/series.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 enum class Course : std::uint8_t { kSteady, kCreeps, kComesAndGoes };
 
@@ -68,4 +68,4 @@ Symptom FindSymptom(const Evidence& evidence);
 // The GPUs that do the work: the job's, or with no job known, all.
 std::vector<PartIndex> WorkingGpus(const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "diagnose/verdict/coverage.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Where noise cannot be measured: runs on different healthy hosts differ by a few percent.
@@ -167,4 +167,4 @@ std::vector<Change> ChangesSince(RunProfile before, RunProfile after, const Evid
   return changes;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -8,7 +8,7 @@
 #include "model/verdict/verdict.h"
 
 // A comparison with peers is blind to what they all share. A good run is not.
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // By step time, or by nccl-tests. Empty unless the two runs are of one size and this one is clearly slower.
 std::optional<Slowdown> BehindBaseline(const RunProfile& before, const RunProfile& after);
@@ -19,4 +19,4 @@ Judgements JudgeSharedFaults(const RuleInput& input, const RunProfile& before, c
 // Only what both runs show is compared. `evidence` is that of the later run.
 std::vector<Change> ChangesSince(RunProfile before, RunProfile after, const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

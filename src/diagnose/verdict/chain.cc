@@ -8,7 +8,7 @@
 #include "diagnose/localise/roce_flows.h"
 #include "model/catalogue/traffic_class.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 std::string InBrackets(std::vector<std::string> details) {
@@ -221,4 +221,4 @@ Chain WholeChain(const Evidence& evidence, PartIndex part, std::optional<Time> a
   return walker.Take();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -4,7 +4,7 @@
 
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct Chain {
   std::vector<Hop> hops;
@@ -17,4 +17,4 @@ Chain WalkDown(const RuleInput& input, const Suspect& suspect);
 // Everything above and below a part at that time: rank, GPU, NIC, port, link, and the NIC's queue.
 Chain WholeChain(const Evidence& evidence, PartIndex part, std::optional<Time> at, bool with_ranks);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -7,7 +7,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 std::string PartCounts(const Graph& graph, const std::set<PartIndex>& parts) {
@@ -131,4 +131,4 @@ void AccountForCauses(const RuleInput& input, const Judgements& judgements,
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

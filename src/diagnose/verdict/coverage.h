@@ -5,7 +5,7 @@
 
 #include "diagnose/arbitrate/arbitrate.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // The job's hosts; with no job, or none of its hosts known, all.
 std::vector<PartIndex> HostsInScope(const Evidence& evidence);
@@ -18,4 +18,4 @@ std::vector<std::string> BlindHosts(const Evidence& evidence);
 void AccountForCauses(const RuleInput& input, const Judgements& judgements,
                       const std::vector<Ruling>& rulings, Verdict& verdict);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

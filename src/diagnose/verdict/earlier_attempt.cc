@@ -4,7 +4,7 @@
 
 #include "diagnose/catalogue.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Slurm waits five minutes for a silent node, and the other ranks wait ten for a silent peer.
@@ -50,4 +50,4 @@ const Suspect* FaultThatEnded(const RuleInput& input, const std::vector<Ruling>&
   return first;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

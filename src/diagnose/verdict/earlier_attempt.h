@@ -6,7 +6,7 @@
 #include "diagnose/arbitrate/ruling.h"
 #include "diagnose/rule.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 // When a fault must have begun to have ended the attempt. Empty when the scheduler does not say that it ended
 // badly, or ended it for a reason of its own.
@@ -17,4 +17,4 @@ std::optional<Interval> LastMinutesOf(const OtherAttempt& attempt);
 const Suspect* FaultThatEnded(const RuleInput& input, const std::vector<Ruling>& rulings, const Job& job,
                               const OtherAttempt& attempt);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

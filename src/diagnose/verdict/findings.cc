@@ -7,7 +7,7 @@
 #include "diagnose/verdict/chain.h"
 #include "model/observations/jobs_output.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 Citation Cited(const Evidence& evidence, const Fact& fact) {
@@ -176,4 +176,4 @@ void AddFindings(const RuleInput& input, const std::vector<Ruling>& rulings, Ver
   AssignHosts(input, rulings, verdict);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

@@ -5,7 +5,7 @@
 #include "base/host_list.h"
 #include "diagnose/verdict/coverage.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 // Each is empty when what it would ask for was given.
@@ -127,4 +127,4 @@ std::optional<NextStep> FindNextStep(const RuleInput& input, const std::vector<s
   return step == wanted.end() ? std::nullopt : *step;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

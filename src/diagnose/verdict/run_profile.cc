@@ -9,7 +9,7 @@
 #include "diagnose/localise/job_path.h"
 #include "diagnose/symptom/symptom.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 class Profiler {
@@ -145,4 +145,4 @@ class Profiler {
 
 RunProfile ProfileOf(const Evidence& evidence) { return Profiler(evidence).Take(); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

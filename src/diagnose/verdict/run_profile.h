@@ -8,7 +8,7 @@
 #include "model/evidence/evidence.h"
 
 // A run in the terms that can be compared with another run, which may have had other hosts.
-namespace walkdown {
+namespace walkdown::inline diagnose {
 
 struct Measure {
   double value = 0;
@@ -33,4 +33,4 @@ struct RunProfile {
 
 RunProfile ProfileOf(const Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

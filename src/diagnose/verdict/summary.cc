@@ -11,7 +11,7 @@
 #include "diagnose/verdict/earlier_attempt.h"
 #include "diagnose/verdict/next_step.h"
 
-namespace walkdown {
+namespace walkdown::inline diagnose {
 namespace {
 
 std::string Capitalised(std::string text) {
@@ -209,4 +209,4 @@ void Conclude(const RuleInput& input, const std::vector<Ruling>& rulings, const 
   if (job) TellAttempts(input, rulings, *job, verdict);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline diagnose

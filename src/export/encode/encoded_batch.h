@@ -7,7 +7,7 @@
 
 #include "export/labels/enricher.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // The numbers of these are stored, so a new one goes last.
 enum class BatchKind : std::uint8_t {
@@ -47,4 +47,4 @@ class Packer {
   virtual void Take(Time now, std::vector<EncodedBatch>& into) = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

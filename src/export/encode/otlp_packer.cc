@@ -13,7 +13,7 @@
 #include "wire/compression.h"
 #include "wire/otlp_attributes.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 using protozero::pbf_reader;
@@ -233,4 +233,4 @@ Result<EncodedBatch> WithContext(BatchKind kind, std::string_view request, const
   return EncodedBatch{kind, Gzip(enriched), items};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

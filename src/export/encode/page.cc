@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 void AppendValue(double value, std::string& page) {
@@ -77,4 +77,4 @@ std::string MetricsPage::Render(std::vector<const Measurement*> measurements,
   return page;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -6,7 +6,7 @@
 
 #include "export/labels/enricher.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // What a histogram's series adds to its family's name. The last bucket is the count too.
 std::string_view SuffixOf(const Measurement& measurement);
@@ -24,4 +24,4 @@ class MetricsPage {
   std::size_t last_size_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

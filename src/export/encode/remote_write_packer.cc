@@ -7,7 +7,7 @@
 #include "wire/compression.h"
 #include "wire/sample_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 class RemoteWritePacker : public Packer {
@@ -82,4 +82,4 @@ class RemoteWritePacker : public Packer {
 
 std::unique_ptr<Packer> MakeRemoteWritePacker() { return std::make_unique<RemoteWritePacker>(); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -14,7 +14,7 @@
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // For each depth of a request, the numbers of the fields that hold its repeated parts.
@@ -158,4 +158,4 @@ std::optional<std::pair<EncodedBatch, EncodedBatch>> SplitBatch(const EncodedBat
                                                         : SplitProtobuf(encoded_batch);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

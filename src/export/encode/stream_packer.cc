@@ -11,7 +11,7 @@
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // For a server that has started afresh.
@@ -200,4 +200,4 @@ std::unique_ptr<Packer> MakeStreamPacker(std::string run, std::function<std::opt
   return std::make_unique<StreamPacker>(std::move(run), std::move(ahead), std::move(thinning));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -7,7 +7,7 @@
 
 #include "export/encode/encoded_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 struct StreamThinning {
   Duration interval{};               // Zero sends every sample.
@@ -22,4 +22,4 @@ std::uint64_t ItemsIn(const Observations& source);
 std::unique_ptr<Packer> MakeStreamPacker(std::string run, std::function<std::optional<Duration>()> ahead,
                                          StreamThinning thinning = {});
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/observations/placement.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 Enricher::Enricher(std::string hostname, bool is_switch, std::shared_ptr<const NodeFacts> node)
     : hostname_(std::move(hostname)), is_switch_(is_switch), node_(std::move(node)) {
@@ -59,4 +59,4 @@ std::string_view AttributeName(std::string_view label) {
   return key == ContextKeys().end() ? label : key->attribute;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

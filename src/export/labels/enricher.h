@@ -6,7 +6,7 @@
 
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // Gives a series the labels that its collector could not know: the host, the work on a GPU, and the far end
 // of a NIC's cable.
@@ -36,4 +36,4 @@ using SharedEnricher = std::shared_ptr<const Enricher>;
 // The name that a label has in OTLP.
 std::string_view AttributeName(std::string_view label);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

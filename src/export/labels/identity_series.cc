@@ -2,7 +2,7 @@
 
 #include "model/observations/placement.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 constexpr Family kRank{"walkdown_rank_info", "A rank's GPU, its NIC, and the switch port at the far end"};
@@ -35,4 +35,4 @@ std::vector<Measurement> IdentitySeries(const NodeFacts& node) {
   return std::move(out.measurements);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

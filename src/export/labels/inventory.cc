@@ -6,7 +6,7 @@
 #include "formats/parser.h"
 #include "model/observations/placement.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 SourceReport ReportOf(std::string path) {
@@ -68,4 +68,4 @@ std::vector<Observations> RanksOf(const NodeFacts& node) {
   return sources;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

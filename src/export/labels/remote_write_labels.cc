@@ -10,7 +10,7 @@
 #include "wire/compression.h"
 #include "wire/sample_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 struct AddedLabel {
@@ -123,4 +123,4 @@ Result<std::vector<EncodedBatch>> WithNodeLabels(std::string_view request, const
   return encoded_batches;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

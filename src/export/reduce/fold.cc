@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // A double holds no more bits than this exactly.
@@ -37,4 +37,4 @@ Sample Fold::Take(Summary summary, std::size_t moments) {
   return {held_.milliseconds, held_.value / static_cast<double>(moments == 0 ? count : moments)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

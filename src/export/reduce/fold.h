@@ -5,7 +5,7 @@
 #include "model/catalogue/signal.h"
 #include "wire/sample_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // The one sample that stands for several. It is timed at the newest, and a counter keeps that one's value.
 class Fold {
@@ -20,4 +20,4 @@ class Fold {
   std::uint32_t count_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

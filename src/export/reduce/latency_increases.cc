@@ -2,7 +2,7 @@
 
 #include "model/observations/node_facts.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 std::string JobIn(const LabelSet& labels) {
@@ -34,4 +34,4 @@ void LatencyIncreases::Observe(const CollectorOutput& collected) {
   if (!current.empty()) last_ = std::move(current);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

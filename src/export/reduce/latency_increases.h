@@ -8,7 +8,7 @@
 #include "model/catalogue/latency_bucket.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // The server gets what each bucket gained, by disk and by job. Most gain nothing, and so cost it no series.
 class LatencyIncreases {
@@ -24,4 +24,4 @@ class LatencyIncreases {
   Counts gained_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

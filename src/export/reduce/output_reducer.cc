@@ -6,7 +6,7 @@
 #include "export/encode/page.h"
 #include "model/catalogue/latency_bucket.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // A host with eight GPUs has some two thousand.
@@ -82,4 +82,4 @@ std::optional<CollectorOutput> OutputReducer::Take(Time now, Duration steady, bo
   return CollectorOutput{.time = now, .measurements = Measurements(taken)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

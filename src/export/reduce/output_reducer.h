@@ -6,7 +6,7 @@
 #include "export/labels/enricher.h"
 #include "export/reduce/reducer_report.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // Puts the agent's measurements through a Reducer. Times are steady ones, so a step of the clock loses
 // nothing.
@@ -40,4 +40,4 @@ class OutputReducer {
   std::optional<std::int64_t> window_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // An info series with those labels of another by which PromQL would join the two.
@@ -57,4 +57,4 @@ Pruned Prune(const Labels& labels, const Cardinality& settings) {
   return pruned;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

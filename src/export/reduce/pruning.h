@@ -6,7 +6,7 @@
 #include "config/cardinality.h"
 #include "formats/metrics/labels.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 struct Pruned {
   Labels kept;
@@ -19,4 +19,4 @@ Pruned Prune(const Labels& labels, const Cardinality& settings);
 // The same on every host, and in every release.
 std::string HashedValue(std::string_view value, std::uint64_t buckets);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -8,7 +8,7 @@
 
 #include "export/reduce/pruning.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // The series of one scrape may come in several requests, which Prometheus sends within five seconds.
@@ -233,4 +233,4 @@ std::vector<std::pair<std::string, std::uint64_t>> MostShed(const Reducer::Repor
   return shed;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -10,7 +10,7 @@
 #include "export/reduce/fold.h"
 #include "export/reduce/series_budget.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // Makes fewer series and fewer samples of those that pass through it. One thread at a time may call.
 class Reducer {
@@ -89,4 +89,4 @@ class Reducer {
 // The ten metrics that lost the most series, and then the rest under the name "other".
 std::vector<std::pair<std::string, std::uint64_t>> MostShed(const Reducer::Report& report);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 void DescribeReduction(const Reducer::Report& report, CollectorOutput& out) {
   static constexpr Family kExportedSeries{"walkdown_export_series", "Series that are exported"};
@@ -29,4 +29,4 @@ void ShedNotice::Follow(const Reducer::Report& report, const Log& log) {
                    : "cardinality.budget sheds series: " + Join(told, ", "));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

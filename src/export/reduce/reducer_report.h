@@ -4,7 +4,7 @@
 #include "export/reduce/reducer.h"
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // As metrics.
 void DescribeReduction(const Reducer::Report& report, CollectorOutput& out);
@@ -18,4 +18,4 @@ class ShedNotice {
   bool shedding_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 void ShareBudget(std::uint64_t budget, std::span<Demand*> demands) {
   std::ranges::sort(demands, {},
@@ -15,4 +15,4 @@ void ShareBudget(std::uint64_t budget, std::span<Demand*> demands) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

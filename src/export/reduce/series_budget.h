@@ -6,7 +6,7 @@
 
 #include "model/catalogue/metric_nature.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // What one metric, or one histogram with all its series, asks of a budget.
 struct Demand {
@@ -21,4 +21,4 @@ struct Demand {
 // any.
 void ShareBudget(std::uint64_t budget, std::span<Demand*> demands);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

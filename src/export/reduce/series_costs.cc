@@ -6,7 +6,7 @@
 
 #include "export/reduce/reducer.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 struct LabelTally {
@@ -81,4 +81,4 @@ SeriesCosts CostsOf(const SampleBatch& scrape, Duration interval,
   return costs;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -7,7 +7,7 @@
 #include "wire/sample_batch.h"
 
 // What one scrape's series cost, and what fewer of them would.
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 struct SeriesCosts {
   struct OfLabel {
@@ -35,4 +35,4 @@ struct SeriesCosts {
 SeriesCosts CostsOf(const SampleBatch& scrape, Duration interval,
                     std::span<const CardinalityPreset> candidates);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

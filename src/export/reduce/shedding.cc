@@ -7,7 +7,7 @@
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // True when nothing is left of it.
@@ -60,4 +60,4 @@ std::optional<EncodedBatch> LeftOf(const EncodedBatch& encoded_batch, Shed shed)
              : encoded_batch;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

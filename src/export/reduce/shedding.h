@@ -4,7 +4,7 @@
 
 #include "export/encode/encoded_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // What a full spool gives up, in order. Each takes in those before it.
 enum class Shed : std::uint8_t {
@@ -17,4 +17,4 @@ enum class Shed : std::uint8_t {
 // What is left of the batch. Empty when nothing is.
 std::optional<EncodedBatch> LeftOf(const EncodedBatch& encoded_batch, Shed shed);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

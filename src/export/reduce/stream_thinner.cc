@@ -5,7 +5,7 @@
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 constexpr Duration kKeptInFull = 10min;
@@ -94,4 +94,4 @@ std::vector<PackedSamples> StreamThinner::Pass(Observations samples, Time now, b
   return sources;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -9,7 +9,7 @@
 #include "export/reduce/fold.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 struct PackedSamples {
   std::string source;  // As the stream encodes one. Empty with no samples.
@@ -49,4 +49,4 @@ class StreamThinner {
   std::deque<std::pair<Time, PackedSamples>> unsent_;  // Compressed.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -15,7 +15,7 @@
 #include "wire/compression.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 constexpr Family kSent{"walkdown_agent_sent_items_total",
@@ -252,4 +252,4 @@ std::vector<std::string> Outbox::Troubles() const {
   return troubles;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

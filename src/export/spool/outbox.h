@@ -9,7 +9,7 @@
 
 #include "export/spool/sender.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // Everything between an output and its destinations: packers, the spool, and a thread for each sender.
 class Outbox {
@@ -61,4 +61,4 @@ class Outbox {
   std::vector<std::thread> threads_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -11,7 +11,7 @@
 #include "formats/tree.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 constexpr Duration kFirstPause = 500ms;
@@ -208,4 +208,4 @@ Sender::Status Sender::status() const {
   return status_;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -9,7 +9,7 @@
 #include "config/agent_config.h"
 #include "export/spool/spool.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 bool Takes(Protocol protocol, BatchKind kind);
 
@@ -61,4 +61,4 @@ class Sender {
   Status status_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 // A reader loads the rest of its segment for each frame, so segments are small.
@@ -277,4 +277,4 @@ Spool::Status Spool::status() const {
   return status;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -12,7 +12,7 @@
 #include "export/reduce/shedding.h"
 #include "export/spool/spool_frame.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 // Holds batches in order until each of its readers has sent them, and sheds samples first when it is full.
 // While its folder cannot be written, or with none, it holds a little in memory. Any thread may call.
@@ -97,4 +97,4 @@ class Spool {
   std::string trouble_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

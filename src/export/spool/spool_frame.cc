@@ -6,7 +6,7 @@
 
 #include "formats/stream/protobuf.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 namespace {
 
 using protozero::pbf_reader;
@@ -97,4 +97,4 @@ std::optional<Frame> TakeFrame(std::string_view& bytes, std::uint64_t& damaged) 
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

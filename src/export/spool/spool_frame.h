@@ -13,7 +13,7 @@
 
 #include "export/encode/encoded_batch.h"
 
-namespace walkdown {
+namespace walkdown::inline exporting {
 
 inline constexpr std::string_view kSpoolHeader = "walkdown.spool/1\n";
 
@@ -30,4 +30,4 @@ std::string EncodeFrame(std::span<const EncodedBatch> encoded_batches, const Che
 // The first whole frame, which it removes with all before it. What it passed over is added to `damaged`.
 std::optional<Frame> TakeFrame(std::string_view& bytes, std::uint64_t& damaged);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline exporting

@@ -14,7 +14,7 @@
 #include "formats/tree.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // A drop and the return are two changes.
@@ -122,4 +122,4 @@ bool ClaimsEapi(std::string_view head) {
 const TextFormat kAristaInterfaces{.name = "arista-interfaces", .make = MakeParser<InterfacesParser>};
 const TextFormat kAristaJson{"arista-json", ClaimsEapi, MakeParser<EapiParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Reads fields in network order. Past the end it gives zeros and remembers, so callers check once.
 class BigEndian {
@@ -52,4 +52,4 @@ class BigEndian {
   bool ok_ = true;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

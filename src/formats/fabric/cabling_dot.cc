@@ -6,7 +6,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class CablingDotParser : public Parser {
@@ -70,4 +70,4 @@ bool ClaimsCablingDot(std::string_view head) {
 
 const TextFormat kCablingDot{"cabling-dot", ClaimsCablingDot, MakeParser<CablingDotParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

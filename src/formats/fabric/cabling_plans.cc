@@ -13,7 +13,7 @@
 #include "formats/table.h"
 #include "formats/whole_document.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Device and port of one end, then of the other.
@@ -132,4 +132,4 @@ bool ClaimsCablingCsv(std::string_view head) {
 const TextFormat kContainerlab{"containerlab", ClaimsContainerlab, MakeParser<ContainerlabParser>};
 const TextFormat kCablingCsv{"cabling-csv", ClaimsCablingCsv, MakeParser<CablingCsvParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/registry.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::optional<Signal> OpticalSignal(const std::string& key) {
@@ -56,4 +56,4 @@ class EthtoolModuleParser : public Parser {
 
 const TextFormat kEthtoolModule{.name = "ethtool-m", .make = MakeParser<EthtoolModuleParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -14,7 +14,7 @@
 #include "formats/fabric/pasted_line.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // A slower port is for management, and carries no job.
@@ -121,4 +121,4 @@ class EthtoolSettingsParser : public Parser {
 
 const TextFormat kEthtoolSettings{.name = "ethtool", .make = MakeParser<EthtoolSettingsParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

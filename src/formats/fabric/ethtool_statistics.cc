@@ -16,7 +16,7 @@
 #include "formats/registry.h"
 #include "model/catalogue/hardware_norms.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr auto kStatistics = std::to_array<Statistic>({
@@ -94,4 +94,4 @@ const Statistic* FindStatistic(std::string name) {
 
 const TextFormat kEthtoolStatistics{.name = "ethtool-S", .make = MakeParser<EthtoolStatisticsParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 
 #include "model/catalogue/signal.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // A driver's name for a signal, as `ethtool -S` prints it.
 struct Statistic {
@@ -17,4 +17,4 @@ struct Statistic {
 // Null for a name that is no signal.
 const Statistic* FindStatistic(std::string name);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

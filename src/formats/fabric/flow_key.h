@@ -8,7 +8,7 @@
 
 #include "formats/fabric/packet.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What tells the flows of one device apart, with no text to format or compare for each sample.
 struct FlowKey {
@@ -67,4 +67,4 @@ struct FlowKeyHash {
 template <typename Value>
 using FlowTable = absl::flat_hash_map<FlowKey, Value, FlowKeyHash>;
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

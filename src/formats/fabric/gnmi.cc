@@ -15,7 +15,7 @@
 #include "formats/registry.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct Leaf {
@@ -177,4 +177,4 @@ bool ClaimsGnmi(std::string_view head) {
 
 const TextFormat kGnmi{"gnmi", ClaimsGnmi, MakeParser<GnmiParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

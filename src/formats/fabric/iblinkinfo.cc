@@ -14,7 +14,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct LinkinfoEnd {
@@ -176,4 +176,4 @@ class IblinkinfoParser : public Parser {
 
 const TextFormat kIblinkinfo{.name = "iblinkinfo", .make = MakeParser<IblinkinfoParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

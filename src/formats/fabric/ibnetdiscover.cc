@@ -10,7 +10,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct End {
@@ -114,4 +114,4 @@ bool ClaimsIbnetdiscover(std::string_view head) {
 
 const TextFormat kIbnetdiscover{"ibnetdiscover", ClaimsIbnetdiscover, MakeParser<IbnetdiscoverParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

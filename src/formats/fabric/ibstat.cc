@@ -19,7 +19,7 @@
 #include "formats/registry.h"
 #include "model/observations/adapter_properties.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 enum class IbstatField : std::uint8_t {
@@ -213,4 +213,4 @@ class IbstatParser : public Parser {
 
 const TextFormat kIbstat{.name = "ibstat", .make = MakeParser<IbstatParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

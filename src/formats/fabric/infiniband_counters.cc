@@ -17,7 +17,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct IbPortCounter {
@@ -146,4 +146,4 @@ class PerfqueryParser : public Parser {
 const TextFormat kIbqueryerrors{.name = "ibqueryerrors", .make = MakeParser<IbqueryerrorsParser>};
 const TextFormat kPerfquery{.name = "perfquery", .make = MakeParser<PerfqueryParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

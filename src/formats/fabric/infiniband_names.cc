@@ -9,7 +9,7 @@
 #include "formats/fabric/rdma_name.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 std::string GuidAddress(std::string_view digits) { return fmt::format("0x{:0>16}", Lower(digits)); }
 
@@ -69,4 +69,4 @@ std::optional<double> LaneRateOfGeneration(std::string_view name) {
   return found == kLanes.end() ? std::nullopt : std::optional(found->second);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

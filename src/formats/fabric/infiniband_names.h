@@ -9,7 +9,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct InfinibandNode {
   bool is_switch = false;
@@ -39,4 +39,4 @@ double NominalLaneRate(double gigabits);
 // The same by the generation's name, such as "HDR".
 std::optional<double> LaneRateOfGeneration(std::string_view name);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 std::optional<RefIndex> InterfaceOfOutput(Sink& sink, std::uint32_t line) {
   static const Pattern kInCommand(
@@ -30,4 +30,4 @@ std::optional<RefIndex> InterfaceOfOutput(Sink& sink, std::uint32_t line) {
   return sink.Ref({.kind = RefKind::kInterface, .netdev = name}, line);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 std::optional<std::string> CanonicalAddress(std::string_view text) {
   std::array<char, 16> bytes{};
@@ -27,4 +27,4 @@ std::string AddressFromBytes(std::string_view bytes) {
   return text.data();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -11,7 +11,7 @@
 #include "formats/fabric/packet.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Information elements, from IANA's registry.
@@ -284,4 +284,4 @@ void DecodeFlowExports(std::span<Observations> sources) {
 
 const BinaryFormat kFlowExportDatagram{"ipfix", IsFlowExport, ReadDatagrams};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

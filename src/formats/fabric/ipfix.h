@@ -5,7 +5,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Whether these bytes start an IPFIX or NetFlow v9 message.
 bool IsFlowExport(std::string_view bytes);
@@ -14,4 +14,4 @@ bool IsFlowExport(std::string_view bytes);
 // all of the sources, whatever their order.
 void DecodeFlowExports(std::span<Observations> sources);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

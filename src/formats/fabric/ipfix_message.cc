@@ -2,7 +2,7 @@
 
 #include "formats/fabric/big_endian.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::uint16_t kFirstDataSet = 256;
@@ -77,4 +77,4 @@ std::vector<FlowRecord> ParseFlowRecords(const FlowTemplate& layout, std::string
   return records;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "base/time.h"
 
 // The framing of IPFIX (RFC 7011) and NetFlow v9 (RFC 3954). Everything here borrows the message's bytes.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct FlowTemplate {
   struct Field {
@@ -39,4 +39,4 @@ using FlowRecord = std::map<std::uint16_t, std::string_view>;
 
 std::vector<FlowRecord> ParseFlowRecords(const FlowTemplate& layout, std::string_view data_set);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/registry.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::string Scalar(Value value) {
@@ -85,4 +85,4 @@ bool ClaimsLldpJson(std::string_view head) {
 
 const TextFormat kLldpJson{"lldp-json", ClaimsLldpJson, MakeParser<LldpJsonParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -10,7 +10,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::string Unquoted(std::string_view value) {
@@ -92,4 +92,4 @@ class LldpTextParser : public Parser {
 
 const TextFormat kLldpText{.name = "lldp-text", .make = MakeParser<LldpTextParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

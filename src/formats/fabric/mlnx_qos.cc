@@ -14,7 +14,7 @@
 #include "formats/registry.h"
 #include "model/catalogue/traffic_class.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class MlnxQosParser : public Parser {
@@ -105,4 +105,4 @@ class MlnxQosParser : public Parser {
 
 const TextFormat kMlnxQos{.name = "mlnx_qos", .make = MakeParser<MlnxQosParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

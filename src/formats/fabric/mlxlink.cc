@@ -16,7 +16,7 @@
 #include "model/evidence/graph.h"
 #include "model/observations/adapter_properties.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // IEEE 802.3 and InfiniBand both allow one wrong bit in 1e12 after correction.
@@ -131,4 +131,4 @@ class MlxlinkParser : public Parser {
 
 const TextFormat kMlxlink{.name = "mlxlink", .make = MakeParser<MlxlinkParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

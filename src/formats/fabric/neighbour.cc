@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 void AddNeighbour(const Neighbour& neighbour, Sink& sink) {
   // An id that is a number or a MAC address leaves the port's name to the description.
@@ -32,4 +32,4 @@ std::string FullPortName(std::string_view name) {
   return std::string(name);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

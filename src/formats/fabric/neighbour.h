@@ -4,7 +4,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What LLDP heard on one port.
 struct Neighbour {
@@ -22,4 +22,4 @@ void AddNeighbour(const Neighbour& neighbour, Sink& sink);
 // Arista abbreviates its own ports, and not its neighbours': "Et2" is "Ethernet2".
 std::string FullPortName(std::string_view name);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -2,7 +2,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Tools print -40 or -inf for a lane with no light, which on most modules is a lane that is not in use.
 inline constexpr double kDarkDbm = -40;
@@ -13,4 +13,4 @@ inline void AddLight(Sink& sink, RefIndex end, Signal signal, std::optional<doub
   if (dbm && *dbm > kDarkDbm) sink.Sample(end, signal, *dbm, line, lane);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

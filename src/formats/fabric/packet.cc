@@ -3,7 +3,7 @@
 #include "formats/fabric/big_endian.h"
 #include "formats/fabric/ip_address.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::uint8_t kTcp = 6;
@@ -85,4 +85,4 @@ std::optional<Packet> DecodeEthernet(std::string_view frame) { return Decoded<Re
 
 std::optional<Packet> DecodeIp(std::string_view bytes) { return Decoded<ReadIp>(bytes); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

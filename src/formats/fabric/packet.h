@@ -6,7 +6,7 @@
 
 #include "model/observations/records.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // The headers of one packet, borrowed from its bytes. Of a VXLAN packet, those of the packet inside.
 struct Packet {
@@ -30,4 +30,4 @@ struct Packet {
 std::optional<Packet> DecodeEthernet(std::string_view frame);
 std::optional<Packet> DecodeIp(std::string_view bytes);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -10,7 +10,7 @@
 #include "formats/fabric/sflow.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 bool ClaimsCapture(std::string_view head) {
@@ -110,4 +110,4 @@ void ReadCapture(ByteStream& stream, Sink& sink) {
 
 const BinaryFormat kPacketCapture{"pcap", ClaimsCapture, ReadCapture, Kept::kWhatItKeeps};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // A line of a tool's output without its indentation, a mail's quoting or the number that `grep -n` gave it.
 inline std::string_view AsToolPrinted(std::string_view text) {
@@ -25,4 +25,4 @@ inline std::string SingleSpaced(std::string_view text) {
   return spaced;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class Ibdev2netdevParser : public Parser {
@@ -70,4 +70,4 @@ class ShowGidsParser : public Parser {
 const TextFormat kIbdev2netdev{.name = "ibdev2netdev", .make = MakeParser<Ibdev2netdevParser>};
 const TextFormat kShowGids{.name = "show-gids", .make = MakeParser<ShowGidsParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Most RDMA devices have one port and go by the device's name. A further port is `mlx4_0.2`.
 inline std::string RdmaPortName(std::string_view device, std::string_view port) {
@@ -12,4 +12,4 @@ inline std::string RdmaPortName(std::string_view device, std::string_view port) 
   return name;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -6,7 +6,7 @@
 
 #include <map>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using RdmaState = ListedRdmaPort::State;
@@ -104,4 +104,4 @@ void AddRdmaPortStates(std::span<const ListedRdmaPort> ports, Sink& sink) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

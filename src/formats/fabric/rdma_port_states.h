@@ -7,7 +7,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // One port in the output of ibstat, ibstatus or ibv_devinfo. After grep, any of this may be missing.
 struct ListedRdmaPort {
@@ -29,4 +29,4 @@ struct ListedRdmaPort {
 // Says which ports have dropped out of the fabric, have no subnet manager, or have trained far too low.
 void AddRdmaPortStates(std::span<const ListedRdmaPort> ports, Sink& sink);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

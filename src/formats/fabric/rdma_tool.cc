@@ -13,7 +13,7 @@
 #include "formats/registry.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // mlx5's names, then ionic's.
@@ -84,4 +84,4 @@ bool ClaimsRdmaJson(std::string_view head) {
 const TextFormat kRdmaText{.name = "rdma", .make = MakeParser<RdmaTextParser>};
 const TextFormat kRdmaJson{"rdma-json", ClaimsRdmaJson, MakeParser<RdmaJsonParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/fabric/packet.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::uint32_t kDeviceItself = 0x3fffffff;
@@ -227,4 +227,4 @@ bool SflowDecoder::CounterSample(BigEndian in, bool expanded) {
 
 const BinaryFormat kSflowDatagram{"sflow", IsSflowDatagram, ReadDatagramFile};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/fabric/flow_key.h"
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 bool IsSflowDatagram(std::string_view bytes);
 
@@ -83,4 +83,4 @@ class SflowDecoder {
   std::size_t without_output_ = 0;  // Samples of IP packets.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 
 #include "formats/fabric/sflow.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::uint32_t kUnsupported = std::numeric_limits<std::uint32_t>::max();
@@ -108,4 +108,4 @@ void SflowDecoder::OpticCounters(BigEndian in, RefIndex port) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -14,7 +14,7 @@
 #include "formats/tree.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class TransceiverParser : public Parser {
@@ -80,4 +80,4 @@ bool ClaimsQueueJson(std::string_view head) {
 const TextFormat kSonicTransceiver{.name = "sonic-transceiver", .make = MakeParser<TransceiverParser>};
 const TextFormat kSonicQueueJson{"sonic-queue-json", ClaimsQueueJson, MakeParser<QueueJsonParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -13,7 +13,7 @@
 #include "formats/ruled_table.h"
 #include "formats/table.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct CounterColumn {
@@ -117,4 +117,4 @@ class SwitchTablesParser : public RuledTableParser {
 
 const TextFormat kSwitchTables{.name = "switch-table", .make = MakeParser<SwitchTablesParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -15,7 +15,7 @@
 #include "formats/ruled_table.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // As sFlow numbers them.
@@ -71,4 +71,4 @@ class WhatJustHappenedParser : public RuledTableParser {
 
 const TextFormat kWhatJustHappened{.name = "what-just-happened", .make = MakeParser<WhatJustHappenedParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -11,7 +11,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class AmdTextParser : public Parser {
@@ -85,4 +85,4 @@ void JudgeAmdPage(std::string_view status, std::string_view words, RefIndex subj
 
 const TextFormat kAmdSmiText{.name = "amd-smi-text", .make = MakeParser<AmdTextParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

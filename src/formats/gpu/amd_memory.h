@@ -6,7 +6,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // `name` is amd-smi's, such as total_uncorrectable_count, in either case.
 void JudgeAmdCount(std::string_view name, std::optional<double> count, std::string_view words,
@@ -15,4 +15,4 @@ void JudgeAmdCount(std::string_view name, std::optional<double> count, std::stri
 void JudgeAmdPage(std::string_view status, std::string_view words, RefIndex subject, std::uint32_t line,
                   Sink& sink);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

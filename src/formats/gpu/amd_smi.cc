@@ -12,7 +12,7 @@
 #include "formats/tree.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct AmdField {
@@ -118,4 +118,4 @@ bool ClaimsAmdSmi(std::string_view head) {
 const TextFormat kRocmSmi{"rocm-smi", ClaimsRocmSmi, MakeParser<RocmSmiParser>};
 const TextFormat kAmdSmi{"amd-smi", ClaimsAmdSmi, MakeParser<AmdSmiParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -14,7 +14,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // dcgmi cuts a message into pieces of this many characters.
@@ -143,4 +143,4 @@ bool ClaimsDcgmDiag(std::string_view head) {
 const TextFormat kDcgmDiag{"dcgmi-diag", ClaimsDcgmDiag, MakeParser<DcgmDiagParser>};
 const TextFormat kDcgmDiagExcerpt{.name = "dcgmi-diag", .make = MakeParser<DcgmDiagParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

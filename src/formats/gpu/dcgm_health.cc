@@ -14,7 +14,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class DcgmHealthParser : public Parser {
@@ -80,4 +80,4 @@ bool ClaimsDcgmHealth(std::string_view head) {
 const TextFormat kDcgmHealth{"dcgmi-health", ClaimsDcgmHealth, MakeParser<DcgmHealthParser>};
 const TextFormat kDcgmHealthExcerpt{.name = "dcgmi-health", .make = MakeParser<DcgmHealthParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

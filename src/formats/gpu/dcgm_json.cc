@@ -14,7 +14,7 @@
 #include "formats/registry.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class DcgmJsonParser : public JsonDocumentParser {
@@ -93,4 +93,4 @@ bool ClaimsDcgmJson(std::string_view head) {
 
 const TextFormat kDcgmJson{"dcgmi-json", ClaimsDcgmJson, MakeParser<DcgmJsonParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

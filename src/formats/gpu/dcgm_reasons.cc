@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // DCGM's targets are set per model, and healthy boards differ from each other by a few percent.
@@ -108,4 +108,4 @@ DcgmReason ExplainDcgmMessage(std::string_view message) {
       .state = {"gpu.diagnostic"_cause, Weight::kProof, "failed a diagnostic"}, .rank = rank, .known = false};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

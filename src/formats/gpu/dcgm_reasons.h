@@ -5,7 +5,7 @@
 
 #include "formats/gpu/gpu_state.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What else must hold before a message accuses its GPU. Otherwise it is a symptom.
 enum class DcgmScope : std::uint8_t {
@@ -25,4 +25,4 @@ struct DcgmReason {
 
 DcgmReason ExplainDcgmMessage(std::string_view message);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

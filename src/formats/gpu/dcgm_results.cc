@@ -10,7 +10,7 @@
 #include "formats/pattern.h"
 #include "model/catalogue/xid.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // How the other GPUs did in the same test.
@@ -171,4 +171,4 @@ std::optional<std::pair<std::string_view, std::string_view>> DcgmCells(std::stri
   return std::pair(Before(text, "|"), After(text, "|"));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -10,7 +10,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct DcgmMessage {
   std::optional<int> gpu;  // Unset when only its text can tell.
@@ -46,4 +46,4 @@ void JudgeDcgmHealth(std::span<const DcgmIncident> incidents, Sink& sink);
 // The two cells of a row of dcgmi's tables, with their padding. The last bar may have been cut off.
 std::optional<std::pair<std::string_view, std::string_view>> DcgmCells(std::string_view text);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -10,7 +10,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class FabricManagerLogParser : public Parser {
@@ -40,4 +40,4 @@ class FabricManagerLogParser : public Parser {
 const TextFormat kFabricManagerLog{
     .name = "fabric-manager-log", .make = MakeParser<FabricManagerLogParser>, .is_log = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

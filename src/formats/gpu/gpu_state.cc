@@ -6,7 +6,7 @@
 #include "formats/fabric/pasted_line.h"
 #include "model/observations/property_names.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 RefIndex GpuOrItsHost(PartRef keys, std::uint32_t line, Sink& sink) {
   if (!keys.name.empty() || keys.pci || keys.index) keys.kind = RefKind::kGpu;
@@ -45,4 +45,4 @@ std::string_view GpuToolText(std::string_view line) {
   return line;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

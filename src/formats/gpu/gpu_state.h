@@ -6,7 +6,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct GpuState {
   CauseId cause;
@@ -38,4 +38,4 @@ void ReportGpusListed(std::size_t count, std::uint32_t line, Sink& sink);
 // A line without its indentation, and without the marks of a quotation in a mail or a chat.
 std::string_view GpuToolText(std::string_view line);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -11,7 +11,7 @@
 #include "formats/table.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::string_view kHlSmiUncorrectable = "ecc.errors.uncorrected.volatile.total";
@@ -73,4 +73,4 @@ class HlSmiParser : public Parser {
 
 const TextFormat kHlSmi{.name = "hl-smi", .make = MakeParser<HlSmiParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -10,7 +10,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct Device {
@@ -86,4 +86,4 @@ bool ClaimsNcclTopology(std::string_view head) {
 
 const TextFormat kNcclTopology{"nccl-topology", ClaimsNcclTopology, MakeParser<NcclTopologyParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -15,7 +15,7 @@
 #include "formats/section.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::string_view kBugReportRule = "____________________________________________";
@@ -112,4 +112,4 @@ bool ClaimsBugReport(std::string_view head) {
 
 const TextFormat kNvidiaBugReport{"nvidia-bug-report", ClaimsBugReport, MakeParser<BugReportParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "formats/gpu/gpu_state.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // CSV puts an error in brackets. People point at the line that matters, with an arrow, a comment or bold
@@ -108,4 +108,4 @@ void SmiBlock::Emit(std::optional<int> index, Sink& sink) const {
   JudgeSmiBlock(*this, subject, sink);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "formats/gpu/nvidia_smi_fields.h"
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What nvidia-smi says of one GPU, in any of its forms, so that all of them are judged alike.
 struct SmiBlock {
@@ -54,4 +54,4 @@ std::string SmiIdentifier(std::string_view value);
 // signals.
 void JudgeSmiBlock(const SmiBlock& block, RefIndex subject, Sink& sink);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -15,7 +15,7 @@
 #include "formats/table.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 bool IsSmiHeader(std::string_view text) {
@@ -211,4 +211,4 @@ bool ClaimsSmiCsv(std::string_view head) { return IsSmiHeader(Before(head, "\n")
 const TextFormat kNvidiaSmiCsv{"nvidia-smi-csv", ClaimsSmiCsv, MakeParser<SmiCsvParser<true>>};
 const TextFormat kNvidiaSmiCsvExcerpt{.name = "nvidia-smi-csv", .make = MakeParser<SmiCsvParser<false>>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

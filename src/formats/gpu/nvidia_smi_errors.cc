@@ -12,7 +12,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::string_view kSmiCannotStart = "Failed to initialize NVML";
@@ -103,4 +103,4 @@ void SmiGpuCount::Report(Sink& sink) const {
 const TextFormat kNvidiaSmiFailure{"nvidia-smi-error", ClaimsSmiFailure, MakeParser<SmiErrorParser>};
 const TextFormat kNvidiaSmiErrors{.name = "nvidia-smi-error", .make = MakeParser<SmiErrorParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

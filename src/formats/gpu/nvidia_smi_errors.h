@@ -6,7 +6,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Counts the GPUs of a listing, among them those for which nvidia-smi printed an error in place of a row.
 class SmiGpuCount {
@@ -23,4 +23,4 @@ class SmiGpuCount {
   std::uint32_t line_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

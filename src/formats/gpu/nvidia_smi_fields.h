@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/catalogue/signal.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What a field means. Several fields may mean the same.
 enum class SmiKey : std::uint8_t {
@@ -147,4 +147,4 @@ inline std::optional<double> ParseSmiValue(std::string_view text) {
   return ParseQuantity(text);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 #include "formats/gpu/gpu_state.h"
 #include "formats/gpu/nvidia_smi_block.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Some healthy boards cannot read their fan or their power, and a virtual machine hides one more field.
@@ -177,4 +177,4 @@ void JudgeSmiBlock(const SmiBlock& block, RefIndex subject, Sink& sink) {
   SmiJudge(block, subject, sink).Run();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -16,7 +16,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Training a link and resetting its peer leave a few errors. A healthy link does not collect this many.
@@ -169,4 +169,4 @@ class SmiListParser : public Parser {
 
 const TextFormat kNvidiaSmiList{.name = "nvidia-smi-list", .make = MakeParser<SmiListParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -18,7 +18,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::size_t kSmiLongestHeading = 48;
@@ -160,4 +160,4 @@ bool ClaimsSmiQuery(std::string_view head) {
 const TextFormat kNvidiaSmiQuery{"nvidia-smi-q", ClaimsSmiQuery, MakeParser<SmiQueryParser>};
 const TextFormat kNvidiaSmiQueryExcerpt{.name = "nvidia-smi-q", .make = MakeParser<SmiQueryParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

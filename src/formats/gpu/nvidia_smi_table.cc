@@ -13,7 +13,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class SmiTableParser : public Parser {
@@ -117,4 +117,4 @@ class SmiTableParser : public Parser {
 
 const TextFormat kNvidiaSmiTable{.name = "nvidia-smi-table", .make = MakeParser<SmiTableParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr auto kNearestFirst = std::to_array<std::string_view>({"PIX", "PXB", "PHB", "NODE", "SYS"});
@@ -84,4 +84,4 @@ class SmiTopologyParser : public Parser {
 
 const TextFormat kNvidiaSmiTopology{.name = "nvidia-smi-topo", .make = MakeParser<SmiTopologyParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

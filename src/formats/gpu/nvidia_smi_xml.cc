@@ -11,7 +11,7 @@
 #include "formats/gpu/xml_parser.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // The tags that are not simply the text form's words with '_' between them.
@@ -102,4 +102,4 @@ bool ClaimsSmiXml(std::string_view head) {
 
 const TextFormat kNvidiaSmiXml{"nvidia-smi-xml", ClaimsSmiXml, MakeParser<SmiXmlParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

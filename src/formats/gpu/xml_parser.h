@@ -6,7 +6,7 @@
 
 #include "formats/whole_document.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // pugixml follows no DOCTYPE and expands no entity, and keeps what came before any damage.
 class XmlParser : public WholeDocumentParser {
@@ -29,4 +29,4 @@ class XmlParser : public WholeDocumentParser {
   }
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class ClockToolsParser : public Parser {
@@ -48,4 +48,4 @@ class ClockToolsParser : public Parser {
 
 const TextFormat kClockTools{.name = "clock-tool", .make = MakeParser<ClockToolsParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class GpuBurnParser : public Parser {
@@ -49,4 +49,4 @@ class GpuBurnParser : public Parser {
 
 const TextFormat kGpuBurn{.name = "gpu-burn", .make = MakeParser<GpuBurnParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

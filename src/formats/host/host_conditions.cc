@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // The lines of one APEI record or one AER report, which the kernel prints at once.
@@ -106,4 +106,4 @@ bool HostConditions::Read(const SystemLine& line) {
   return !matches.empty();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

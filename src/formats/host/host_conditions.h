@@ -7,7 +7,7 @@
 #include "formats/host/system_line.h"
 #include "formats/job/signature.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Adds an event with the line's host, time and words.
 void AddEventOfLine(Sink& sink, const SystemLine& line, PartRef subject, EventDetail event);
@@ -50,4 +50,4 @@ class HostConditions {
   std::map<std::tuple<CauseId, PartRef, std::string>, Told> told_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

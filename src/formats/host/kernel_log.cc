@@ -14,7 +14,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::size_t kLongestSystemLine = 8192;
@@ -213,4 +213,4 @@ const TextFormat kKernelLog{.name = "kernel-log", .make = MakeParser<KernelLogFi
 const TextFormat kFollowedKernelLog{
     .name = "kernel-log", .make = MakeParser<KernelLogParser>, .is_log = true};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

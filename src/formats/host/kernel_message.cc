@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 void KernelMessages::Emit(const SystemLine& line, PartRef subject, EventDetail event) {
   AddEventOfLine(sink_, line, std::move(subject), std::move(event));
@@ -174,4 +174,4 @@ void KernelMessages::ReadHostMessage(const SystemLine& line) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

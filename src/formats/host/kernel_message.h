@@ -7,7 +7,7 @@
 #include "formats/host/host_conditions.h"
 #include "formats/host/system_line.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Finds the events and identities in the messages of a kernel and its services.
 class KernelMessages {
@@ -40,4 +40,4 @@ class KernelMessages {
   std::set<std::tuple<std::string, PciAddress, int>> xids_;  // By host and GPU.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -17,7 +17,7 @@
 #include "model/observations/adapter_properties.h"
 #include "model/observations/property_names.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 ListedPciDevice::Role RoleInLspci(std::string_view kind, std::string_view name) {
@@ -185,4 +185,4 @@ class LspciParser : public Parser {
 
 const TextFormat kLspci{.name = "lspci", .make = MakeParser<LspciParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -13,7 +13,7 @@
 #include "formats/tree.h"
 #include "formats/whole_document.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 bool HasSchema(std::string_view head, std::string_view name) {
@@ -129,4 +129,4 @@ const TextFormat kCollectManifest{"walkdown-collect", ClaimsCollect, MakeParser<
 const TextFormat kCollectRanks{"walkdown-ranks", ClaimsRanks, MakeParser<RanksParser>};
 const TextFormat kBundleManifest{"walkdown-bundle", ClaimsBundle, MakeParser<BundleParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

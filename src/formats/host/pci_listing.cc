@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "model/catalogue/hardware_norms.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using PciRole = ListedPciDevice::Role;
@@ -104,4 +104,4 @@ void AddNarrowPcieLinks(std::span<const ListedPciDevice> devices, bool whole_bus
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct PcieLinkReading {
   std::optional<double> speed;  // GT/s.
@@ -33,4 +33,4 @@ struct ListedPciDevice {
 // Says which devices have a narrow link. In a listing of the `whole_bus`, nobody has picked one out as odd.
 void AddNarrowPcieLinks(std::span<const ListedPciDevice> devices, bool whole_bus, Sink& sink);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

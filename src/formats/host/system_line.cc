@@ -17,7 +17,7 @@
 #include "formats/pattern.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // No host has been up for 31 years, so a larger number is a Unix time.
@@ -216,4 +216,4 @@ bool MayBeDressed(std::string_view text) {
          start.contains("systemd");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

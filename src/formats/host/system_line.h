@@ -5,7 +5,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // One line of a kernel's or a service's log. The views borrow from the line.
 struct SystemLine {
@@ -28,4 +28,4 @@ SystemLine Undress(const Line& line);
 // False for nearly all lines of a job's log, and far quicker than Undress.
 bool MayBeDressed(std::string_view text);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/bounds.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::size_t kMostRemembered = std::size_t{1} << 20U;
@@ -254,4 +254,4 @@ void FailureLines::NoteProgress() {
   last_marker_.reset();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/job/torchrun_table.h"
 #include "formats/job/traceback.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Sorts a job's messages into origins, echoes and clean-up. What a process repeats is told once.
 class FailureLines {
@@ -59,4 +59,4 @@ class FailureLines {
   std::uint64_t told_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

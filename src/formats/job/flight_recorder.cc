@@ -14,7 +14,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::vector<int> ParseRanks(Value ranks) {
@@ -167,4 +167,4 @@ bool ClaimsRecorderJson(std::string_view head) {
 const BinaryFormat kFlightRecorderPickle{"flight-recorder", ClaimsPickle, ReadPickle};
 const TextFormat kFlightRecorderJson{"flight-recorder", ClaimsRecorderJson, MakeParser<RecorderJsonParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -14,7 +14,7 @@
 #include "formats/line_prefix.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // No prefix is longer, and a message in brackets usually is.
@@ -308,4 +308,4 @@ PartRef WriterOf(const LinePrefix& prefix) {
   return {.kind = prefix.task ? RefKind::kTask : RefKind::kJob, .index = prefix.task};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

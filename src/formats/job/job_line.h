@@ -6,7 +6,7 @@
 
 #include "formats/parser.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 enum class LogLevel : std::uint8_t { kNone, kInfo, kWarning, kError };
 
@@ -43,4 +43,4 @@ JobLine PeelPrefixes(std::uint32_t number, std::string_view text, const LinePref
 // The srun task that wrote the line, or else the job.
 PartRef WriterOf(const LinePrefix& prefix);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -6,7 +6,7 @@
 #include "formats/host/kernel_log.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // One line may be a whole data set that a job printed. Errors are at its start, or glued to its end.
@@ -143,4 +143,4 @@ Result<bool> JobLogParser::Feed(const Line& line) {
   return taken;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

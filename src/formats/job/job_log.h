@@ -5,7 +5,7 @@
 #include "formats/job/quiet_lines.h"
 #include "formats/job/step_lines.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // The output of a job, under any launcher and framework. No header marks it, so it is offered every line that
 // is in no document. All its state is its own, so it reads a log in pieces as it does a whole one.
@@ -35,4 +35,4 @@ class JobLogParser final : public Parser {
   bool recognised_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -18,7 +18,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -259,4 +259,4 @@ void ReadKineto(ByteStream& stream, Sink& sink) { KinetoReader(stream, sink).Rea
 // Its names and arguments may hold anything.
 const BinaryFormat kKinetoTrace{"kineto-trace", ClaimsKineto, ReadKineto, Kept::kRecords};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/timestamps.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 Stamp When(Value time) {
@@ -264,4 +264,4 @@ bool ClaimsKubectl(std::string_view head) {
 
 const TextFormat kKubectl{"kubectl-json", ClaimsKubectl, MakeParser<KubectlParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr bool EndsValue(char c) { return c == ',' || c == '}' || c == ']'; }
@@ -90,4 +90,4 @@ std::optional<std::string_view> LooseJson::Key() {
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 class LooseJson {
  public:
@@ -33,4 +33,4 @@ class LooseJson {
   bool ran_out_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "formats/pattern.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::optional<std::int64_t> NumberAfter(std::string_view text, std::string_view marker) {
@@ -121,4 +121,4 @@ std::optional<FailureDetail> ClassifyMessage(std::string_view message) {
   return Interpret(*match, message).detail;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

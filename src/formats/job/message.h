@@ -6,7 +6,7 @@
 #include "formats/job/signature.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What one message means, with the names and the time that its own words give.
 struct JobMessage {
@@ -25,4 +25,4 @@ std::string QuoteOf(std::string_view message, std::string_view words);
 // For a message that comes alone, as in a pod's status. Empty unless it is an error.
 std::optional<FailureDetail> ClassifyMessage(std::string_view message);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

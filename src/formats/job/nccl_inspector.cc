@@ -8,7 +8,7 @@
 #include "formats/bounds.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class InspectorParser : public Parser {
@@ -68,4 +68,4 @@ class InspectorParser : public Parser {
 
 const TextFormat kNcclInspector{.name = "nccl-inspector", .make = MakeParser<InspectorParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/fabric/rdma_name.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // A job has no more processes. A stream that has seen more starts again.
@@ -226,4 +226,4 @@ void NcclLines::ReadSetting(const JobLine& line, const PartRef& ref, std::string
     sink_.Property(sink_.Ref(ref, line.number), (*setting)[1], (*setting)[2], line.number);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 
 #include "formats/job/job_line.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Reads NCCL's and RCCL's own lines in a job's log: which rank is on which GPU, and through which NICs it
 // sends.
@@ -45,4 +45,4 @@ class NcclLines {
   std::set<std::string, std::less<>> settings_;                              // That were told already.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

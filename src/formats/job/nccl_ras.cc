@@ -16,7 +16,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class NcclRasParser : public Parser {
@@ -133,4 +133,4 @@ class NcclRasParser : public Parser {
 
 const TextFormat kNcclRas{.name = "nccl-ras", .make = MakeParser<NcclRasParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

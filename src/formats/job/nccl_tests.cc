@@ -9,7 +9,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class NcclTestsParser : public Parser {
@@ -95,4 +95,4 @@ class NcclTestsParser : public Parser {
 
 const TextFormat kNcclTests{.name = "nccl-tests", .make = MakeParser<NcclTestsParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 
 #include <unordered_map>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using Type = TreeNode::Type;
@@ -153,4 +153,4 @@ class Unpickler {
 
 Result<Tree> ParsePickle(ByteStream& stream) { return Unpickler(stream).Run(); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

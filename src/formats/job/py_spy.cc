@@ -10,7 +10,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Collectives are queued, so a rank usually blocks later, where it next needs a result from its GPU.
@@ -66,4 +66,4 @@ class PySpyParser : public Parser {
 
 const TextFormat kPySpy{.name = "py-spy", .make = MakeParser<PySpyParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

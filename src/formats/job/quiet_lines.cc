@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 QuietLines::Shape* QuietLines::Find(std::string_view text) {
   masked_.resize(text.size());
@@ -22,4 +22,4 @@ void QuietLines::Remember(Shape shape) {
   if (known.message_start != shape.message_start || known.is_step != shape.is_step) known = shape;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

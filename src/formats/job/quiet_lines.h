@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Nearly all of a large log is a few lines again and again, with other digits. This remembers the shapes of
 // those that said nothing new, so that the next of each need not be taken apart.
@@ -29,4 +29,4 @@ class QuietLines {
   std::unordered_map<std::size_t, Shape> shapes_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/registry.h"
 #include "formats/table.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 struct Columns {
@@ -102,4 +102,4 @@ bool ClaimsRankTimings(std::string_view head) { return FindColumns(Before(head, 
 
 const TextFormat kRankTimings{"rank-timings", ClaimsRankTimings, MakeParser<RankTimingsParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

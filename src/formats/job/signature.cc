@@ -11,7 +11,7 @@
 #include <mutex>
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 re2::RE2::Options SignatureOptions() {
@@ -239,4 +239,4 @@ const Signatures& BuiltInSignatures() {
   return kBuiltIn;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

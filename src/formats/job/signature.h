@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // What a message of a kernel or a service says of a part.
 struct ConditionRow {
@@ -78,4 +78,4 @@ const Signatures& BuiltInSignatures();
 std::string_view HostSignatureRows();
 const Signatures& HostSignatures();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -16,7 +16,7 @@
 #include "formats/registry.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class ScontrolJobParser : public Parser {
@@ -95,4 +95,4 @@ class ScontrolJobParser : public Parser {
 
 const TextFormat kScontrolJob{.name = "scontrol-job", .make = MakeParser<ScontrolJobParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Slurm's JSON has 0 for no job, and a number with all but one of its bits set for no task.
@@ -37,4 +37,4 @@ std::string SlurmJobId::OwnName() const {
   return IsSlurmJobNumber(array) && IsSlurmTaskNumber(task) ? array + "_" + task : number;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Before a job's id. Without -D, sacct hides each run before a requeue, and these fields hold no free text.
 inline constexpr std::string_view kSacctOfJob = "sacct -D -P -o JobID,JobIDRaw,State,Start,End,NodeList -j";
@@ -25,4 +25,4 @@ struct SlurmJobId {
   std::string OwnName() const;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

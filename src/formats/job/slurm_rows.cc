@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 SlurmColumns::SlurmColumns(std::string_view header) : runs_(1) {
   for (const std::string_view name : Split(header, '|')) {
@@ -98,4 +98,4 @@ std::optional<std::vector<std::string_view>> SlurmColumns::Cells(std::string_vie
   return cells;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

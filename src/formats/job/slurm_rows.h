@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Slurm escapes nothing in a table with bars, so a comment, a constraint or a command line may hold bars,
 // quotes and line ends of its own.
@@ -42,4 +42,4 @@ class SlurmColumns {
   std::vector<Run> runs_;  // One more than there are columns of free text. Some may be empty.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -18,7 +18,7 @@
 #include "formats/timestamps.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::vector<RefIndex> Hosts(std::string_view list, std::uint32_t line, Sink& sink) {
@@ -196,4 +196,4 @@ bool ClaimsSlurmRest(std::string_view head) {
 const TextFormat kSlurmTable{"slurm-table", ClaimsSlurmTable, MakeParser<SlurmTableParser>};
 const TextFormat kSlurmRest{"slurm-json", ClaimsSlurmRest, MakeParser<SlurmRestParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

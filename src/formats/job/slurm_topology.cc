@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class SlurmTopologyParser : public Parser {
@@ -49,4 +49,4 @@ class SlurmTopologyParser : public Parser {
 
 const TextFormat kSlurmTopology{.name = "slurm-topology", .make = MakeParser<SlurmTopologyParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 #include "formats/bounds.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 bool HasNotFinite(const StepDetail& step) {
@@ -194,4 +194,4 @@ void StepLines::Feed(const JobLine& line, const ProgressBar& bar) {
   Tell(line, step);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -5,7 +5,7 @@
 #include "formats/job/job_line.h"
 #include "formats/job/step_text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Turns a job's step lines and progress bars into steps. Each is told once, however many ranks print it, and
 // the numbers go on from one epoch to the next.
@@ -67,4 +67,4 @@ class StepLines {
   bool may_restart_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -17,7 +17,7 @@
 #include "formats/parser.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 constexpr std::size_t kLongestCount = 12;
@@ -188,4 +188,4 @@ std::optional<ProgressBar> FindProgressBar(std::string_view message) {
                      .rest = Rest(message, (*counts)[0])};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

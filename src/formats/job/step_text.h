@@ -7,7 +7,7 @@
 #include "model/observations/records.h"
 
 // The figures in one line of a trainer, whatever came before it.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Which step a line is about.
 struct StepNumber {
@@ -43,4 +43,4 @@ struct ProgressBar {
 };
 std::optional<ProgressBar> FindProgressBar(std::string_view message);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -12,7 +12,7 @@
 #include "formats/pattern.h"
 #include "formats/timestamps.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 TorchrunTable::Row TorchrunTable::Feed(const JobLine& line) {
   static const Pattern kField(
@@ -42,4 +42,4 @@ TorchrunTable::Row TorchrunTable::Feed(const JobLine& line) {
   return entry_.status ? Row::kCompletesEntry : Row::kOther;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

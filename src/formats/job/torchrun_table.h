@@ -5,7 +5,7 @@
 
 #include "formats/job/job_line.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // The table with which torchrun ends. It ties each process that failed to its rank and host.
 class TorchrunTable {
@@ -35,4 +35,4 @@ class TorchrunTable {
   bool first_failure_ = false;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/bounds.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using SpanList = std::deque<TraceSpan>;
@@ -139,4 +139,4 @@ class StepAdder {
 
 TracedSteps SumSteps(TraceSpans spans) { return StepAdder(std::move(spans)).Sum(); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

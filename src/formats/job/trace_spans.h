@@ -10,7 +10,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // In microseconds, on the clock of the trace. There are millions.
 struct TraceSpan {
@@ -43,4 +43,4 @@ struct TracedSteps {
 // A trace that marks no steps is one step.
 TracedSteps SumSteps(TraceSpans spans);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

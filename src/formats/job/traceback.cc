@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "formats/pattern.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // A frame has a line of code and a line of carets. Since Python 3.13, the code may take several.
@@ -130,4 +130,4 @@ Tracebacks::Reading Tracebacks::Read(const JobLine& line) {
   return {.raised = std::move(raised)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -7,7 +7,7 @@
 
 #include "formats/job/job_line.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Follows the Python tracebacks of every process of a log, whose lines may be interleaved.
 class Tracebacks {
@@ -56,4 +56,4 @@ class Tracebacks {
   std::optional<int> header_rank_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

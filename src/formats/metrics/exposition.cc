@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::string_view TakeName(std::string_view& text) {
@@ -79,4 +79,4 @@ Result<SampleText> ParseSample(const Line& line, std::string_view rest) {
                     .time = FromUnixSeconds(*stamp >= kMillisecondsFrom ? *stamp / 1e3 : *stamp)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

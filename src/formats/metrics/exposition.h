@@ -7,7 +7,7 @@
 #include "formats/parser.h"
 
 // One line of Prometheus's text format.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct SeriesName {
   std::string_view text;  // The name with its labels, as written.
@@ -25,4 +25,4 @@ struct SampleText {
 // `rest` is what follows the name and its labels.
 Result<SampleText> ParseSample(const Line& line, std::string_view rest);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "formats/fabric/rdma_name.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 std::string_view WithoutPort(std::string_view address) {
@@ -199,4 +199,4 @@ std::string QueryFor(std::string_view name, const Labels& labels) {
   return QueryWith(name, MatchersOf(labels));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "model/observations/observations.h"
 
 // What the labels of each exporter mean.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 struct Labels {
   std::vector<std::pair<std::string_view, std::string>> pairs;
@@ -41,4 +41,4 @@ std::string QueryFor(std::string_view name, const Labels& labels);
 std::string MatchersOf(const Labels& labels);
 std::string QueryWith(std::string_view name, std::string_view matchers);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

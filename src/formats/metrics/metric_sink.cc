@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 bool IsCounted(const ExportedMetric& metric, const Labels& labels) {
@@ -122,4 +122,4 @@ bool MetricSink::Add(Handle& handle, std::optional<Time> time, double value, std
   return true;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -9,7 +9,7 @@
 #include "formats/parser.h"
 #include "model/catalogue/exported_metric.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // Turns an exporter's series into observations through the signal catalogue, whatever their encoding.
 class MetricSink {
@@ -49,4 +49,4 @@ class MetricSink {
   std::map<std::tuple<RefIndex, std::string, std::string>, std::size_t> workloads_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -13,7 +13,7 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using simdjson::SUCCESS;
@@ -174,4 +174,4 @@ bool ClaimsQuery(std::string_view head) {
 const TextFormat kVictoriaMetricsExport{"victoriametrics-export", ClaimsExport, MakeParser<ExportParser>};
 const TextFormat kPrometheusQuery{"prometheus-query", ClaimsQuery, MakeParser<QueryParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

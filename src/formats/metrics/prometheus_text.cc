@@ -11,7 +11,7 @@
 #include "formats/metrics/metric_sink.h"
 #include "formats/registry.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 class PrometheusTextParser : public Parser {
@@ -84,4 +84,4 @@ bool ClaimsPrometheusText(std::string_view head) {
 
 const TextFormat kPrometheusText{"prometheus-text", ClaimsPrometheusText, MakeParser<PrometheusTextParser>};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

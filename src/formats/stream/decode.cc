@@ -13,7 +13,7 @@
 #include "formats/stream/splice.h"
 #include "formats/stream/version_1.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using protozero::pbf_reader;
@@ -225,4 +225,4 @@ Result<StreamBatch> DecodeBatch(std::string_view bytes, std::size_t most_records
 // Its words were parsed elsewhere, perhaps by a release that redacted nothing.
 const BinaryFormat kObservationStream{"walkdown-observations", ClaimsStream, ReadStream, Kept::kRecords};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -2,7 +2,7 @@
 
 #include "formats/stream/fields.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 using protozero::pbf_writer;
@@ -71,4 +71,4 @@ void AppendSource(const Observations& source, std::string& batch) {
   Put(out, kSources, source);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -8,7 +8,7 @@
 // The schema of the observation stream. Each struct is a protobuf message with the field numbers below. An
 // enum is its number, and a variant a message with one field, its position from 0. All are stored, so no
 // number is ever given to something else.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 template <typename T, typename Struct>
 concept Is = std::same_as<std::remove_const_t<T>, Struct>;
@@ -214,4 +214,4 @@ inline constexpr bool kIsA = false;
 template <template <typename...> typename Template, typename... Arguments>
 inline constexpr bool kIsA<Template<Arguments...>, Template> = true;
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

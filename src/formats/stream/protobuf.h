@@ -8,7 +8,7 @@
 #include "base/result.h"
 
 // protozero checks lengths, and only asserts wire types. These check both, and stop its exceptions.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 class BadProtobuf : public std::runtime_error {
  public:
@@ -46,4 +46,4 @@ Result<void> ReadProtobuf(std::string_view bytes, const Read& read) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

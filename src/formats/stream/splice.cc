@@ -5,7 +5,7 @@
 
 #include "formats/stream/fields.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 template <typename T>
@@ -171,4 +171,4 @@ void Clip(Observations& source, const Interval& window) {
   std::erase_if(source.series, [](const RawSeries& series) { return series.times.empty(); });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

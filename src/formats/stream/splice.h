@@ -6,7 +6,7 @@
 #include "model/observations/observations.h"
 
 // Joins and cuts observations, for sources that arrive a piece at a time.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 void ForEachRef(Observations& source, const std::function<void(RefIndex&)>& visit);
 // Of every record. Series keep their own times.
@@ -29,4 +29,4 @@ bool HasRecords(const Observations& source);
 // Drops the samples and records that are known to lie outside the window.
 void Clip(Observations& source, const Interval& window);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

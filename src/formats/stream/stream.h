@@ -10,7 +10,7 @@
 
 // Observations as bytes: what an agent sends, the server stores, and `--server` reads. A batch is the line
 // "walkdown.observations/2" and then one protobuf message, whose schema is in fields.h.
-namespace walkdown {
+namespace walkdown::inline formats {
 
 // The source in a server's answer that is none, and says what was asked: the job, the default host as its one
 // reference, and the time zone and any notes as properties.
@@ -30,4 +30,4 @@ void AppendSource(const Observations& source, std::string& batch);
 // Refuses whatever the resolver could not safely read, and more than `most_records` of any kind together.
 Result<StreamBatch> DecodeBatch(std::string_view bytes, std::size_t most_records = std::size_t{1} << 26U);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -4,7 +4,7 @@
 
 #include "formats/job/message.h"
 
-namespace walkdown {
+namespace walkdown::inline formats {
 namespace {
 
 // Their numbers in EventKind.
@@ -38,4 +38,4 @@ void UpgradeJobEvents(Observations& source) {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline formats

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // The last words of a job, and the faults that ended it, may arrive this long after its end.
@@ -150,4 +150,4 @@ void AttemptIndex::FlagAll() {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

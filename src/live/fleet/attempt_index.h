@@ -12,7 +12,7 @@
 #include "live/fleet/device_index.h"
 #include "live/fleet/flag_queue.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Beside it, another job that nothing names is "unknown@" and its first host.
 inline constexpr std::string_view kUnnamedJob = "unknown";
@@ -113,4 +113,4 @@ class AttemptIndex {
 // From the store, the newest first. With an empty id, those of every job that was seen since the time.
 Result<std::vector<JobRun>> StoredRuns(StateStore& state, const std::string& id, Time since = {});
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Where a change to the fleet came from.
 enum class Learned : std::uint8_t {
@@ -26,4 +26,4 @@ struct ChangedKeys {
   }
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // node06.ib and node06.ib.example.org are one host; node06.east and node06.west are two.
@@ -182,4 +182,4 @@ void DeviceIndex::FreeAddress(const std::string& key) {
   Changed(address);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -11,7 +11,7 @@
 #include "model/observations/observations.h"
 #include "store/state_store.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // The one spelling under which a host's or a switch's data is filed: lower case, and without its domain.
 // DeviceIndex::KeyOf also tells hosts apart that differ only in their domain.
@@ -121,4 +121,4 @@ class DeviceIndex {
   ChangedKeys changed_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 void FlagQueue::Raise(const Flag& flag) {
   if (flag.alarm == Alarm::kNone) return;
@@ -62,4 +62,4 @@ std::vector<std::string> FlagQueue::Flagged(Time now, Alarm least) const {
   return keys;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -7,7 +7,7 @@
 
 #include "detect/detectors.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Long enough for a baseline before a hang that takes ten minutes to be reported.
 inline constexpr Duration kLookBack = 40min;
@@ -47,4 +47,4 @@ class FlagQueue {
   std::map<std::string, std::pair<Alarm, Time>> taken_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 void FleetIndex::Raise(const Flag& flag) {
   if (Device* const device =
@@ -23,4 +23,4 @@ bool FleetIndex::RunsJob(const Device& host, std::optional<Time> at) const {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -12,7 +12,7 @@
 
 // What the server knows without reading its stores: which hosts, switches and jobs there are, how they touch,
 // and which are flagged. It chooses what a diagnosis reads. The identity graph is derived from what was read.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Devices and jobs change together: a name that turns out to be another's moves its jobs too.
 class FleetIndex {
@@ -76,4 +76,4 @@ class Fleet {
   FleetIndex index_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -2,7 +2,7 @@
 #include "live/fleet/fleet_fields.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 Document DocumentOf(const JobRun& run) {
@@ -102,4 +102,4 @@ Result<void> FleetIndex::Save(StateStore& state, bool all) {
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -5,7 +5,7 @@
 #include "live/fleet/fleet.h"
 
 // The names under which a device's and a job's fields are stored, and told to other servers.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // What each sample may change.
 auto PulseFields(auto& device) {
@@ -64,4 +64,4 @@ inline std::string StoredKeyOf(const JobRun& run) {
   return fmt::format("{}\n{}", run.id, run.first_seen.time_since_epoch().count());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

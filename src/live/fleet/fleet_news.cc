@@ -5,7 +5,7 @@
 #include "live/fleet/fleet_fields.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // A time that has only moved on is told this seldom.
@@ -211,4 +211,4 @@ Result<void> FleetIndex::Hear(const nlohmann::json& news, bool save) {
   return heard;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -6,7 +6,7 @@
 
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // A server that starts reads this much, and so knows what was flagged before it came.
@@ -110,4 +110,4 @@ Result<void> FleetReplicator::Hear(Time now) {
   return leads ? stores_.state.DropBelow("news", old) : Result<void>();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

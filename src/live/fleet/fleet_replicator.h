@@ -6,7 +6,7 @@
 #include "live/intake/sample_intake.h"
 #include "live/traffic/traffic.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Carries what each server learns of the fleet and its traffic to the others, through the state store. Any
 // thread may call.
@@ -33,4 +33,4 @@ class FleetReplicator {
   std::deque<std::pair<Time, std::int64_t>> past_;  // How far the news had come, and when.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

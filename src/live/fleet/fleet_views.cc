@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 DeviceSpellings SpellingsOf(const FleetIndex& fleet, const Device& device) {
@@ -116,4 +116,4 @@ bool IsDetailWanted(const Fleet& fleet, std::string_view host, Time now) {
   return device != nullptr && device->detail_until > now;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -10,7 +10,7 @@
 #include "live/fleet/fleet.h"
 
 // What the fleet is like now, as values, so that no write waits while they are used.
-namespace walkdown {
+namespace walkdown::inline live {
 
 struct HostStatus {
   bool expected = false;  // It should have GPU telemetry now. Any other is away as planned.
@@ -61,4 +61,4 @@ std::vector<FleetLoad> LoadsAt(const Fleet& fleet, const std::vector<Time>& time
 // Whether its agent should send all of its samples.
 bool IsDetailWanted(const Fleet& fleet, std::string_view host, Time now);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

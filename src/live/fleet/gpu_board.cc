@@ -2,7 +2,7 @@
 
 #include "live/fleet/device_index.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 void GpuGauges::Note(Signal signal, double value, Time when) {
   if (signal == Signal::kGpuUtilisation) utilisation = value;
@@ -36,4 +36,4 @@ void GpuBoard::Record(Time now) {
   if (history_.size() > kKept) history_.erase(history_.begin());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -8,7 +8,7 @@
 #include "base/time.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 struct Device;
 
@@ -58,4 +58,4 @@ class GpuBoard {
   std::map<Time, FleetLoad> history_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

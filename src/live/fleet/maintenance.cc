@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 Result<void> PlanMaintenance(Fleet& fleet, StateStore& state, const std::vector<std::string>& hosts,
                              const Maintenance& plan, Time now) {
@@ -37,4 +37,4 @@ void NoteCordonedHosts(Fleet& fleet, std::set<std::string> hosts) {
   fleet.Edit()->cordoned = std::move(hosts);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -7,7 +7,7 @@
 #include "live/fleet/fleet.h"
 
 // Tells the fleet that hosts are away on purpose, so that their silence opens no incident.
-namespace walkdown {
+namespace walkdown::inline live {
 
 struct Maintenance {
   std::string owner;
@@ -23,4 +23,4 @@ void KeepOwnMaintenance(Fleet& fleet, const std::string& host, const Maintenance
 // Slurm lists these as maintenance, which they are not.
 void NoteCordonedHosts(Fleet& fleet, std::set<std::string> hosts);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

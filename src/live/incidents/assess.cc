@@ -7,7 +7,7 @@
 #include "diagnose/rule.h"
 #include "diagnose/triggers.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr double kBusyUtilisation = TriggerOf(Signal::kGpuUtilisation).floor;
@@ -303,4 +303,4 @@ Assessment Assess(const Evidence& evidence, const Scope& scope, const Fleet& fle
   return assessment;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

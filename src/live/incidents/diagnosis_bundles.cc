@@ -6,7 +6,7 @@
 #include "formats/stream/stream.h"
 #include "sources/bundle.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // Each is ranked by its time, and has its size as its body.
@@ -69,4 +69,4 @@ Result<void> AgeDiagnosisBundles(Stores& stores, Time before, std::uint64_t most
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

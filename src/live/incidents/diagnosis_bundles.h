@@ -9,7 +9,7 @@
 
 // What a diagnosis read, exactly. Reading the stores again would give late data too, and other samples of
 // what is thinned.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Holds sources as bytes, since most diagnoses change no verdict and are never packed.
 class SourceCopies {
@@ -28,4 +28,4 @@ Result<std::optional<std::string>> ReadDiagnosisBundle(Stores& stores, const std
 // Drops those from before the time, and the oldest of the rest until they fit the size.
 Result<void> AgeDiagnosisBundles(Stores& stores, Time before, std::uint64_t most_bytes);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

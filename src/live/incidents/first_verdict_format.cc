@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "sources/moment.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 using StoredJson = nlohmann::json;
@@ -130,4 +130,4 @@ Verdict VerdictOfFirstFormat(const nlohmann::json& json) {
           .unread = Each(json.at("unread"), SourceFrom)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

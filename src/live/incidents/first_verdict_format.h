@@ -4,9 +4,9 @@
 
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // It throws, and belongs inside ReadingJson.
 Verdict VerdictOfFirstFormat(const nlohmann::json& json);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 std::string ToString(const IncidentEvent& event) {
   using enum IncidentChange;
@@ -36,4 +36,4 @@ void Note(Incident& incident, IncidentEvent event) {
   ++incident.revision;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -9,7 +9,7 @@
 #include "model/evidence/part_id.h"
 #include "model/verdict/verdict.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // In place of a cause, for a job that died or slowed and shows none.
 inline constexpr CauseId kUnexplained("unexplained");
@@ -108,4 +108,4 @@ struct Incident {
 // Adds to its history, and makes a revision that receivers hear of.
 void Note(Incident& incident, IncidentEvent event);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

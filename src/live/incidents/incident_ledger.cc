@@ -7,7 +7,7 @@
 #include "live/incidents/stored_verdict.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): they are found by their argument.
 static void EachField(RecordOf<IncidentEvent> auto& event, const auto& field) {
@@ -285,4 +285,4 @@ Result<void> Incidents::Age(Time before) {
   return state_.Put(gone);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -10,7 +10,7 @@
 #include "live/incidents/stored_verdict.h"
 #include "live/schedule/scope.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // For this long, new evidence may put another cause in the place of the first.
@@ -324,4 +324,4 @@ Result<Applied> Incidents::Apply(const Assessment& assessment, Time now) {
   return again;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

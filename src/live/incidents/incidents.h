@@ -11,7 +11,7 @@
 #include "live/incidents/incident.h"
 #include "live/stores.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // A finding, with what the server knows around it.
 struct Sighting {
@@ -110,4 +110,4 @@ class Incidents {
       waiting_;  // By scope and finding: when it was first seen.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 Verdict VerdictOnPart(const Verdict& whole, const Sighting& sighting) {
   Finding finding = sighting.finding;
@@ -53,4 +53,4 @@ std::string WhatDiffers(const Incident& before, const Incident& after, const Ver
   return Join(changes, ", ");
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

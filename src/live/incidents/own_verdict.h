@@ -6,7 +6,7 @@
 #include "live/incidents/incidents.h"
 
 // The verdict that one incident shows, and whether a later one differs from it.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // The rest of a diagnosis may be about a job that the part does not hurt, or about other hosts' troubles.
 Verdict VerdictOnPart(const Verdict& whole, const Sighting& sighting);
@@ -15,4 +15,4 @@ std::set<std::string> FindingsIn(const Verdict& verdict);
 // In words. Empty when a reader would learn nothing from the newer one.
 std::string WhatDiffers(const Incident& before, const Incident& after, const Verdict& verdict);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

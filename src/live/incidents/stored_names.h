@@ -6,7 +6,7 @@
 
 // How ids and enums are stored, whatever words a page shows for them. A name that is not known reads as the
 // first of its list, which claims the least.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // NOLINTBEGIN(readability-identifier-naming): the library looks for these names.
 inline void to_json(nlohmann::json& json, const CauseId& cause) { json = cause.name(); }
@@ -83,4 +83,4 @@ NLOHMANN_JSON_SERIALIZE_ENUM(IncidentChange, {{IncidentChange::kOther, "other"},
                                               {IncidentChange::kAcknowledged, "acknowledged"},
                                               {IncidentChange::kSilenced, "silenced"}})
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

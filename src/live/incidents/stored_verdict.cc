@@ -4,7 +4,7 @@
 #include "live/incidents/stored_names.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): they are found by their argument.
 static void EachField(RecordOf<Citation> auto& citation, const auto& field) {
@@ -143,4 +143,4 @@ Result<Verdict> ParseVerdict(const std::string& document) {
   return verdict;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -11,7 +11,7 @@
 #include "model/observations/jobs_output.h"
 #include "model/observations/settle_events.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // As long as a GPU server takes to come back.
@@ -341,4 +341,4 @@ void FileSource(Observations source, const Arrival& arrival, FleetIndex& fleet, 
   Filing(std::move(source), arrival, fleet, into).Run();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

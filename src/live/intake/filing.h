@@ -9,7 +9,7 @@
 
 // Decides under what each observation is stored, and tells the fleet what it says of hosts, switches and
 // jobs.
-namespace walkdown {
+namespace walkdown::inline live {
 
 inline std::string DeviceTag(const std::string& key) { return "device " + key; }
 inline std::string JobTag(const std::string& id) { return "job " + id; }
@@ -34,4 +34,4 @@ void FileSource(Observations source, const Arrival& arrival, FleetIndex& fleet, 
 
 bool IsOnDevice(const PartRef& ref);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -5,7 +5,7 @@
 #include "live/intake/sample_intake.h"
 #include "live/schedule/scope.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 struct LikeDevices {
@@ -71,4 +71,4 @@ void SampleIntake::CompareHosts(Time now) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

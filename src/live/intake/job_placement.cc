@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // The largest communicator in a piece of a log.
@@ -73,4 +73,4 @@ bool RunsElsewhere(const FleetIndex& fleet, const std::string& job, const std::s
   return 2 * heard > run->hosts.size();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

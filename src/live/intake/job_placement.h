@@ -4,7 +4,7 @@
 
 #include "live/fleet/fleet.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Whether the scheduler has placed the job on other hosts. A process can put any job's id in its environment,
 // so one on this host is then not the job's.
@@ -15,4 +15,4 @@ bool RunsElsewhere(const FleetIndex& fleet, const std::string& job, const std::s
 std::shared_ptr<JobRun> RunOfUnnamedOutput(FleetIndex& fleet, const Observations& output,
                                            const std::string& host, Time time);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -2,7 +2,7 @@
 
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr const char* kMisdatedKind = "misdated";
@@ -60,4 +60,4 @@ Result<void> ForgetMisdated(StateStore& state, Time before) {
   return state.DropBelow(kMisdatedKind, before.time_since_epoch().count());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -10,7 +10,7 @@
 // Samples that were dated ahead by a clock which then went back. They stay where they are stored, which may
 // be a remote store, and are left out of every read: among the right ones they would look like a counter's
 // reset, and make the device's peers look silent.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // In milliseconds. The series of one scrape share their time, so these are kept by device.
 using MisdatedTimes = std::set<std::int64_t>;
@@ -22,4 +22,4 @@ Result<std::map<std::string, MisdatedTimes>> MisdatedAfter(StateStore& state, Ti
 Result<void> LeaveOutMisdated(StateStore& state, const std::string& device, DeviceSeries& series);
 Result<void> ForgetMisdated(StateStore& state, Time before);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

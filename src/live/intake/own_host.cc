@@ -11,7 +11,7 @@
 #include "model/observations/jobs_output.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 bool OwnHost::Is(std::string_view name) const {
   const std::string key = DeviceKey(name);
@@ -121,4 +121,4 @@ Result<Receipt> Together(Receipt first, const Result<Receipt>& second) {
   return first;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

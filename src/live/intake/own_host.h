@@ -7,7 +7,7 @@
 #include "live/intake/series_meaning.h"
 
 // Holds a sender to the one host that it speaks for. docs/trust.md has the whole model.
-namespace walkdown {
+namespace walkdown::inline live {
 
 class OwnHost {
  public:
@@ -37,4 +37,4 @@ Receipt ConfineSamples(Fleet& fleet, std::string_view host, SampleBatch& batch, 
 std::string OnlyFor(std::string_view own, std::string_view other);
 Result<Receipt> Together(Receipt first, const Result<Receipt>& second);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -13,7 +13,7 @@
 #include "model/observations/jobs_output.h"
 #include "model/observations/scheduling.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr std::size_t kMostLogStreams = 200'000;
@@ -289,4 +289,4 @@ Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now
   return receipt.refused == 0 ? sampled : receipt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

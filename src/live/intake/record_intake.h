@@ -9,7 +9,7 @@
 #include "live/intake/filing.h"
 #include "live/intake/sample_intake.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 enum class SpeaksFor : std::uint8_t { kAnyHost, kOwnHost };
 
@@ -75,4 +75,4 @@ class RecordIntake {
   std::unordered_map<std::string, std::size_t> wiring_;  // A hash of each slot's cables.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

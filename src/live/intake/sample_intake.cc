@@ -8,7 +8,7 @@
 #include "live/intake/job_placement.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // Further ahead than any clock that is merely wrong.
@@ -276,4 +276,4 @@ void SampleIntake::ForgetIgnored() {
   ignored_.clear();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -8,7 +8,7 @@
 #include "live/intake/series_meaning.h"
 #include "live/stores.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Of a write that was stored, the part that no second try would store either.
 struct Receipt {
@@ -103,4 +103,4 @@ class SampleIntake {
   std::unordered_map<const Device*, Time> followed_;  // Each one's newest sample that came here.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -10,7 +10,7 @@
 #include "store/chunk.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr std::string_view kOwnName = "walkdown:signal";
@@ -207,4 +207,4 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
   return said;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

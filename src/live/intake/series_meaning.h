@@ -11,7 +11,7 @@
 #include "store/periods.h"
 
 // Between the store's labelled series and the engine's observations.
-namespace walkdown {
+namespace walkdown::inline live {
 
 using MetricAliases = std::map<std::string, std::string, std::less<>>;
 
@@ -44,4 +44,4 @@ struct Thinning {
 Observations ObservationsOf(const std::string& device, const DeviceSeries& stored, const Thinning& thinning,
                             const MetricAliases& aliases);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -4,7 +4,7 @@
 
 #include "live/intake/sample_intake.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 Result<void> SampleIntake::WriteRemote(const SampleBatch& batch,
                                        const std::function<bool(const Sample&)>& in_range,
@@ -69,4 +69,4 @@ Result<void> SampleIntake::WarmUp(const std::string& device, const Interval& win
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

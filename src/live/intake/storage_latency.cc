@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // What a counter gained by each of its samples but the first. After a reset it has gained all that it holds.
@@ -103,4 +103,4 @@ void StorageLatency::Add(const std::string& host, const DeviceSeries& stored, co
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -7,7 +7,7 @@
 
 #include "live/intake/series_meaning.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Requests by the bound of their bucket, in seconds.
 using Histogram = std::map<double, double>;
@@ -51,4 +51,4 @@ class StorageLatency {
   std::map<Key, Latency> jobs_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -3,7 +3,7 @@
 
 #include "live/intake/sample_intake.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // Clocks that are kept by NTP never differ by this much.
@@ -67,4 +67,4 @@ Sample SampleIntake::BesideMisdated(const Watch& watch, Sample sample) const {
   return sample;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

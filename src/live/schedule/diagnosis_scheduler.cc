@@ -7,7 +7,7 @@
 #include "live/incidents/assess.h"
 #include "live/incidents/diagnosis_bundles.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // A slowdown takes five steps or samples to measure, and a hang some minutes to tell from a checkpoint.
@@ -267,4 +267,4 @@ bool DiagnosisScheduler::RunOne(Time now) {
   return true;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -6,7 +6,7 @@
 #include "live/incidents/incidents.h"
 #include "live/schedule/scope.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Decides what to diagnose and when: at once after a flag, then less and less often for a few minutes, since
 // the rest of the evidence comes later; and now and then while an incident is open. Several threads may call,
@@ -78,4 +78,4 @@ class DiagnosisScheduler {
   Time followed_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -5,7 +5,7 @@
 #include "live/intake/filing.h"
 #include "live/schedule/scope.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 // A record is filed under its host's time, which may be wrong by minutes.
@@ -218,4 +218,4 @@ Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& ali
   return done;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

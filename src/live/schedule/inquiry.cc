@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr Duration kLongestWindow = std::chrono::days(30);
@@ -180,4 +180,4 @@ std::vector<Scope> ScopesOfAddress(const Fleet& fleet, const std::string& addres
   return scopes;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

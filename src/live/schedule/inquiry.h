@@ -9,7 +9,7 @@
 #include "sources/case.h"
 
 // What to read for a question that someone asks.
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Names have no kind before them.
 struct Inquiry {
@@ -58,4 +58,4 @@ class ScopeChooser {
 // The inventory of the host with a NIC of that address, once with the start of each job that runs there.
 std::vector<Scope> ScopesOfAddress(const Fleet& fleet, const std::string& address, Time now);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

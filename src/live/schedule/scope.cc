@@ -7,7 +7,7 @@
 
 #include "live/fleet/fleet_views.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr std::size_t kNewestSamples = 60;
@@ -228,4 +228,4 @@ Scope ScopeOfFleet(const FleetIndex& fleet, const ServerConfig& config, const In
   return scope;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

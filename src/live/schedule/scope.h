@@ -9,7 +9,7 @@
 #include "live/intake/series_meaning.h"
 #include "live/stores.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // What one diagnosis reads. It is bounded, whatever the size of the fleet or the job.
 struct Scope {
@@ -48,4 +48,4 @@ Scope ScopeOfFleet(const FleetIndex& fleet, const ServerConfig& config, const In
 Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases,
                     const std::function<void(Observations)>& give);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

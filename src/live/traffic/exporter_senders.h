@@ -5,7 +5,7 @@
 
 #include "config/server_config.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // Stands in for the address of a sender on the server's own host that may be any user. It is never believed.
 inline constexpr std::string_view kOtherUser("\0\0\0\0", 4);
@@ -17,4 +17,4 @@ inline bool IsListedAlone(std::string_view address, const ServerConfig& config) 
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -8,7 +8,7 @@
 #include "live/traffic/exporter_senders.h"
 #include "net/address.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 bool TakesJobs(const Device& device, const FleetIndex& fleet) {
@@ -44,4 +44,4 @@ ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& conf
   return device == named || IsAddress(device->key) ? ExporterTrust::kFull : ExporterTrust::kButForItsName;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

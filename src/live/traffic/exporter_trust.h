@@ -6,7 +6,7 @@
 #include "live/fleet/fleet.h"
 
 // UDP has no credentials, so an exporter of sFlow or IPFIX is believed by where its datagrams come from.
-namespace walkdown {
+namespace walkdown::inline live {
 
 struct ExporterIdentity {
   std::string sender;   // These two are 4 or 16 bytes.
@@ -18,4 +18,4 @@ enum class ExporterTrust : std::uint8_t { kNone, kButForItsName, kFull };
 
 ExporterTrust TrustIn(const ExporterIdentity& exporter, const ServerConfig& config, const FleetIndex& fleet);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -6,7 +6,7 @@
 #include "formats/fabric/ipfix.h"
 #include "formats/fabric/ipfix_message.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr std::size_t kMostPorts = 4096;
@@ -250,4 +250,4 @@ void FlowExporterState::Drain(Time now, bool all, std::size_t top, double least_
   if (!flows_.empty() && (all || now >= bucket_ + kFlowBucket)) sources.push_back(CloseBucket());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -6,7 +6,7 @@
 #include "formats/fabric/sflow.h"
 #include "live/traffic/traffic.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 // All that is known of one sender of sFlow or IPFIX. It shares nothing with the others but their counters.
 class FlowExporterState {
@@ -66,4 +66,4 @@ class FlowExporterState {
   std::map<std::tuple<std::uint32_t, std::uint16_t, bool>, FlowExport> templates_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

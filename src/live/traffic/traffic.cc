@@ -6,7 +6,7 @@
 #include "formats/fabric/ipfix.h"
 #include "live/traffic/flow_exporter_state.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 namespace {
 
 constexpr std::size_t kSecondsKept = 300;
@@ -150,4 +150,4 @@ std::vector<TrafficSecond> Traffic::Recent(std::size_t seconds) {
   return {seconds_.end() - static_cast<std::ptrdiff_t>(std::min(seconds, seconds_.size())), seconds_.end()};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

@@ -12,7 +12,7 @@
 #include "live/stores.h"
 #include "live/traffic/exporter_trust.h"
 
-namespace walkdown {
+namespace walkdown::inline live {
 
 struct TopFlow {
   PacketKey packet;
@@ -100,4 +100,4 @@ class Traffic {
   std::size_t pending_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline live

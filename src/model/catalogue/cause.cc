@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 std::string_view ToString(Owner owner) {
   constexpr auto kNames =
@@ -33,4 +33,4 @@ bool CauseSpec::IsAmong(const std::vector<CauseOrClass>& causes) const {
   });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

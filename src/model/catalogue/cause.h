@@ -11,7 +11,7 @@
 #include "base/time.h"
 #include "model/catalogue/cause_id.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class Owner : std::uint8_t { kHardware, kNetwork, kStorage, kPlatform, kJob, kUnknown };
 std::string_view ToString(Owner owner);
@@ -149,4 +149,4 @@ struct CauseSpec {
   bool IsAmong(const std::vector<CauseOrClass>& causes) const;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

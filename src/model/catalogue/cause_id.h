@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // The name of a cause, such as "gpu.lost". Any name is one, so a cause that this walkdown does not know keeps
 // its name.
@@ -31,4 +31,4 @@ class CauseId {
 
 constexpr CauseId operator""_cause(const char* name, std::size_t size) { return CauseId({name, size}); }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

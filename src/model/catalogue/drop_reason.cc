@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 std::string DropReasonName(std::uint32_t reason) {
   // From 0, the codes of ICMP's "destination unreachable".
@@ -33,4 +33,4 @@ std::string DropReasonName(std::uint32_t reason) {
   return position < names.size() ? std::string(names[position]) : std::to_string(reason);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // sFlow's name for why a packet was dropped, or the number where it has none.
 std::string DropReasonName(std::uint32_t reason);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/catalogue/signal_spec.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 template <typename Wanted>
@@ -97,4 +97,4 @@ std::optional<double> Canonical(const ExportedMetric& metric, double exported) {
   return metric.signal == Signal::kGpuUtilisation && value > 1 ? value / 100 : value;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -8,7 +8,7 @@
 #include "model/catalogue/signal.h"
 
 // The exporters' half of the signal catalogue.
-namespace walkdown {
+namespace walkdown::inline model {
 
 // Which labels identify the part that a metric describes.
 enum class LabelScheme : std::uint8_t {
@@ -55,4 +55,4 @@ std::optional<MetricMatch> FindExportedMetric(std::string_view name);
 // The value in the signal's unit. Empty for the exporter's ways of saying "no reading".
 std::optional<double> Canonical(const ExportedMetric& metric, double exported);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -2,7 +2,7 @@
 // that start with '*' are OpenConfig's, whose collector chooses the prefix.
 #include "model/catalogue/signal_spec.h"
 
-namespace walkdown::signal_spec {
+namespace walkdown::inline model::signal_spec {
 
 std::vector<SignalSpec> FabricSignals() {
   constexpr CounterWidth kWraps32{.bits = 32};
@@ -119,4 +119,4 @@ std::vector<SignalSpec> FabricSignals() {
   };
 }
 
-}  // namespace walkdown::signal_spec
+}  // namespace walkdown::inline model::signal_spec

@@ -3,7 +3,7 @@
 // The agent's GPU metrics that are no signal, and that several collectors give or the health score reads.
 #include "model/observations/collector_output.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 inline constexpr Family kGpuResponding{"walkdown_gpu_responding",
                                        "Zero when the GPU is lost, or a call to it hangs"};
@@ -15,4 +15,4 @@ inline constexpr Family kGeneratedTokens{"walkdown_inference_generated_tokens_to
 inline constexpr Family kGpuProcesses{"walkdown_gpu_cuda_contexts",
                                       "Processes that hold a CUDA context on it"};
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

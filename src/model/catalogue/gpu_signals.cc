@@ -3,7 +3,7 @@
 // l9gpu speaks OTLP, and its names are as Prometheus stores them, with the unit added.
 #include "model/catalogue/signal_spec.h"
 
-namespace walkdown::signal_spec {
+namespace walkdown::inline model::signal_spec {
 
 std::vector<SignalSpec> GpuSignals() {
   // DCGM's throughput fields add what was received to what was sent.
@@ -128,4 +128,4 @@ std::vector<SignalSpec> GpuSignals() {
   };
 }
 
-}  // namespace walkdown::signal_spec
+}  // namespace walkdown::inline model::signal_spec

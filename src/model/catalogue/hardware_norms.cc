@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 bool IsBaseboardGpu(std::string_view model) {
   // An lspci that is older than the GPU prints only its id: V100, A100, A800, H800, H20, H100, H200 and B200
@@ -22,4 +22,4 @@ bool IsBaseboardGpu(std::string_view model) {
          });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

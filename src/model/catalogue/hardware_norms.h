@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // A port counts errors from its last reset. Reseating a cable adds tens, and a marginal one adds thousands.
 inline constexpr double kHeavyErrorCount = 1000;
@@ -12,4 +12,4 @@ inline constexpr double kHeavyErrorCount = 1000;
 // is the vendor tool's or lspci's.
 bool IsBaseboardGpu(std::string_view model);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

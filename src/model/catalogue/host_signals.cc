@@ -1,7 +1,7 @@
 // The signals of hosts, their storage and their inference servers.
 #include "model/catalogue/signal_spec.h"
 
-namespace walkdown::signal_spec {
+namespace walkdown::inline model::signal_spec {
 
 std::vector<SignalSpec> HostSignals() {
   return {
@@ -54,4 +54,4 @@ std::vector<SignalSpec> HostSignals() {
   };
 }
 
-}  // namespace walkdown::signal_spec
+}  // namespace walkdown::inline model::signal_spec

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 std::optional<double> ParseBound(std::string_view text) {
   if (text == "+Inf") return std::numeric_limits<double>::infinity();
@@ -28,4 +28,4 @@ std::optional<LatencyBucket> ParseLatencyBucket(std::string_view variant) {
   return LatencyBucket{std::string(Before(variant, " ")), *bound, std::string(After(rest, " "))};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // One bucket of a disk's latency histogram. Each bound is twice the one below it.
 struct LatencyBucket {
@@ -25,4 +25,4 @@ std::optional<double> ParseBound(std::string_view text);
 std::string ToString(const LatencyBucket& bucket);
 std::optional<LatencyBucket> ParseLatencyBucket(std::string_view variant);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

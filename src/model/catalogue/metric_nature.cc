@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 // The agent's gauges that are no signal, and whose mean would mislead.
@@ -72,4 +72,4 @@ MetricNature NatureOf(std::string_view name) {
   return nature;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -6,7 +6,7 @@
 #include "model/catalogue/exported_metric.h"
 
 // What an export may do to a metric and still tell the truth.
-namespace walkdown {
+namespace walkdown::inline model {
 
 // From the last that a series budget sheds.
 enum class Usefulness : std::uint8_t {
@@ -29,4 +29,4 @@ MetricNature NatureOf(std::string_view name);
 // The name without a histogram's suffix.
 std::string_view FamilyName(std::string_view name);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -4,7 +4,7 @@
 
 #include "model/catalogue/signal_spec.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 const std::vector<signal_spec::SignalSpec>& signal_spec::All() {
   static const std::vector<SignalSpec> kSpecs = [] {
@@ -34,4 +34,4 @@ Summary SummaryOf(Signal signal) {
   return Describe(signal).type == SignalType::kCounter ? Summary::kCounter : Describe(signal).summary;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // The numbers of these are stored, so a new one goes last.
 enum class Signal : std::uint8_t {
@@ -128,4 +128,4 @@ struct CounterWidth {
   bool saturates = false;  // InfiniBand's port counters stick at their maximum; the others wrap.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -6,7 +6,7 @@
 
 #include "model/catalogue/exported_metric.h"
 
-namespace walkdown::signal_spec {
+namespace walkdown::inline model::signal_spec {
 
 using enum Signal;
 using enum SignalType;
@@ -53,4 +53,4 @@ std::vector<SignalSpec> HostSignals();
 // All three, in the order of their numbers.
 const std::vector<SignalSpec>& All();
 
-}  // namespace walkdown::signal_spec
+}  // namespace walkdown::inline model::signal_spec

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 constexpr const char* kDscpMapProperty = "DSCP map";
@@ -60,4 +60,4 @@ std::optional<TrafficClass> TrafficClassOf(const Part& nic, int dscp) {
   return found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

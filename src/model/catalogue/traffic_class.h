@@ -11,7 +11,7 @@
 
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 inline constexpr int kPriorities = 8;
 
@@ -38,4 +38,4 @@ struct TrafficClass {
 // Empty when the NIC's DSCP map is unknown.
 std::optional<TrafficClass> TrafficClassOf(const Part& nic, int dscp);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 using enum FaultClass;
@@ -185,4 +185,4 @@ FaultClass Classify(const NvlinkXid& line) {
   return LinkWasTakenDown(subcode) ? kConsequence : kNvlinkFatal;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // What an Xid or SXid says about who is at fault.
 enum class FaultClass : std::uint8_t {
@@ -49,4 +49,4 @@ struct NvlinkXid {
 };
 FaultClass Classify(const NvlinkXid& line);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

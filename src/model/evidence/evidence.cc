@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 std::optional<PartIndex> FindRank(const Graph& graph, const Job& job, int number) {
   return number < 0 ? std::nullopt : graph.Find(fmt::format("rank/{}/{}", graph[job.part].name, number));
@@ -29,4 +29,4 @@ std::string Cite(const Evidence& evidence, Origin origin) {
   return origin.line == 0 ? path : fmt::format("{}:{}", path, origin.line);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -12,7 +12,7 @@
 #include "model/observations/observations.h"
 #include "model/observations/records.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // Who said it, and on which host.
 struct Voice {
@@ -142,4 +142,4 @@ std::optional<Duration> Elapsed(const Event& from, const Event& to);
 // PATH[:LINE], or a query for the series.
 std::string Cite(const Evidence& evidence, Origin origin);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 std::vector<Edge> Select(const std::vector<Edge>& edges, EdgeKind kind, std::optional<Time> at) {
@@ -176,4 +176,4 @@ std::string Spoken(const Graph& graph, PartIndex index) {
   return part.Id();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -14,7 +14,7 @@
 #include "model/observations/pci_address.h"
 #include "model/observations/records.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class PartKind : std::uint8_t {
   kJob,
@@ -140,4 +140,4 @@ Result<PartIndex> FindPart(const Graph& graph, const std::string& typed, const s
 // How an operator would say it: "GPU 3 of node06", "the link leaf12:swp33 - node06:mlx5_6".
 std::string Spoken(const Graph& graph, PartIndex index);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 PartId::PartId(PartKind kind, std::string_view name) : text_(fmt::format("{}/{}", ToString(kind), name)) {}
 
@@ -18,4 +18,4 @@ std::optional<PartId> PartId::Gpu() const {
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

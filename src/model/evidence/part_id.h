@@ -7,7 +7,7 @@
 
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // A part outside any graph, such as "nic/node06/mlx5_6". Any text is one, so an id of a kind that this
 // walkdown does not know is kept.
@@ -31,4 +31,4 @@ class PartId {
   std::string text_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 // How far a counter moved between two samples. Empty when it cannot be known.
@@ -144,4 +144,4 @@ Curve Ratio(const Curve& numerator, const Curve& denominator) {
   return ratio;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -9,7 +9,7 @@
 #include "model/catalogue/signal.h"
 #include "model/evidence/graph.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // A gauge's reading at `to`, or a counter's rate per second since the sample at `from`.
 struct Point {
@@ -80,4 +80,4 @@ const Point* PointAt(const Curve& curve, Time time);
 // Rate over rate, such as seconds a read, where the denominator moved.
 Curve Ratio(const Curve& numerator, const Curve& denominator);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -3,11 +3,11 @@
 
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 inline constexpr std::string_view kPciNameProperty = "PCI name";  // As lspci gives it.
 inline constexpr std::string_view kAdapterTypeProperty = "adapter type";
 inline constexpr std::string_view kLinkLayerProperty = "link layer";
 inline constexpr std::string_view kNicFirmwareProperty = "NIC firmware";
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

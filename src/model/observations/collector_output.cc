@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/catalogue/exported_metric.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 std::vector<Family> SignalFamilies() {
@@ -107,4 +107,4 @@ void CollectorOutput::Take(CollectorOutput other) {
   if (other.gap) Gap(*other.gap);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -10,7 +10,7 @@
 #include "model/observations/node_facts.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class MetricType : std::uint8_t { kGauge, kCounter, kHistogram };
 
@@ -97,4 +97,4 @@ struct CollectorOutput {
   }
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 struct FatalSignal {
@@ -77,4 +77,4 @@ void SetExitStatus(int status, FailureDetail& failure) {
   failure.predicate = "died of " + std::string(known->name) + ", " + std::string(known->meaning);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

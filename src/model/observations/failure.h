@@ -10,7 +10,7 @@
 #include "base/time.h"
 #include "model/catalogue/cause_id.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class Speaker : std::uint8_t {
   kHost,  // Its kernel, a driver, or a tool or an exporter on it.
@@ -109,4 +109,4 @@ std::optional<int> SignalNamed(std::string_view name);
 // shell's 128 + n.
 void SetExitStatus(int status, FailureDetail& failure);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -5,7 +5,7 @@
 
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // One IPFIX or NetFlow v9 message. Its templates may be in any other source, so it waits until all are read.
 struct FlowExport {
@@ -14,4 +14,4 @@ struct FlowExport {
   std::string bytes;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

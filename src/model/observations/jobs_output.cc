@@ -6,7 +6,7 @@
 #include <functional>
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 bool IsWrittenByJob(std::string_view format) {
@@ -62,4 +62,4 @@ void KeepWhatAJobKnows(Observations& source) {
   source = std::move(kept);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

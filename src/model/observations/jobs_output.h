@@ -6,7 +6,7 @@
 #include "model/observations/observations.h"
 
 // A job can print anything, so its output says only how the job itself fares.
-namespace walkdown {
+namespace walkdown::inline model {
 
 inline constexpr std::string_view kJobLogFormat = "job-log";
 
@@ -19,4 +19,4 @@ bool IsNamedAsHostLog(std::string_view path);
 // Drops what a job cannot know: hosts' events and readings, wiring, names, and the scheduler's records.
 void KeepWhatAJobKnows(Observations& source);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

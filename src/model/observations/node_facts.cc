@@ -5,7 +5,7 @@
 
 #include "model/observations/scheduling.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 template <typename T>
@@ -79,4 +79,4 @@ const PartRef* NodeFacts::Nic(const PartRef& ref) const {
   return found == nics.end() ? nullptr : &*found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

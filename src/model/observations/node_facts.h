@@ -8,7 +8,7 @@
 
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // Whose work something is. Any field may be empty.
 struct JobContext {
@@ -131,4 +131,4 @@ struct NodeFacts {
   bool operator==(const NodeFacts&) const = default;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 void RawSeries::Append(Time time, double value, std::uint32_t line) {
   RecordLine(lines, values.size(), line);
@@ -27,4 +27,4 @@ std::uint32_t LineOf(const std::vector<LineRun>& runs, std::size_t sample) {
   return run.line + (run.consecutive ? static_cast<std::uint32_t>(sample) - run.first : 0);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

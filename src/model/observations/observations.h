@@ -14,7 +14,7 @@
 #include "model/observations/records.h"
 #include "model/observations/scheduling.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class RefKind : std::uint8_t {
   kHost,
@@ -217,4 +217,4 @@ struct Observations : PlacedRecords<Reported> {
 void RecordLine(std::vector<LineRun>& runs, std::size_t sample, std::uint32_t line);
 std::uint32_t LineOf(const std::vector<LineRun>& runs, std::size_t sample);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

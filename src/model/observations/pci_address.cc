@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 using Field = std::optional<std::uint64_t>;
@@ -42,4 +42,4 @@ std::string ToString(const PciAddress& address) {
                      address.function);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

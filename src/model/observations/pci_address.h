@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 struct PciAddress {
   std::uint32_t domain = 0;
@@ -23,4 +23,4 @@ std::optional<PciAddress> ParsePciAddress(std::string_view text);
 std::optional<PciAddress> ParseNcclBusId(std::string_view text);
 std::string ToString(const PciAddress& address);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 bool RunsOn(const NodeFacts& node, const LocalProcess& process, const LocalGpu& gpu) {
@@ -126,4 +126,4 @@ const LocalCable* CableAt(const NodeFacts& node, const std::string& netdev) {
   return found == node.cables.end() ? nullptr : &*found;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

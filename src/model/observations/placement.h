@@ -5,7 +5,7 @@
 
 #include "model/observations/node_facts.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // The pointers borrow from the facts.
 struct PlacedRank {
@@ -32,4 +32,4 @@ std::vector<const PartRef*> JobNics(const NodeFacts& node);
 
 const LocalCable* CableAt(const NodeFacts& node, const std::string& netdev);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

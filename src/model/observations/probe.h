@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class ProbeStatus : std::uint8_t { kOk, kAbsent, kFailed, kHung };
 
@@ -21,4 +21,4 @@ struct Probe {
   bool vital = false;  // It is so quick on a healthy host that a hang is a fault.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 inline constexpr std::string_view kGpusListed = "gpus listed";
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -8,7 +8,7 @@
 #include "model/observations/records.h"
 #include "model/observations/scheduling.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // The records that sources report and the engine reads in the same shape.
 template <template <typename> typename Record>
@@ -65,4 +65,4 @@ void ForEachKind(const auto& visit, auto&... holders) {
   ForEachPlacedKind(visit, holders...);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 std::string_view ToString(Basis basis) {
   constexpr auto kNames = std::to_array<std::string_view>({"observed", "declared", "inferred"});
@@ -54,4 +54,4 @@ Counts& Counts::operator+=(const Counts& other) {
   return *this;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -12,7 +12,7 @@
 #include "model/catalogue/xid.h"
 #include "model/observations/failure.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class Basis : std::uint8_t { kObserved, kDeclared, kInferred };
 std::string_view ToString(Basis basis);
@@ -207,4 +207,4 @@ struct SourceReport {
   bool cut_short = false;  // It is known to end before what it records did.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 namespace {
 
 // Kubernetes draws generated names from an alphabet with no vowels, and no 0, 1 or 3.
@@ -127,4 +127,4 @@ std::optional<std::string> WhyNotScheduled(const DaemonSet& daemon_set, const No
   return fmt::format("DaemonSet {} runs only on nodes labelled {}", daemon_set.name, *unmet);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

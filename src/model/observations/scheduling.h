@@ -7,7 +7,7 @@
 #include <vector>
 
 // What Slurm and Kubernetes know of the fleet.
-namespace walkdown {
+namespace walkdown::inline model {
 
 struct Taint {
   std::string key;
@@ -68,4 +68,4 @@ std::string JobInLogName(std::string_view path);
 // Why Kubernetes puts no pod of the DaemonSet on the node, in words. Empty when it does.
 std::optional<std::string> WhyNotScheduled(const DaemonSet& daemon_set, const NodeDetail& node);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <set>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 void SettleEvents(Observations& source) {
   // By device. Two outputs of dmesg in one transcript may both start with the same boot.
@@ -29,4 +29,4 @@ void SettleEvents(Observations& source) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -6,7 +6,7 @@
 
 #include "base/time.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // One value for each time of the chart set, or none where nothing was measured.
 using Trace = std::vector<std::optional<double>>;
@@ -29,4 +29,4 @@ struct ChartSet {
   std::vector<Chart> charts;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -7,7 +7,7 @@
 #include "model/verdict/verdict.h"
 
 // The answer of `doctor`: what the telemetry can and cannot show.
-namespace walkdown {
+namespace walkdown::inline model {
 
 struct MissingHost {
   std::string host;
@@ -67,4 +67,4 @@ struct Checkup {
   std::size_t seen() const { return expected - missing.size(); }
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

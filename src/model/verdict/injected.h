@@ -6,7 +6,7 @@
 #include "base/time.h"
 #include "model/catalogue/cause_id.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 // What the simulator did, and so the answer that a diagnosis of its files should reach.
 struct Injected {
@@ -17,4 +17,4 @@ struct Injected {
   bool harms_job = true;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -7,7 +7,7 @@
 #include "model/verdict/verdict.h"
 
 // The answers of `topo`. Parts are ids.
-namespace walkdown {
+namespace walkdown::inline model {
 
 struct PartTrace {
   std::string part;
@@ -56,4 +56,4 @@ struct FabricSurvey {
   std::vector<Polarisation> polarised;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

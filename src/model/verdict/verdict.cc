@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 std::string_view ToString(Aspect aspect) {
   constexpr auto kNames =
@@ -32,4 +32,4 @@ std::string_view ToString(Layer layer) {
   return kNames.at(static_cast<std::size_t>(layer));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

@@ -9,7 +9,7 @@
 #include "model/catalogue/cause.h"
 #include "model/observations/records.h"
 
-namespace walkdown {
+namespace walkdown::inline model {
 
 enum class Outcome : std::uint8_t { kHealthy, kFault, kInconclusive };
 // No finding is kDismissed: a consequence, or what is normal, is left out of a verdict.
@@ -138,4 +138,4 @@ struct Verdict {
   std::vector<SourceReport> unread;  // The sources that were not read in full.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline model

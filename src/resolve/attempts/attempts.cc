@@ -8,7 +8,7 @@
 #include "resolve/attempts/ending.h"
 #include "resolve/attempts/restarts.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // The logs of one attempt begin within this time of each other.
@@ -183,4 +183,4 @@ Result<std::optional<JobRecord>> ChooseAttempt(std::span<Source> sources, const 
   return record_of(chosen);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -7,7 +7,7 @@
 #include "resolve/attempts/job_choice.h"
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Splits the job's logs and records into attempts, and removes from the sources all but the one that is asked
 // for, by default the last. Sets that attempt's number and life, and the job's other attempts. Returns the
@@ -15,4 +15,4 @@ namespace walkdown {
 Result<std::optional<JobRecord>> ChooseAttempt(std::span<Source> sources, const JobCandidate& candidate,
                                                std::optional<int> wanted, const Clocks& clocks, Job& job);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 
 #include "resolve/attempts/tenancy.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 void EndWithLog(const Evidence& evidence, Job& job) {
@@ -86,4 +86,4 @@ void InferEnd(Evidence& evidence) {
   EndWithLabels(evidence, job);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

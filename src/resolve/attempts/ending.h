@@ -5,7 +5,7 @@
 #include "resolve/attempts/job_choice.h"
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 Attempt AttemptOf(const JobRecord& record, int number, const Clocks& clocks);
 
@@ -16,4 +16,4 @@ std::optional<ProcessFailure> EndingAsFailure(const Attempt& attempt, PartIndex 
 // another job's label. Call this once its records are placed.
 void InferEnd(Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // A key that two ranks share, as the pids of two hosts may, tells neither.
@@ -124,4 +124,4 @@ void FindRanksOfFailures(std::span<Source> sources, bool one_host, bool tasks_ar
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

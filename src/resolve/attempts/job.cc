@@ -12,7 +12,7 @@
 #include "resolve/attempts/tenancy.h"
 #include "resolve/topology/device_names.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 bool ShowsJob(const Source& source) {
@@ -118,4 +118,4 @@ Result<void> ResolveJob(std::span<Source> sources, const ResolveOptions& options
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -10,10 +10,10 @@
 #include "resolve/timeline/clocks.h"
 #include "resolve/topology/device_names.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Chooses the job and its attempt, marks the logs of other jobs, and joins its ranks to processes and GPUs.
 Result<void> ResolveJob(std::span<Source> sources, const ResolveOptions& options, const DeviceNames& names,
                         const Clocks& clocks, PartTable& parts, Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

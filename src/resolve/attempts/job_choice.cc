@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "resolve/attempts/tenancy.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 std::string Listed(const std::set<std::string>& ids) {
@@ -122,4 +122,4 @@ Result<std::string> ChooseJob(const JobCandidates& jobs, const ResolveOptions& o
   return Chosen(std::ranges::max_element(jobs, {}, preference)->first, ids, evidence.notes);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

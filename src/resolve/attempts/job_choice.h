@@ -7,7 +7,7 @@
 #include "resolve/source.h"
 
 // Which of the jobs that the sources name is the one to explain.
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 struct JobRecord {
   Source* source = nullptr;
@@ -39,4 +39,4 @@ JobCandidates FindJobs(std::span<Source> sources, Graph& graph);
 // Empty when no job has an id, or none ran on the focus.
 Result<std::string> ChooseJob(const JobCandidates& jobs, const ResolveOptions& options, Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "resolve/topology/host_folders.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // Whether it is a job's log that names no host, and holds at most one of srun's tasks.
@@ -66,4 +66,4 @@ void TakeRanksFromFolders(std::span<Source> sources) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

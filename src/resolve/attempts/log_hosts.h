@@ -4,7 +4,7 @@
 #include "resolve/resolver.h"
 #include "resolve/topology/device_names.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Finds the hosts of the job's logs that name none: by their folders, or by --host. The log of a whole job is
 // on one host and speaks for all, so it gets none.
@@ -14,4 +14,4 @@ LogHosts FindLogHosts(std::span<const Source> sources, const DeviceNames& names,
 // torchrun's --log-dir has a folder for each local rank. This gives its messages that rank.
 void TakeRanksFromFolders(std::span<Source> sources);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 Result<std::string> QualifyJobs(std::span<Source> sources, const std::string& wanted) {
   std::map<std::string, std::set<std::string>> spaces;  // By name.
@@ -48,4 +48,4 @@ Result<std::string> QualifyJobs(std::span<Source> sources, const std::string& wa
   return wanted;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

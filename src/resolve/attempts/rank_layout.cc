@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "resolve/attempts/tenancy.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // node9 comes before node10, and a job's master before its workers.
@@ -115,4 +115,4 @@ bool FitsLayout(std::span<const Source> sources, const RankLayout& layout, const
   return (counted || processes == seats.size()) && !contradicted;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -11,7 +11,7 @@
 #include "model/evidence/evidence.h"
 #include "resolve/source.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 struct RankSeat {
   PartIndex host{};
@@ -37,4 +37,4 @@ bool FitsLayout(std::span<const Source> sources, const RankLayout& layout, const
 // Of the processes that timed their collectives, by host.
 std::map<PartIndex, std::set<int>> PidsOfCollectives(std::span<const Source> sources, const PartTable& parts);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

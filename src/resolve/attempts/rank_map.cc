@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 class RankMap {
@@ -209,4 +209,4 @@ void MapRanks(std::span<const Source> sources, const LogHosts& log_hosts, const 
   ranks.AddSilentRanks();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

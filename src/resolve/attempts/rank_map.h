@@ -7,7 +7,7 @@
 #include "resolve/attempts/rank_layout.h"
 #include "resolve/source.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // The host on which all processes of a log ran, by source.
 using LogHosts = std::map<std::uint32_t, PartIndex>;
@@ -17,4 +17,4 @@ using LogHosts = std::map<std::uint32_t, PartIndex>;
 void MapRanks(std::span<const Source> sources, const LogHosts& log_hosts, const RankLayout& layout, Job& job,
               Graph& graph, PartTable& parts);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -8,7 +8,7 @@
 #include <set>
 #include <variant>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // Slurm gives a job 30 s between its SIGTERM and its SIGKILL, and some sites give a few minutes.
@@ -167,4 +167,4 @@ std::vector<Stretch> FindRestarts(const Source& source, const Clocks& clocks,
   return stretches;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 #include "resolve/source.h"
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // The lines of one log that belong to one attempt.
 struct Stretch {
@@ -18,4 +18,4 @@ struct Stretch {
 // when the scheduler last started it.
 std::vector<Stretch> FindRestarts(const Source& source, const Clocks& clocks, std::optional<Time> last_start);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

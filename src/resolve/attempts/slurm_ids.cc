@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "resolve/attempts/job_choice.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // Slurm starts the components one after another, and holds a requeued job back for two minutes.
@@ -101,4 +101,4 @@ std::string JoinSlurmIds(std::span<Source> sources, const std::string& wanted) {
   return id;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // A label comes and goes within a few scrapes of the job itself.
@@ -90,4 +90,4 @@ std::map<PartIndex, std::vector<int>> ApplyLabels(std::span<const Source> source
   return allocated;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -7,7 +7,7 @@
 #include "resolve/source.h"
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Records which job held which GPU or host and when, for every job that a scheduler or a label names.
 void PlaceTenancies(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
@@ -19,4 +19,4 @@ bool IsOfJob(const Tenancy& tenancy, const std::string& id);
 std::map<PartIndex, std::vector<int>> ApplyLabels(std::span<const Source> sources, const std::string& id,
                                                   Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -4,7 +4,7 @@
 
 #include "base/statistics.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct DatesSeen {
@@ -98,4 +98,4 @@ std::optional<Time> Clocks::Correct(const Stamp& stamp, std::optional<PartIndex>
   return std::nullopt;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

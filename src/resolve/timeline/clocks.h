@@ -8,7 +8,7 @@
 #include "resolve/resolver.h"
 #include "resolve/source.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Puts every time on the scraper's clock, in UTC.
 class Clocks {
@@ -31,4 +31,4 @@ class Clocks {
   Time newest_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

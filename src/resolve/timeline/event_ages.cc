@@ -2,7 +2,7 @@
 
 #include <map>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 void MeasureEventAges(std::vector<Event>& events) {
   const auto is_end = [](const Event& event) { return event.kind == EventKind::kLogEnd; };
@@ -21,4 +21,4 @@ void MeasureEventAges(std::vector<Event>& events) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 bool HasFormat(const Observations& source, std::string_view format) {
@@ -87,4 +87,4 @@ void DropHearsay(Evidence& evidence) {
                     Cite(evidence, *first)));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -7,7 +7,7 @@
 #include "resolve/timeline/clocks.h"
 
 // A job's output is the job's word, even where it looks like the kernel's.
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Who speaks in the source, unless a record says otherwise.
 Speaker SpeakerOf(const Observations& source);
@@ -20,4 +20,4 @@ void NoteKernelLogs(const Source& source, const PartTable& parts, const Clocks& 
 // read. What stays is a paste of a failed job with its dmesg, and it is never more than `possible`.
 void DropHearsay(Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

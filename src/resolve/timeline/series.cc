@@ -6,7 +6,7 @@
 #include "base/statistics.h"
 #include "resolve/timeline/timeline.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct Sample {
@@ -151,4 +151,4 @@ void PlaceSeries(std::span<const Source> sources, std::vector<std::vector<RawSer
   StandInForUtilisation(evidence.series);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -9,7 +9,7 @@
 #include "resolve/timeline/hearsay.h"
 #include "resolve/topology/device_names.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 class Placer {
@@ -226,4 +226,4 @@ void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const 
   std::ranges::stable_sort(evidence.events, {}, &Event::time);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 #include "resolve/source.h"
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // These give flows and drops, then series, and then events, steps and collectives their part and their
 // corrected time.
@@ -21,4 +21,4 @@ void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const 
 // Grows the evidence's window to include `time`.
 void Cover(Evidence& evidence, Time time);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 
 #include "resolve/timeline/timeline.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct PortTraffic {
@@ -111,4 +111,4 @@ void PlaceTraffic(std::span<const Source> sources, const PartTable& parts, const
   AddSampledRates(ports, evidence);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

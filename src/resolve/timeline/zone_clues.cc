@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // Those of the tz database since 2020, in summer and in winter.
@@ -134,4 +134,4 @@ WorkFits ZoneClues::FitsOfJob(const Observations& said) {
   return fits->second;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

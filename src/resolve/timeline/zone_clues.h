@@ -8,7 +8,7 @@
 
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 inline bool IsLocal(ClockBase base) {
   return base == ClockBase::kHostLocal || base == ClockBase::kHostNoYear;
@@ -48,4 +48,4 @@ class ZoneClues {
   std::map<std::pair<std::optional<Time>, std::optional<Time>>, WorkFits> fits_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

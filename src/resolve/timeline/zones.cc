@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "resolve/timeline/zone_clues.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 enum class ZoneBasis : std::uint8_t { kBoot, kWork, kOtherSources, kOneEndOfWork, kNothing };
@@ -144,4 +144,4 @@ void AlignZones(std::span<Source> sources, const PartTable& parts, const Clocks&
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/observations/property_names.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 // The first value stands. Of two counts of GPUs the smaller does, since lspci lists one that the driver has
@@ -84,4 +84,4 @@ void ApplyAttributes(std::span<const Source> sources, const PartTable& parts, Gr
   AddDomainSwitches(graph);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "resolve/topology/host_folders.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 using NameSet = std::unordered_set<std::string_view>;
@@ -242,4 +242,4 @@ void DeviceNames::NameStandIns(std::span<const Source> sources, const std::strin
       sources[lost->first.first].said.report.path));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -10,7 +10,7 @@
 
 #include "resolve/source.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Gives every spelling of a host or switch (short name, FQDN, address, none at all) one name.
 class DeviceNames {
@@ -48,4 +48,4 @@ bool HasDevice(RefKind kind);
 // Published samples blank their UUIDs with zeros or x's, and keep at most an index.
 bool IsRealUuid(std::string_view uuid);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "model/observations/jobs_output.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct FolderOfFile {
@@ -53,4 +53,4 @@ std::map<std::uint32_t, std::string_view> FindHostFolders(std::span<const Source
   return folders;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 
 #include "resolve/source.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // False for a folder that is named for a rank, a run or a date.
 bool MayNameHost(std::string_view folder);
@@ -14,4 +14,4 @@ bool MayNameHost(std::string_view folder);
 // The folder of each source, by its number, where a sibling folder holds a node's file of the same format.
 std::map<std::uint32_t, std::string_view> FindHostFolders(std::span<const Source> sources);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

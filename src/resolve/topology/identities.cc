@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "resolve/topology/key_sets.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct Sighting {
@@ -310,4 +310,4 @@ PartTable IdentifyParts(std::span<const Source> sources, const DeviceNames& name
   return parts;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

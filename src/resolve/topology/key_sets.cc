@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 bool Known(const std::string& key) { return !key.empty(); }
@@ -107,4 +107,4 @@ std::vector<KeySet> MergeKeySets(std::vector<const KeySet*> sightings) {
   return sets;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

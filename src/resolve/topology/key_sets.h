@@ -7,7 +7,7 @@
 #include "model/evidence/graph.h"
 #include "model/observations/observations.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // All the keys known to name one GPU, NIC or port.
 struct KeySet {
@@ -32,4 +32,4 @@ class KeySetIndex {
 // two incompatible sets, such as a slot that held two GPUs, joins neither.
 std::vector<KeySet> MergeKeySets(std::vector<const KeySet*> sightings);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

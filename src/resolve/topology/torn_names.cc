@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct NamedProcess {
@@ -62,4 +62,4 @@ void MendTornHostNames(Observations& source) {
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 namespace {
 
 struct CableSighting {
@@ -134,4 +134,4 @@ void ConnectNics(std::span<const Source> sources, const PartTable& parts, Eviden
   for (const Source& source : sources) ConnectNearestNics(source, parts, evidence.graph);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

@@ -6,7 +6,7 @@
 #include "resolve/source.h"
 #include "resolve/timeline/clocks.h"
 
-namespace walkdown {
+namespace walkdown::inline resolve {
 
 // Adds the cables, as found and as planned.
 void ConnectCables(std::span<const Source> sources, const PartTable& parts, const Clocks& clocks,
@@ -14,4 +14,4 @@ void ConnectCables(std::span<const Source> sources, const PartTable& parts, cons
 // Joins each GPU to the NICs that the job chose for it, else to the nearest.
 void ConnectNics(std::span<const Source> sources, const PartTable& parts, Evidence& evidence);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline resolve

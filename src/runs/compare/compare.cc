@@ -11,7 +11,7 @@
 #include "diagnose/fact.h"
 #include "runs/compare/reruns.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // The code is blamed only when the machine may account for less of the loss than this.
@@ -338,4 +338,4 @@ Comparison Compare(const TestRun& run, std::span<const TestRun> all, const Verdi
   return Judge(run, all, options).Take(diagnosis);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -10,7 +10,7 @@
 #include "runs/compare/run_causes.h"
 
 // Was it the commit or the machine? Pure, like the diagnosis.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 enum class RunVerdict : std::uint8_t { kSame, kCode, kMachine, kEnvironment, kNotComparable, kInconclusive };
 std::string_view ToString(RunVerdict verdict);
@@ -49,4 +49,4 @@ struct Comparison {
 Comparison Compare(const TestRun& run, std::span<const TestRun> all, const Verdict* diagnosis,
                    const CompareOptions& options = {});
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

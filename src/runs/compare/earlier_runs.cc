@@ -6,7 +6,7 @@
 
 #include "runs/compare/compare.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // Bounds the work of one comparison. The middle of a long regression does not count.
@@ -110,4 +110,4 @@ std::set<std::string> BaselinesOfRegressions(std::span<const TestRun> all, Time 
   return ids;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -7,7 +7,7 @@
 #include "runs/compare/history.h"
 
 // Which runs a run is held against. `all` has the oldest first, and so has each result.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // The recent passed runs of its test on like hardware that began before it, without those that their machine
 // slowed, and without the reruns of older commits.
@@ -21,4 +21,4 @@ std::set<const TestRun*> NeededForHistory(std::span<const TestRun> all, const st
 // were.
 std::set<std::string> BaselinesOfRegressions(std::span<const TestRun> all, Time recently);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

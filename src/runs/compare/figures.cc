@@ -17,7 +17,7 @@
 #include "base/text.h"
 #include "formats/tree.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr std::size_t kMostFigures = 2000;
@@ -134,4 +134,4 @@ Result<void> ReadFigures(const std::string& path, const std::string& text, TestR
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

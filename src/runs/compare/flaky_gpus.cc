@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/math/distributions/hypergeometric.hpp>
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // The chance of naming any healthy GPU.
@@ -80,4 +80,4 @@ std::string ToString(const FlakyGpu& gpu) {
                      gpu.runs, gpu.uuid, gpu.host, gpu.other_failures, gpu.other_runs);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -6,7 +6,7 @@
 
 #include "runs/test_run.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 struct FlakyGpu {
   std::string uuid;
@@ -23,4 +23,4 @@ std::vector<FlakyGpu> FindFlakyGpus(std::span<const TestRun> runs);
 
 std::string ToString(const FlakyGpu& gpu);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

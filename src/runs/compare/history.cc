@@ -8,7 +8,7 @@
 #include "base/statistics.h"
 #include "diagnose/symptom/levels.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // The chance of calling an unchanged run slower, if its noise is log-normal.
@@ -262,4 +262,4 @@ double UsualSeconds(const Runs& runs) {
   return Median(seconds).value_or(0);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -7,7 +7,7 @@
 #include "runs/test_run.h"
 
 // Whether a figure is worse than its history, allowing for noise.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 using Runs = std::vector<const TestRun*>;
 
@@ -48,4 +48,4 @@ std::optional<double> WorseIn(const FigureJudgement& judged, const TestRun& othe
 std::optional<double> UsualCondition(const Runs& runs, const std::string& name);
 double UsualSeconds(const Runs& runs);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -4,7 +4,7 @@
 
 #include "runs/compare/run_causes.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // Enough to check out and build another commit.
@@ -55,4 +55,4 @@ Reruns FindReruns(const TestRun& run, std::span<const TestRun> all, const Figure
   return reruns;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -6,7 +6,7 @@
 
 // What a rerun of a good commit says of a slow run. It meets the same neighbours as that run did, whatever
 // they share, when it is on the same host just before or after it.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 struct Reruns {
   // A good commit's rerun that was at least half as bad, and by how much it was worse.
@@ -20,4 +20,4 @@ struct Reruns {
 bool WasGoodBefore(const TestRun& run, const Runs& baseline);
 Reruns FindReruns(const TestRun& run, std::span<const TestRun> all, const FigureJudgement& worst);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

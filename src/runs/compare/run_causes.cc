@@ -8,7 +8,7 @@
 #include "diagnose/fact.h"
 #include "model/catalogue/cause.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 using namespace condition;
@@ -239,4 +239,4 @@ std::vector<std::string> Unmeasured(const TestRun& run, const Runs& baseline) {
   return missing;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -7,7 +7,7 @@
 
 // How the machine and the software differed from the runs before. A lone host has no peers, so its peers are
 // its history.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 enum class Blame : std::uint8_t { kMachine, kEnvironment, kDoubt };
 
@@ -36,4 +36,4 @@ std::vector<RunCause> EnvironmentChanges(const TestRun& run, const Runs& baselin
 // What its history measured and this run did not, or no run did although it matters. In words.
 std::vector<std::string> Unmeasured(const TestRun& run, const Runs& baseline);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

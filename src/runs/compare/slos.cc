@@ -10,7 +10,7 @@
 #include "model/catalogue/cause.h"
 #include "runs/compare/compare.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // Empty when it was not measured, and an empty text when it did not offend.
@@ -78,4 +78,4 @@ std::vector<Slo> JudgeSlos(std::span<const TestRun> runs, const SloSettings& set
   return slos;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

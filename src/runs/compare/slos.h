@@ -7,7 +7,7 @@
 #include "config/run_settings.h"
 #include "runs/test_run.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 struct Slo {
   std::string name;
@@ -24,4 +24,4 @@ struct Slo {
 // Over the runs of the window that ends `now`.
 std::vector<Slo> JudgeSlos(std::span<const TestRun> runs, const SloSettings& settings, Time now);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

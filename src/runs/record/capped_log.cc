@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "formats/log_gap.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // A verdict quotes less than this of any line.
@@ -83,4 +83,4 @@ void CappedLog::Finish() {
   write_(std::exchange(tail_, {}));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

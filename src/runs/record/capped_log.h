@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_set>
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 struct LogCaps {
   std::size_t head_bytes = std::size_t{16} << 20U;
@@ -39,4 +39,4 @@ class CappedLog {
   std::string tail_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "runs/record/reference_loads.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 void CoreSpeed::OnItsCore(const std::function<void()>& work) const {
   cpu_set_t allowed{};
@@ -42,4 +42,4 @@ void CoreSpeed::ProbeCache(TestRun& run) const {
   OnItsCore([&] { run.conditions[condition::kCacheLoad] = TimeCacheLoad(); });
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

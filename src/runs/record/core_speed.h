@@ -7,7 +7,7 @@
 #include "base/time.h"
 #include "runs/test_run.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Times the reference loads on the core that a process runs on. Nothing else shows a guest that its host has
 // lowered the clock or has a neighbour there, and a cloud's cores drift by a tenth.
@@ -29,4 +29,4 @@ class CoreSpeed {
   double weights_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

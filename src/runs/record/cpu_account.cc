@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr const char* kBusy = "busy";
@@ -117,4 +117,4 @@ void CpuAccount::WriteTo(TestRun& run, const std::optional<CommandEnd>& ending) 
   }
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -8,7 +8,7 @@
 #include "runs/record/supervisor.h"
 #include "runs/test_run.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // What a command and its descendants used and waited for, and what the rest of the host used meanwhile.
 class CpuAccount {
@@ -40,4 +40,4 @@ class CpuAccount {
   double io_bytes_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

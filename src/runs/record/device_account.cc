@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "collect/host/storage_families.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 using namespace condition;
@@ -177,4 +177,4 @@ void DeviceAccount::WriteTo(const NodeFacts& node, TestRun& run) {
   WriteDisks(run);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -9,7 +9,7 @@
 #include "model/observations/collector_output.h"
 #include "runs/test_run.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Sums what the collectors read of GPUs and disks into a run's conditions.
 class DeviceAccount {
@@ -60,4 +60,4 @@ class DeviceAccount {
   double untimed_reads_ = 0;  // Those of NFS.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

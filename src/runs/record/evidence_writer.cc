@@ -6,7 +6,7 @@
 #include "export/spool/spool_frame.h"
 #include "formats/stream/splice.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // Those that see this host, and need no daemon.
@@ -55,4 +55,4 @@ Result<void> EvidenceWriter::Sample(const std::set<int>& pids, bool last, TestRu
   return written;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

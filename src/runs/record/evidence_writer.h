@@ -8,7 +8,7 @@
 #include "export/encode/encoded_batch.h"
 #include "runs/record/device_account.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Runs the agent's collectors, and appends each pass to a run's evidence.
 class EvidenceWriter {
@@ -32,4 +32,4 @@ class EvidenceWriter {
   std::size_t passes_ = 0;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

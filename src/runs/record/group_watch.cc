@@ -15,7 +15,7 @@
 #include "collect/collector.h"
 #include "runs/record/output_copy.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // systemd and Slurm signal a job's processes one after the other, within this time.
@@ -81,4 +81,4 @@ bool GroupWatch::AlsoGot(int signal) {
   return answer == 'y';
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -4,7 +4,7 @@
 
 #include "base/descriptor.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Tells a signal that was sent to a whole process group or cgroup from one that was sent to this process
 // alone. The kernel does not say, so an idle child stays in the group, where it gets only the first kind.
@@ -26,4 +26,4 @@ class GroupWatch {
   bool answering_ = true;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 // A longer line is logged in parts.
@@ -129,4 +129,4 @@ void OutputCopy::Finish() {
   std::_Exit(0);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

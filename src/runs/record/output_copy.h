@@ -8,7 +8,7 @@
 #include "base/redact.h"
 #include "runs/record/capped_log.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Both ends close at an exec.
 struct Pipe {
@@ -58,4 +58,4 @@ class OutputCopy {
   CappedLog capped_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

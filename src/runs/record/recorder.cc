@@ -23,7 +23,7 @@
 #include "runs/record/span_inbox.h"
 #include "runs/run_folder.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr Duration kOutsideProfile = 30s;
@@ -239,4 +239,4 @@ void RecordRun(Recording recording, RecorderLine line) {
   RunRecorder(std::move(recording), std::move(line)).Run();
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -8,7 +8,7 @@
 #include "runs/record/run_context.h"
 #include "runs/record/supervisor.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 struct Recording {
   RunContext context;
@@ -26,4 +26,4 @@ struct Recording {
 // Samples the host until the command has ended, and then closes its run and delivers it.
 void RecordRun(Recording recording, RecorderLine line);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

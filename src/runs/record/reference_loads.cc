@@ -8,7 +8,7 @@
 
 #include "base/statistics.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 struct alignas(64) CacheLine {
@@ -113,4 +113,4 @@ double TimeCacheLoad() {
   return Median(tries).value_or(0);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -4,7 +4,7 @@
 
 // Fixed pieces of work, each of which one kind of neighbour slows. Nothing else shows those to a guest. Runs
 // are compared by their seconds, so a load that is changed needs a new condition.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Each multiplication waits for the one before, so only the core's clock matters.
 double TimeCoreLoop();
@@ -16,4 +16,4 @@ std::optional<double> TimeMemoryLoad();
 // and would lose its own, so this is for when it has ended. It takes about 20 ms.
 double TimeCacheLoad();
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -13,7 +13,7 @@
 #include "collect/host_files.h"
 #include "collect/job/process_context.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 std::string RandomHex(int words) {
@@ -120,4 +120,4 @@ RunContext BeginRun(const std::string& test, const std::vector<std::string>& com
   return context;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

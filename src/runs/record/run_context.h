@@ -7,7 +7,7 @@
 #include "model/observations/node_facts.h"
 #include "runs/test_run.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 using Variables = std::map<std::string, std::string>;
 Variables OwnVariables();
@@ -25,4 +25,4 @@ struct RunContext {
 RunContext BeginRun(const std::string& test, const std::vector<std::string>& command,
                     const Variables& variables, Time now);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -12,7 +12,7 @@
 #include "wire/compression.h"
 #include "wire/otlp_redact.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr std::size_t kLargestRequest = std::size_t{8} << 20U;
@@ -113,4 +113,4 @@ Result<void> SpanInbox::Close(const RunContext& context, TestRun& run) {
   return Write(own);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

@@ -10,7 +10,7 @@
 #include "net/http_server.h"
 #include "runs/record/run_context.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // Takes the spans that a command exports over OTLP and HTTP on loopback, into its run's file.
 class SpanInbox {
@@ -41,4 +41,4 @@ class SpanInbox {
   std::unique_ptr<HttpServer> server_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

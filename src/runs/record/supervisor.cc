@@ -22,7 +22,7 @@
 #include "runs/record/group_watch.h"
 #include "runs/record/output_copy.h"
 
-namespace walkdown {
+namespace walkdown::inline runs {
 namespace {
 
 constexpr std::array kForwarded{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
@@ -210,4 +210,4 @@ void Supervise(const Supervision& supervision) {
   EndLike(ended.wait_status);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

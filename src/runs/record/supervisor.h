@@ -9,7 +9,7 @@
 
 // The process that stands between a CI system and its test. It does as little as it can: all the recording is
 // another process's, whose crash or hang cannot touch the test.
-namespace walkdown {
+namespace walkdown::inline runs {
 
 // What the supervisor tells the recorder once the command has ended.
 struct CommandEnd {
@@ -41,4 +41,4 @@ struct Supervision {
 // Becomes the command.
 [[noreturn]] void RunBare(const std::vector<std::string>& command);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline runs

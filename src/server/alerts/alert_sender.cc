@@ -10,7 +10,7 @@
 #include "server/incident_json.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Alertmanager forgets its alerts when it restarts, and ends one that is not sent again in time.
@@ -217,4 +217,4 @@ void AlertSender::Deliver(const std::string& base_url, Time now, Time wall) {
   retry_at_ = wall + pause_;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -6,7 +6,7 @@
 #include "live/monitor.h"
 #include "net/http_client.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Keeps one Alertmanager or webhook up to date with the incidents. What it has been told is stored, so after
 // a restart or an outage it hears of each change at least once, and of nothing that is old.
@@ -53,4 +53,4 @@ class AlertSender {
   Duration pause_{};
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

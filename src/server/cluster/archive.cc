@@ -4,7 +4,7 @@
 #include "live/incidents/diagnosis_bundles.h"
 #include "server/profile_store.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 Result<void> KeepSpans(Stores& stores, Time before, const std::function<bool()>& go_on) {
@@ -84,4 +84,4 @@ Result<void> Archive(Monitor& monitor, IncidentBundles& bundles, Time present,
   return {};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -4,7 +4,7 @@
 #include "server/routes/route_groups.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Written anew, a request may be larger than it came.
@@ -37,4 +37,4 @@ Result<HttpReply> PeerRoutes::PostPeerDatagrams(const HttpCall& call, std::strin
   return HttpReply{.body = "{}"};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -9,7 +9,7 @@
 #include "net/guard.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr std::string_view kCallerHeader = "walkdown-caller";
@@ -193,4 +193,4 @@ void Peers::AddMetrics(std::vector<Metric>& metrics) const {
         static_cast<double>(failed_)}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -8,7 +8,7 @@
 #include "server/metric.h"
 #include "server/routes/access.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Passes what any server was sent on to the one that owns it. What a peer has passed on goes no further. On a
 // server without peers, everything is its own. Any thread may call.
@@ -50,4 +50,4 @@ class Peers {
   std::map<std::string, std::string> datagrams_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

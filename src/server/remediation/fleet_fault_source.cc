@@ -7,7 +7,7 @@
 #include "live/fleet/fleet_views.h"
 #include "live/fleet/maintenance.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr std::string_view kOwnMaintenance = "walkdown remediate";
@@ -95,4 +95,4 @@ void FleetFaultSource::Excuse(const Plan& plan, Time until) {
   KeepOwnMaintenance(monitor_.fleet, plan.host(), {std::string(kOwnMaintenance), until}, now_());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

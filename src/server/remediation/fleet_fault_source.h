@@ -4,7 +4,7 @@
 #include "remediate/health_board.h"
 #include "remediate/surroundings.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Tells remediation what the live fleet, its incidents and the other monitors say.
 class FleetFaultSource : public FaultSource {
@@ -28,4 +28,4 @@ class FleetFaultSource : public FaultSource {
   Clock now_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -6,7 +6,7 @@
 #include "report/json.h"
 #include "report/ticket.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Samples that have aged out are no reason to leave a node broken, but a store that cannot be read is.
@@ -167,4 +167,4 @@ Result<std::unique_ptr<Scheduler>> ConnectScheduler(const SchedulerSettings& set
   return settings.kind == SchedulerSettings::Kind::kSlurm ? ConnectSlurm(settings) : nullptr;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -7,7 +7,7 @@
 #include "server/metric.h"
 #include "server/remediation/fleet_fault_source.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Remediation, wired to a server.
 class Remediation {
@@ -46,4 +46,4 @@ class Remediation {
 // Null when none is configured.
 Result<std::unique_ptr<Scheduler>> ConnectScheduler(const SchedulerSettings& settings);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -11,7 +11,7 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 Json StatusJson(const RemediationRoutes& routes) {
@@ -137,4 +137,4 @@ Result<HttpReply> RemediationRoutes::PostHealthEvents(const HttpCall& call, std:
   return HttpReply{.status = 204};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

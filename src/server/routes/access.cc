@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 bool Permits(const Caller& caller, Permission needed) {
@@ -61,4 +61,4 @@ std::optional<Denial> Deny(const HttpCall& call, Permission needed, const Server
   return Denial{401, TokenOf(call).empty() ? needs : "the token is not known; " + needs};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -7,7 +7,7 @@
 #include "net/guard.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // What a route needs. An admin may do all.
 enum class Permission : std::uint8_t {
@@ -30,4 +30,4 @@ struct Caller {
 Caller Identify(const HttpCall& call, const ServerConfig& config);
 std::optional<Denial> Deny(const HttpCall& call, Permission needed, const ServerConfig& config);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -14,7 +14,7 @@
 #include "server/routes/access.h"
 #include "server/routes/parameters.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 enum class Body : std::uint8_t { kSmall, kTelemetry, kFiles, kOrder };
@@ -243,4 +243,4 @@ HttpHandler Api::Handler() {
           std::bind_front(&Api::Refuse, this)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

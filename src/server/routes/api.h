@@ -5,7 +5,7 @@
 
 #include "server/routes/route_groups.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Who may call which route, and how a failure is told.
 class Api {
@@ -29,4 +29,4 @@ class Api {
   std::map<int, std::uint64_t> refusals_;  // By status.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

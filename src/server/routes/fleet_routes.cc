@@ -12,7 +12,7 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 struct HostView {
@@ -157,4 +157,4 @@ Result<HttpReply> FleetRoutes::GetFleet(const HttpCall& call, std::string_view) 
   return CompactJson(call, json);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

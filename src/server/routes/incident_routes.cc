@@ -14,7 +14,7 @@
 #include "server/routes/route_groups.h"
 #include "sources/moment.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // {"owner": "...", "comment": "...", "for": "2h"}, or "until" and a time in place of "for".
@@ -125,4 +125,4 @@ Result<HttpReply> IncidentRoutes::PostMaintenance(const HttpCall& call, std::str
       .body = Dump({{"hosts", ArrayOf(hosts, HostId)}, {"until", Rfc3339(until)}, {"leaving", leaving}})};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

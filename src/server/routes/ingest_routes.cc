@@ -13,7 +13,7 @@
 #include "server/uploads.h"
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 std::string EncodingOf(const HttpCall& call, const std::string& usual = {}) {
@@ -175,4 +175,4 @@ Result<HttpReply> IngestRoutes::PostFiles(const HttpCall& call, std::string_view
   return HttpReply{.body = Dump({{"schema", "walkdown.files/1"}, {"sources", ArrayOf(reports, SourceJson)}})};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

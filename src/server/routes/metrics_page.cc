@@ -9,7 +9,7 @@
 #include "server/routes/route_groups.h"
 #include "server/routes/traffic_summary.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 Metric Of(std::string_view name, std::string_view help, const Counter& counter,
@@ -214,4 +214,4 @@ Result<HttpReply> StatusRoutes::GetHealth(const HttpCall&, std::string_view) con
       .body = writable ? "ok\n" : "refusing writes: " + Printable(writable.error().message) + "\n"};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

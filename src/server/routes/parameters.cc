@@ -11,7 +11,7 @@
 #include "report/web_assets.h"
 #include "sources/moment.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // By method, in lower case, and route.
@@ -106,4 +106,4 @@ Result<Inquiry> InquiryIn(const HttpCall& call, Time now) {
   return inquiry;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -5,7 +5,7 @@
 #include "live/schedule/inquiry.h"
 #include "net/http_server.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Refuses a query parameter that the OpenAPI description does not give the route, since ignoring it would
 // answer another question. `route` is a path up to its first variable part.
@@ -22,4 +22,4 @@ Result<std::int64_t> IncidentIdIn(std::string_view text);
 Result<Interval> WindowIn(const HttpCall& call, Time now);
 Result<Inquiry> InquiryIn(const HttpCall& call, Time now);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

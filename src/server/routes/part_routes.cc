@@ -11,7 +11,7 @@
 #include "survey/lateness_map.h"
 #include "survey/topology.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // What fits a screen or two.
@@ -143,4 +143,4 @@ Result<HttpReply> VerdictRoutes::GetPart(const HttpCall& call, std::string_view)
   return CompactJson(call, json);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

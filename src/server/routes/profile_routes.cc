@@ -12,7 +12,7 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr Duration kBetweenProfilesOfAJob = 10min;
@@ -88,4 +88,4 @@ Result<HttpReply> ProfileRoutes::GetProfile(const HttpCall& call, std::string_vi
   return Download("profile.pb.gz", "application/octet-stream", Pprof(*stacks, profile.time));
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -6,7 +6,7 @@
 #include "server/routes/route_groups.h"
 #include "server/routes/span_json.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 Result<Search> SearchIn(const RecordRoutes& routes, const HttpCall& call, const std::string& id) {
@@ -48,4 +48,4 @@ Result<HttpReply> RecordRoutes::GetTraces(const HttpCall& call, std::string_view
   return HttpReply{.body = Dump({{"schema", "walkdown.traces/1"}, {"spans", ArrayOf(spans, SpanJson)}})};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

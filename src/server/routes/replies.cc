@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include "wire/compression.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 HttpReply Compressed(const HttpCall& call, HttpReply reply) {
   constexpr std::size_t kWorthIt = 8192;
@@ -25,4 +25,4 @@ HttpReply CompactJson(const HttpCall& call, const Json& document) {
                            .headers = {{"Cache-Control", "no-store"}}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -5,7 +5,7 @@
 #include "net/http_server.h"
 #include "report/json_values.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Gzipped, if it is long and the client takes that.
 HttpReply Compressed(const HttpCall& call, HttpReply reply);
@@ -14,4 +14,4 @@ HttpReply Download(std::string_view name, std::string type, std::string body);
 // For the web interface's documents, which are long and are polled: no indentation, and no caching.
 HttpReply CompactJson(const HttpCall& call, const Json& document);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

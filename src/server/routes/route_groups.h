@@ -8,27 +8,36 @@
 #include "net/http_server.h"
 #include "server/metric.h"
 
-// Each group of routes holds what it uses, and nothing else.
-namespace walkdown {
+namespace walkdown::inline wire {
+struct SampleBatch;
+}  // namespace walkdown::inline wire
 
-class Attribution;
-class EvidenceReader;
+namespace walkdown::inline store {
+class StateStore;
+}  // namespace walkdown::inline store
+
+namespace walkdown::inline live {
 class Fleet;
 class FleetReplicator;
 class Incidents;
 class Monitor;
-class Peers;
 class RecordIntake;
-class Remediation;
-class RunStore;
 class ScopeChooser;
 class Settings;
-class StateStore;
 class Stores;
 class Traffic;
-class Uploads;
 struct Receipt;
-struct SampleBatch;
+}  // namespace walkdown::inline live
+
+// Each group of routes holds what it uses, and nothing else.
+namespace walkdown::inline server {
+
+class Attribution;
+class EvidenceReader;
+class Peers;
+class Remediation;
+class RunStore;
+class Uploads;
 
 // `rest` is what follows the route's path.
 using Route = Result<HttpReply>(const HttpCall& call, std::string_view rest) const;
@@ -201,4 +210,4 @@ HttpReply GetScript(const HttpCall& call);
 HttpReply GetStyle(const HttpCall& call);
 HttpReply GetOpenApi(const HttpCall& call);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -14,7 +14,7 @@
 #include "server/run_store.h"
 #include "survey/charts.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Of the host, its disks and the run's GPUs.
@@ -146,4 +146,4 @@ Result<HttpReply> RunRoutes::GetRun(const HttpCall& call, std::string_view rest)
   return CompactJson(call, json);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -12,7 +12,7 @@
 #include "server/run_store.h"
 #include "server/uploads.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr std::size_t kMostResults = 50;
@@ -145,4 +145,4 @@ Result<HttpReply> SearchRoutes::GetSearch(const HttpCall& call, std::string_view
   return CompactJson(call, finder.Document());
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

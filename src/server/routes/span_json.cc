@@ -1,6 +1,6 @@
 #include "server/routes/span_json.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 Json ProvenanceJson(const Provenance& from) {
   return {
@@ -22,4 +22,4 @@ Json SpanJson(const Span& span) {
   return json;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

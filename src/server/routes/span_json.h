@@ -3,9 +3,9 @@
 #include "report/json_values.h"
 #include "wire/otlp.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 Json ProvenanceJson(const Provenance& from);
 Json SpanJson(const Span& span);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -9,7 +9,7 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // These keep an answer near a second.
@@ -113,4 +113,4 @@ Result<HttpReply> StorageRoutes::GetStorage(const HttpCall& call, std::string_vi
                             {"jobs", RowsJson(latency.jobs())}});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -13,7 +13,7 @@
 #include "sources/moment.h"
 #include "survey/topology.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Rates are the mean over this long, which holds two scrapes at the slowest usual interval.
@@ -133,4 +133,4 @@ Result<HttpReply> TopologyRoutes::GetTopology(const HttpCall& call, std::string_
   return CompactJson(call, json);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

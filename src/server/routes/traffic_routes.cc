@@ -7,7 +7,7 @@
 #include "server/routes/route_groups.h"
 #include "server/routes/traffic_summary.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // More lines than this cannot be told apart.
@@ -98,4 +98,4 @@ Result<HttpReply> TrafficRoutes::GetFlows(const HttpCall& call, std::string_view
   return HttpReply{.body = Dump({{"schema", "walkdown.flows/1"}, {"seconds", listed}})};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -7,7 +7,7 @@
 #include "live/fleet/fleet_views.h"
 #include "model/catalogue/drop_reason.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 class Tally {
@@ -77,4 +77,4 @@ TrafficSummary Summarise(const Fleet& fleet, Attribution& attribution, Time now,
   return {flows.Top(fleet, attribution, now, most), drops.Top(fleet, attribution, now, most)};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

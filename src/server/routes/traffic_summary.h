@@ -9,7 +9,7 @@
 #include "report/json_values.h"
 #include "server/attribution.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // The traffic between two addresses: bytes that were sent, or packets that one switch dropped for one reason.
 struct Conversation {
@@ -33,4 +33,4 @@ TrafficSummary Summarise(const Fleet& fleet, Attribution& attribution, Time now,
 
 Json EndJson(const std::string& address, const AddressOwner& owner);
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

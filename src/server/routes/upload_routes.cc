@@ -3,7 +3,7 @@
 #include "server/routes/route_groups.h"
 #include "server/uploads.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 Result<HttpReply> UploadRoutes::PostEvidence(const HttpCall& call, std::string_view) const {
   const std::string name = call.Query("name");
@@ -41,4 +41,4 @@ Result<HttpReply> UploadRoutes::DeleteUpload(const HttpCall&, std::string_view r
   return HttpReply{.status = 204};
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -17,7 +17,7 @@
 #include "server/routes/route_groups.h"
 #include "survey/charts.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 Result<Inquiry> InquiryOnSomething(const HttpCall& call, Time now) {
@@ -86,4 +86,4 @@ Result<HttpReply> VerdictRoutes::GetReport(const HttpCall& call, std::string_vie
   return CompactJson(call, json);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -7,7 +7,7 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 HttpReply GetPage(const HttpCall& call) {
   // Relative, so that a proxy may serve it under a prefix.
@@ -53,4 +53,4 @@ HttpReply GetOpenApi(const HttpCall& call) {
   return Compressed(call, {.body = std::string(OpenApiDescription())});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

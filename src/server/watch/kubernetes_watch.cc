@@ -12,7 +12,7 @@
 #include "server/uploads.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 using Pods = nlohmann::json;
@@ -183,4 +183,4 @@ Result<void> KubernetesWatch::Poll(Time now) {
   return ReadLastLines(pods, now);
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

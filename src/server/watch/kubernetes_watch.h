@@ -8,7 +8,7 @@
 #include "live/monitor.h"
 #include "net/http_client.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Learns jobs and their endings from the pods with GPUs, and reads the last lines of each container that
 // failed. It only lists pods and gets their logs. One thread calls Poll.
@@ -36,4 +36,4 @@ class KubernetesWatch {
   std::set<std::string> read_;         // The runs of containers whose logs are stored.
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -8,7 +8,7 @@
 #include "sources/prometheus_scope.h"
 #include "wire/query_matrix.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 constexpr const char* kWatermarkKind = "watermark";
@@ -143,4 +143,4 @@ void PrometheusWatch::AddMetrics(std::vector<Metric>& metrics) const {
                      "The size of its answers with samples, unpacked", static_cast<double>(bytes_)});
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -7,7 +7,7 @@
 #include "server/metric.h"
 #include "sources/prometheus_api.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Reads the new samples of a metrics server, and hands them to the intake as if they had been sent. Its
 // watermark is stored, so a restart or an outage loses none. One thread calls Poll.
@@ -44,4 +44,4 @@ class PrometheusWatch {
   Counter bytes_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -18,7 +18,7 @@
 #include "server/uploads.h"
 #include "store/stored_json.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 namespace {
 
 // Each costs the controller one request.
@@ -170,4 +170,4 @@ Result<void> SlurmWatch::Poll(Time now) {
   return outcome;
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

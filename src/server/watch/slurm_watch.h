@@ -8,7 +8,7 @@
 #include "live/monitor.h"
 #include "process/command.h"
 
-namespace walkdown {
+namespace walkdown::inline server {
 
 // Learns jobs and their endings from squeue and scontrol, and follows the logs that this host can read. It
 // changes nothing in Slurm. One thread calls Poll.
@@ -40,4 +40,4 @@ class SlurmWatch {
   std::string checkpoint_;
 };
 
-}  // namespace walkdown
+}  // namespace walkdown::inline server

@@ -5,7 +5,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> ConfigLimitsErrorLines(const SimIncident& incident, const Fault&, Slot slot) {
@@ -30,4 +30,4 @@ FaultSpec ConfigLimitsFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec ConfigMtuFault() {
   return {
@@ -14,4 +14,4 @@ FaultSpec ConfigMtuFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

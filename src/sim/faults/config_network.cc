@@ -5,7 +5,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> ConfigNetworkErrorLines(const SimIncident& incident, const Fault& fault, Slot slot) {
@@ -39,4 +39,4 @@ FaultSpec ConfigNetworkFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -5,7 +5,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> ConfigPcieKernelLines(const SimFleet&, const Fault&) {
@@ -30,4 +30,4 @@ FaultSpec ConfigPcieFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> ConfigSoftwareErrorLines(const SimIncident& incident, const Fault&, Slot slot) {
@@ -28,4 +28,4 @@ FaultSpec ConfigSoftwareFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

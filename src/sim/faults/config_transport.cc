@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec ConfigTransportFault() {
   return {
@@ -14,4 +14,4 @@ FaultSpec ConfigTransportFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec FabricAclFault() {
   return {
@@ -18,4 +18,4 @@ FaultSpec FabricAclFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 SwitchPort RateLimitedPort(const SimIncident& incident, const Fault& fault) {
@@ -20,4 +20,4 @@ FaultSpec FabricCongestionFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

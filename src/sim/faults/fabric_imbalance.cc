@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 SwitchPort SharedUplink(const SimIncident& incident, const Fault& fault) {
@@ -25,4 +25,4 @@ FaultSpec FabricImbalanceFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

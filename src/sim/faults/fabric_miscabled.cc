@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 bool InItsPair(const SimIncident&, const Fault& fault, Slot slot) {
@@ -22,4 +22,4 @@ FaultSpec FabricMiscabledFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -4,7 +4,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::optional<SimOutput> GpuCorruptionOutput(const SimFleet& fleet, const Fault& fault, int host) {
@@ -26,4 +26,4 @@ FaultSpec GpuCorruptionFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

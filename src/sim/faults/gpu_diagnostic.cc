@@ -4,7 +4,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::optional<SimOutput> GpuDiagnosticOutput(const SimFleet& fleet, const Fault& fault, int host) {
@@ -32,4 +32,4 @@ FaultSpec GpuDiagnosticFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

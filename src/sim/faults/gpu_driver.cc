@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> GpuDriverKernelLines(const SimFleet& fleet, const Fault& fault) {
@@ -25,4 +25,4 @@ FaultSpec GpuDriverFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> GpuMemoryKernelLines(const SimFleet& fleet, const Fault& fault) {
@@ -33,4 +33,4 @@ FaultSpec GpuMemoryFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 FaultEffects GpuPowerEffects(const Fault& fault) {
@@ -25,4 +25,4 @@ FaultSpec GpuPowerFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

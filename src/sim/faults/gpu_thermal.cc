@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 FaultEffects GpuThermalEffects(const Fault& fault) {
@@ -26,4 +26,4 @@ FaultSpec GpuThermalFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

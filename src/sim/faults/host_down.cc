@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 SimLine HostDownSrunError(const SimFleet& fleet, const Fault& fault) {
@@ -25,4 +25,4 @@ FaultSpec HostDownFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> HostMemoryKernelLines(const SimFleet&, const Fault&) {
@@ -24,4 +24,4 @@ FaultSpec HostMemoryFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -4,7 +4,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> HostOomKernelLines(const SimFleet& fleet, const Fault& fault) {
@@ -27,4 +27,4 @@ FaultSpec HostOomFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

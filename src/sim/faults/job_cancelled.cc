@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec JobCancelledFault() {
   return {
@@ -13,4 +13,4 @@ FaultSpec JobCancelledFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

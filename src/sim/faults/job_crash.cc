@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> JobCrashErrorLines(const SimIncident&, const Fault&, Slot) {
@@ -28,4 +28,4 @@ FaultSpec JobCrashFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> JobExceptionErrorLines(const SimIncident& incident, const Fault&, Slot slot) {
@@ -24,4 +24,4 @@ FaultSpec JobExceptionFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

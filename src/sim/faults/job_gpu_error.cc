@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> JobGpuErrorKernelLines(const SimFleet& fleet, const Fault& fault) {
@@ -31,4 +31,4 @@ FaultSpec JobGpuErrorFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 bool OnLastStage(const SimIncident& incident, const Fault&, Slot slot) {
@@ -22,4 +22,4 @@ FaultSpec JobImbalanceFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

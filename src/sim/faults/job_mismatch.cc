@@ -4,7 +4,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::optional<SimLine> JobMismatchLastWords(const SimIncident& incident, const Fault& fault, Slot slot) {
@@ -34,4 +34,4 @@ FaultSpec JobMismatchFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec JobNumericsFault() {
   return {
@@ -12,4 +12,4 @@ FaultSpec JobNumericsFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec JobPausesFault() {
   return {
@@ -12,4 +12,4 @@ FaultSpec JobPausesFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

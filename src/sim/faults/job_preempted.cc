@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec JobPreemptedFault() {
   return {
@@ -15,4 +15,4 @@ FaultSpec JobPreemptedFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec JobTimeLimitFault() {
   return {
@@ -15,4 +15,4 @@ FaultSpec JobTimeLimitFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec JobWorkloadFault() {
   return {
@@ -16,4 +16,4 @@ FaultSpec JobWorkloadFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

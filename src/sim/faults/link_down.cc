@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimOutage> LinkDownOutages(const SimIncident& incident, const Fault& fault) {
@@ -24,4 +24,4 @@ FaultSpec LinkDownFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 FaultEffects LinkErrorsEffects(const Fault& fault) {
@@ -22,4 +22,4 @@ FaultSpec LinkErrorsFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimOutage> LinkFlapOutages(const SimIncident& incident, const Fault& fault) {
@@ -23,4 +23,4 @@ FaultSpec LinkFlapFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

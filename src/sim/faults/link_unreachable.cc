@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::optional<SimLine> LinkUnreachableLastWords(const SimIncident& incident, const Fault& fault, Slot slot) {
@@ -27,4 +27,4 @@ FaultSpec LinkUnreachableFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

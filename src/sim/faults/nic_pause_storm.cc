@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 FaultEffects NicPauseStormEffects(const Fault& fault) {
@@ -22,4 +22,4 @@ FaultSpec NicPauseStormFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

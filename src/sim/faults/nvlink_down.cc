@@ -5,7 +5,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> NvlinkDownKernelLines(const SimFleet&, const Fault& fault) {
@@ -43,4 +43,4 @@ FaultSpec NvlinkDownFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimLine> NvswitchErrorKernelLines(const SimFleet& fleet, const Fault& fault) {
@@ -34,4 +34,4 @@ FaultSpec NvswitchErrorFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 FaultEffects PcieDegradedEffects(const Fault& fault) {
@@ -20,4 +20,4 @@ FaultSpec PcieDegradedFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

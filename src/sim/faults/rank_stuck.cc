@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 
 FaultSpec RankStuckFault() {
   return {
@@ -15,4 +15,4 @@ FaultSpec RankStuckFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> StorageErrorErrorLines(const SimIncident& incident, const Fault&, Slot slot) {
@@ -25,4 +25,4 @@ FaultSpec StorageErrorFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

@@ -5,7 +5,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<std::string> StorageFullErrorLines(const SimIncident& incident, const Fault&, Slot slot) {
@@ -29,4 +29,4 @@ FaultSpec StorageFullFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

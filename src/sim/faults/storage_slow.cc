@@ -2,7 +2,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 FaultPart ItsDataDisk(const SimIncident& incident, const Fault& fault) {
@@ -29,4 +29,4 @@ FaultSpec StorageSlowFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim

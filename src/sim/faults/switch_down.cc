@@ -3,7 +3,7 @@
 #include "sim/fault_parts.h"
 #include "sim/fault_registry.h"
 
-namespace walkdown {
+namespace walkdown::inline sim {
 namespace {
 
 std::vector<SimOutage> SwitchDownOutages(const SimIncident&, const Fault& fault) {
@@ -25,4 +25,4 @@ FaultSpec SwitchDownFault() {
   };
 }
 
-}  // namespace walkdown
+}  // namespace walkdown::inline sim
