@@ -15,6 +15,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from running_cost import cpu_seconds, mebibytes
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/integration"))
 from sampling import GpuHost, matching, parse, save  # noqa: E402
 from serving import Serve  # noqa: E402
@@ -25,16 +27,6 @@ AGENTS = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
 # Each of the agent's collectors, with those of node_exporter that read the same.
 SAME_SOURCES = {"host": ["cpu", "stat", "meminfo", "meminfo_numa", "vmstat", "pressure"], "disks": ["diskstats"], "nfs": ["mountstats"],
                 "interfaces": ["netdev", "netclass"], "rdma": ["infiniband"]}
-
-
-def cpu_seconds(pid: int) -> float:
-    """With that of the commands that it ran. Its own is in nanoseconds, and theirs in ticks."""
-    of_commands = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[13:15])) / os.sysconf("SC_CLK_TCK")
-    return time.clock_gettime(~pid << 3 | 2) + of_commands  # clock_getcpuclockid, which Python lacks.
-
-
-def mebibytes(pid: int, key: str = "VmHWM") -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split(key + ":")[1].split()[0]) / 1024
 
 
 def shares_of_a_core(pids: dict[str, int], each_second: Callable[[int], object]) -> dict[str, float]:

@@ -1,41 +1,41 @@
-// Sends a server the telemetry of 8,000 simulated GPUs that run one job, over loopback:
+// Sends servers the telemetry of a simulated job, over loopback:
 //
-//     walkdown_load_bench PORT SFLOW_PORT HISTORY_SECONDS LIVE_SECONDS
+//     walkdown_load_bench PORTS SFLOW_PORT HOSTS HISTORY_SECONDS LIVE_SECONDS [CAUSE SECONDS]
 //
-// The history goes as fast as it is taken. Then it prints "live", and goes on in real time, with 100,000
-// sFlow samples a second. With an sFlow port of 0 it sends remote write alone, as a peer takes it.
+// The history goes as fast as it is taken. Then it prints "live", and goes on in real time. Each of the
+// ports, which commas separate, gets the same remote write. With an sFlow port, the first also gets the
+// inventory and the logs, and 100,000 sFlow samples a second. The cause begins that long after the start.
 #include <fmt/format.h>
 
 #include <thread>
 
 #include "base/text.h"
-#include "net/http_client.h"
+#include "loopback_servers.h"
 #include "sflow_load.h"
 #include "sim/live_fleet.h"
 
 namespace walkdown {
 namespace {
 
-void Run(int port, int sflow_port, int history, int live) {
+void Run(const LoopbackServers& servers, int sflow_port, Scenario scenario, int history, int live) {
   const auto wall = [] { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); };
-  const Scenario scenario{.hosts = 1000,
-                          .minutes = (history + live) / 60 + 2,
-                          .start = std::chrono::floor<std::chrono::seconds>(wall()) - history * 1s};
+  // Sending the history takes time too.
+  scenario.minutes = (history * 2 + live) / 60 + 5;
+  scenario.start = std::chrono::floor<std::chrono::seconds>(wall()) - history * 1s;
   std::vector<double> counters;
   LiveFleet fleet(scenario, {.scrape_seconds = 15, .inspect_every = 6}, counters);
-  const HttpSend http = MakeHttpClient({.url = fmt::format("http://127.0.0.1:{}", port)}).value();
   const LiveFleet::Send send = [&](const LiveMessage& message) {
-    const bool write = message.target == "/api/v1/write";
-    if (message.target.empty() || (sflow_port == 0 && !write)) return;
-    const HttpResponse answer = http({.path = message.target,
-                                      .post = true,
-                                      .body = message.body,
-                                      .headers = {"Content-Type: application/x-protobuf", "Expect:"}})
-                                    .value();
-    if (answer.status >= 300) throw std::runtime_error(answer.body);
+    if (message.target == "/api/v1/write") {
+      servers.Write(message.body);
+    } else if (message.target.contains("name=job.txt") || (sflow_port != 0 && !message.target.empty())) {
+      servers.PostToFirst(message.target, message.body);
+    }
   };
-  while (fleet.now() < *scenario.start + history * 1s || fleet.now() < wall()) fleet.Step(send);
+  while (fleet.now() < wall()) fleet.Step(send);
   fmt::print("live\n");
+  for (const Injected& fault : fleet.injected()) {
+    if (fault.onset) fmt::print("fault {} {}\n", fault.part, Seconds(fault.onset->time_since_epoch()));
+  }
   std::ignore = std::fflush(stdout);
   std::jthread sflow;
   if (sflow_port != 0)
@@ -49,10 +49,14 @@ void Run(int port, int sflow_port, int history, int live) {
 }  // namespace walkdown
 
 int main(int count, char** arguments) try {
-  std::vector<int> numbers;
-  for (const char* const word : std::span(arguments + 1, arguments + count))
-    numbers.push_back(walkdown::ParseInt(word).value_or(0));
-  walkdown::Run(numbers.at(0), numbers.at(1), numbers.at(2), numbers.at(3));
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  const auto number = [&](std::size_t at) { return walkdown::ParseInt(words.at(at)).value(); };
+  walkdown::Scenario scenario{.hosts = number(2)};
+  if (words.size() > 6) {
+    scenario.faults = {walkdown::CauseId(words[5])};
+    scenario.onset = number(3) + number(6);
+  }
+  walkdown::Run(walkdown::LoopbackServers(words.at(0)), number(1), scenario, number(3), number(4));
   return 0;
 } catch (const std::exception& failure) {
   std::ignore = std::fputs(failure.what(), stderr);

@@ -1,19 +1,20 @@
 // The one load that bench/peers.py gives to walkdown and to its peers, over loopback:
 //
-//     walkdown_peer_load write PORT HOSTS ROUNDS LAST_SECOND [MS]   scrapes dated 15 s apart, sent MS apart
-//                                                                   or as fast as they are taken
-//     walkdown_peer_load live PORT HOSTS ROUNDS 0                   a scrape every second, in real time
+//     walkdown_peer_load write PORTS HOSTS ROUNDS LAST_SECOND [MS]   scrapes dated 15 s apart, sent MS apart
+//                                                                    or as fast as they are taken
+//     walkdown_peer_load live PORTS HOSTS ROUNDS 0                   a scrape every second, in real time
 //     walkdown_peer_load sflow PORT HOSTS SECONDS 0
 //
-// A host has 8 GPUs of 25 series with 8 labels. Every 16 hosts run one job after another, whose id is a
-// label.
+// No scrape is sent before its date, and the line "live" says when the first has to wait.
+// A host has 8 GPUs of 25 series with 8 labels, and 12 of them are noisy. Every 16 hosts run one job after
+// another, whose id is a label.
 #include <fmt/format.h>
 
 #include <cmath>
 #include <thread>
 
 #include "base/text.h"
-#include "net/http_client.h"
+#include "loopback_servers.h"
 #include "sflow_load.h"
 #include "sim/random.h"
 #include "wire/compression.h"
@@ -50,11 +51,11 @@ constexpr std::array kReadings{Reading{"DCGM_FI_DEV_SM_CLOCK", 1950, 0.015, 1.0 
                                Reading{"DCGM_FI_DEV_PCIE_LINK_WIDTH", 16},
                                Reading{"DCGM_FI_DEV_PCIE_LINK_GEN", 5},
                                Reading{"DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_L0", 0},
-                               Reading{"DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_L1", 0},
+                               Reading{"DCGM_FI_DEV_NVLINK_BANDWIDTH_L2", 75'000, 0.06, 1, true},
                                Reading{"DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_L0", 0},
-                               Reading{"DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_L1", 0},
+                               Reading{"DCGM_FI_PROF_SM_ACTIVE", 0.8, 0.06, 1e6},
                                Reading{"DCGM_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_L0", 0},
-                               Reading{"DCGM_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_L1", 0}};
+                               Reading{"DCGM_FI_PROF_GR_ENGINE_ACTIVE", 0.95, 0.03, 1e6}};
 constexpr int kGpus = 8;
 constexpr int kHostsInARequest = 10;
 
@@ -110,25 +111,26 @@ class Exporters {
   Random random_{1, 1};
 };
 
-void Write(int port, int hosts, int rounds, std::optional<std::int64_t> last_second, Duration pace) {
-  const HttpSend http = MakeHttpClient({.url = fmt::format("http://127.0.0.1:{}", port)}).value();
+void Write(const LoopbackServers& servers, int hosts, int rounds, std::optional<std::int64_t> last_second,
+           Duration pace) {
   const auto began = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   Exporters exporters(hosts);
   std::string request;
+  bool live = false;
   for (int round = 0; round < rounds; ++round) {
     const std::int64_t second = last_second ? *last_second - std::int64_t{15} * (rounds - 1 - round)
                                             : began.time_since_epoch().count() + round;
     std::this_thread::sleep_until(began + round * pace);
+    const std::chrono::sys_seconds date{std::chrono::seconds(second)};
+    if (last_second && date > std::chrono::system_clock::now() && !std::exchange(live, true)) {
+      fmt::print("live\n");
+      std::ignore = std::fflush(stdout);
+    }
+    std::this_thread::sleep_until(date);
     for (int host = 0; host < hosts; ++host) {
       exporters.Scrape(host, round, 1000 * second + host % 1000, request);
       if ((host + 1) % kHostsInARequest != 0 && host + 1 < hosts) continue;
-      const HttpResponse answer =
-          http({.path = "/api/v1/write",
-                .post = true,
-                .body = Snappy(request),
-                .headers = {"Content-Type: application/x-protobuf", "Content-Encoding: snappy", "Expect:"}})
-              .value();
-      if (answer.status >= 300) throw std::runtime_error(answer.body);
+      servers.Write(Snappy(request));
       request.clear();
     }
   }
@@ -145,9 +147,11 @@ int main(int count, char** arguments) try {
     walkdown::SendSflow({.hosts = number(2)}, {"127.0.0.1", static_cast<std::uint16_t>(number(1))},
                         number(3));
   } else if (words[0] == "live") {
-    walkdown::Write(number(1), number(2), number(3), std::nullopt, std::chrono::seconds(1));
+    walkdown::Write(walkdown::LoopbackServers(words.at(1)), number(2), number(3), std::nullopt,
+                    std::chrono::seconds(1));
   } else {
-    walkdown::Write(number(1), number(2), number(3), walkdown::ParseInt64(words.at(4)),
+    walkdown::Write(walkdown::LoopbackServers(words.at(1)), number(2), number(3),
+                    walkdown::ParseInt64(words.at(4)),
                     std::chrono::milliseconds(words.size() > 5 ? number(5) : 0));
   }
   return 0;

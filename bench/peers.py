@@ -1,6 +1,6 @@
 """Gives walkdown and a peer the same input in turn, reads it back from both, and prints the ratios.
 
-    peers.py [write] [relay] [sflow] [explain] [growth]
+    peers.py [write] [short] [relay] [sflow] [explain] [growth]
 
 CPU time is user plus system, from a program's start to its clean stop. The exit status is 1 if a write was lost,
 or more than one sFlow sample in a thousand.
@@ -24,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/integration"))
 from support import eventually, fetch, free_port  # noqa: E402
 
 HOSTS, ROUNDS, SFLOW_SECONDS = 1000, 120, 30
+SHORT_ROUNDS = 32
 # A question about a host is answered with all the hosts of its job.
 HOSTS_OF_A_JOB = 16
 UDP_LOSS = 0.001
@@ -135,6 +136,18 @@ def write(scratch: Path) -> None:
     print(f"{ratios(ours, peer)} and {our_bytes / peer_bytes:.2f} of the disk")
 
 
+def short(scratch: Path) -> None:
+    print(f"The first eight minutes of those series, {SHORT_ROUNDS} scrapes")
+    costs = []
+    for command in (walkdown, victoria):
+        port = free_port()
+        with serving(port, *command(scratch / command.__name__, port)) as cost:
+            load("write", port, HOSTS, SHORT_ROUNDS)
+        print(f"  {command.__name__}: {cost}")
+        costs.append(cost)
+    print(ratios(*costs))
+
+
 def relay(scratch: Path) -> None:
     print("The same, given a label and relayed to VictoriaMetrics")
     sink, port = free_port(), free_port()
@@ -228,7 +241,7 @@ def growth(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (write, relay, sflow, explain, growth)}
+    PARTS = {part.__name__: part for part in (write, short, relay, sflow, explain, growth)}
     for chosen in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as temporary:
             PARTS[chosen](Path(temporary))

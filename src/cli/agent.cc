@@ -128,6 +128,7 @@ ExitStatus RunAgent(const AgentArguments& arguments, bool json, const Console& c
   if (arguments.check) return console.Answer(json ? "{\"valid\": true}\n" : "The configuration is valid.\n");
 
   const Signals signals;
+  ReleaseStartUpPages();
   const Log log = LogTo(console, console.now);
   Result<std::unique_ptr<Agent>> agent =
       Agent::Start({.config = *config, .now = console.now}, AllCollectors(), log);

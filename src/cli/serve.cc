@@ -47,6 +47,7 @@ ExitStatus RunServe(const ServeArguments& arguments, bool json, const Console& c
   if (!safe) return console.Fail(safe.error());
   if (arguments.check) return console.Answer(json ? "{\"valid\": true}\n" : "The configuration is valid.\n");
   const Signals signals;
+  ReleaseStartUpPages();
   // In a heap that it shares with the hot window, a diagnosis is slow to find room.
   mallopt(M_ARENA_MAX, 16);
   const Log log = LogTo(console, console.now);

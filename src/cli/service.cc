@@ -1,10 +1,14 @@
 #include "cli/service.h"
 
 #include <fmt/format.h>
+#include <link.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <ostream>
+#include <span>
 
 #include "base/redact.h"
 #include "base/text.h"
@@ -37,6 +41,23 @@ std::optional<int> Signals::Wait(Duration patience) const {
   const timespec wait{.tv_sec = patience / 1s, .tv_nsec = patience % 1s / 1ns};
   const int number = sigtimedwait(&held_, nullptr, &wait);
   return number < 0 ? std::nullopt : std::optional(number);
+}
+
+void ReleaseStartUpPages() {
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void*) {
+        const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+        for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          const std::uintptr_t start = object->dlpi_addr + segment.p_vaddr;
+          const std::uintptr_t from = (start + page - 1) / page * page;
+          const std::uintptr_t to = (start + segment.p_memsz) / page * page;
+          if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 && from < to)
+            madvise(reinterpret_cast<void*>(from), to - from,
+                    MADV_DONTNEED);  // NOLINT(performance-no-int-to-ptr)
+        }
+        return 0;
+      },
+      nullptr);
 }
 
 Log LogTo(const Console& console, Clock now) {

@@ -34,4 +34,8 @@ void Announce(std::string_view command, const std::string& url,
               const Console& console, const Log& log);
 void Announce(const ServerAddresses& addresses, bool json, const Console& console, const Log& log);
 
+// Loading the libraries maps some 15 MiB of their files, most of which a service never uses again. The kernel
+// maps a page again when it is next needed.
+void ReleaseStartUpPages();
+
 }  // namespace walkdown::inline cli

@@ -64,7 +64,7 @@ struct Limits {
   std::uint64_t unpacked_body = std::uint64_t{64} << 20U;
   std::uint64_t upload = std::uint64_t{256} << 20U;
   std::uint64_t unpacked_upload = std::uint64_t{2} << 30U;
-  std::uint64_t series = 2'000'000;
+  std::uint64_t series = 4'000'000;
   std::uint64_t devices = 100'000;
   std::uint64_t flows = 300'000;
   std::uint64_t flow_exporters = 10'000;

@@ -69,7 +69,7 @@ Alarm SeriesDetector::Observe(Signal signal, double value, Duration elapsed) {
   if (!moved) follow(scatter_, std::abs(level - usual_), share);
   follow(usual_, level, share);
   if (std::exchange(raised_, moved) || !moved) return Alarm::kNone;
-  return test == TriggerTest::kSlackens ? Alarm::kPace : Alarm::kTrend;
+  return test == TriggerTest::kSlackens ? Alarm::kFaint : Alarm::kTrend;
 }
 
 Alarm SeriesDetector::ObserveLate(Signal signal, double value) const {
@@ -109,7 +109,9 @@ Alarm StepDetector::Observe(const StepDetail& step, Time now) {
   usual_change_ += (std::min(change, kPlain) - usual_change_) / 16;
   const bool stalled = seconds > usual_seconds_ * kStallRatio && slow_steps_ == 1;
   usual_seconds_ += (seconds - usual_seconds_) / 32;
-  return stalled || (slow_steps_ >= 2 && slow_steps_ <= kStepsOfALevel) ? Alarm::kTrend : Alarm::kNone;
+  if (!stalled && (slow_steps_ < 2 || slow_steps_ > kStepsOfALevel)) return Alarm::kNone;
+  alarmed_ = now;
+  return Alarm::kTrend;
 }
 
 Time StepDetector::Due() const { return last_ ? *last_ + 3 * gap_ + (excused_ ? 5min : 30s) : Time(); }

@@ -14,7 +14,9 @@ namespace walkdown::inline detect {
 // From the weakest.
 enum class Alarm : std::uint8_t {
   kNone,
-  kPace,    // One GPU does less work. It counts when its neighbours agree, and no step log says otherwise.
+  // A job has begun, or one GPU does less work. That counts when its neighbours agree, and no step log says
+  // otherwise.
+  kFaint,
   kTrend,   // A level has moved.
   kUrgent,  // A state has changed, or something has failed.
 };
@@ -50,6 +52,8 @@ class StepDetector {
   Alarm Observe(const StepDetail& step, Time now);
   // Whether steps have been coming, and the next is not late yet.
   bool OnTime(Time now) const;
+  // And none of the last half hour raised an alarm.
+  bool KeepsPace(Time now) const { return OnTime(now) && now - alarmed_ > 30min; }
   // When the next will be, by the steps that this server has seen; and what another server says of that.
   Time Due() const;
   void DueElsewhere(Time due) { due_elsewhere_ = std::max(due_elsewhere_, due); }
@@ -59,6 +63,7 @@ class StepDetector {
  private:
   std::optional<Time> last_;
   Time due_elsewhere_;
+  Time alarmed_;
   Duration gap_{};
   double usual_seconds_ = 0;
   double last_seconds_ = 0;

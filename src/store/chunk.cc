@@ -20,7 +20,19 @@ constexpr std::uint64_t kNewInterval = 2;  // The change of the interval follows
 // The codes below these set the number of decimals, and the digits follow whole.
 constexpr std::uint64_t kEightBytes = 10;
 constexpr std::uint64_t kUnchanged = 11;
+constexpr char kRepeat = kUnchanged << 2U | kEscape;
+constexpr std::uint32_t kMostRepeats = 1'000'000;
+// Of the samples in a chunk, each of which takes a byte or more.
+constexpr std::size_t kMostGuessed = 256;
 constexpr std::array<double, kEightBytes> kPowers{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+
+struct ChunkState {
+  std::int64_t milliseconds = 0;
+  std::int64_t interval = 0;
+  std::int64_t digits = 0;
+  double value = 0;
+  std::uint8_t decimals = 0;
+};
 
 bool SameBits(double a, double b) {
   return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
@@ -38,16 +50,23 @@ std::optional<std::int64_t> DigitsOf(double value, std::size_t decimals) {
 }  // namespace
 
 [[gnu::flatten]] void ChunkWriter::Append(Sample sample) {
-  ordered_ = ordered_ && (bytes_.empty() || sample.milliseconds > state_.milliseconds);
-  const std::int64_t interval = Minus(sample.milliseconds, state_.milliseconds);
+  ordered_ = ordered_ && (bytes_.empty() || sample.milliseconds > milliseconds_);
+  const std::int64_t interval = Minus(sample.milliseconds, milliseconds_);
+  const bool unchanged = SameBits(sample.value, value_);
+  milliseconds_ = sample.milliseconds;
+  if (unchanged && interval == interval_ && !bytes_.empty() && repeats_ < kMostRepeats) {
+    ++repeats_;
+    return;
+  }
+  if (repeats_ > 0) bytes_.append(std::exchange(repeats_, 0), kRepeat);
   const auto start = [&](std::uint64_t code, std::uint64_t escape) {
-    PutVarint(code << 2U | (interval != state_.interval ? kNewInterval : 0) | escape, bytes_);
-    if (interval != state_.interval) PutSigned(Minus(interval, state_.interval), bytes_);
+    PutVarint(code << 2U | (interval != interval_ ? kNewInterval : 0) | escape, bytes_);
+    if (interval != interval_) PutSigned(Minus(interval, interval_), bytes_);
   };
-  if (SameBits(sample.value, state_.value)) {
+  if (unchanged) {
     start(kUnchanged, kEscape);
-  } else if (const std::optional<std::int64_t> digits = DigitsOf(sample.value, state_.decimals)) {
-    start(protozero::encode_zigzag64(*digits - std::exchange(state_.digits, *digits)), 0);
+  } else if (const std::optional<std::int64_t> digits = DigitsOf(sample.value, decimals_)) {
+    start(protozero::encode_zigzag64(*digits - std::exchange(digits_, *digits)), 0);
   } else {
     std::uint8_t decimals = 0;
     while (decimals < kEightBytes && !DigitsOf(sample.value, decimals)) ++decimals;
@@ -55,14 +74,22 @@ std::optional<std::int64_t> DigitsOf(double value, std::size_t decimals) {
     if (decimals == kEightBytes) {
       PutDouble(sample.value, bytes_);
     } else {
-      state_.decimals = decimals;
-      state_.digits = DigitsOf(sample.value, decimals).value_or(0);
-      PutSigned(state_.digits, bytes_);
+      decimals_ = decimals;
+      digits_ = DigitsOf(sample.value, decimals).value_or(0);
+      PutSigned(digits_, bytes_);
     }
   }
-  state_.milliseconds = sample.milliseconds;
-  state_.interval = interval;
-  state_.value = sample.value;
+  interval_ = interval;
+  value_ = sample.value;
+}
+
+std::string ChunkWriter::bytes() const { return bytes_ + std::string(repeats_, kRepeat); }
+
+void ChunkWriter::ReadInto(std::vector<Sample>& samples) const {
+  samples.reserve(samples.size() + std::min(bytes_.size(), kMostGuessed) + repeats_);
+  ReadChunk(bytes_, samples);
+  for (std::uint32_t i = 0; i < repeats_; ++i)
+    samples.push_back({Plus(samples.back().milliseconds, interval_), value_});
 }
 
 std::optional<Interval> ChunkWriter::OrderedSpan() const {
@@ -73,8 +100,6 @@ std::optional<Interval> ChunkWriter::OrderedSpan() const {
 }
 
 [[gnu::flatten]] bool ReadChunk(std::string_view bytes, std::vector<Sample>& into) {
-  // A sample takes a byte or more.
-  constexpr std::size_t kMostGuessed = 256;
   if (into.empty()) into.reserve(std::min(bytes.size(), kMostGuessed));
   ChunkState state;
   Unpacker in(bytes);

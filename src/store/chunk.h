@@ -12,26 +12,26 @@
 // mostly one or two bytes: the change in the value's digits, and only when the interval changed, by how much.
 namespace walkdown::inline store {
 
-struct ChunkState {
-  std::int64_t milliseconds = 0;
-  std::int64_t interval = 0;
-  std::int64_t digits = 0;  // The value times ten to the power of `decimals`.
-  double value = 0;
-  std::uint8_t decimals = 0;
-};
-
 class ChunkWriter {
  public:
   void Append(Sample sample);
 
-  const std::string& bytes() const { return bytes_; }
-  Sample last() const { return {state_.milliseconds, state_.value}; }
+  bool empty() const { return bytes_.empty(); }
+  std::string bytes() const;
+  void ReadInto(std::vector<Sample>& samples) const;
+  Sample last() const { return {milliseconds_, value_}; }
   // From its first sample to its last. Empty unless it has some, and each is later than the one before.
   std::optional<Interval> OrderedSpan() const;
 
  private:
   std::string bytes_;
-  ChunkState state_;
+  std::int64_t milliseconds_ = 0;
+  std::int64_t interval_ = 0;
+  std::int64_t digits_ = 0;  // The value times ten to the power of `decimals_`.
+  double value_ = 0;
+  // Samples after the bytes, with the same value and interval. Most series never change, and take no memory.
+  std::uint32_t repeats_ = 0;
+  std::uint8_t decimals_ = 0;
   bool ordered_ = true;
 };
 

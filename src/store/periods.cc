@@ -41,15 +41,37 @@ auto ColumnsOf(Series& series, bool rolled_up) {
                    : std::vector{&series.samples};
 }
 
-bool UnpackRow(std::string_view key_list, std::string_view chunk_list, bool rolled_up, DeviceSeries& into) {
-  bool whole = !key_list.empty();
-  Unpacker chunks(chunk_list);
-  for (Unpacker keys(key_list); keys.more();) {
-    for (std::vector<Sample>* const column : ColumnsOf(into[std::string(keys.Bytes())], rolled_up))
+// A device's rows mostly have one list of keys, which is then unpacked and looked up once.
+class RowUnpacker {
+ public:
+  RowUnpacker(bool rolled_up, DeviceSeries& into) : rolled_up_(rolled_up), into_(into) {}
+
+  bool Unpack(std::string_view packed_keys, std::string_view packed_chunks) {
+    const Result<std::string> chunk_list = Decompress("zstd", packed_chunks, kLargestRow);
+    if (!chunk_list) return false;
+    if (packed_keys != packed_keys_) FindColumns(packed_keys);
+    bool whole = !columns_.empty();
+    Unpacker chunks(*chunk_list);
+    for (std::vector<Sample>* const column : columns_)
       whole = ReadChunk(chunks.Bytes(), *column) && chunks.ok() && whole;
+    return whole;
   }
-  return whole;
-}
+
+ private:
+  void FindColumns(std::string_view packed_keys) {
+    packed_keys_ = packed_keys;
+    columns_.clear();
+    const std::string key_list = Decompress("zstd", packed_keys, kLargestRow).value_or("");
+    for (Unpacker keys(key_list); keys.more();)
+      std::ranges::copy(ColumnsOf(into_[std::string(keys.Bytes())], rolled_up_),
+                        std::back_inserter(columns_));
+  }
+
+  bool rolled_up_;
+  DeviceSeries& into_;
+  std::string packed_keys_;
+  std::vector<std::vector<Sample>*> columns_;
+};
 
 }  // namespace
 
@@ -178,10 +200,9 @@ void Periods::Abandon() {
 Result<void> Periods::ReadOne(Name name, const std::string& device, const Interval& window,
                               DeviceSeries& into) {
   TRY_ASSIGN(Database* const database, Use(name));
+  RowUnpacker rows(name.rolled_up, into);
   const auto unpack = [&](const Row& row) {
-    const Result<std::string> key_list = Decompress("zstd", row.Bytes(0), kLargestRow);
-    const Result<std::string> chunk_list = Decompress("zstd", row.Bytes(1), kLargestRow);
-    if (key_list && chunk_list && UnpackRow(*key_list, *chunk_list, name.rolled_up, into)) return;
+    if (rows.Unpack(row.Bytes(0), row.Bytes(1))) return;
     condition_.Report(fmt::format("{}: the samples of {} from {} are damaged, and are skipped", PathOf(name),
                                   Excerpt(device), Rfc3339(row.Moment(2))));
   };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <functional>
 #include <map>
@@ -14,17 +14,10 @@
 #include "store/blocks.h"
 #include "store/chunk.h"
 #include "store/periods.h"
+#include "store/sample_frame.h"
 #include "store/write_log.h"
 
 namespace walkdown::inline store {
-
-// Small, and given to another series once Seal has let go of its own.
-enum class SeriesId : std::uint32_t {};
-
-struct SampleRow {
-  SeriesId series{};
-  Sample sample;
-};
 
 // Samples by device and window. A write goes to the log and to the hot window in memory, and Seal moves the
 // hot window into the files of its days. Samples may come in any order; of two at one time, the first stays.
@@ -64,12 +57,9 @@ class SampleStore {
  private:
   // Pieces of keys, each with the number of series that use it.
   using Pieces = std::unordered_map<std::string, std::uint32_t>;
-  using KeyHash = std::pair<std::uint64_t, std::uint64_t>;
-  struct LowBits {
-    std::size_t operator()(const KeyHash& hash) const noexcept { return hash.first; }
-  };
   struct Hot {
     std::string Key() const;
+    void CopyKey(std::string& key) const;
     bool Has(std::string_view key) const;
 
     // The series of one part differ only in their name, so the two are held apart.
@@ -77,23 +67,36 @@ class SampleStore {
     Pieces::value_type* others = nullptr;
     ChunkWriter chunk;
     const std::string* device = nullptr;
-    std::uint32_t name_at = 0;
+    std::uint32_t hash = 0;  // Of its key.
+    std::uint16_t name_at = 0;
     bool logged = false;  // The current file of the log has its key.
   };
 
-  // A series as one file of the log has it. It is added with its first sample.
-  struct Logged {
-    std::string device;
-    std::string key;
-    std::optional<SeriesId> id;
+  // The index holds only the series' numbers, and is searched by key.
+  struct Sought {
+    std::string_view key;
+    std::uint32_t hash = 0;
+  };
+  struct ByKey {
+    using is_transparent = void;
+
+    std::size_t operator()(SeriesId id) const { return Spread(At(id).hash); }
+    std::size_t operator()(const Sought& sought) const { return Spread(sought.hash); }
+    bool operator()(SeriesId one, SeriesId other) const { return one == other; }
+    bool operator()(SeriesId id, const Sought& sought) const {
+      return At(id).hash == sought.hash && At(id).Has(sought.key);
+    }
+    const Hot& At(SeriesId id) const { return (*hot)[static_cast<std::size_t>(id)]; }
+    static std::size_t Spread(std::size_t hash) { return hash << 32U | hash; }
+
+    const Blocks<Hot>* hot;
   };
 
   Hot& At(SeriesId id) { return hot_[static_cast<std::size_t>(id)]; }
-  static KeyHash HashOf(std::string_view key);
-  void Forget(Hot& hot);
-  void ReplayFrame(std::string_view frame, std::unordered_map<std::uint64_t, Logged>& logged);
-  // Returns how many bytes at its start are keys.
-  std::size_t EncodeFrame(std::span<const SampleRow> rows, std::vector<Hot*>& introduced);
+  static std::uint32_t HashOf(std::string_view key);
+  void Forget(SeriesId id);
+  std::vector<SeriesId> ForgetEmpty();
+  Result<void> Replay(std::uint64_t file);
   Result<void> SealDevice(const std::string& device, std::span<const SeriesId> members);
   DeviceSeries ReadHot(const std::string& device, const Interval& window);
 
@@ -103,10 +106,10 @@ class SampleStore {
   Blocks<Hot> hot_;
   std::vector<SeriesId> unused_;
   Pieces pieces_;
-  absl::flat_hash_map<KeyHash, SeriesId, LowBits> by_key_;
+  absl::flat_hash_set<SeriesId, ByKey, ByKey> by_key_{0, ByKey{&hot_}, ByKey{&hot_}};
   std::size_t found_last_ = 0;
   std::map<std::string, std::vector<SeriesId>> by_device_;
-  std::string frame_;
+  SampleFrameWriter frame_;
 };
 
 }  // namespace walkdown::inline store

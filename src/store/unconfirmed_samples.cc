@@ -32,7 +32,7 @@ Result<std::map<UnconfirmedSamples::DeviceHour, DeviceSeries>> UnconfirmedSample
     std::uint64_t file) {
   constexpr std::size_t kLargestFrame = std::size_t{1} << 30U;
   std::map<DeviceHour, DeviceSeries> sent;
-  TRY(log_.Replay(file, [&](std::string_view frame) {
+  TRY(log_.Replay(file, [&](std::string_view frame, int) {
     const std::string entries = Decompress("snappy", frame, kLargestFrame).value_or("");
     for (Unpacker in(entries); in.more();) {
       const std::string device(in.Bytes());

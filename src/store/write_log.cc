@@ -22,24 +22,37 @@ namespace walkdown::inline store {
 namespace {
 
 constexpr std::string_view kFamily = "walkdown.log/";
-constexpr std::string_view kHeader = "walkdown.log/1\n";
+constexpr std::size_t kHeaderBytes = kFamily.size() + 2;
 // Starts each frame, so that reading can go on after damage.
 constexpr std::string_view kMarker = "\xf7WDL";
+
+std::string HeaderOf(int version) { return fmt::format("{}{}\n", kFamily, version); }
 
 std::uint64_t Checksum(std::string_view bytes) { return XXH3_64bits(bytes.begin(), bytes.size()); }
 
 // An index starts with the acknowledged length of its file, and a checksum of that and of the log's version.
 using IndexHeader = std::array<char, 2 * sizeof(std::uint64_t)>;
 
-IndexHeader IndexHeaderOf(std::uint64_t length) {
-  return std::bit_cast<IndexHeader>(std::array{length, Checksum(fmt::format("{}{}", kHeader, length))});
+IndexHeader IndexHeaderOf(std::uint64_t length, int version = WriteLog::kVersion) {
+  return std::bit_cast<IndexHeader>(
+      std::array{length, Checksum(fmt::format("{}{}", HeaderOf(version), length))});
 }
 
-std::optional<std::uint64_t> AcknowledgedIn(std::string_view index) {
+std::optional<std::uint64_t> AcknowledgedIn(std::string_view index, int version) {
   IndexHeader header{};
   index.copy(header.data(), header.size());
   const std::uint64_t length = std::bit_cast<std::array<std::uint64_t, 2>>(header).front();
-  return header == IndexHeaderOf(length) ? std::optional(length) : std::nullopt;
+  return header == IndexHeaderOf(length, version) ? std::optional(length) : std::nullopt;
+}
+
+// By the index, which has a checksum, or else by the file's header.
+int VersionOf(std::string_view index, std::string_view bytes) {
+  for (int version = 1; version <= WriteLog::kVersion; ++version) {
+    if (AcknowledgedIn(index, version)) return version;
+  }
+  // Only the first version was ever written without an index.
+  return index.empty() ? (bytes.starts_with(HeaderOf(WriteLog::kVersion)) ? WriteLog::kVersion : 1)
+                       : (bytes.starts_with(HeaderOf(1)) ? 1 : WriteLog::kVersion);
 }
 
 void PutFrame(std::string_view frame, std::string& out) {
@@ -59,7 +72,7 @@ bool IsTorn(std::string_view rest) {
 
 // Returns how many bytes are damaged or missing.
 std::uint64_t ReadFrames(std::string_view bytes, std::size_t start, std::uint64_t acknowledged,
-                         const WriteLog::Visitor& visit) {
+                         const std::function<void(std::string_view)>& visit) {
   std::size_t expected = std::min(start, bytes.size());
   std::size_t skipped = 0;
   for (std::size_t at = bytes.find(kMarker); at != std::string::npos; at = bytes.find(kMarker, at + 1)) {
@@ -94,7 +107,7 @@ struct WriteLog::OpenFile {
   File frames;
   File index;  // It is never synced: it may only fall behind.
   Descriptor index_header;
-  std::atomic<std::uint64_t> length = kHeader.size();
+  std::atomic<std::uint64_t> length = kHeaderBytes;
   std::mutex mutex;
   std::uint64_t acknowledged = 0;
 };
@@ -132,19 +145,21 @@ Result<void> WriteLog::ReportDamaged(const std::string& path, const std::string&
   return {};
 }
 
-Result<void> WriteLog::Replay(std::uint64_t file, const Visitor& visit) {
+Result<void> WriteLog::Replay(std::uint64_t file, const Visitor& visitor) {
   TRY_ASSIGN(const std::string index, ReadIfThere(IndexPathOf(file)));
   TRY_ASSIGN(const std::string bytes, ReadIfThere(PathOf(file)));
-  const std::optional<std::uint64_t> acknowledged = AcknowledgedIn(index);
-  const bool other_header = !kHeader.starts_with(std::string_view(bytes).substr(0, kHeader.size()));
-  // An index of this version shows that another number in the header is damage.
+  const int version = VersionOf(index, bytes);
+  const auto visit = [&](std::string_view frame) { visitor(frame, version); };
+  const std::optional<std::uint64_t> acknowledged = AcknowledgedIn(index, version);
+  const bool other_header = !HeaderOf(version).starts_with(std::string_view(bytes).substr(0, kHeaderBytes));
+  // An index of a known version shows that another number in the header is damage.
   if (other_header && !acknowledged && bytes.starts_with(kFamily))
     return Failure(ErrorKind::kUnreadable, "it was written by a newer walkdown: upgrade this one",
                    PathOf(file));
   if (ReadFrames(index, sizeof(IndexHeader), 0, visit) > 0 ||
       (!acknowledged && index.size() >= sizeof(IndexHeader)))
     TRY(ReportDamaged(IndexPathOf(file), "it is damaged, and holds only copies"));
-  if (const std::uint64_t lost = ReadFrames(bytes, kHeader.size(), acknowledged.value_or(0), visit); lost > 0)
+  if (const std::uint64_t lost = ReadFrames(bytes, kHeaderBytes, acknowledged.value_or(0), visit); lost > 0)
     return ReportDamaged(
         PathOf(file),
         fmt::format("{} bytes are missing or fail their checksum, and the samples in them are lost", lost));
@@ -156,7 +171,7 @@ Result<void> WriteLog::Begin() {
   Drop(number_);
   TRY(MakeFolder(IndexFolder()));
   TRY_ASSIGN(File frames, File::OpenForAppending(PathOf(number_)));
-  TRY(frames.Append(kHeader));
+  TRY(frames.Append(HeaderOf(kVersion)));
   if (fsync_) TRY(SyncFolder(folder_));
   TRY_ASSIGN(File index, File::OpenForAppending(IndexPathOf(number_)));
   const IndexHeader empty = IndexHeaderOf(0);
@@ -191,11 +206,13 @@ Result<void> WriteLog::Sync() {
   const std::shared_ptr<OpenFile> file = file_;
   lock.unlock();
   if (!file) return {};
+  const std::uint64_t wanted = file->length;
+  // Those who wait here share the next sync.
+  const std::scoped_lock file_lock(file->mutex);
+  if (wanted <= file->acknowledged) return {};
   const std::uint64_t length = file->length;
   if (const Result<void> synced = fsync_ ? file->frames.Sync() : Result<void>(); !synced)
     return condition_.NoteWrite(synced);
-  const std::scoped_lock file_lock(file->mutex);
-  if (length <= file->acknowledged) return {};
   const IndexHeader header = IndexHeaderOf(length);
   // The frames are safe even if this fails.
   if (::pwrite(*file->index_header, header.data(), header.size(), 0) > 0) file->acknowledged = length;

@@ -16,7 +16,9 @@ namespace walkdown::inline store {
 // a cut one is noticed, and has a copy of what later frames depend on.
 class WriteLog {
  public:
-  using Visitor = std::function<void(std::string_view frame)>;
+  // The version is that of the frame's file, from 1.
+  using Visitor = std::function<void(std::string_view frame, int version)>;
+  static constexpr int kVersion = 2;
 
   WriteLog(std::string folder, bool fsync) : folder_(std::move(folder)), fsync_(fsync) {}
 

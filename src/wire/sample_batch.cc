@@ -74,16 +74,34 @@ double StaleMarker() { return std::bit_cast<double>(kStaleBits); }
 
 bool IsStaleMarker(double value) { return std::bit_cast<std::uint64_t>(value) == kStaleBits; }
 
+void AppendLabel(std::string_view name, std::string_view value, std::string& key) {
+  if (value.empty()) return;
+  const auto length = [](std::string_view text) {
+    return 1 + static_cast<std::size_t>(protozero::length_of_varint(text.size())) + text.size();
+  };
+  const std::size_t start = key.size();
+  const std::size_t label = length(name) + length(value);
+  key.resize_and_overwrite(start + 1 + protozero::max_varint_length + label, [&](char* bytes, std::size_t) {
+    char* end = bytes + start;
+    const auto begin_field = [&](std::uint32_t tag, std::size_t size) {
+      *end++ = static_cast<char>(tag << 3U | 2U);
+      end += protozero::add_varint_to_buffer(end, size);
+    };
+    begin_field(kLabel, label);
+    begin_field(1, name.size());
+    end = std::ranges::copy(name, end).out;
+    begin_field(2, value.size());
+    return static_cast<std::size_t>(std::ranges::copy(value, end).out - bytes);
+  });
+}
+
 std::string KeyOf(Labels labels) {
-  std::ranges::stable_sort(labels.pairs, {}, [](const auto& pair) { return pair.first; });
+  const auto name_of = [](const auto& pair) { return pair.first; };
+  if (!std::ranges::is_sorted(labels.pairs, {}, name_of)) std::ranges::stable_sort(labels.pairs, {}, name_of);
   std::string key;
-  protozero::pbf_writer out(key);
   std::string_view previous;
   for (const auto& [name, value] : labels.pairs) {
-    if (value.empty() || std::exchange(previous, name) == name) continue;
-    protozero::pbf_writer label(out, kLabel);
-    label.add_string(1, name.begin(), name.size());
-    label.add_string(2, value);
+    if (!value.empty() && std::exchange(previous, name) != name) AppendLabel(name, value, key);
   }
   return key;
 }
@@ -119,8 +137,12 @@ Result<Labels> LabelsOf(std::string_view key) {
   return labels;
 }
 
-void SampleBatch::Add(std::string key, std::span<const Sample> added) {
-  series.push_back({*held.emplace_back(std::make_unique<std::string>(std::move(key))),
+void SampleBatch::Add(std::string_view key, std::span<const Sample> added) {
+  constexpr std::size_t kBlockOfKeys = 32768;
+  if (held.empty() || held.back()->capacity() - held.back()->size() < key.size())
+    held.emplace_back(std::make_unique<std::string>())->reserve(std::max(key.size(), kBlockOfKeys));
+  std::string& block = held.back()->append(key);
+  series.push_back({std::string_view(block).substr(block.size() - key.size()),
                     static_cast<std::uint32_t>(samples.size()), static_cast<std::uint32_t>(added.size())});
   samples.insert(samples.end(), added.begin(), added.end());
 }

@@ -32,6 +32,8 @@ inline constexpr std::size_t kMostLabels = 128;
 inline constexpr std::size_t kLongestKey = 16384;
 
 std::string KeyOf(Labels labels);
+// For a caller that has them in order. An empty value adds nothing.
+void AppendLabel(std::string_view name, std::string_view value, std::string& key);
 // The names borrow from the key.
 Result<Labels> LabelsOf(std::string_view key);
 // The same, in the memory of those that were read before. None are left after a failure.
@@ -44,7 +46,7 @@ struct SampleBatch {
     std::uint32_t count = 0;
   };
 
-  void Add(std::string key, std::span<const Sample> added);
+  void Add(std::string_view key, std::span<const Sample> added);
   std::span<const Sample> Of(const Series& one) const {
     return std::span(samples).subspan(one.first, one.count);
   }

@@ -1,5 +1,6 @@
 #include "formats/metrics/labels.h"
 
+#include <absl/strings/str_cat.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -177,7 +178,9 @@ std::string MatchersOf(const Labels& labels) {
       {"__name__", "job", "modelName", "pci_bus_id", "DCGM_FI_DRIVER_VERSION",
        "DCGM_FI_SYSTEM_DRIVER_VERSION", "container", "endpoint", "service", "ifAlias", "err_code", "err_msg",
        "replica", "prometheus_replica", "prometheus"});
+  constexpr std::size_t kUsualLength = 200;
   std::string matchers;
+  matchers.reserve(kUsualLength);
   for (const auto& [key, value] : labels.pairs) {
     const bool plain = std::ranges::all_of(key, [](char c) { return IsAlphanumeric(c) || c == '_'; });
     if (!plain || std::ranges::count(kLeftOut, key) > 0) continue;
@@ -190,9 +193,9 @@ std::string MatchersOf(const Labels& labels) {
 
 std::string QueryWith(std::string_view name, std::string_view matchers) {
   const std::optional<MetricMatch> match = FindExportedMetric(name);
-  return match && Describe(match->metric->signal).type == SignalType::kCounter
-             ? fmt::format("rate({}{{{}}}[2m])", name, matchers)
-             : fmt::format("{}{{{}}}", name, matchers);
+  const bool counter = match && Describe(match->metric->signal).type == SignalType::kCounter;
+  const auto view = [](std::string_view text) { return absl::string_view(text.begin(), text.size()); };
+  return absl::StrCat(counter ? "rate(" : "", view(name), "{", view(matchers), counter ? "}[2m])" : "}");
 }
 
 std::string QueryFor(std::string_view name, const Labels& labels) {

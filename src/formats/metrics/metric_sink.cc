@@ -122,4 +122,32 @@ bool MetricSink::Add(Handle& handle, std::optional<Time> time, double value, std
   return true;
 }
 
+void MetricSink::AddWhole(Handle handle, std::vector<Time> times, std::vector<double> values,
+                          std::uint32_t line) {
+  std::size_t next = 0;
+  for (; next < times.size() && !handle.position; ++next) Add(handle, times[next], values[next], line);
+  if (!handle.position || !handle.match) return;
+  sink_.counts().samples += times.size() - next;
+  RawSeries& series = sink_.series(*handle.position);
+  double exported = values[next - 1];
+  std::optional<double> canonical = values.front() = series.values.front();
+  times.front() = series.times.front();
+  std::size_t kept = 1;
+  for (; next < times.size(); ++next) {
+    if (std::exchange(exported, values[next]) != values[next])
+      canonical = Canonical(*handle.match->metric, exported);
+    if (!canonical) continue;
+    times[kept] = times[next];
+    values[kept++] = *canonical;
+  }
+  times.resize(kept);
+  values.resize(kept);
+  if (handle.workload) {
+    std::optional<Interval>& seen = sink_.Amend<Workload>(*handle.workload).detail.seen;
+    seen = Including(seen, times.back());
+  }
+  series.times = std::move(times);
+  series.values = std::move(values);
+}
+
 }  // namespace walkdown::inline formats

@@ -32,6 +32,8 @@ class MetricSink {
   Handle OpenSibling(std::string_view name, const Labels& labels, std::uint32_t line);
   // False when the time contradicts the rest of the series, as on a line that was cut short.
   bool Add(Handle& handle, std::optional<Time> time, double value, std::uint32_t line);
+  // The same for all of a series' samples at once. They are dated, and in order.
+  void AddWhole(Handle handle, std::vector<Time> times, std::vector<double> values, std::uint32_t line);
 
  private:
   // What the last labels were found to mean, as far as it was asked.

@@ -71,12 +71,14 @@ class Decoder {
     } else if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, Time>) {
       value = T(Bounded(As(in, pbf_wire_type::varint).get_sint64()));
     } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-      for (const double item : As(in, pbf_wire_type::length_delimited).get_packed_double())
-        value.push_back(Finite(item));
+      const auto items = As(in, pbf_wire_type::length_delimited).get_packed_double();
+      if (value.empty()) value.reserve(items.size());
+      for (const double item : items) value.push_back(Finite(item));
     } else if constexpr (std::is_same_v<T, std::vector<Time>>) {
+      const auto gaps = As(in, pbf_wire_type::length_delimited).get_packed_sint64();
+      if (value.empty()) value.reserve(gaps.size());
       Duration time{};
-      for (const std::int64_t gap : As(in, pbf_wire_type::length_delimited).get_packed_sint64())
-        value.emplace_back(time = Bounded((time + Bounded(gap)).count()));
+      for (const std::int64_t gap : gaps) value.emplace_back(time = Bounded((time + Bounded(gap)).count()));
     } else if constexpr (std::is_same_v<T, std::vector<std::vector<LabelRequirement>>>) {
       Spend();
       TakeFields(TakeMessage(in), value.emplace_back());

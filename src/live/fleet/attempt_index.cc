@@ -80,7 +80,7 @@ std::shared_ptr<JobRun> AttemptIndex::Restart(const std::string& id, Time time) 
           .last_seen = time,
           .space = run->space};
   Changed(*run);
-  flags_.Raise({.job = id, .alarm = Alarm::kTrend});
+  flags_.Raise({.job = id, .alarm = Alarm::kFaint});
   return run;
 }
 

@@ -33,7 +33,7 @@ std::vector<Flag> FlagQueue::Take(Time now) {
     if (flag.device.empty()) continue;
     auto& [strongest, when] = taken_[flag.device];
     // In a slow job every host's pace is flagged, and the culprit's counters too.
-    if (flag.alarm >= strongest || now - when > (flag.alarm > Alarm::kPace ? kLookBack / 4 : kLookBack))
+    if (flag.alarm >= strongest || now - when > (flag.alarm > Alarm::kFaint ? kLookBack / 4 : kLookBack))
       std::tie(strongest, when) = std::pair(flag.alarm, now);
   }
   return flags;

@@ -6,7 +6,7 @@ namespace walkdown::inline live {
 
 void FleetIndex::Raise(const Flag& flag) {
   if (Device* const device =
-          flag.alarm > Alarm::kPace && !flag.device.empty() ? devices.Find(flag.device) : nullptr)
+          flag.alarm > Alarm::kFaint && !flag.device.empty() ? devices.Find(flag.device) : nullptr)
     device->detail_until = std::max(device->detail_until, device->newest + kDetailWanted);
   flags_.Raise(flag);
 }

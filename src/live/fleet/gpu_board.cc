@@ -14,7 +14,9 @@ void GpuGauges::Note(Signal signal, double value, Time when) {
 bool GpuReading::IsFresh(Time now) const { return DeviceIndex::Root(*host).HeardAt(state.time, now); }
 
 GpuReading& GpuBoard::Of(Device& host, const std::string& name, const PartRef& gpu) {
-  GpuReading& reading = readings_[{host.key, name}];
+  const auto [entry, added] = readings_.try_emplace({host.key, name});
+  GpuReading& reading = entry->second;
+  if (added) all_.push_back(&reading);
   reading.host = &host;
   reading.state.uuid = gpu.name;
   if (gpu.index) reading.state.index = gpu.index;
@@ -25,11 +27,11 @@ void GpuBoard::Record(Time now) {
   constexpr std::size_t kKept = 300;
   FleetLoad load;
   double sum = 0;
-  for (const auto& [key, reading] : readings_) {
-    if (!reading.state.utilisation || !reading.IsFresh(now)) continue;
-    sum += *reading.state.utilisation;
+  for (const GpuReading* const reading : all_) {
+    if (!reading->state.utilisation || !reading->IsFresh(now)) continue;
+    sum += *reading->state.utilisation;
     ++load.reporting;
-    load.idle += reading.state.IsIdle() ? 1U : 0U;
+    load.idle += reading->state.IsIdle() ? 1U : 0U;
   }
   if (load.reporting > 0) load.utilisation = sum / static_cast<double>(load.reporting);
   history_[now] = load;

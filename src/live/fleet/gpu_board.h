@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/time.h"
 #include "model/observations/observations.h"
@@ -54,7 +55,8 @@ class GpuBoard {
   const std::map<Time, FleetLoad>& history() const { return history_; }
 
  private:
-  Readings readings_;  // By host and name.
+  Readings readings_;                   // By host and name.
+  std::vector<const GpuReading*> all_;  // The same, and quicker to go through.
   std::map<Time, FleetLoad> history_;
 };
 

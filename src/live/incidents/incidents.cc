@@ -309,6 +309,15 @@ class Incidents::Update {
   std::optional<Time> again_;
 };
 
+bool Incidents::ExpectsVerdict(const std::string& scope, Time now) {
+  const std::scoped_lock lock(mutex_);
+  return waiting_.contains(scope) || std::ranges::any_of(recent_, [&](const auto& entry) {
+           const Incident& incident = entry.second;
+           return !incident.resolved && incident.scope == scope &&
+                  (incident.root_cause || now - incident.opened < kStillRevised);
+         });
+}
+
 Result<Applied> Incidents::Apply(const Assessment& assessment, Time now) {
   const std::scoped_lock lock(mutex_);
   if (!shared_) return Update(*this, assessment, now).Run();

@@ -66,6 +66,8 @@ class Incidents {
   // Reads what other servers have changed.
   Result<void> CatchUp();
 
+  // Whether the scope's next assessment is likely to give an incident a new verdict.
+  bool ExpectsVerdict(const std::string& scope, Time now);
   Result<Applied> Apply(const Assessment& assessment, Time now);
   // From now on, no job's diagnosis decides the incident.
   void Orphan(std::int64_t id);

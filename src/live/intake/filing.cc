@@ -283,7 +283,8 @@ class Filing {
     if (!source_.ci_run.empty() && std::exchange(run_->ci_run, source_.ci_run) != source_.ci_run)
       fleet_.attempts.Changed(*run_);
     if (!source_.memberships.empty() || !source_.recorders.empty())
-      out_.flags.push_back({.job = run_->id, .alarm = Alarm::kTrend});
+      out_.flags.push_back(
+          {.job = run_->id, .alarm = source_.recorders.empty() ? Alarm::kFaint : Alarm::kTrend});
     return {named ? JobTag(run_->id) : WorkTag(home)};
   }
 

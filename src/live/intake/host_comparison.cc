@@ -21,7 +21,7 @@ std::vector<LikeDevices> CrowdsIn(FleetIndex& fleet, Time now) {
   }
   if (crowds.front().devices.size() <= kMostSwitchesRead) crowds.clear();
   for (const auto& [id, run] : fleet.attempts.all()) {
-    if (!run->RunsAt(now) || run->hosts.size() + run->claimed.size() <= kMostHostsRead) continue;
+    if (!run->RunsAt(now) || !IsLarge(*run)) continue;
     LikeDevices& crowd = crowds.emplace_back(LikeDevices{.job_start = run->start});
     for (const std::string& key : run->HostsToRead()) crowd.devices.push_back(fleet.devices.Find(key));
     std::erase(crowd.devices, nullptr);

@@ -10,6 +10,7 @@
 #include "formats/stream/splice.h"
 #include "live/intake/job_placement.h"
 #include "live/intake/own_host.h"
+#include "live/intake/own_series.h"
 #include "model/observations/jobs_output.h"
 #include "model/observations/scheduling.h"
 
@@ -48,30 +49,6 @@ void GiveDomain(Observations& source, const std::string& host) {
   for (PartRef& ref : source.refs) {
     if (IsOnDevice(ref) && Lower(ref.device) == DeviceKey(host)) ref.device = host;
   }
-}
-
-// A workload becomes labels on its GPU's utilisation, as with an exporter, so that it ends when they do.
-void MoveSeries(Observations& source, SampleBatch& into) {
-  std::set<RefIndex> labelled;
-  std::erase_if(source.series, [&](const RawSeries& series) {
-    const PartRef& part = source.ref(series.subject);
-    if ((series.base != ClockBase::kCollector && series.base != ClockBase::kHostUtc) ||
-        part.kind > RefKind::kMount)
-      return false;
-    std::vector<Sample> samples;
-    for (std::size_t i = 0; i < series.times.size(); ++i)
-      samples.push_back({Milliseconds(series.times[i]), series.values[i]});
-    for (const auto& workload : source.workloads) {
-      if (series.signal != Signal::kGpuUtilisation || workload.subject != series.subject) continue;
-      into.Add(KeyOf(part, series, source.report.path, workload.detail), samples);
-      labelled.insert(series.subject);
-    }
-    if (series.signal != Signal::kGpuUtilisation || !labelled.contains(series.subject))
-      into.Add(KeyOf(part, series, source.report.path), samples);
-    source.counts.samples = std::max<std::uint64_t>(source.counts.samples, 1);
-    return true;
-  });
-  std::erase_if(source.workloads, [&](const auto& workload) { return labelled.contains(workload.subject); });
 }
 
 // For whom a shipped log speaks. Empty for a job's output, which is what a log is unless it is known to be a
@@ -141,10 +118,11 @@ Result<RecordIntake::Stream*> RecordIntake::StreamAt(const std::string& path, Ti
 void RecordIntake::ForgetLines() {
   const std::scoped_lock lock(mutex_);
   for (auto& [path, stream] : streams_) stream.next_line = 0;
+  positions_.clear();
 }
 
 Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now, SpeaksFor speaks_for) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   Arrived arrived;
   RecordBatch stored;
   std::size_t entries = 0;
@@ -180,7 +158,7 @@ Result<Receipt> RecordIntake::WriteLogs(std::vector<LogBatch> batches, Time now,
                          log.time});
     stored.logs.push_back(std::move(log));
   }
-  Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now);
+  Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now, lock);
   if (receipt) counters_.log_entries += entries;
   return Together(misplaced, receipt);
 }
@@ -196,14 +174,26 @@ Result<void> RecordIntake::WriteSpans(std::vector<Span> spans, Time now) {
 
 Result<bool> RecordIntake::IsRepeated(const StreamBatch& batch) {
   if (batch.agent.empty()) return false;
+  if (const auto known = positions_.find(batch.agent);
+      known != positions_.end() && known->second.boot_id == batch.boot_id) {
+    const std::uint64_t last = known->second.sequence;
+    if (batch.sequence > last) counters_.missed_batches += batch.sequence - last - 1;
+    return batch.sequence <= last;
+  }
   TRY_ASSIGN(const std::optional<std::uint64_t> last, stores_.records.Sequence(batch.agent, batch.boot_id));
-  if (last && batch.sequence > *last) counters_.missed_batches += batch.sequence - *last - 1;
-  return last && batch.sequence <= *last;
+  if (!last || batch.sequence > *last) return false;
+  NotePosition({batch.agent, batch.boot_id, *last});
+  return true;
+}
+
+void RecordIntake::NotePosition(const StreamPosition& position) {
+  if (positions_.size() >= kMostLogStreams) positions_.clear();
+  positions_[position.agent] = position;
 }
 
 Result<Receipt> RecordIntake::Write(StreamBatch batch, const Shipper& shipper, Time now) {
   const std::string& host = shipper.host;
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   TRY_ASSIGN(const bool repeated, IsRepeated(batch));
   counters_.repeated_batches += repeated ? 1U : 0U;
   if (repeated) return Receipt{};
@@ -225,8 +215,11 @@ Result<Receipt> RecordIntake::Write(StreamBatch batch, const Shipper& shipper, T
   }
   RecordBatch stored;
   if (!batch.agent.empty()) stored.position = {batch.agent, batch.boot_id, batch.sequence};
-  Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now);
-  if (receipt && !batch.agent.empty()) ++counters_.batches;
+  Result<Receipt> receipt = Store(std::move(arrived), std::move(stored), now, lock);
+  if (receipt && !batch.agent.empty()) {
+    NotePosition({batch.agent, batch.boot_id, batch.sequence});
+    ++counters_.batches;
+  }
   return Together(misplaced, receipt);
 }
 
@@ -274,19 +267,25 @@ Result<Receipt> RecordIntake::File(Arrived arrived, SampleBatch& samples, Filed&
   return receipt;
 }
 
-Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now) {
+Result<Receipt> RecordIntake::Store(Arrived arrived, RecordBatch batch, Time now,
+                                    std::unique_lock<std::mutex>& lock) {
   TRY(stores_.Room());
   SampleBatch samples;
   Filed filed;
   TRY_ASSIGN(const Receipt receipt, File(std::move(arrived), samples, filed, now));
-  // The samples go first, since they do no harm if they come twice.
-  TRY_ASSIGN(const Receipt sampled, samples.series.empty() ? Receipt{} : samples_.Write(samples, now));
+  // Samples do no harm if they come twice. So they go first, and alone they need no position and no lock, and
+  // can share a sync with those of other senders.
+  const bool samples_alone = filed.records.empty() && batch.logs.empty();
+  if (samples_alone) lock.unlock();
+  const Result<Receipt> sampled = samples.series.empty() ? Receipt{} : samples_.Write(samples, now);
+  if (samples_alone) lock.lock();
+  TRY(sampled);
   batch.records = std::move(filed.records);
   batch.forward_logs = !settings_.Get()->forward.url.empty();
-  TRY(stores_.records.Put(batch, now));
+  if (!samples_alone) TRY(stores_.records.Put(batch, now));
   const auto fleet = fleet_.Edit();
   for (const Flag& flag : filed.flags) fleet->Raise(flag);
-  return receipt.refused == 0 ? sampled : receipt;
+  return receipt.refused == 0 ? *sampled : receipt;
 }
 
 }  // namespace walkdown::inline live

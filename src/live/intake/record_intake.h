@@ -39,7 +39,7 @@ class RecordIntake {
   Result<void> WriteSpans(std::vector<Span> spans, Time now);
   Result<Receipt> Write(StreamBatch batch, const Shipper& shipper, Time now);
 
-  // After another server may have numbered the lines of the same logs.
+  // After another server may have read the same logs and agents.
   void ForgetLines();
 
   const Counters& counters() const { return counters_; }
@@ -61,7 +61,9 @@ class RecordIntake {
 
   Result<Stream*> StreamAt(const std::string& path, Time now);
   Result<bool> IsRepeated(const StreamBatch& batch);
-  Result<Receipt> Store(Arrived arrived, RecordBatch batch, Time now);
+  void NotePosition(const StreamPosition& position);
+  // The lock is held before and after.
+  Result<Receipt> Store(Arrived arrived, RecordBatch batch, Time now, std::unique_lock<std::mutex>& lock);
   Result<Receipt> File(Arrived arrived, SampleBatch& samples, Filed& filed, Time now);
   void FlagNewWiring(const FleetIndex& fleet, Filed& filed);
 
@@ -72,6 +74,8 @@ class RecordIntake {
   Counters counters_;
   std::mutex mutex_;  // Taken before those of the samples and the fleet.
   std::map<std::string, Stream> streams_;
+  // By agent. The store has only the position of its last batch that held more than samples.
+  std::unordered_map<std::string, StreamPosition> positions_;
   std::unordered_map<std::string, std::size_t> wiring_;  // A hash of each slot's cables.
 };
 

@@ -219,7 +219,7 @@ void SampleIntake::Observe(FleetIndex& fleet, Watch& watch, Sample sample) {
   if (watch.reading != nullptr) watch.reading->state.Note(*watch.signal, *value, arrived);
   const Alarm alarm = std::max(watch.detector.Observe(*watch.signal, *value, elapsed),
                                ObserveHost(host, *watch.signal, *value, time));
-  if (alarm == Alarm::kPace) {
+  if (alarm == Alarm::kFaint) {
     if (time - host.pace_since > 3 * host.interval) host.pace_votes = 0;
     if (host.pace_votes++ == 0) host.pace_since = time;
     if (2 * host.pace_votes <= host.gpus.size()) return;
@@ -263,12 +263,13 @@ Result<void> SampleIntake::Tend() {
 }
 
 bool SampleIntake::LogIsLong() {
-  // A restart reads this much in a few seconds. The keys alone must not fill it.
-  constexpr std::uint64_t kLongLog = std::uint64_t{64} << 20U;
-  constexpr std::uint64_t kBytesOfAKey = 300;
+  // A restart reads this much in a few seconds. A large fleet's log holds each series' key and some dozens of
+  // its samples.
+  constexpr std::uint64_t kLongLog = std::uint64_t{32} << 20U;
+  constexpr std::uint64_t kBytesOfASeries = 200;
   const std::scoped_lock lock(mutex_);
   return stores_.samples.log_bytes() >
-         std::min(kLongLog, settings_.Get()->store.disk_cap / 4) + kBytesOfAKey * stores_.samples.series();
+         std::min(kLongLog, settings_.Get()->store.disk_cap / 4) + kBytesOfASeries * stores_.samples.series();
 }
 
 void SampleIntake::ForgetIgnored() {

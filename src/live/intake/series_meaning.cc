@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/metrics/metric_sink.h"
+#include "live/intake/own_series.h"
 #include "model/observations/scheduling.h"
 #include "store/chunk.h"
 #include "wire/otlp.h"
@@ -13,41 +14,10 @@
 namespace walkdown::inline live {
 namespace {
 
-constexpr std::string_view kOwnName = "walkdown:signal";
-
 std::string_view NameOf(const Labels& labels, const MetricAliases& aliases) {
   const std::string_view name = labels.Get({"__name__"});
   const auto alias = aliases.find(name);
   return alias == aliases.end() ? name : alias->second;
-}
-
-struct OwnSeries {
-  PartRef part;
-  RawSeries series;
-  Workload workload;
-};
-
-std::optional<OwnSeries> ReadOwn(const Labels& labels) {
-  const auto number = [&](std::string_view name, auto last) {
-    const int value = ParseInt(labels.Get({name})).value_or(-1);
-    return value < 0 || value > static_cast<int>(last) ? std::nullopt
-                                                       : std::optional(static_cast<decltype(last)>(value));
-  };
-  const auto kind = number("kind", RefKind::kMount);
-  const auto signal = number("signal", AllSignals().back().signal);
-  const auto base = number("clock", ClockBase::kHostUtc);
-  const auto bits = number("bits", CounterWidth{}.bits);
-  if (!kind || !signal || !base || !bits) return std::nullopt;
-  const auto text = [&](std::string_view name) { return std::string(labels.Get({name})); };
-  OwnSeries own{{*kind, text("device"), text("name"), text("netdev"), ParsePciAddress(text("pci")),
-                 ParseInt(text("index")), ParseInt(text("link"))},
-                {.signal = *signal,
-                 .variant = text("variant"),
-                 .width = {*bits, text("saturates") == "1"},
-                 .base = *base},
-                WorkloadOf(labels)};
-  const bool keyless = own.part.name.empty() && !own.part.pci && !own.part.index;
-  return keyless && (*kind == RefKind::kGpu || *kind == RefKind::kNvlink) ? std::nullopt : std::optional(own);
 }
 
 std::optional<SeriesMeaning> MeaningOfBucket(std::string_view name, const Labels& labels) {
@@ -83,15 +53,15 @@ void Thin(const StoredSeries& stored, std::optional<Signal> signal, const Thinni
     Settle(samples);
   }
   const std::size_t older = samples.size() - std::min(samples.size(), thinning.newest);
-  const auto bucket = [&](const Sample& sample) {
-    return sample.time().time_since_epoch() / thinning.spacing;
-  };
+  Time next_bucket = Interval{}.from;
   std::size_t kept = 0;
   for (std::size_t i = thinning.spacing == 0s ? older : 0; i < samples.size(); ++i) {
     const bool changed =
         state && kept > 0 && kept < kMostChanges && samples[i].value != samples[kept - 1].value;
-    if (i >= older || kept == 0 || changed || bucket(samples[i]) != bucket(samples[kept - 1]))
-      samples[kept++] = samples[i];
+    const Time time = samples[i].time();
+    if (i < older && !changed && time < next_bucket) continue;
+    if (i < older) next_bucket = time - time.time_since_epoch() % thinning.spacing + thinning.spacing;
+    samples[kept++] = samples[i];
   }
   samples.resize(kept);
 }
@@ -133,29 +103,6 @@ std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases
     meaning.space = workload.space;
   }
   return meaning;
-}
-
-std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source,
-                  const Workload& workload) {
-  const auto number = [](auto value) { return std::to_string(static_cast<int>(value)); };
-  return KeyOf(Labels{{{"__name__", std::string(kOwnName)},
-                       {"source", std::string(source)},
-                       {"signal", number(series.signal)},
-                       {"variant", series.variant},
-                       {"bits", number(series.width.bits)},
-                       {"saturates", series.width.saturates ? "1" : ""},
-                       {"clock", number(series.base)},
-                       {"job_id", workload.job},
-                       {"pod", workload.pod},
-                       {"namespace", workload.space},
-                       {"ci_run", workload.ci_run},
-                       {"kind", number(part.kind)},
-                       {"device", part.device},
-                       {"name", part.name},
-                       {"netdev", part.netdev},
-                       {"pci", part.pci ? ToString(*part.pci) : ""},
-                       {"index", part.index ? number(*part.index) : ""},
-                       {"link", part.link ? number(*part.link) : ""}}});
 }
 
 Observations ObservationsOf(const std::string& device, const DeviceSeries& stored, const Thinning& thinning,
@@ -201,8 +148,11 @@ Observations ObservationsOf(const std::string& device, const DeviceSeries& store
     std::swap(labels, opened);
     if (!handle.match) continue;
     Thin(series, handle.match->metric->signal, thinning, samples);
-    handle.expected_samples = samples.size();
-    for (const Sample& sample : samples) metrics.Add(handle, sample.time(), sample.value, line);
+    std::vector<Time> times(samples.size());
+    std::vector<double> values(samples.size());
+    std::ranges::transform(samples, times.begin(), &Sample::time);
+    std::ranges::transform(samples, values.begin(), &Sample::value);
+    metrics.AddWhole(std::move(handle), std::move(times), std::move(values), line);
   }
   return said;
 }

@@ -31,10 +31,6 @@ struct SeriesMeaning {
 // Empty for a series that the catalogue has no use for.
 std::optional<SeriesMeaning> MeaningOf(const Labels& labels, const MetricAliases& aliases);
 
-// The key for a series that came as an observation, from sFlow or an agent.
-std::string KeyOf(const PartRef& part, const RawSeries& series, std::string_view source,
-                  const Workload& workload = {});
-
 // How many samples of a series a diagnosis gets.
 struct Thinning {
   std::size_t newest = 0;  // These all stay.

@@ -14,6 +14,11 @@ namespace {
 constexpr Duration kShortestWatch = 5min;
 constexpr std::int64_t kSamplesWatched = 20;
 constexpr Duration kRestOfAQuietLargeJob = 5min;
+// Of a large job with no step log, and of a fleet in which many devices without a job are flagged.
+constexpr Duration kRestOfACrowd = 1min;
+// A new job is looked at after this long, and then whenever its age has doubled.
+constexpr Duration kFirstLook = 15s;
+constexpr Duration kLastLook = 8min;
 constexpr std::size_t kMostJobsOfASwitch = 32;
 
 void AskForDetail(Fleet& fleet, const Scope& scope, Time until) {
@@ -58,25 +63,33 @@ void DiagnosisScheduler::Wake(const std::string& scope, const Device* device, Al
   watch.next = std::min(watch.next, std::max(now, watch.last.value_or(Time()) + rest));
   watch.flagged = now;
   if (alarm == Alarm::kUrgent) watch.urgent = now;
+  if (device == nullptr || alarm != Alarm::kTrend) watch.pressing = now;
   watch.until = std::max(watch.until, now + kShortestWatch);
   if (device != nullptr) watch.devices[device->key].time = now;
 }
 
-// Among a thousand hosts, some level is always moving. While the job keeps its pace that can only be a
-// warning, and its steps raise a flag of their own when it does not.
-bool DiagnosisScheduler::PutOff(const JobRun& run, const Device& device, Time now) {
-  if (run.hosts.size() + run.claimed.size() <= kMostHostsRead) return false;
-  Watch& watch = watches_.try_emplace(run.id, Watch{.next = now + kRestOfAQuietLargeJob}).first->second;
-  watch.next = std::min(watch.next, std::max(now, watch.last.value_or(now) + kRestOfAQuietLargeJob));
-  watch.until = std::max(watch.until, watch.next + 1s);
+void DiagnosisScheduler::Greet(const std::string& job, Time now) {
+  Watch& watch = watches_.try_emplace(job, Watch{.next = now + kFirstLook}).first->second;
+  watch.next = std::min(watch.next, now + kFirstLook);
+  watch.until = std::max(watch.until, now + 2 * kLastLook);
+  watch.begun = now;
+}
+
+// Among a thousand hosts, some level is always moving. While the work keeps its pace that can only be a
+// warning, and its steps or its GPUs raise a flag of their own when it does not.
+void DiagnosisScheduler::PutOff(const std::string& scope, const Device& device, Duration rest, Time now) {
+  Watch& watch = watches_.try_emplace(scope, Watch{.next = now + rest}).first->second;
+  watch.next = std::min(watch.next, std::max(now, watch.last.value_or(now) + rest));
+  // Its signs may take some samples more to be plain.
+  watch.until = std::max(watch.until, now + kShortestWatch + rest);
+  watch.put_off = now;
   watch.devices[device.key].time = now;
-  return true;
 }
 
 void DiagnosisScheduler::Route(const FleetIndex& fleet, const Flag& flag, Time now) {
   ++counters_.flags;
   if (flag.device.empty()) {
-    Wake(flag.job, nullptr, flag.alarm, now);
+    flag.alarm == Alarm::kFaint ? Greet(flag.job, now) : Wake(flag.job, nullptr, flag.alarm, now);
     return;
   }
   const Device* const device = fleet.devices.Find(flag.device);
@@ -86,15 +99,25 @@ void DiagnosisScheduler::Route(const FleetIndex& fleet, const Flag& flag, Time n
        is_switch ? JobsBehind(fleet, *device, now)
                  : fleet.attempts.JobsOn(*device, device->newest == Time() ? now : device->newest)) {
     const bool on_time = run->steps.OnTime(now);
-    if (flag.alarm == Alarm::kPace && on_time) continue;
-    if (flag.alarm == Alarm::kUrgent || !on_time || !PutOff(*run, *device, now))
+    if (flag.alarm == Alarm::kFaint && on_time) continue;
+    if (flag.alarm == Alarm::kTrend && IsLarge(*run)) {
+      PutOff(run->id, *device, on_time ? kRestOfAQuietLargeJob : kRestOfACrowd, now);
+    } else {
       Wake(run->id, device, flag.alarm, now);
+    }
   }
   for (const auto& [id, run] : fleet.attempts.all()) {
-    if (flag.alarm > Alarm::kPace && run->Claims(device->key) && run->RunsAt(now))
+    if (flag.alarm > Alarm::kFaint && run->Claims(device->key) && run->RunsAt(now))
       Wake(id, device, flag.alarm, now);
   }
-  if (is_switch || !fleet.RunsJob(*device)) Wake({}, device, flag.alarm, now);
+  if (!is_switch && fleet.RunsJob(*device)) return;
+  const auto jobless = watches_.find("");
+  if (flag.alarm == Alarm::kTrend && jobless != watches_.end() &&
+      jobless->second.devices.size() > kFewHostsRead) {
+    PutOff({}, *device, kRestOfACrowd, now);
+  } else {
+    Wake({}, device, flag.alarm, now);
+  }
 }
 
 void DiagnosisScheduler::TakeFlags(Time now) {
@@ -131,7 +154,8 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
   watch.next = now + 30s;
   std::erase_if(watch.devices,
                 [&](const auto& device) { return now - device.second.time > 3 * kShortestWatch; });
-  std::vector<std::string> flagged = fleet_.flags().Flagged(now, name.empty() ? Alarm::kPace : Alarm::kTrend);
+  std::vector<std::string> flagged =
+      fleet_.flags().Flagged(now, name.empty() ? Alarm::kFaint : Alarm::kTrend);
   const auto others = std::ranges::stable_partition(
       flagged, [&](const std::string& key) { return watch.devices.contains(key); });
   if (name.empty()) flagged.erase(others.begin(), others.end());
@@ -147,15 +171,30 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
   const std::shared_ptr<JobRun> run = fleet->attempts.Find(name);
   // A job that had no name, and has been given one, ended before it began.
   if (!name.empty() && (!run || (run->end && *run->end < run->start))) return std::nullopt;
-  Scope scope = run ? ScopeOfJob(*fleet, *run, suspects, {}, now) : ScopeOfDevices(*fleet, suspects, {}, now);
+  const Look look = now - watch.pressing < 2 * kShortestWatch ? Look::kThorough : Look::kRoutine;
+  Scope scope = run ? ScopeOfJob(*fleet, *run, suspects, {}, now, look)
+                    : ScopeOfDevices(*fleet, suspects, {}, now, look);
 
   const Duration soonest = std::max<Duration>(now - watch.urgent < 10s ? 1s : 5s, scope.interval);
   watch.until = std::max(watch.until, watch.flagged + kSamplesWatched * scope.interval);
   watch.next = now + (now < watch.flagged + std::max(kShortestWatch, kSamplesWatched * scope.interval)
                           ? std::max(soonest, std::min<Duration>((now - watch.flagged) / 4, 1min))
                           : 1h);
+  if (now - watch.begun < kLastLook)
+    watch.next = std::min(watch.next, now + std::max(now - watch.begun, kFirstLook));
+  if (now - watch.put_off < kShortestWatch)
+    watch.next =
+        std::min(watch.next, now + (run && run->steps.OnTime(now) ? kRestOfAQuietLargeJob : kRestOfACrowd));
   watch.running = true;
   return Task{name, std::move(scope), watch.flagged};
+}
+
+Result<void> DiagnosisScheduler::Read(const Task& task, const MetricAliases& aliases,
+                                      const std::function<void(Observations)>& give) {
+  return Gather(stores_, task.scope, aliases, [&](Observations source) {
+    if (task.name.empty()) source.workloads.clear();
+    give(std::move(source));
+  });
 }
 
 Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& task, Time now) {
@@ -163,9 +202,9 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
   const Question question{.job = task.name, .timezone = config->timezone, .today = now};
   Case read{.question = question};
   SourceCopies copies;
-  TRY(Gather(stores_, task.scope, config->aliases, [&](Observations source) {
-    if (task.name.empty()) source.workloads.clear();
-    copies.Add(source);
+  const bool copied = incidents_.ExpectsVerdict(task.name, now);
+  TRY(Read(task, config->aliases, [&](Observations source) {
+    if (copied) copies.Add(source);
     read.sources.push_back(std::move(source));
   }));
   TRY_ASSIGN(const Evidence evidence, ResolveCase(std::move(read)));
@@ -179,7 +218,10 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
   TRY_ASSIGN(const Applied applied, incidents_.Apply(assessment, now));
   // Only now, so that no alert waits for it.
   if (applied.cites_evidence) {
-    const Result<std::string> bundle = copies.Pack(question, now);
+    const Result<void> held =
+        copied ? Result<void>()
+               : Read(task, config->aliases, [&](const Observations& source) { copies.Add(source); });
+    const Result<std::string> bundle = IfOk(held, [&] { return copies.Pack(question, now); });
     if (const Result<void> kept =
             IfOk(bundle, [&] { return KeepDiagnosisBundle(stores_, assessment.evidence, *bundle, now); });
         !kept)
@@ -187,8 +229,9 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
   }
   Diagnosed done{applied.again,
                  task.scope.job && verdict.outcome == Outcome::kInconclusive && !verdict.symptoms.empty()};
-  done.quiet = !task.scope.glanced.empty() && task.scope.job && task.scope.job->steps.OnTime(now) &&
-               verdict.outcome != Outcome::kFault && verdict.symptoms.empty();
+  done.symptom = verdict.outcome == Outcome::kFault || !verdict.symptoms.empty();
+  done.quiet =
+      !task.scope.glanced.empty() && task.scope.job && task.scope.job->steps.OnTime(now) && !done.symptom;
   for (const Sighting& sighting : assessment.sightings) {
     for (const std::string& key : sighting.devices) {
       if (sighting.finding.role == Role::kRootCause && task.scope.glanced.contains(key))
@@ -203,6 +246,9 @@ void DiagnosisScheduler::Finish(const Task& task, const Result<Diagnosed>& done,
   watch.running = false;
   if (done) {
     watch.unexplained = done->unexplained;
+    // What a routine look has found is followed as a flag would be.
+    if (done->symptom && now - std::exchange(watch.pressing, now) >= 2 * kShortestWatch)
+      Wake(task.name, nullptr, Alarm::kTrend, now);
     if (done->quiet && watch.flagged == task.flagged)
       watch.next = std::max(watch.next, now + std::min(now - watch.flagged, kRestOfAQuietLargeJob));
     // A late rank's host may show why it is late.

@@ -37,6 +37,9 @@ class DiagnosisScheduler {
   struct Watch {
     Time flagged;
     Time urgent;
+    Time pressing;  // When it last had a symptom, or any flag but that of a device's level.
+    Time begun;     // When its job last said that it had.
+    Time put_off;   // When a flag last was.
     Time until;
     Time next;
     std::optional<Time> last;
@@ -52,6 +55,7 @@ class DiagnosisScheduler {
   struct Diagnosed {
     std::optional<Time> again;
     bool unexplained = false;
+    bool symptom = false;
     bool quiet = false;  // It is of a large job that keeps its pace.
     std::vector<std::string> unread_suspects;
   };
@@ -59,12 +63,15 @@ class DiagnosisScheduler {
   // These hold the mutex.
   void Route(const FleetIndex& fleet, const Flag& flag, Time now);
   void Wake(const std::string& scope, const Device* device, Alarm alarm, Time now);
-  bool PutOff(const JobRun& run, const Device& device, Time now);
+  void Greet(const std::string& job, Time now);
+  void PutOff(const std::string& scope, const Device& device, Duration rest, Time now);
   void FollowIncidents(Time now);
   void TakeFlags(Time now);
   std::optional<Task> Begin(const std::string& name, Watch& watch, Time now);
   void Finish(const Task& task, const Result<Diagnosed>& done, Time now);
 
+  Result<void> Read(const Task& task, const MetricAliases& aliases,
+                    const std::function<void(Observations)>& give);
   Result<Diagnosed> Diagnose(const Task& task, Time now);
 
   Stores& stores_;

@@ -89,6 +89,19 @@ void LabelOwnWorkloads(const JobRun& run, Observations& source) {
   }
 }
 
+bool IsOfLargeJob(const Scope& scope) { return !scope.glanced.empty() || scope.placed; }
+
+void KeepRanksOn(const std::set<std::string>& hosts, Observations& piece) {
+  const auto elsewhere = [&](const auto& record) {
+    const std::string& host = piece.ref(record.subject).device;
+    return !host.empty() && !hosts.contains(DeviceKey(host));
+  };
+  if (std::erase_if(piece.memberships, elsewhere) + std::erase_if(piece.channels, elsewhere) +
+          std::erase_if(piece.collectives, elsewhere) + std::erase_if(piece.attributes, elsewhere) >
+      0)
+    DropUnusedRefs(piece);
+}
+
 // When the records of this kind that are the job's were filed.
 Interval WindowOf(RecordKind kind, bool named, const JobRun& run, const Scope& scope) {
   // What names no job may be the next one's.
@@ -102,8 +115,12 @@ Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bo
                        const Give& give) {
   // A large job has so many collectives that only the newest are read.
   const Time collectives_from =
-      scope.glanced.empty() ? Interval{}.from : std::min(scope.window.to, scope.newest) - kOfALargeJob;
+      IsOfLargeJob(scope) ? std::min(scope.window.to, scope.newest) - kOfALargeJob : Interval{}.from;
   std::set<std::string> unnamed = Tags(run.hosts, WorkTag);
+  if (scope.placed) {
+    const std::set<std::string> wanted = Tags(*scope.placed, WorkTag);
+    std::erase_if(unnamed, [&](const std::string& tag) { return !wanted.contains(tag); });
+  }
   if (run.id == kUnnamedJob) unnamed.insert(WorkTag(""));
   Pieces pieces;
   Processes processes;
@@ -113,6 +130,7 @@ Result<void> GatherJob(Stores& stores, const JobRun& run, const Scope& scope, bo
       const auto take = [&](Time time, Observations said) {
         if ((!said.collectives.empty() && time < collectives_from) || (!named && IsOfOthers(said, processes)))
           return;
+        if (scope.placed) KeepRanksOn(*scope.placed, said);
         for (const auto& member : said.memberships) {
           if (named)
             processes[DeviceKey(said.ref(member.subject).device)].insert(said.ref(member.subject).pid);
@@ -142,7 +160,7 @@ Result<void> GatherDeviceRecords(Stores& stores, const Scope& scope, const Give&
   // Of the traffic of a large job or a large fleet, only the newest is read.
   Interval bulk = scope.window;
   const Time newest = std::min(scope.window.to, scope.newest);
-  if (!scope.glanced.empty()) bulk.from = std::max(bulk.from, newest - kOfALargeJob);
+  if (IsOfLargeJob(scope)) bulk.from = std::max(bulk.from, newest - kOfALargeJob);
   if (scope.survey) bulk.from = newest - 2 * kFlowBucket;
   Pieces pieces;
   for (const RecordKind kind : {RecordKind::kEvents, RecordKind::kBulk}) {

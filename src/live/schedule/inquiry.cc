@@ -106,7 +106,15 @@ Result<std::optional<Scope>> ScopeChooser::OfInquiry(const Inquiry& inquiry, Que
   std::ranges::move(fleet_.flags().Flagged(now, Alarm::kTrend), std::back_inserter(suspects));
   TRY_ASSIGN(const Interval window,
              of_job ? Closed(inquiry.window, LifetimeOf(*run, now).Widened(kJobMargin), question) : recent);
-  return ScopeOfJob(*fleet_.Read(), *run, suspects, window, now);
+  const bool quiet = incidents && incidents->empty() && inquiry.window == Interval{} && !run->end &&
+                     run->steps.KeepsPace(now);
+  const auto fleet = fleet_.Read();
+  Scope scope =
+      ScopeOfJob(*fleet, *run, suspects, window, now,
+                 quiet || inquiry.shows == Inquiry::Shows::kJobCharts ? Look::kRoutine : Look::kThorough);
+  if (inquiry.shows == Inquiry::Shows::kJobCharts) NarrowToCharts(*fleet, scope);
+  if (inquiry.shows == Inquiry::Shows::kPart) NarrowToDevice(*fleet, device, scope);
+  return scope;
 }
 
 Result<Scope> ScopeChooser::OfIncident(const PastIncident& past, const Inquiry& inquiry,
@@ -150,7 +158,7 @@ Result<Scope> ScopeChooser::OfFabric(const std::string& job, const std::string& 
     sampled.insert(device->spellings.begin(), device->spellings.end());
   };
   // Only their GPUs' labels may name the job.
-  if (run != runs.end() && run->hosts.size() <= kMostHostsRead) {
+  if (run != runs.end() && !IsLarge(*run)) {
     for (const std::string& key : run->hosts) add(fleet->devices.Find(key));
   }
   add(fleet->devices.Find(host));

@@ -13,6 +13,9 @@ namespace walkdown::inline live {
 
 // Names have no kind before them.
 struct Inquiry {
+  // What is to be shown. Less is read for the last two.
+  enum class Shows : std::uint8_t { kVerdict, kJobCharts, kPart };
+
   std::string job;
   std::string host;
   std::string gpu;  // A UUID, or HOST/INDEX.
@@ -22,6 +25,7 @@ struct Inquiry {
   std::optional<std::int64_t> verdict;  // Of that incident. By default, its last.
   std::optional<int> attempt;
   Interval window;  // Each end may be open.
+  Shows shows = Shows::kVerdict;
 };
 
 struct PastIncident {

@@ -47,10 +47,9 @@ Devices FindAll(const FleetIndex& fleet, const std::vector<std::string>& keys) {
 }
 
 // Of a large job: the first suspects, those that differ most from the rest, and the plainest as their peers.
-Choice HostsToReadInFull(Devices members, const Choice& suspected) {
+Choice HostsToReadInFull(Devices members, const Choice& suspected, Look look) {
   // Its ranks and collectives take room too.
-  constexpr std::size_t kFirstSuspects = 12;
-  constexpr std::size_t kOddOrSuspected = 32;
+  const std::size_t odd_or_suspected = look == Look::kRoutine ? kFewHostsRead : 2 * kFewHostsRead;
   // A flag counts for as much as this many deviations.
   constexpr float kOddnessOfAFlag = 4;
   Choice chosen;
@@ -64,13 +63,13 @@ Choice HostsToReadInFull(Devices members, const Choice& suspected) {
     take(members, members.size());
     return chosen;
   }
-  take(suspected.devices, kFirstSuspects);
+  take(suspected.devices, odd_or_suspected * 3 / 8);
   std::ranges::stable_sort(members, std::greater(), [&](const Device* host) {
     return std::pair(host->newest != Time(), host->oddness + (suspected.Has(host) ? kOddnessOfAFlag : 0));
   });
-  take(members, kOddOrSuspected);
+  take(members, odd_or_suspected);
   std::erase_if(members, [](const Device* host) { return host->newest == Time(); });
-  take(std::views::reverse(members), kOddOrSuspected + kPeers);
+  take(std::views::reverse(members), odd_or_suspected + kPeers);
   return chosen;
 }
 
@@ -84,7 +83,8 @@ void AddNamesakes(const FleetIndex& fleet, Scope& scope) {
 }
 
 // The flagged ones, the oddest few, then the hosts' leaves, then what lies above those. Without wiring, any.
-void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& flagged, Scope& scope) {
+void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& flagged, Look look,
+                 Scope& scope) {
   Choice switches;
   const auto add = [&](const Device* device) {
     if (device != nullptr && fleet.IsSwitch(*device)) switches.Add(device);
@@ -106,13 +106,16 @@ void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& f
   for (const Device* const device : fleet.devices.Roots()) {
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
-  if (switches.devices.size() > kMostSwitchesRead) {
+  const std::size_t most = look == Look::kRoutine ? kMostSwitchesRead / 3 : kMostSwitchesRead;
+  if (switches.devices.size() > most) {
     scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ",
-                                  kMostSwitchesRead, switches.devices.size());
-    switches.devices.resize(kMostSwitchesRead);
+                                  most, switches.devices.size());
+    switches.devices.resize(most);
   }
   for (const Device* const device : switches.devices) AddSpellings(*device, scope.devices);
 }
+
+void ThinFurther(Scope& scope) { scope.thinning = {scope.thinning.newest / 2, 2 * scope.thinning.spacing}; }
 
 // The median, so that one host that lags or whose clock is wrong does not move the window.
 void SetWindow(const Devices& hosts, std::optional<Interval> window, Time now, Scope& scope) {
@@ -141,13 +144,13 @@ void SetWindow(const Devices& hosts, std::optional<Interval> window, Time now, S
     if (!window && run.end && run.scheduled_start) scope.window.to += kSilenceShows + scope.interval;
   }
   scope.thinning = {kNewestSamples, std::max<Duration>(30s, window ? window->Length() / kOlderSamples : 0s)};
-  if (!scope.glanced.empty()) scope.thinning = {kNewestSamples / 2, 2 * scope.thinning.spacing};
+  if (!scope.glanced.empty()) ThinFurther(scope);
 }
 
 }  // namespace
 
 Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<std::string>& suspects,
-                 std::optional<Interval> window, Time now) {
+                 std::optional<Interval> window, Time now, Look look) {
   Scope scope{.job = run};
   const Devices flagged = FindAll(fleet, suspects);
   Choice members;
@@ -162,7 +165,7 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
       AddSpellings(*device, scope.devices);
     }
   }
-  const Choice in_full = HostsToReadInFull(members.devices, suspected);
+  const Choice in_full = HostsToReadInFull(members.devices, suspected, look);
   for (const Device* const host : members.devices) {
     AddSpellings(*host, scope.hosts);
     if (in_full.Has(host)) {
@@ -176,14 +179,14 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
         "the metrics of only {} of the job's {} hosts were read in full: the flagged ones, and those that "
         "differ most from the rest; ",
         in_full.devices.size(), members.devices.size());
-  AddSwitches(fleet, in_full.devices, flagged, scope);
+  AddSwitches(fleet, in_full.devices, flagged, scope.glanced.empty() ? Look::kThorough : look, scope);
   AddNamesakes(fleet, scope);
   SetWindow(in_full.devices, window, now, scope);
   return scope;
 }
 
 Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& suspects,
-                     std::optional<Interval> window, Time now) {
+                     std::optional<Interval> window, Time now, Look look) {
   const Devices flagged = FindAll(fleet, suspects);
   Scope scope;
   Choice hosts;
@@ -195,10 +198,11 @@ Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& su
   for (const Device* const device : flagged) {
     if (!fleet.IsSwitch(*device)) hosts.Add(device);
   }
-  if (hosts.devices.size() > kMostHostsRead) {
-    scope.left_out =
-        fmt::format("only {} of {} flagged hosts were read; ", kMostHostsRead, hosts.devices.size());
-    hosts.devices.resize(kMostHostsRead);
+  if (flagged.size() <= kFewHostsRead) look = Look::kThorough;
+  if (const std::size_t most = look == Look::kRoutine ? kFewHostsRead : kMostHostsRead;
+      hosts.devices.size() > most) {
+    scope.left_out = fmt::format("only {} of {} flagged hosts were read; ", most, hosts.devices.size());
+    hosts.devices.resize(most);
   }
   for (const Device* const device : flagged) {
     for (const std::string& key : device->neighbours) add_peer(fleet.devices.Find(key));
@@ -206,10 +210,39 @@ Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& su
   std::ranges::for_each(fleet.devices.Roots(), add_peer);
   for (const Device* const host : hosts.devices) AddSpellings(*host, scope.hosts);
   scope.devices = scope.hosts;
-  AddSwitches(fleet, hosts.devices, flagged, scope);
+  AddSwitches(fleet, hosts.devices, flagged, look, scope);
   AddNamesakes(fleet, scope);
   SetWindow(hosts.devices.empty() ? flagged : hosts.devices, window, now, scope);
+  if (look == Look::kRoutine) ThinFurther(scope);
   return scope;
+}
+
+void NarrowToCharts(const FleetIndex& fleet, Scope& scope) {
+  if (scope.glanced.empty()) return;
+  std::erase_if(scope.devices, [&](const std::string& key) {
+    const Device* const device = fleet.devices.Find(key);
+    return device != nullptr && fleet.IsSwitch(*device);
+  });
+  scope.sampled = scope.devices;
+}
+
+void NarrowToDevice(const FleetIndex& fleet, const std::string& key, Scope& scope) {
+  const Device* const own = fleet.devices.Find(key);
+  if (scope.glanced.empty() || own == nullptr) return;
+  // Its peers are of its own kind.
+  Choice sampled;
+  sampled.Add(own);
+  for (const Device* const device : FindAll(fleet, {scope.devices.begin(), scope.devices.end()})) {
+    if (sampled.devices.size() <= kPeers && fleet.IsSwitch(*device) == fleet.IsSwitch(*own))
+      sampled.Add(device);
+  }
+  scope.glanced.clear();
+  scope.devices.clear();
+  for (const Device* const device : sampled.devices) AddSpellings(*device, scope.devices);
+  for (const Device* const device : FindAll(fleet, {own->neighbours.begin(), own->neighbours.end()}))
+    AddSpellings(*device, scope.devices);
+  AddNamesakes(fleet, scope);
+  scope.placed = scope.devices;
 }
 
 Scope ScopeOfFleet(const FleetIndex& fleet, const ServerConfig& config, const Interval& window, Time now) {

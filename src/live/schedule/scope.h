@@ -19,6 +19,7 @@ struct Scope {
   std::set<std::string> devices;   // Those, and the switches and bystanders.
   std::set<std::string> glanced;   // The rest of a large job, of which only events and one sample are read.
   std::optional<std::set<std::string>> sampled;  // When set, the samples of no other device are read.
+  std::optional<std::set<std::string>> placed;   // When set, the ranks of no other host are read.
   std::vector<std::string> expected;
   std::set<std::string> namesakes;  // Full names, by which a verdict tells hosts of one short name apart.
   std::string left_out;             // In words.
@@ -35,14 +36,26 @@ inline constexpr Duration kSilenceShows = 3min;
 // These keep a diagnosis near a second and 150 MiB.
 inline constexpr std::size_t kMostHostsRead = 64;
 inline constexpr std::size_t kMostSwitchesRead = 48;
+// Of those that were flagged, in a routine look.
+inline constexpr std::size_t kFewHostsRead = 16;
+
+inline bool IsLarge(const JobRun& run) { return run.hosts.size() + run.claimed.size() > kMostHostsRead; }
+
+// Where there is too much to read it all, a routine look reads about half as much. It is for work that shows
+// no symptom.
+enum class Look : std::uint8_t { kRoutine, kThorough };
 
 // `suspects` are devices to read before others, the most wanted first. Without a window, it is the look-back.
 Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<std::string>& suspects,
-                 std::optional<Interval> window, Time now);
+                 std::optional<Interval> window, Time now, Look look = Look::kThorough);
 // Adds a few busy hosts that run no known job, as peers.
 Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& suspects,
-                     std::optional<Interval> window, Time now);
+                     std::optional<Interval> window, Time now, Look look = Look::kThorough);
 Scope ScopeOfFleet(const FleetIndex& fleet, const ServerConfig& config, const Interval& window, Time now);
+
+// These two leave out of a large job's scope what its charts, or those of one device, do not show.
+void NarrowToCharts(const FleetIndex& fleet, Scope& scope);
+void NarrowToDevice(const FleetIndex& fleet, const std::string& key, Scope& scope);
 
 // Reads the stores, and gives the sources one at a time.
 Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases,

@@ -37,7 +37,11 @@ Inquiry InquiryAbout(const PartId& part, Inquiry inquiry) {
   };
   if (part.Is(PartKind::kRank)) {
     fill(inquiry.job, name.substr(0, name.rfind('/')));
-  } else if (const std::optional<PartId> gpu = part.Gpu()) {
+    return inquiry;
+  }
+  if (inquiry.host.empty() && inquiry.gpu.empty() && inquiry.port.empty())
+    inquiry.shows = Inquiry::Shows::kPart;
+  if (const std::optional<PartId> gpu = part.Gpu()) {
     fill(inquiry.gpu, gpu->name());
   } else if (!part.Is(PartKind::kMount) && !part.Is(PartKind::kNvdomain)) {
     fill(inquiry.host, name.substr(0, name.find_first_of(":/")));
@@ -95,7 +99,8 @@ Json ChildrenJson(const Graph& graph, PartIndex part) {
 
 Result<HttpReply> VerdictRoutes::GetJob(const HttpCall& call, std::string_view) const {
   if (call.Query("job").empty()) return Failure(ErrorKind::kUsage, "give a job's id", "job");
-  TRY_ASSIGN(const Inquiry inquiry, InquiryIn(call, now()));
+  TRY_ASSIGN(Inquiry inquiry, InquiryIn(call, now()));
+  inquiry.shows = Inquiry::Shows::kJobCharts;
   TRY_ASSIGN(Evidence evidence, reader.Resolve(inquiry, ReadFor::kCharts));
   if (!evidence.job)
     return Failure(ErrorKind::kNotFound, "no source names job " + Excerpt(call.Query("job")));

@@ -41,7 +41,7 @@ Result<Hosts> HostsAsked(const StorageRoutes& routes, const HttpCall& call, Time
       return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(host));
   }
   std::set<std::string> flagged;
-  for (const std::string& key : routes.fleet.flags().Flagged(now, Alarm::kPace))
+  for (const std::string& key : routes.fleet.flags().Flagged(now, Alarm::kFaint))
     flagged.insert(KeyOfDevice(routes.fleet, key));
   std::ranges::stable_partition(
       names, [&](const std::string& name) { return flagged.contains(KeyOfDevice(routes.fleet, name)); });

@@ -50,7 +50,7 @@ Result<Time> PrometheusWatch::WriteUnseen(const SampleBatch& answer) {
     const auto written = written_.find(std::hash<std::string_view>()(series.key));
     const auto first = std::ranges::upper_bound(all, written == written_.end() ? 0 : written->second, {},
                                                 &Sample::milliseconds);
-    if (first != all.end()) unseen.Add(std::string(series.key), {first, all.end()});
+    if (first != all.end()) unseen.Add(series.key, {first, all.end()});
   }
   if (unseen.series.empty()) return Sample{newest}.time();
   TRY_ASSIGN(const Receipt receipt, write_(unseen));
