@@ -51,7 +51,7 @@ walkdown_layer(remediate USES base model formats report wire net config store pr
 walkdown_layer(sim USES base model formats wire)
 walkdown_layer(live USES base model formats diagnose detect report wire net config store sources LIBRARIES absl::flat_hash_map nlohmann_json::nlohmann_json)
 walkdown_layer(runs USES base model formats diagnose report wire net config sources collect export profile live LIBRARIES Boost::headers nlohmann_json::nlohmann_json pugixml::pugixml PkgConfig::xxhash Threads::Threads)
-walkdown_layer(server USES base model formats resolve diagnose survey report wire net config store sources process collect export profile runs live schedulers remediate LIBRARIES absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::xxhash Threads::Threads)
+walkdown_layer(server USES base model formats resolve diagnose survey report wire net config store sources process collect export profile runs live schedulers remediate LIBRARIES absl::flat_hash_map absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::xxhash Threads::Threads)
 walkdown_layer(agent USES base model formats detect wire net config collect export profile LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)
 walkdown_layer(cli USES base model formats resolve diagnose survey report wire net config store sources process collect export profile runs live remediate sim agent server LIBRARIES absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The layers through which every sample goes. The sanitizers' builds keep their own level.

@@ -3,8 +3,9 @@
 //     walkdown_load_bench PORTS SFLOW_PORT HOSTS HISTORY_SECONDS LIVE_SECONDS [CAUSE SECONDS]
 //
 // The history goes as fast as it is taken. Then it prints "live", and goes on in real time. Each of the
-// ports, which commas separate, gets the same remote write. With an sFlow port, the first also gets the
-// inventory and the logs, and 100,000 sFlow samples a second. The cause begins that long after the start.
+// ports, which commas separate, gets the same remote write. The first also gets the record of the job, and
+// with an sFlow port the inventory, the logs and 100,000 sFlow samples a second. The cause begins that long
+// after the history has ended.
 #include <fmt/format.h>
 
 #include <thread>

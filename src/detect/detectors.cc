@@ -107,9 +107,11 @@ Alarm StepDetector::Observe(const StepDetail& step, Time now) {
   slow_steps_ = seconds > usual_seconds_ * (1 + slower) ? slow_steps_ + 1 : 0;
   const double change = std::abs(seconds - std::exchange(last_seconds_, seconds)) / seconds;
   usual_change_ += (std::min(change, kPlain) - usual_change_) / 16;
-  const bool stalled = seconds > usual_seconds_ * kStallRatio && slow_steps_ == 1;
+  // Where steps are steady, the engine may need only one.
+  const double plain_alone = usual_change_ < 0.02 ? 1 + 2 * kPlainStepSlowdown : kStallRatio;
+  const bool sudden = seconds > usual_seconds_ * plain_alone && slow_steps_ == 1;
   usual_seconds_ += (seconds - usual_seconds_) / 32;
-  if (!stalled && (slow_steps_ < 2 || slow_steps_ > kStepsOfALevel)) return Alarm::kNone;
+  if (!sudden && (slow_steps_ < 2 || slow_steps_ > kStepsOfALevel)) return Alarm::kNone;
   alarmed_ = now;
   return Alarm::kTrend;
 }

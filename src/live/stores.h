@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "config/server_config.h"
 #include "live/fleet/fleet.h"
+#include "live/sample_source.h"
 #include "live/server_clock.h"
 #include "store/cold_store.h"
 #include "store/leases.h"
@@ -61,6 +62,7 @@ class Stores {
   SampleStore samples;  // Beside a remote one, it holds only the hot window, for the detectors.
   std::optional<RemoteSamples> remote;
   std::optional<UnconfirmedSamples> unconfirmed;  // Beside a remote one.
+  SampleSource* watched = nullptr;                // It is set before the first diagnosis, if at all.
   ServerClock clock;
   RecordStore records;
   StateStore state;

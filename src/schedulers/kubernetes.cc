@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "base/text.h"
 #include "formats/tree.h"
 #include "schedulers/kubeconfig.h"
+#include "schedulers/kubernetes_api.h"
 #include "schedulers/scheduler.h"
 
 namespace walkdown::inline schedulers {
@@ -85,7 +85,7 @@ class Kubernetes : public Scheduler {
   }
 
   Result<SchedulerNode> Find(const std::string& name) override {
-    TRY_ASSIGN(const Tree node, Document(send_({.path = "/api/v1/nodes/" + name})));
+    TRY_ASSIGN(const Tree node, KubernetesDocument(send_({.path = "/api/v1/nodes/" + name})));
     return NodeIn(node.Root(), settings_.rack_label);
   }
 
@@ -114,39 +114,16 @@ class Kubernetes : public Scheduler {
                .body = eviction.dump(),
                .headers = {"Content-Type: application/json"}});
     if (answer && answer->status == 429) return false;
-    TRY(Document(answer));
+    TRY(KubernetesDocument(answer));
     return true;
   }
 
  private:
-  static Result<Tree> Document(const Result<HttpResponse>& answer) {
-    if (!answer) return Failure(ErrorKind::kUnavailable, ToString(answer.error()), "Kubernetes");
-    Result<Tree> body = ParseJson(answer->body);
-    if (answer->status / 100 == 2 && body) return body;
-    return Failure(ErrorKind::kUnavailable,
-                   fmt::format("it answered {} {}", answer->status,
-                               Excerpt(body ? body->Root()["message"].Text() : answer->body, 300)),
-                   "Kubernetes");
-  }
-
   Result<void> List(const std::string& path, const std::string& selector,
                     const std::function<void(Value)>& visit) {
-    std::set<std::string> asked;
-    for (std::string next;;) {
-      TRY_ASSIGN(
-          const Tree page,
-          Document(send_(
-              {.path = path, .form = {{"limit", "250"}, {"fieldSelector", selector}, {"continue", next}}})));
-      // Else any other server would pass for a cluster with no nodes, or a node with no pods.
-      if (!page.Root()["kind"].Text().ends_with("List"))
-        return Failure(ErrorKind::kUnavailable, "its answer is no list", "Kubernetes");
-      std::ranges::for_each(page.Root()["items"].Items(), visit);
-      next = page.Root()["metadata"]["continue"].Text();
-      if (next.empty()) return {};
-      // As behind a proxy that drops the query.
-      if (!asked.insert(next).second)
-        return Failure(ErrorKind::kUnavailable, "it gave the same page of a list twice", "Kubernetes");
-    }
+    return ListKubernetes(send_, path, selector, [&](const std::vector<Value>& items, const std::string&) {
+      std::ranges::for_each(items, visit);
+    });
   }
 
   // The version makes it fail if the node has changed since it was read.
@@ -168,7 +145,7 @@ class Kubernetes : public Scheduler {
     if (apply) request.form.emplace_back("force", "true");
     request.headers = {apply ? "Content-Type: application/apply-patch+yaml"
                              : "Content-Type: application/merge-patch+json"};
-    TRY(Document(send_(request)));
+    TRY(KubernetesDocument(send_(request)));
     return {};
   }
 

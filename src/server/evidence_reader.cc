@@ -94,6 +94,9 @@ Result<Question> EvidenceReader::Read(const Inquiry& inquiry, ReadFor use, const
   }
   if (!scope) return ReadUpload(inquiry, give);
   question.asked = scope->window;
+  if (!scope->left_out.empty() && scope->rest_compared)
+    question.notes.push_back("There was much to read, so " + scope->left_out +
+                             "the others were compared by their recent levels.");
   TRY(Gather(stores_, *scope, config->aliases, give));
   return question;
 }

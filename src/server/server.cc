@@ -20,6 +20,7 @@
 #include "server/watch/kubernetes_watch.h"
 #include "server/watch/prometheus_watch.h"
 #include "server/watch/slurm_watch.h"
+#include "server/watch/watch_pace.h"
 
 namespace walkdown::inline server {
 namespace {
@@ -198,6 +199,7 @@ class RunningServer : public Server {
     const auto wait = [](Duration pause) { std::this_thread::sleep_for(std::min<Duration>(pause, 500ms)); };
     watch_.emplace(*monitor_, PrometheusApi{std::string(HostIn(http.url)), std::move(send), wait},
                    [this](const SampleBatch& batch) { return parts_.peers.WriteSamples(batch, Now()); });
+    monitor_->stores.watched = &*watch_;
     return {};
   }
 
@@ -232,8 +234,11 @@ class RunningServer : public Server {
       start([this, watch](const std::stop_token&) { return watch->Poll(Now()); });
     const auto watch_jobs = [&](auto& watch, const char* doing) {
       start([this, &watch, doing](const std::stop_token&) {
-        monitor_->Complain(doing, watch.Poll(Now()), Now());
-        return monitor_->settings.Get()->prometheus.interval;
+        const Time began = MonotonicTime();
+        const Result<void> polled = watch.Poll(Now());
+        monitor_->Complain(doing, polled, Now());
+        return RestAfterPoll(monitor_->settings.Get()->prometheus.interval,
+                             polled ? MonotonicTime() - began : 0s);
       });
     };
     if (slurm_watch_) watch_jobs(*slurm_watch_, "learn jobs from Slurm");

@@ -34,20 +34,16 @@ struct Query {
 std::vector<std::string> Selectors(const std::string& metric, std::span<const std::string> targets) {
   const std::optional<MetricMatch> match = FindExportedMetric(metric);
   std::vector<std::string> matchers;
-  if (match && !match->metric->only_label.empty())
-    matchers.push_back(
-        fmt::format("{}=~{}", match->metric->only_label, PromqlQuoted(match->metric->only_values)));
+  if (std::string counted = MatcherOfCounted(metric); !counted.empty())
+    matchers.push_back(std::move(counted));
   // No label says which switches a job crosses.
   if (targets.empty() || (match && match->metric->scheme == LabelScheme::kSwitchPort))
     return {matchers.empty() ? metric : fmt::format("{}{{{}}}", metric, matchers.front())};
   std::vector<std::string> selectors;
   matchers.emplace_back();
   for (std::size_t first = 0; first < targets.size(); first += kTargetsInQuery) {
-    std::vector<std::string> names;
-    for (const std::string& target :
-         targets.subspan(first, std::min(kTargetsInQuery, targets.size() - first)))
-      names.push_back(RegexQuoted(target));
-    matchers.back() = "instance=~" + PromqlQuoted(fmt::format(R"((?i)\[?({})([\].:].*)?)", Join(names, "|")));
+    matchers.back() =
+        MatcherOfTargets(targets.subspan(first, std::min(kTargetsInQuery, targets.size() - first)));
     selectors.push_back(fmt::format("{}{{{}}}", metric, Join(matchers, ",")));
   }
   return selectors;

@@ -141,6 +141,18 @@ Result<std::vector<std::string>> MetricNames(const PrometheusApi& api, const Int
   return names;
 }
 
+std::string MatcherOfCounted(const std::string& metric) {
+  const std::optional<MetricMatch> match = FindExportedMetric(metric);
+  if (!match || match->metric->only_label.empty()) return {};
+  return fmt::format("{}=~{}", match->metric->only_label, PromqlQuoted(match->metric->only_values));
+}
+
+std::string MatcherOfTargets(std::span<const std::string> targets) {
+  std::vector<std::string> names;
+  for (const std::string& target : targets) names.push_back(RegexQuoted(target));
+  return "instance=~" + PromqlQuoted(fmt::format(R"((?i)\[?({})([\].:].*)?)", Join(names, "|")));
+}
+
 bool IsKnownMetric(const std::string& name) {
   const bool plain =
       std::ranges::all_of(name, [](char c) { return IsAlphanumeric(c) || c == '_' || c == ':'; });

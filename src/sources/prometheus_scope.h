@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,12 @@ Result<Interval> FindJobLifetime(const PrometheusApi& api, const std::string& jo
 Result<std::vector<std::string>> FindTargets(const PrometheusApi& api,
                                              const std::vector<std::string>& metrics, const Subject& subject,
                                              const Interval& window);
+
+// Label matchers. This one leaves out the series of a metric that the catalogue does not count, and may be
+// empty.
+std::string MatcherOfCounted(const std::string& metric);
+// This one takes any port and any domain of the targets.
+std::string MatcherOfTargets(std::span<const std::string> targets);
 
 // Matches exactly this text in a regular expression.
 std::string RegexQuoted(std::string_view text);

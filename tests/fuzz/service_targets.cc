@@ -94,14 +94,10 @@ bool ReadWriteLog(const std::string& input) {
 }
 
 std::vector<std::string> WriteLogSeeds() {
-  std::string frame;
-  PutVarint(1, frame);
-  PutBytes("n1", frame);
-  PutBytes(KeyOf({{{"Hostname", "n1"}, {"__name__", "x"}, {"gpu", "0"}}}), frame);
-  PutVarint(0, frame);
-  PutSigned(1772460190000, frame);
-  PutDouble(1.5, frame);
-  return {frame};
+  SampleFrameWriter writer;
+  writer.AddKey({}, "n1", KeyOf({{{"Hostname", "n1"}, {"__name__", "x"}, {"gpu", "0"}}}));
+  writer.Finish(std::array{SampleRow{{}, {1772460190000, 1.5}}, SampleRow{{}, {1772460191000, 2}}});
+  return {std::string(writer.frame())};
 }
 
 // The answers to the four kinds of question, one to a line.

@@ -39,5 +39,24 @@ TEST_F(LargeJobs, HostsThatDifferALittleRaiseNoFlag) {
   EXPECT_THAT(Listed("?role=all"), IsEmpty());
 }
 
+TEST_F(LargeJobs, AreHealthyOnlyWhileEveryHostIsCompared) {
+  Pass(3min, [](int) { return Page({}); });
+  const Json live = Ask("/api/v1/explain?job=7");
+  const Json past = Ask("/api/v1/explain?job=7&to=" + Rfc3339(now() - 1min));
+
+  EXPECT_EQ(live["verdict"], "healthy") << live["summary"];
+  EXPECT_THAT(live["notes"].dump(), HasSubstr("the others were compared"));
+  EXPECT_EQ(past["verdict"], "inconclusive");
+}
+
+TEST_F(LargeJobs, ShowAnyHostWithItsJobAndItsCharts) {
+  Pass(1min, [](int) { return Page({}); });
+  const Json part = Ask("/api/v1/part?part=gpu/n177/0");
+
+  EXPECT_THAT(part["jobs"].dump(), HasSubstr("job/7"));
+  EXPECT_THAT(part["charts"], Not(IsEmpty()));
+  EXPECT_THAT(Ask("/api/v1/job?job=7")["hosts"], ::testing::SizeIs(100));
+}
+
 }  // namespace
 }  // namespace walkdown

@@ -144,6 +144,29 @@ TEST_F(Routes, TakeAnAgentsBatchOnceEvenAcrossACrash) {
   EXPECT_THAT(verdict["blind"], IsEmpty());
 }
 
+TEST_F(Routes, KeepOnceTheSamplesOfABatchThatComesAgainAfterACrash) {
+  const auto send = [&](std::uint64_t sequence) {
+    Observations said{.report = {.path = "agent", .formats = {"agent"}},
+                      .refs = {{.kind = RefKind::kGpu, .index = 0}}};
+    said.series.push_back({.signal = Signal::kGpuPower,
+                           .base = ClockBase::kHostUtc,
+                           .times = {now() + sequence * 1s},
+                           .values = {70}});
+    EXPECT_LT(server_->Post("/api/v1/observations", EncodeBatch({"n1", "boot", sequence, {said}})).status,
+              300);
+  };
+  for (const std::uint64_t sequence : {1U, 2U, 2U, 3U}) send(sequence);
+  EXPECT_EQ(Metric("walkdown_agent_batches_repeated_total"), 1);
+  server_->Crash();
+  for (const std::uint64_t sequence : {3U, 4U}) send(sequence);
+
+  EXPECT_EQ(Metric("walkdown_agent_batches_missed_total"), 0);
+  const DeviceSeries stored = server_->monitor().stores.ReadSamples("n1", {}).value();
+  ASSERT_THAT(stored, ::testing::SizeIs(1));
+  EXPECT_THAT(stored.begin()->second.samples, ::testing::SizeIs(4));
+  EXPECT_EQ(stored.begin()->first, KeyOf(LabelsOf(stored.begin()->first).value()));
+}
+
 TEST_F(Routes, CiteALogLineThatTheyCanShow) {
   Say("n1", "/var/log/kern.log", "[1.5] first");
   server_->Crash();

@@ -333,7 +333,7 @@ class SeededFaults : public Faults, public ::testing::WithParamInterface<int> {
 
   void Damage(bool cut) {
     // A frame has at least this many bytes.
-    constexpr std::size_t kFrame = std::size_t{kGpus} * 10;
+    constexpr std::size_t kFrame = 20 + std::size_t{kGpus} * 2;
     Kill();
     const std::string file = AnyFile();
     const std::size_t size = Load("data/" + file).size();

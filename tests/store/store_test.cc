@@ -61,6 +61,58 @@ TEST(Chunk, GivesBackEveryBitOfAnyTimesAndValues) {
   }));
 }
 
+TEST(Chunk, GivesBackRepeatsBeforeAndAfterAChange) {
+  EXPECT_TRUE(rc::check([](const std::vector<std::pair<bool, std::uint8_t>>& drawn) {
+    ChunkWriter chunk;
+    Points written;
+    Sample sample{kNoon, 0};
+    for (const auto& [changes, chance] : drawn) {
+      sample = {sample.milliseconds + (chance % 8 == 0 ? 14999 : 15000),
+                sample.value + (changes && chance % 2 == 0 ? 1 : 0)};
+      chunk.Append(sample);
+      written.emplace_back(sample.milliseconds - kNoon, sample.value);
+    }
+    std::vector<Sample> from_bytes;
+    std::vector<Sample> from_memory;
+    RC_ASSERT(ReadChunk(chunk.bytes(), from_bytes));
+    chunk.ReadInto(from_memory);
+    RC_ASSERT(PointsOf(from_bytes) == written);
+    RC_ASSERT(PointsOf(from_memory) == written);
+  }));
+}
+
+TEST(SampleFrame, GivesBackEveryBitOfItsKeysAndRows) {
+  using Row = std::tuple<std::uint64_t, std::int64_t, std::uint64_t>;
+  EXPECT_TRUE(rc::check([](const std::vector<std::tuple<std::uint32_t, std::int64_t, std::uint64_t>>& drawn,
+                           const std::string& key) {
+    std::vector<SampleRow> rows;
+    std::vector<Row> written;
+    for (const auto& [id, time, bits] : drawn) {
+      const std::array values{std::bit_cast<double>(bits), static_cast<double>(bits),
+                              static_cast<double>(bits % 100), -0.0, -3.0};
+      rows.push_back({SeriesId{id}, {time % 2 == 0 ? time : kNoon, values.at(id % values.size())}});
+      written.emplace_back(id, rows.back().sample.milliseconds,
+                           std::bit_cast<std::uint64_t>(rows.back().sample.value));
+    }
+    SampleFrameWriter writer;
+    writer.AddKey(SeriesId{7}, "node01", key);
+    writer.Finish(rows);
+    std::vector<std::string> keys;
+    std::vector<Row> read;
+    const SampleFrameVisitor visit{[&](std::uint64_t id, std::string_view device, std::string_view own) {
+                                     keys.push_back(fmt::format("{} {} {}", id, device, own));
+                                   },
+                                   [&](std::uint64_t id, Sample sample) {
+                                     read.emplace_back(id, sample.milliseconds,
+                                                       std::bit_cast<std::uint64_t>(sample.value));
+                                   }};
+    ReadSampleFrame(writer.frame(), WriteLog::kVersion, visit);
+    ReadSampleFrame(writer.keys(), WriteLog::kVersion, visit);
+    RC_ASSERT(read == written);
+    RC_ASSERT(keys == std::vector(2, "7 node01 " + key));
+  }));
+}
+
 TEST(Chunk, TakesAByteForASmallChangeAtAnEvenInterval) {
   ChunkWriter chunk;
   for (int i = 0; i < 1000; ++i) chunk.Append({kNoon + std::int64_t{15000} * i, (4600 + i % 7) / 10.0});
@@ -152,7 +204,7 @@ TEST_F(Samples, AKeyThatDiffersInAnyByteIsAnotherSeries) {
 TEST_F(Samples, SurviveALogThatEndsAtAnyByte) {
   Reopen();
   Write({{1, 1}});
-  const std::size_t acknowledged = store_->log_bytes() + std::string("walkdown.log/1\n").size();
+  const std::size_t acknowledged = store_->log_bytes() + std::string("walkdown.log/2\n").size();
   Write({{2, 2}});
   const std::string whole = Load(LogFile());
 
@@ -161,6 +213,24 @@ TEST_F(Samples, SurviveALogThatEndsAtAnyByte) {
     EXPECT_THAT(Reopen(), IsEmpty());
     EXPECT_EQ(PointsOf(Stored().samples), (Points{{1, 1}}));
   }
+}
+
+TEST_F(Samples, AreReadFromLogsOfBothVersions) {
+  std::string frame;
+  PutVarint(1, frame);
+  PutBytes("node01", frame);
+  PutBytes("a", frame);
+  PutVarint(0, frame);
+  PutSigned(kNoon + 1, frame);
+  PutDouble(1.5, frame);
+  ASSERT_TRUE(MakeFolder(folder_ + "/log") && WriteLog(folder_ + "/log", false).Append(frame));
+  Save(LogFile(), "walkdown.log/1" + Load(LogFile()).substr(std::string("walkdown.log/2").size()));
+  Remove(folder_ + "/log-index/0000000001.index");
+
+  EXPECT_THAT(Reopen(), IsEmpty());
+  Write({{2, 2}});
+  EXPECT_THAT(Reopen(), IsEmpty());
+  EXPECT_EQ(PointsOf(Stored().samples), (Points{{1, 1.5}, {2, 2}}));
 }
 
 TEST_F(Samples, LoseOnlyTheDamagedFrameAndSaySo) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 
 #include "base/statistics.h"
 #include "diagnose/episode.h"
@@ -113,12 +114,30 @@ std::map<const Step*, Duration> StepEnds(const Evidence& evidence) {
   return ends;
 }
 
-// Two slow steps are too few for a level. They are enough when the GPUs, sampled many times in each step,
+// Whether the step that is under way is as slow as the last one, which is not so after a checkpoint or an
+// evaluation. GPUs work unevenly through a step, so its start is held against the starts of the usual ones.
+bool NextStepIsSlowToo(const Curve& work, const Curve& costs, double usual) {
+  constexpr std::size_t kFewestSamples = 3;
+  constexpr std::size_t kStepsCompared = 8;
+  const Point& last = costs.back();
+  const Duration begun = work.back().to - last.to;
+  const auto start_after = [&](const Point& step) { return Within(work, {step.to + 1us, step.to + begun}); };
+  const Curve now = start_after(last);
+  if (now.size() < kFewestSamples || Seconds(begun) > last.value || costs.size() < kStepsCompared + 2)
+    return false;
+  std::vector<double> before;
+  for (const Point& step : std::span(costs).last(kStepsCompared + 2).first(kStepsCompared))
+    before.push_back(Mean(Values(start_after(step))).value_or(0));
+  const double slower = Median(std::move(before)).value_or(0) / Mean(Values(now)).value_or(0);
+  return slower > 1 + kSmallestActivitySlowdown && slower < kStallRatio * last.value / usual;
+}
+
+// A slow step or two are too few for a level. They are enough when the GPUs, sampled many times in each step,
 // have done less work since the first of them.
 std::optional<Shift> FindFreshSlowdown(const Evidence& evidence, const Curve& costs, double usual) {
   const auto is_usual = [&](const Point& step) { return step.value < usual * (1 + 2 * kPlainStepSlowdown); };
   const Curve slow(std::find_if(costs.rbegin(), costs.rend(), is_usual).base(), costs.end());
-  if (slow.size() < 2) return std::nullopt;
+  if (slow.empty()) return std::nullopt;
   const Interval span{slow.front().from, slow.back().to};
   Curve work = MedianOverGpus(evidence, Signal::kTensorActivity);
   if (work.empty()) work = MedianOverGpus(evidence, Signal::kGpuPower);
@@ -126,6 +145,7 @@ std::optional<Shift> FindFreshSlowdown(const Evidence& evidence, const Curve& co
   if (!before || Within(work, span).size() < kLevelPoints ||
       MedianWithin(work, span) > *before / (1 + kSmallestActivitySlowdown))
     return std::nullopt;
+  if (slow.size() == 1 && !NextStepIsSlowToo(work, costs, usual)) return std::nullopt;
   const double worst = std::ranges::min(Values(slow));
   return Shift{usual,
                worst,

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "formats/job/message.h"
+#include "formats/job/pod_gpus.h"
 #include "formats/pattern.h"
 #include "formats/registry.h"
 #include "formats/timestamps.h"
@@ -19,17 +20,6 @@ Stamp When(Value time) {
   const std::string text = time.Text();
   std::string_view rest = text;
   return TakeIsoTime(rest).value_or(Stamp{});
-}
-
-bool HasAccelerator(Value resources) {
-  return std::ranges::any_of(resources.Members(), [](const auto& resource) {
-    return ContainsAny(resource.first, {"/gpu", "/mig-", "habana.ai/"}) && resource.second.Number() > 0;
-  });
-}
-
-// A claim does not say what kind of device it is for, and nearly all are for accelerators.
-bool ContainerUsesGpus(Value container) {
-  return HasAccelerator(container["resources"]["limits"]) || container["resources"]["claims"].First();
 }
 
 std::string FullName(Value object, const std::string& name) {
@@ -171,7 +161,7 @@ class KubectlParser : public JsonDocumentParser {
       sink().Add<DaemonPod>({{FullName(pod, owner["name"].Text()), Trouble(pod)}, host(), {}, line});
       return;
     }
-    if (std::ranges::none_of(pod["spec"]["containers"].Items(), ContainerUsesGpus)) return;
+    if (!PodUsesGpus(pod)) return;
     std::string id = OwnerOfPod(pod["metadata"]["name"].Text());
     for (const std::string_view label :
          {"job-name", "training.kubeflow.org/job-name", "jobset.sigs.k8s.io/jobset-name"}) {

@@ -46,6 +46,7 @@ struct Device {
   std::int64_t replans = 0;  // Changes to those three. Among several servers, the most wins.
 
   float oddness = 0;  // Among the hosts of its large job, or among many switches.
+  Time compared;      // When that was last measured.
   Time stood_out;     // When that last led to a flag.
   Time pace_since;
   std::size_t pace_votes = 0;

@@ -19,7 +19,7 @@ std::vector<LikeDevices> CrowdsIn(FleetIndex& fleet, Time now) {
   for (const Device* const device : fleet.devices.Roots()) {
     if (fleet.IsSwitch(*device)) crowds.front().devices.push_back(fleet.devices.Find(device->key));
   }
-  if (crowds.front().devices.size() <= kMostSwitchesRead) crowds.clear();
+  if (crowds.front().devices.size() <= kFewSwitchesRead) crowds.clear();
   for (const auto& [id, run] : fleet.attempts.all()) {
     if (!run->RunsAt(now) || !IsLarge(*run)) continue;
     LikeDevices& crowd = crowds.emplace_back(LikeDevices{.job_start = run->start});
@@ -64,6 +64,7 @@ void SampleIntake::CompareHosts(Time now) {
       Device& device = *crowd.devices[i];
       if (own[i].signals().empty()) continue;
       device.oddness = oddness[i].score;
+      device.compared = now;
       if (!oddness[i].stands_out || !crowd.job_start || device.stood_out >= *crowd.job_start) continue;
       device.stood_out = std::max(now, *crowd.job_start);
       fleet->Raise({.device = device.key, .alarm = Alarm::kTrend});

@@ -174,9 +174,8 @@ Result<void> RecordIntake::WriteSpans(std::vector<Span> spans, Time now) {
 
 Result<bool> RecordIntake::IsRepeated(const StreamBatch& batch) {
   if (batch.agent.empty()) return false;
-  if (const auto known = positions_.find(batch.agent);
-      known != positions_.end() && known->second.boot_id == batch.boot_id) {
-    const std::uint64_t last = known->second.sequence;
+  if (const auto known = positions_.find({batch.agent, batch.boot_id}); known != positions_.end()) {
+    const std::uint64_t last = known->second;
     if (batch.sequence > last) counters_.missed_batches += batch.sequence - last - 1;
     return batch.sequence <= last;
   }
@@ -188,7 +187,8 @@ Result<bool> RecordIntake::IsRepeated(const StreamBatch& batch) {
 
 void RecordIntake::NotePosition(const StreamPosition& position) {
   if (positions_.size() >= kMostLogStreams) positions_.clear();
-  positions_[position.agent] = position;
+  std::uint64_t& last = positions_[{position.agent, position.boot_id}];
+  last = std::max(last, position.sequence);
 }
 
 Result<Receipt> RecordIntake::Write(StreamBatch batch, const Shipper& shipper, Time now) {

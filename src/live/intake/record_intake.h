@@ -74,8 +74,8 @@ class RecordIntake {
   Counters counters_;
   std::mutex mutex_;  // Taken before those of the samples and the fleet.
   std::map<std::string, Stream> streams_;
-  // By agent. The store has only the position of its last batch that held more than samples.
-  std::unordered_map<std::string, StreamPosition> positions_;
+  // By agent and boot id. The store has only the number of the last batch that held more than samples.
+  std::map<std::pair<std::string, std::string>, std::uint64_t> positions_;
   std::unordered_map<std::string, std::size_t> wiring_;  // A hash of each slot's cables.
 };
 

@@ -175,7 +175,8 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
   Scope scope = run ? ScopeOfJob(*fleet, *run, suspects, {}, now, look)
                     : ScopeOfDevices(*fleet, suspects, {}, now, look);
 
-  const Duration soonest = std::max<Duration>(now - watch.urgent < 10s ? 1s : 5s, scope.interval);
+  const Duration after_a_trend = now - watch.flagged < 3s ? 3s : 5s;
+  const Duration soonest = std::max<Duration>(now - watch.urgent < 10s ? 1s : after_a_trend, scope.interval);
   watch.until = std::max(watch.until, watch.flagged + kSamplesWatched * scope.interval);
   watch.next = now + (now < watch.flagged + std::max(kShortestWatch, kSamplesWatched * scope.interval)
                           ? std::max(soonest, std::min<Duration>((now - watch.flagged) / 4, 1min))

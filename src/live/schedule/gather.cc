@@ -191,12 +191,27 @@ Result<DeviceSeries> GlanceAt(Stores& stores, const std::string& key, const Scop
   return vital == all.end() ? DeviceSeries() : DeviceSeries{*vital};
 }
 
-Observations ServersView(const Scope& scope) {
+Result<std::map<std::string, DeviceSeries>> ReadWatched(Stores& stores, const Scope& scope) {
+  if (stores.watched == nullptr || scope.window.Length() <= 0s) return {};
+  std::set<std::string> devices = scope.devices;
+  if (scope.sampled)
+    std::erase_if(devices, [&](const std::string& key) { return !scope.sampled->contains(key); });
+  Interval window{scope.window.from, std::min(scope.window.to, scope.newest + scope.interval)};
+  if (scope.survey) window.from = std::max(window.from, window.to - 4 * scope.interval - 1s);
+  return stores.watched->Read(devices, window);
+}
+
+Observations ServersView(const Scope& scope, const Result<void>& watched) {
   Observations view{
       .report = {.path = "server", .formats = {"server"}, .status = SourceStatus::kRead, .queried = true}};
-  if (!scope.left_out.empty()) {
+  if (!scope.left_out.empty() && !scope.rest_compared) {
     view.report.status = SourceStatus::kPartial;
     view.report.problems.push_back({.message = scope.left_out + "ask about a host to have it read"});
+  }
+  if (!watched) {
+    view.report.status = SourceStatus::kPartial;
+    view.report.problems.push_back(
+        {.message = "some of the hosts' metrics were not read: " + ToString(watched.error())});
   }
   for (const std::string& host : scope.expected) {
     view.nodes.push_back({{.has_gpus = true}, static_cast<RefIndex>(view.refs.size())});
@@ -212,13 +227,16 @@ Observations ServersView(const Scope& scope) {
 }  // namespace
 
 Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& aliases, const Give& give) {
+  Result<std::map<std::string, DeviceSeries>> watched = ReadWatched(stores, scope);
   for (const std::set<std::string>* const keys : {&scope.devices, &scope.glanced}) {
     const bool glance = keys == &scope.glanced;
 
     for (const std::string& key : *keys) {
       if (scope.sampled && !scope.sampled->contains(key)) continue;
-      TRY_ASSIGN(const DeviceSeries series,
+      TRY_ASSIGN(DeviceSeries series,
                  glance ? GlanceAt(stores, key, scope, aliases) : stores.ReadSamples(key, scope.window));
+      if (auto own = watched ? watched->extract(key) : decltype(watched)::value_type::node_type())
+        series.merge(own.mapped());
       if (series.empty()) continue;
       Observations said =
           ObservationsOf(key, series, glance ? Thinning{.newest = 1} : scope.thinning, aliases);
@@ -226,7 +244,7 @@ Result<void> Gather(Stores& stores, const Scope& scope, const MetricAliases& ali
       give(std::move(said));
     }
   }
-  give(ServersView(scope));
+  give(ServersView(scope, StatusOf(watched)));
   Result<void> done = GatherStanding(stores, scope, give);
   if (done) done = GatherDeviceRecords(stores, scope, give);
   if (done && scope.job) done = GatherJob(stores, *scope.job, scope, false, give);

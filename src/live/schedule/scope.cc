@@ -73,6 +73,11 @@ Choice HostsToReadInFull(Devices members, const Choice& suspected, Look look) {
   return chosen;
 }
 
+void LeaveOut(const Device& device, Time now, Scope& scope) {
+  // One that has no samples loses nothing by it.
+  if (device.newest != Time() && now - device.compared > 1min) scope.rest_compared = false;
+}
+
 void AddNamesakes(const FleetIndex& fleet, Scope& scope) {
   for (const std::string& key : std::set(scope.devices)) {
     const std::vector<std::string> names = fleet.devices.Namesakes(key);
@@ -83,7 +88,7 @@ void AddNamesakes(const FleetIndex& fleet, Scope& scope) {
 }
 
 // The flagged ones, the oddest few, then the hosts' leaves, then what lies above those. Without wiring, any.
-void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& flagged, Look look,
+void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& flagged, Look look, Time now,
                  Scope& scope) {
   Choice switches;
   const auto add = [&](const Device* device) {
@@ -106,10 +111,12 @@ void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& f
   for (const Device* const device : fleet.devices.Roots()) {
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
-  const std::size_t most = look == Look::kRoutine ? kMostSwitchesRead / 3 : kMostSwitchesRead;
+  const std::size_t most = look == Look::kRoutine ? kFewSwitchesRead : kMostSwitchesRead;
   if (switches.devices.size() > most) {
     scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ",
                                   most, switches.devices.size());
+    for (const Device* const device : switches.devices | std::views::drop(most))
+      LeaveOut(*device, now, scope);
     switches.devices.resize(most);
   }
   for (const Device* const device : switches.devices) AddSpellings(*device, scope.devices);
@@ -172,6 +179,7 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
       AddSpellings(*host, scope.devices);
     } else {
       scope.glanced.insert(host->key);
+      LeaveOut(*host, now, scope);
     }
   }
   if (!scope.glanced.empty())
@@ -179,9 +187,10 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
         "the metrics of only {} of the job's {} hosts were read in full: the flagged ones, and those that "
         "differ most from the rest; ",
         in_full.devices.size(), members.devices.size());
-  AddSwitches(fleet, in_full.devices, flagged, scope.glanced.empty() ? Look::kThorough : look, scope);
+  AddSwitches(fleet, in_full.devices, flagged, scope.glanced.empty() ? Look::kThorough : look, now, scope);
   AddNamesakes(fleet, scope);
   SetWindow(in_full.devices, window, now, scope);
+  if (scope.ended || scope.window.to < scope.newest) scope.rest_compared = false;
   return scope;
 }
 
@@ -202,6 +211,7 @@ Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& su
   if (const std::size_t most = look == Look::kRoutine ? kFewHostsRead : kMostHostsRead;
       hosts.devices.size() > most) {
     scope.left_out = fmt::format("only {} of {} flagged hosts were read; ", most, hosts.devices.size());
+    scope.rest_compared = false;
     hosts.devices.resize(most);
   }
   for (const Device* const device : flagged) {
@@ -210,7 +220,7 @@ Scope ScopeOfDevices(const FleetIndex& fleet, const std::vector<std::string>& su
   std::ranges::for_each(fleet.devices.Roots(), add_peer);
   for (const Device* const host : hosts.devices) AddSpellings(*host, scope.hosts);
   scope.devices = scope.hosts;
-  AddSwitches(fleet, hosts.devices, flagged, look, scope);
+  AddSwitches(fleet, hosts.devices, flagged, look, now, scope);
   AddNamesakes(fleet, scope);
   SetWindow(hosts.devices.empty() ? flagged : hosts.devices, window, now, scope);
   if (look == Look::kRoutine) ThinFurther(scope);
@@ -223,7 +233,8 @@ void NarrowToCharts(const FleetIndex& fleet, Scope& scope) {
     const Device* const device = fleet.devices.Find(key);
     return device != nullptr && fleet.IsSwitch(*device);
   });
-  scope.sampled = scope.devices;
+  // Else only their labels name its other hosts.
+  if (scope.job && scope.job->scheduled_start) scope.sampled = scope.devices;
 }
 
 void NarrowToDevice(const FleetIndex& fleet, const std::string& key, Scope& scope) {

@@ -23,6 +23,7 @@ struct Scope {
   std::vector<std::string> expected;
   std::set<std::string> namesakes;  // Full names, by which a verdict tells hosts of one short name apart.
   std::string left_out;             // In words.
+  bool rest_compared = true;        // The running summaries of all that is left out are of the present.
   std::optional<Time> ended;        // When the job did.
   Interval window;
   Thinning thinning;
@@ -36,8 +37,9 @@ inline constexpr Duration kSilenceShows = 3min;
 // These keep a diagnosis near a second and 150 MiB.
 inline constexpr std::size_t kMostHostsRead = 64;
 inline constexpr std::size_t kMostSwitchesRead = 48;
-// Of those that were flagged, in a routine look.
+// The same in a routine look. Some peers are read besides.
 inline constexpr std::size_t kFewHostsRead = 16;
+inline constexpr std::size_t kFewSwitchesRead = 16;
 
 inline bool IsLarge(const JobRun& run) { return run.hosts.size() + run.claimed.size() > kMostHostsRead; }
 

@@ -6,10 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "formats/job/pod_gpus.h"
 #include "formats/stream/splice.h"
 #include "formats/timestamps.h"
 #include "model/observations/scheduling.h"
+#include "schedulers/kubernetes_api.h"
 #include "server/uploads.h"
+#include "server/watch/watch_pace.h"
 #include "store/stored_json.h"
 
 namespace walkdown::inline server {
@@ -20,8 +23,6 @@ using Pods = nlohmann::json;
 constexpr std::size_t kMostLogsInAPoll = 64;
 // A failure before this is not worth its log, as at the first poll of a cluster that keeps its old pods.
 constexpr Duration kOldestFailure = 10min;
-// The fleet forgets a job that nothing has named for a day.
-constexpr Duration kNameAgain = 6h;
 
 const Pods& MemberAt(const Pods& json, const char* pointer) {
   static const Pods kNone;
@@ -76,26 +77,18 @@ Result<std::string> KubernetesWatch::Get(const HttpRequest& request) {
 
 Result<nlohmann::json> KubernetesWatch::PodsWithGpus() {
   Pods pods = Pods::array();
-  std::set<std::string> asked;
-  for (std::string next; asked.insert(next).second;) {
-    TRY_ASSIGN(
-        const std::string body,
-        Get({.path = "/api/v1/pods",
-             .form = {{"limit", "250"}, {"fieldSelector", "status.phase!=Pending"}, {"continue", next}}}));
-    const Pods page = Pods::parse(body, nullptr, false);
-    if (TextAt(page, "/kind") != "PodList")
-      return Failure(ErrorKind::kUnavailable, "its answer is no list of pods", "Kubernetes");
+  const auto keep = [&](const std::vector<Value>& items, const std::string& text) {
+    if (std::ranges::none_of(items, PodUsesGpus)) return;
+    const Pods page = Pods::parse(text, nullptr, false);
+    std::size_t position = 0;
     for (const Pods& pod : MemberAt(page, "/items")) {
-      const auto takes_gpus = [](const Pods& container) {
-        return ContainsAny(StoredText(MemberAt(container, "/resources/limits")), {"gpu", "gaudi", "/mig-"});
-      };
-      if (std::ranges::any_of(MemberAt(pod, "/spec/containers"), takes_gpus))
+      if (pod.is_object() && position < items.size() && PodUsesGpus(items[position]))
         pods.emplace_back(pod)["kind"] = "Pod";
+      ++position;
     }
-    next = TextAt(page, "/metadata/continue");
-    if (next.empty()) return pods;
-  }
-  return Failure(ErrorKind::kUnavailable, "it gave the same page of a list twice", "Kubernetes");
+  };
+  TRY(ListKubernetes(send_, "/api/v1/pods", "status.phase!=Pending", keep));
+  return pods;
 }
 
 Result<void> KubernetesWatch::TellJobs(const nlohmann::json& pods, Time now) {
@@ -117,7 +110,7 @@ Result<void> KubernetesWatch::TellJobs(const nlohmann::json& pods, Time now) {
         last.end.base == ClockBase::kNone ? job.records.jobs.back().stamp.reading : last.end.reading;
     if (known == jobs_.end() && last.state != "RUNNING" && now - ended > kLookBack) continue;
     if (known != jobs_.end() && known->second.state == job.state &&
-        (now - known->second.told < kNameAgain || last.state != "RUNNING")) {
+        (now - known->second.told < kNameJobsAgain || last.state != "RUNNING")) {
       job.told = known->second.told;
     } else {
       batch.sources.push_back(job.records);

@@ -16,6 +16,7 @@
 #include "formats/timestamps.h"
 #include "live/fleet/fleet_views.h"
 #include "server/uploads.h"
+#include "server/watch/watch_pace.h"
 #include "store/stored_json.h"
 
 namespace walkdown::inline server {
@@ -23,8 +24,6 @@ namespace {
 
 // Each costs the controller one request.
 constexpr std::size_t kMostJobsInAPoll = 100;
-// The fleet forgets a job that nothing has named for a day.
-constexpr Duration kTellAgain = 6h;
 
 Stamp UtcStamp(std::string_view text) {
   const std::optional<Stamp> stamp = TakeIsoTime(text);
@@ -160,7 +159,7 @@ Result<void> SlurmWatch::Poll(Time now) {
       continue;
     // While it completes, it lists fewer and fewer hosts, and has no ending yet.
     if (row->state == "COMPLETING" || row->state == "CONFIGURING" ||
-        (known.row == row->text && now - known.told < kTellAgain) || ++asked > kMostJobsInAPoll)
+        (known.row == row->text && now - known.told < kNameJobsAgain) || ++asked > kMostJobsInAPoll)
       continue;
     Result<Known> learned = Learn(*row, now);
     if (learned) known = std::move(*learned);
