@@ -23,7 +23,7 @@ from serving import Serve  # noqa: E402
 from support import eventually, fetch, free_port  # noqa: E402
 
 SECONDS = int(sys.argv[1]) if len(sys.argv) > 1 else 120
-AGENTS = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+AGENTS = int(sys.argv[2]) if len(sys.argv) > 2 else 2000
 # Each of the agent's collectors, with those of node_exporter that read the same.
 SAME_SOURCES = {"host": ["cpu", "stat", "meminfo", "meminfo_numa", "vmstat", "pressure"], "disks": ["diskstats"], "nfs": ["mountstats"],
                 "interfaces": ["netdev", "netclass"], "rdma": ["infiniband"]}

@@ -73,6 +73,8 @@ std::string Rewritten(StreamBatch batch, int host, int round, Time now) {
     ForEachStamp(source, [&](Stamp& stamp, std::uint32_t) { stamp.reading += now - newest; });
     for (RawSeries& series : source.series) {
       for (Time& time : series.times) time += now - newest;
+      // The machine that recorded it may have no time server.
+      if (series.signal == Signal::kClockSynced) std::ranges::fill(series.values, 1);
       if (series.signal == Signal::kWallClock)
         series.values = {Seconds(series.times.back().time_since_epoch())};
     }

@@ -24,6 +24,8 @@ from support import eventually, fetch, free_port  # noqa: E402
 HOSTS = 1000
 # A job of 16,384 ranks, in a fleet of 100,000 GPUs.
 LARGE_JOB, LARGE_FLEET = 2048, 12_500
+# The fault begins once the history has been taken.
+LARGE_HISTORY, LARGE_ONSET = 300, 240
 CATCHING_UP = 60
 ROUTES = ["explain?job=4471", "job?job=4471", "part?part=host/node0500", "topology", "fleet", "live", "storage", "search?q=node05"]
 CORES = sorted(os.sched_getaffinity(0))
@@ -73,14 +75,14 @@ def sending(*command: object) -> Iterator[Callable[[], str]]:
         sys.exit(f"{command[0]} failed")
 
 
-def one_job(ports: str, sflow: str = "0", hosts: int = HOSTS, *fault: object) -> list[object]:
-    return ["walkdown_load_bench", ports, sflow, hosts, ASKED.history, CATCHING_UP + ASKED.live + 60, *fault]
+def one_job(ports: str, sflow: str = "0") -> list[object]:
+    return ["walkdown_load_bench", ports, sflow, HOSTS, ASKED.history, CATCHING_UP + ASKED.live + 60]
 
 
-def many_jobs(ports: str, hosts: int = HOSTS) -> list[object]:
-    # Sending the history takes time too.
-    ahead = ASKED.history + CATCHING_UP + ASKED.live + 60
-    return ["walkdown_peer_load", "write", ports, hosts, (ASKED.history + ahead) // 15, int(time.time()) + ahead]
+def many_jobs(ports: str, hosts: int = HOSTS, history: int | None = None) -> list[object]:
+    # It is stopped long before.
+    ahead = 3600
+    return ["walkdown_peer_load", "write", ports, hosts, ((history or ASKED.history) + ahead) // 15, int(time.time()) + ahead]
 
 
 def shares_of_a_core(*pids: int) -> list[float]:
@@ -157,15 +159,17 @@ def measure_large(scratch: Path) -> None:
     print("100,000 GPUs: a job of 16,384 ranks with its logs and sFlow, in which a GPU overheats, and jobs of 16 hosts on the rest")
     with walkdown(scratch, pinned=False) as server:
         port = port_of(server.address)
-        onset = ASKED.history // 2 + CATCHING_UP
-        with sending(*one_job(port, port_of(server.bound["sflow"]), LARGE_JOB, "gpu.thermal", onset)) as line, \
-                sending(*many_jobs(port, LARGE_FLEET - LARGE_JOB)) as other_line:
-            line(), other_line()
+        job = ["walkdown_load_bench", port, port_of(server.bound["sflow"]), LARGE_JOB, LARGE_HISTORY, 900, "gpu.thermal", LARGE_ONSET]
+        with sending(*job) as line, sending(*many_jobs(port, LARGE_FLEET - LARGE_JOB, LARGE_HISTORY)) as other_line:
+            line()
+            other_line()
             _, part, began = line().split()
+            time.sleep(max(float(began) - CATCHING_UP - 30 - time.time(), 0))
             share, = shares_of_a_core(server.process.pid)
             describe(server, share)
             for incident in server.incidents():
                 print(f"  {incident['cause']} on {incident['part']}, opened {incident['opened']}")
+            print(f"  {server.metric('walkdown_hosts_covered'):,.0f} of {server.metric('walkdown_hosts_expected'):,.0f} hosts are covered")
             print(f"  the fault: {part}, at {time.strftime('%FT%TZ', time.gmtime(float(began)))}")
             findings = server.ask(f"/api/v1/{ROUTES[0]}")["findings"]
             print(f"  explain names {[finding['part'] for finding in findings if finding['role'] == 'root_cause']}")

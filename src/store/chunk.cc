@@ -49,19 +49,19 @@ std::optional<std::int64_t> DigitsOf(double value, std::size_t decimals) {
 
 }  // namespace
 
-[[gnu::flatten]] void ChunkWriter::Append(Sample sample) {
-  ordered_ = ordered_ && (bytes_.empty() || sample.milliseconds > milliseconds_);
+[[gnu::flatten]] void ChunkEncoder::Append(Sample sample, std::string& bytes) {
+  ordered_ = ordered_ && (empty_ || sample.milliseconds > milliseconds_);
   const std::int64_t interval = Minus(sample.milliseconds, milliseconds_);
   const bool unchanged = SameBits(sample.value, value_);
   milliseconds_ = sample.milliseconds;
-  if (unchanged && interval == interval_ && !bytes_.empty() && repeats_ < kMostRepeats) {
+  if (unchanged && interval == interval_ && !empty_ && repeats_ < kMostRepeats) {
     ++repeats_;
     return;
   }
-  if (repeats_ > 0) bytes_.append(std::exchange(repeats_, 0), kRepeat);
+  if (repeats_ > 0) bytes.append(std::exchange(repeats_, 0), kRepeat);
   const auto start = [&](std::uint64_t code, std::uint64_t escape) {
-    PutVarint(code << 2U | (interval != interval_ ? kNewInterval : 0) | escape, bytes_);
-    if (interval != interval_) PutSigned(Minus(interval, interval_), bytes_);
+    PutVarint(code << 2U | (interval != interval_ ? kNewInterval : 0) | escape, bytes);
+    if (interval != interval_) PutSigned(Minus(interval, interval_), bytes);
   };
   if (unchanged) {
     start(kUnchanged, kEscape);
@@ -72,31 +72,29 @@ std::optional<std::int64_t> DigitsOf(double value, std::size_t decimals) {
     while (decimals < kEightBytes && !DigitsOf(sample.value, decimals)) ++decimals;
     start(decimals, kEscape);
     if (decimals == kEightBytes) {
-      PutDouble(sample.value, bytes_);
+      PutDouble(sample.value, bytes);
     } else {
       decimals_ = decimals;
       digits_ = DigitsOf(sample.value, decimals).value_or(0);
-      PutSigned(digits_, bytes_);
+      PutSigned(digits_, bytes);
     }
   }
   interval_ = interval;
   value_ = sample.value;
+  empty_ = false;
 }
 
-std::string ChunkWriter::bytes() const { return bytes_ + std::string(repeats_, kRepeat); }
+void ChunkEncoder::AddHeldBack(std::string& bytes) const { bytes.append(repeats_, kRepeat); }
 
-void ChunkWriter::ReadInto(std::vector<Sample>& samples) const {
-  samples.reserve(samples.size() + std::min(bytes_.size(), kMostGuessed) + repeats_);
-  ReadChunk(bytes_, samples);
-  for (std::uint32_t i = 0; i < repeats_; ++i)
-    samples.push_back({Plus(samples.back().milliseconds, interval_), value_});
+std::string ChunkWriter::bytes() const {
+  std::string whole = bytes_;
+  encoder_.AddHeldBack(whole);
+  return whole;
 }
 
-std::optional<Interval> ChunkWriter::OrderedSpan() const {
-  if (!ordered_ || bytes_.empty()) return std::nullopt;
-  Unpacker in(bytes_);
-  const Sample first{(in.Varint() & kNewInterval) != 0 ? in.Signed() : 0};
-  return Interval{first.time(), last().time()};
+Time FirstTimeIn(std::string_view chunk) {
+  Unpacker in(chunk);
+  return Sample{(in.Varint() & kNewInterval) != 0 ? in.Signed() : 0}.time();
 }
 
 [[gnu::flatten]] bool ReadChunk(std::string_view bytes, std::vector<Sample>& into) {

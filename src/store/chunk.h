@@ -12,28 +12,41 @@
 // mostly one or two bytes: the change in the value's digits, and only when the interval changed, by how much.
 namespace walkdown::inline store {
 
-class ChunkWriter {
+// The caller keeps the bytes.
+class ChunkEncoder {
  public:
-  void Append(Sample sample);
+  // A sample with the same value and interval as the last is held back, since most series never change.
+  void Append(Sample sample, std::string& bytes);
+  // Makes a copy of the bytes whole.
+  void AddHeldBack(std::string& bytes) const;
 
-  bool empty() const { return bytes_.empty(); }
-  std::string bytes() const;
-  void ReadInto(std::vector<Sample>& samples) const;
+  bool empty() const { return empty_; }
+  // Each sample is later than the one before.
+  bool ordered() const { return ordered_; }
   Sample last() const { return {milliseconds_, value_}; }
-  // From its first sample to its last. Empty unless it has some, and each is later than the one before.
-  std::optional<Interval> OrderedSpan() const;
 
  private:
-  std::string bytes_;
   std::int64_t milliseconds_ = 0;
   std::int64_t interval_ = 0;
   std::int64_t digits_ = 0;  // The value times ten to the power of `decimals_`.
   double value_ = 0;
-  // Samples after the bytes, with the same value and interval. Most series never change, and take no memory.
   std::uint32_t repeats_ = 0;
   std::uint8_t decimals_ = 0;
   bool ordered_ = true;
+  bool empty_ = true;
 };
+
+class ChunkWriter {
+ public:
+  void Append(Sample sample) { encoder_.Append(sample, bytes_); }
+  std::string bytes() const;
+
+ private:
+  ChunkEncoder encoder_;
+  std::string bytes_;
+};
+
+Time FirstTimeIn(std::string_view chunk);
 
 // False when the bytes end inside a sample.
 bool ReadChunk(std::string_view bytes, std::vector<Sample>& into);

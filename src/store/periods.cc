@@ -133,7 +133,7 @@ Result<void> Periods::Write(Name name, const std::string& device, const DeviceSe
     for (const std::vector<Sample>* const column : columns) {
       ChunkWriter chunk;
       for (const Sample& sample : of_day(*column)) chunk.Append(sample);
-      packed.AddChunk(chunk);
+      packed.AddChunk(chunk.bytes());
     }
   }
   return Insert(name, device, packed);

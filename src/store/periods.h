@@ -45,7 +45,7 @@ struct Retention {
 // One device's series of one day, as they are stored.
 struct PackedSeries {
   void Add(std::string_view key, const Interval& times);  // Its chunks follow.
-  void AddChunk(const ChunkWriter& chunk) { PutBytes(chunk.bytes(), chunks); }
+  void AddChunk(std::string_view chunk) { PutBytes(chunk, chunks); }
   bool IsOfOneDay() const;
 
   std::string keys;

@@ -52,7 +52,7 @@ Result<void> SampleStore::Replay(std::uint64_t file) {
                                    // The frame with the key may have been damaged, in the log of a release
                                    // that kept no index.
                                    if (const auto found = ids.find(number); found != ids.end())
-                                     At(found->second).chunk.Append(sample);
+                                     AppendHot(At(found->second), sample);
                                  }};
   TRY(log_.Replay(file,
                   [&](std::string_view frame, int version) { ReadSampleFrame(frame, version, visit); }));
@@ -61,6 +61,17 @@ Result<void> SampleStore::Replay(std::uint64_t file) {
 
 std::uint32_t SampleStore::HashOf(std::string_view key) {
   return static_cast<std::uint32_t>(XXH3_64bits(key.begin(), key.size()));
+}
+
+void SampleStore::AppendHot(Hot& hot, Sample sample) {
+  encoded_.clear();
+  hot.chunk.Append(sample, encoded_);
+  chains_.Append(encoded_, hot.bytes);
+}
+
+void SampleStore::CopyChunk(const Hot& hot, std::string& chunk) const {
+  chains_.CopyTo(hot.bytes, chunk);
+  hot.chunk.AddHeldBack(chunk);
 }
 
 void SampleStore::Forget(SeriesId id) {
@@ -162,7 +173,7 @@ Result<void> SampleStore::Append(std::span<const SampleRow> rows) {
     return logged;
   }
   const std::scoped_lock lock(mutex_);
-  for (const auto& [id, sample] : rows) At(id).chunk.Append(sample);
+  for (const auto& [id, sample] : rows) AppendHot(At(id), sample);
   return {};
 }
 
@@ -171,10 +182,12 @@ DeviceSeries SampleStore::ReadHot(const std::string& device, const Interval& win
   const std::scoped_lock lock(mutex_);
   const auto members = by_device_.find(device);
   if (members == by_device_.end()) return series;
+  std::string chunk;
   for (const SeriesId id : members->second) {
     const Hot& hot = At(id);
-    const std::optional<Interval> span = hot.chunk.OrderedSpan();
-    if (span ? span->Overlaps(window) : !hot.chunk.empty()) hot.chunk.ReadInto(series[hot.Key()].samples);
+    if (hot.chunk.empty() || (hot.chunk.ordered() && hot.chunk.last().time() < window.from)) continue;
+    CopyChunk(hot, chunk);
+    if (!hot.chunk.ordered() || FirstTimeIn(chunk) <= window.to) ReadChunk(chunk, series[hot.Key()].samples);
   }
   return series;
 }
@@ -210,10 +223,12 @@ Result<DeviceSeries> SampleStore::Read(const std::string& device, const Interval
 
 void SampleStore::ForEachHot(
     const std::function<void(SeriesId, std::string_view, std::span<const Sample>)>& visit) const {
+  std::string chunk;
   std::vector<Sample> samples;
   for (std::size_t i = 0; i < hot_.size(); ++i) {
     samples.clear();
-    hot_[i].chunk.ReadInto(samples);
+    CopyChunk(hot_[i], chunk);
+    ReadChunk(chunk, samples);
     if (!samples.empty()) visit(static_cast<SeriesId>(i), hot_[i].Key(), samples);
   }
 }
@@ -222,13 +237,14 @@ Result<void> SampleStore::SealDevice(const std::string& device, std::span<const 
   // Usually the chunks can be stored as they are.
   PackedSeries packed;
   std::string key;
+  std::string chunk;
   const bool ordered = std::ranges::all_of(members, [&](SeriesId id) {
     const Hot& hot = At(id);
-    const std::optional<Interval> span = hot.chunk.OrderedSpan();
-    if (!span) return hot.chunk.empty();
+    if (hot.chunk.empty() || !hot.chunk.ordered()) return hot.chunk.empty();
     hot.CopyKey(key);
-    packed.Add(key, *span);
-    packed.AddChunk(hot.chunk);
+    CopyChunk(hot, chunk);
+    packed.Add(key, {FirstTimeIn(chunk), hot.chunk.last().time()});
+    packed.AddChunk(chunk);
     return true;
   });
   if (ordered && !packed.keys.empty() && packed.IsOfOneDay()) return periods_.Add(device, packed);
@@ -249,9 +265,10 @@ Result<std::vector<SeriesId>> SampleStore::Seal(bool keep) {
   std::vector<SeriesId> forgotten = ForgetEmpty();
   for (std::size_t i = 0; i < hot_.size(); ++i) {
     hot_[i].logged = false;
-    // An assignment would keep its memory.
-    std::exchange(hot_[i].chunk, {});
+    hot_[i].chunk = {};
+    hot_[i].bytes = {};
   }
+  chains_ = {};
   return forgotten;
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "store/blocks.h"
+#include "store/byte_chains.h"
 #include "store/chunk.h"
 #include "store/periods.h"
 #include "store/sample_frame.h"
@@ -65,8 +66,9 @@ class SampleStore {
     // The series of one part differ only in their name, so the two are held apart.
     Pieces::value_type* name = nullptr;
     Pieces::value_type* others = nullptr;
-    ChunkWriter chunk;
     const std::string* device = nullptr;
+    ChunkEncoder chunk;
+    ByteChains::Chain bytes;
     std::uint32_t hash = 0;  // Of its key.
     std::uint16_t name_at = 0;
     bool logged = false;  // The current file of the log has its key.
@@ -94,6 +96,8 @@ class SampleStore {
 
   Hot& At(SeriesId id) { return hot_[static_cast<std::size_t>(id)]; }
   static std::uint32_t HashOf(std::string_view key);
+  void AppendHot(Hot& hot, Sample sample);
+  void CopyChunk(const Hot& hot, std::string& chunk) const;
   void Forget(SeriesId id);
   std::vector<SeriesId> ForgetEmpty();
   Result<void> Replay(std::uint64_t file);
@@ -104,6 +108,8 @@ class SampleStore {
   Periods periods_;
   std::mutex mutex_;  // Held to change the hot window, and by Read.
   Blocks<Hot> hot_;
+  ByteChains chains_;
+  std::string encoded_;  // Only keeps its memory between samples.
   std::vector<SeriesId> unused_;
   Pieces pieces_;
   absl::flat_hash_set<SeriesId, ByKey, ByKey> by_key_{0, ByKey{&hot_}, ByKey{&hot_}};

@@ -72,12 +72,26 @@ TEST(Chunk, GivesBackRepeatsBeforeAndAfterAChange) {
       chunk.Append(sample);
       written.emplace_back(sample.milliseconds - kNoon, sample.value);
     }
-    std::vector<Sample> from_bytes;
-    std::vector<Sample> from_memory;
-    RC_ASSERT(ReadChunk(chunk.bytes(), from_bytes));
-    chunk.ReadInto(from_memory);
-    RC_ASSERT(PointsOf(from_bytes) == written);
-    RC_ASSERT(PointsOf(from_memory) == written);
+    std::vector<Sample> read;
+    RC_ASSERT(ReadChunk(chunk.bytes(), read));
+    RC_ASSERT(PointsOf(read) == written);
+  }));
+}
+
+TEST(ByteChains, KeepStringsThatGrowInTurnApart) {
+  EXPECT_TRUE(rc::check([](const std::vector<std::pair<std::uint8_t, std::string>>& pieces) {
+    ByteChains chains;
+    std::array<std::pair<ByteChains::Chain, std::string>, 3> all;
+    for (const auto& [which, piece] : pieces) {
+      auto& [chain, written] = all.at(which % all.size());
+      chains.Append(piece, chain);
+      written += piece;
+    }
+    std::string read = "stale";
+    for (const auto& [chain, written] : all) {
+      chains.CopyTo(chain, read);
+      RC_ASSERT(read == written);
+    }
   }));
 }
 

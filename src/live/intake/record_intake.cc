@@ -234,9 +234,16 @@ void RecordIntake::FlagNewWiring(const FleetIndex& fleet, Filed& filed) {
         cables.append(end.device).append(end.netdev).append(end.name);
     }
     const std::size_t hash = std::hash<std::string>()(cables);
-    if (std::exchange(wiring_[record.slot], hash) == hash) continue;
-    if (const Device* const device = fleet.devices.Find(said.ref(said.cables.front().subject).device))
-      filed.flags.push_back({.device = device->key, .alarm = Alarm::kTrend});
+    const std::size_t before = std::exchange(wiring_[record.slot], hash);
+    const Device* const device =
+        before == hash ? nullptr : fleet.devices.Find(said.ref(said.cables.front().subject).device);
+    if (device == nullptr) continue;
+    // After a restart, every host's wiring is heard for the first time. That is as little news as a job's
+    // start.
+    const auto runs = fleet.attempts.JobsOn(*device, record.time);
+    filed.flags.push_back(before == 0 && !runs.empty() && runs.front()->RunsAt(record.time)
+                              ? Flag{.job = runs.front()->id, .alarm = Alarm::kFaint}
+                              : Flag{.device = device->key, .alarm = Alarm::kTrend});
   }
 }
 

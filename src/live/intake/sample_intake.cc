@@ -265,8 +265,8 @@ Result<void> SampleIntake::Tend() {
 bool SampleIntake::LogIsLong() {
   // A restart reads this much in a few seconds. A large fleet's log holds each series' key and some dozens of
   // its samples.
-  constexpr std::uint64_t kLongLog = std::uint64_t{32} << 20U;
-  constexpr std::uint64_t kBytesOfASeries = 200;
+  constexpr std::uint64_t kLongLog = std::uint64_t{16} << 20U;
+  constexpr std::uint64_t kBytesOfASeries = 150;
   const std::scoped_lock lock(mutex_);
   return stores_.samples.log_bytes() >
          std::min(kLongLog, settings_.Get()->store.disk_cap / 4) + kBytesOfASeries * stores_.samples.series();

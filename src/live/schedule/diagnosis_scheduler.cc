@@ -158,7 +158,9 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
       fleet_.flags().Flagged(now, name.empty() ? Alarm::kFaint : Alarm::kTrend);
   const auto others = std::ranges::stable_partition(
       flagged, [&](const std::string& key) { return watch.devices.contains(key); });
-  if (name.empty()) flagged.erase(others.begin(), others.end());
+  // Of other jobs' devices, a job's scope takes only a few hosts and switches.
+  constexpr std::ptrdiff_t kMostOthers = 256;
+  flagged.erase(others.begin() + std::min(std::ssize(others), name.empty() ? 0 : kMostOthers), others.end());
   std::vector<std::string> suspects;
   for (const auto& [key, device] : watch.devices) {
     if (device.suspect) suspects.push_back(key);

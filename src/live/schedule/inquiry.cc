@@ -106,8 +106,8 @@ Result<std::optional<Scope>> ScopeChooser::OfInquiry(const Inquiry& inquiry, Que
   std::ranges::move(fleet_.flags().Flagged(now, Alarm::kTrend), std::back_inserter(suspects));
   TRY_ASSIGN(const Interval window,
              of_job ? Closed(inquiry.window, LifetimeOf(*run, now).Widened(kJobMargin), question) : recent);
-  const bool quiet = incidents && incidents->empty() && inquiry.window == Interval{} && !run->end &&
-                     run->steps.KeepsPace(now);
+  const bool quiet = device.empty() && incidents && incidents->empty() && inquiry.window == Interval{} &&
+                     !run->end && run->steps.KeepsPace(now);
   const auto fleet = fleet_.Read();
   Scope scope =
       ScopeOfJob(*fleet, *run, suspects, window, now,

@@ -163,13 +163,12 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
   Choice members;
   for (const std::string& key : run.HostsToRead()) members.Add(fleet.devices.Find(key));
   Choice suspected;
-  std::size_t bystanders = 0;
+  Devices bystanders;
   for (const Device* const device : flagged) {
     if (members.Has(device)) {
       suspected.Add(device);
-    } else if (!fleet.IsSwitch(*device) && bystanders++ < kPeers) {
-      // Its trouble may show on a switch port that could be the job's, and it alone can claim that.
-      AddSpellings(*device, scope.devices);
+    } else if (bystanders.size() < kPeers && !fleet.IsSwitch(*device)) {
+      bystanders.push_back(device);
     }
   }
   const Choice in_full = HostsToReadInFull(members.devices, suspected, look);
@@ -187,7 +186,12 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
         "the metrics of only {} of the job's {} hosts were read in full: the flagged ones, and those that "
         "differ most from the rest; ",
         in_full.devices.size(), members.devices.size());
+  const std::size_t without_switches = scope.devices.size();
   AddSwitches(fleet, in_full.devices, flagged, scope.glanced.empty() ? Look::kThorough : look, now, scope);
+  // A bystander's trouble may show on a switch port that could be the job's, and it alone can claim that.
+  if (look == Look::kThorough || scope.devices.size() > without_switches) {
+    for (const Device* const device : bystanders) AddSpellings(*device, scope.devices);
+  }
   AddNamesakes(fleet, scope);
   SetWindow(in_full.devices, window, now, scope);
   if (scope.ended || scope.window.to < scope.newest) scope.rest_compared = false;
