@@ -25,7 +25,7 @@ HOSTS = 1000
 # A job of 16,384 ranks, in a fleet of 100,000 GPUs.
 LARGE_JOB, LARGE_FLEET = 2048, 12_500
 # The fault begins once the history has been taken.
-LARGE_HISTORY, LARGE_ONSET = 300, 240
+LARGE_HISTORY, LARGE_ONSET = 300, 200
 CATCHING_UP = 60
 ROUTES = ["explain?job=4471", "job?job=4471", "part?part=host/node0500", "topology", "fleet", "live", "storage", "search?q=node05"]
 CORES = sorted(os.sched_getaffinity(0))
@@ -180,7 +180,7 @@ PARTS = {"one-job": measure_one_job, "many-jobs": measure_many_jobs, "logs": mea
 PARSER = argparse.ArgumentParser(description=__doc__)
 PARSER.add_argument("parts", nargs="*", metavar="|".join(PARTS))
 PARSER.add_argument("--history", type=int, default=1800)
-PARSER.add_argument("--live", type=int, default=180)
+PARSER.add_argument("--live", type=int, default=120)
 PARSER.add_argument("--alone", action="store_true", help="without VictoriaMetrics, for a profile")
 ASKED = PARSER.parse_args()
 for chosen in ASKED.parts or PARTS:

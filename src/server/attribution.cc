@@ -28,17 +28,21 @@ void Attribution::Learn(const Scope& scope, Time now) {
   }
 }
 
-AddressOwner Attribution::OwnerOf(const std::string& address, Time now) {
+std::map<std::string, AddressOwner> Attribution::OwnersOf(const std::set<std::string>& addresses, Time now) {
   const std::scoped_lock lock(mutex_);
   if (now - since_ > 30s) {
     since_ = now;
     owners_.clear();
   }
-  if (const auto known = owners_.find(address); known != owners_.end()) return known->second;
-  const std::vector<Scope> scopes = ScopesOfAddress(fleet_, address, now);
-  if (scopes.empty()) return {};
-  for (const Scope& scope : scopes) Learn(scope, now);
-  return owners_[address];
+  std::set<std::string> unknown = addresses;
+  std::erase_if(unknown, [&](const std::string& address) { return owners_.contains(address); });
+  for (const Scope& scope : ScopesOfAddresses(fleet_, unknown, now)) Learn(scope, now);
+  std::map<std::string, AddressOwner> owners;
+  for (const std::string& address : addresses) {
+    const auto known = owners_.find(address);
+    owners[address] = known == owners_.end() ? AddressOwner() : known->second;
+  }
+  return owners;
 }
 
 }  // namespace walkdown::inline server

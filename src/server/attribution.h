@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "live/schedule/inquiry.h"
@@ -21,7 +22,8 @@ class Attribution {
  public:
   Attribution(Stores& stores, const Fleet& fleet) : stores_(stores), fleet_(fleet) {}
 
-  AddressOwner OwnerOf(const std::string& address, Time now);
+  // One reading of a job's start serves all of its hosts, so ask for many at once.
+  std::map<std::string, AddressOwner> OwnersOf(const std::set<std::string>& addresses, Time now);
 
  private:
   void Learn(const Scope& scope, Time now);

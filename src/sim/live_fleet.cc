@@ -15,6 +15,8 @@ namespace {
 
 // As Prometheus sends them.
 constexpr std::size_t kSamplesInAWrite = 2000;
+// As the OpenTelemetry Collector does.
+constexpr std::size_t kLinesInARequest = 8192;
 constexpr int kScrapesAtOnce = 30;
 constexpr std::size_t kSamplesInADatagram = 7;
 
@@ -114,17 +116,23 @@ void LiveFleet::SendLogs(const Send& send) {
         ScheduleRecords(step.end, path, text);
       });
   }
+  while (!lines_.empty() && lines_.begin()->first <= second_) send({"/v1/logs", TakeLogRequest()});
+}
+
+std::string LiveFleet::TakeLogRequest() {
   std::map<std::pair<int, std::string>, std::vector<LogEntry>> logs;
-  for (; !lines_.empty() && lines_.begin()->first <= second_; lines_.erase(lines_.begin())) {
+  for (std::size_t lines = 0; lines < kLinesInARequest && !lines_.empty() && lines_.begin()->first <= second_;
+       ++lines) {
     Line& line = lines_.begin()->second;
     logs[{line.host, line.file}].push_back(
         {.text = std::move(line.text), .observed = incident_.HostTime(line.host, second_)});
+    lines_.erase(lines_.begin());
   }
   std::string request;
   for (auto& [from, entries] : logs)
     AppendOtlpLogs({{.host = incident_.fleet().Host(from.first), .file = from.second}, std::move(entries)},
                    request);
-  if (!request.empty()) send({"/v1/logs", request});
+  return request;
 }
 
 void LiveFleet::SendSflow(const Send& send) {

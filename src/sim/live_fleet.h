@@ -53,6 +53,7 @@ class LiveFleet {
   void SendFiles(const Send& send) const;
   void SendMetrics(const Send& send);
   void SendLogs(const Send& send);
+  std::string TakeLogRequest();
   void SendSflow(const Send& send);
 
   Scenario scenario_;

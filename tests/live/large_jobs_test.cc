@@ -49,6 +49,24 @@ TEST_F(LargeJobs, AreHealthyOnlyWhileEveryHostIsCompared) {
   EXPECT_EQ(past["verdict"], "inconclusive");
 }
 
+TEST_F(LargeJobs, AFailureIsDiagnosedBeforeABacklogOfNewJobs) {
+  const auto page = [](int errors) {
+    std::string jobs;
+    for (int job = 100; job < 150; ++job)
+      jobs += HostPage(fmt::format("n{}", job), {.ecc_errors = job == 149 ? errors : 0,
+                                                 .labels = fmt::format(R"(,hpc_job="{}")", job)});
+    return jobs;
+  };
+  Pass(10s, [&](int) { return page(0); });
+  for (int diagnosis = 0; diagnosis < 2; ++diagnosis) {
+    server_->now += 20s;
+    Write(page(1));
+    ASSERT_TRUE(server_->monitor().diagnosis_scheduler.RunOne(now()));
+  }
+
+  EXPECT_THAT(Listed("?role=all"), ElementsAre("open gpu.memory gpu/n149/0"));
+}
+
 TEST_F(LargeJobs, ShowAnyHostWithItsJobAndItsCharts) {
   Pass(1min, [](int) { return Page({}); });
   const Json part = Ask("/api/v1/part?part=gpu/n177/0");

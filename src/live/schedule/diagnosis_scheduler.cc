@@ -56,6 +56,10 @@ std::vector<std::shared_ptr<JobRun>> JobsBehind(const FleetIndex& fleet, const D
 
 }  // namespace
 
+Look DiagnosisScheduler::LookOf(const Watch& watch, Time now) {
+  return now - watch.pressing < 2 * kShortestWatch ? Look::kThorough : Look::kRoutine;
+}
+
 void DiagnosisScheduler::Wake(const std::string& scope, const Device* device, Alarm alarm, Time now) {
   Watch& watch = watches_.try_emplace(scope, Watch{.next = now}).first->second;
   // A storm of flags must not make a storm of diagnoses.
@@ -173,7 +177,7 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
   const std::shared_ptr<JobRun> run = fleet->attempts.Find(name);
   // A job that had no name, and has been given one, ended before it began.
   if (!name.empty() && (!run || (run->end && *run->end < run->start))) return std::nullopt;
-  const Look look = now - watch.pressing < 2 * kShortestWatch ? Look::kThorough : Look::kRoutine;
+  const Look look = LookOf(watch, now);
   Scope scope = run ? ScopeOfJob(*fleet, *run, suspects, {}, now, look)
                     : ScopeOfDevices(*fleet, suspects, {}, now, look);
 
@@ -250,8 +254,8 @@ void DiagnosisScheduler::Finish(const Task& task, const Result<Diagnosed>& done,
   if (done) {
     watch.unexplained = done->unexplained;
     // What a routine look has found is followed as a flag would be.
-    if (done->symptom && now - std::exchange(watch.pressing, now) >= 2 * kShortestWatch)
-      Wake(task.name, nullptr, Alarm::kTrend, now);
+    if (done->symptom && LookOf(watch, now) == Look::kRoutine) Wake(task.name, nullptr, Alarm::kTrend, now);
+    if (done->symptom) watch.pressing = now;
     if (done->quiet && watch.flagged == task.flagged)
       watch.next = std::max(watch.next, now + std::min(now - watch.flagged, kRestOfAQuietLargeJob));
     // A late rank's host may show why it is late.
@@ -295,8 +299,11 @@ bool DiagnosisScheduler::RunOne(Time now) {
   counters_.watched = watches_.size();
   counters_.unexplained = static_cast<std::uint64_t>(
       std::ranges::count_if(watches_, [](const auto& watch) { return watch.second.unexplained; }));
-  const auto due = std::ranges::min_element(
-      watches_, {}, [](const auto& watch) { return std::pair(watch.second.running, watch.second.next); });
+  // However many routine looks are overdue, trouble goes first.
+  const auto due = std::ranges::min_element(watches_, {}, [&](const auto& entry) {
+    const Watch& watch = entry.second;
+    return std::tuple(watch.running, watch.next > now, LookOf(watch, now) == Look::kRoutine, watch.next);
+  });
   if (due == watches_.end() || due->second.running || due->second.next > now) return false;
   // Every server follows every flag, so that it can take a job over as it stands.
   if (!stores_.Owns("job " + due->first)) {

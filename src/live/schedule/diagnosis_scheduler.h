@@ -24,7 +24,8 @@ class DiagnosisScheduler {
   DiagnosisScheduler(Stores& stores, Fleet& fleet, Incidents& incidents, const Settings& settings, Log log)
       : stores_(stores), fleet_(fleet), incidents_(incidents), settings_(settings), log_(std::move(log)) {}
 
-  // Runs the diagnosis that is most overdue. False when none is due.
+  // Runs the diagnosis that is most overdue, and a routine one only if no other is due. False when none is
+  // due.
   bool RunOne(Time now);
 
   const Counters& counters() const { return counters_; }
@@ -60,6 +61,7 @@ class DiagnosisScheduler {
     std::vector<std::string> unread_suspects;
   };
 
+  static Look LookOf(const Watch& watch, Time now);
   // These hold the mutex.
   void Route(const FleetIndex& fleet, const Flag& flag, Time now);
   void Wake(const std::string& scope, const Device* device, Alarm alarm, Time now);

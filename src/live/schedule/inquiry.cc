@@ -168,23 +168,33 @@ Result<Scope> ScopeChooser::OfFabric(const std::string& job, const std::string& 
   return scope;
 }
 
-std::vector<Scope> ScopesOfAddress(const Fleet& fleet, const std::string& address, Time now) {
+std::vector<Scope> ScopesOfAddresses(const Fleet& fleet, const std::set<std::string>& addresses, Time now) {
   const auto index = fleet.Read();
-  const Device* const host = index->devices.HolderOf(address);
-  if (host == nullptr) return {};
-  // An empty stretch of time reads the inventory and the job's start, and no samples.
-  Scope scope{.devices = host->spellings, .window = {now, now}, .thinning = {1}, .newest = now};
-  scope.devices.insert(host->key);
-  std::vector<Scope> scopes;
-  for (const std::shared_ptr<JobRun>& run : index->attempts.JobsOn(*host, now)) {
-    if (!run->RunsAt(now)) continue;
-    scopes.emplace_back(scope).job = *run;
-    // One reading of a job's start serves all of its hosts.
-    constexpr std::size_t kMostHostsAtOnce = 256;
-    if (run->hosts.size() <= kMostHostsAtOnce)
-      scopes.back().devices.insert(run->hosts.begin(), run->hosts.end());
+  std::map<std::string, Scope> by_job;
+  const auto add = [&](const Device& host, const JobRun* run) {
+    // An empty stretch of time reads the inventory and the job's start, and no samples.
+    Scope& scope = by_job
+                       .try_emplace(run == nullptr ? "" : run->id,
+                                    Scope{.window = {now, now}, .thinning = {1}, .newest = now})
+                       .first->second;
+    if (run != nullptr && !scope.job) scope.job = *run;
+    scope.devices.insert(host.key);
+    scope.devices.insert(host.spellings.begin(), host.spellings.end());
+  };
+  for (const std::string& address : addresses) {
+    const Device* const host = index->devices.HolderOf(address);
+    if (host == nullptr) continue;
+    std::vector<std::shared_ptr<JobRun>> runs = index->attempts.JobsOn(*host, now);
+    std::erase_if(runs, [&](const auto& run) { return !run->RunsAt(now); });
+    for (const std::shared_ptr<JobRun>& run : runs) add(*host, run.get());
+    if (runs.empty()) add(*host, nullptr);
   }
-  if (scopes.empty()) scopes.push_back(scope);
+  std::vector<Scope> scopes;
+  for (auto& [job, scope] : by_job) {
+    scope.sampled.emplace();
+    if (scope.job && IsLarge(*scope.job)) scope.placed = scope.devices;
+    scopes.push_back(std::move(scope));
+  }
   return scopes;
 }
 

@@ -59,7 +59,7 @@ class ScopeChooser {
   const Settings& settings_;
 };
 
-// The inventory of the host with a NIC of that address, once with the start of each job that runs there.
-std::vector<Scope> ScopesOfAddress(const Fleet& fleet, const std::string& address, Time now);
+// The inventory of the hosts with NICs of those addresses, once with the start of each job that runs there.
+std::vector<Scope> ScopesOfAddresses(const Fleet& fleet, const std::set<std::string>& addresses, Time now);
 
 }  // namespace walkdown::inline live

@@ -111,7 +111,10 @@ void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& f
   for (const Device* const device : fleet.devices.Roots()) {
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
-  const std::size_t most = look == Look::kRoutine ? kFewSwitchesRead : kMostSwitchesRead;
+  const bool crowded = !scope.job || !scope.glanced.empty() || switches.devices.size() > kMostSwitchesRead;
+  std::size_t most = look == Look::kRoutine && crowded ? kFewSwitchesRead : kMostSwitchesRead;
+  // Nothing says which of so many carry the job.
+  if (look == Look::kRoutine && scope.job && !wired && switches.devices.size() > kMostSwitchesRead) most = 0;
   if (switches.devices.size() > most) {
     scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ",
                                   most, switches.devices.size());
@@ -187,7 +190,7 @@ Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<s
         "differ most from the rest; ",
         in_full.devices.size(), members.devices.size());
   const std::size_t without_switches = scope.devices.size();
-  AddSwitches(fleet, in_full.devices, flagged, scope.glanced.empty() ? Look::kThorough : look, now, scope);
+  AddSwitches(fleet, in_full.devices, flagged, look, now, scope);
   // A bystander's trouble may show on a switch port that could be the job's, and it alone can claim that.
   if (look == Look::kThorough || scope.devices.size() > without_switches) {
     for (const Device* const device : bystanders) AddSpellings(*device, scope.devices);

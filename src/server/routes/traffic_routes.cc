@@ -24,7 +24,16 @@ Json ConversationJson(const Conversation& one) {
 
 class TrafficWriter {
  public:
-  explicit TrafficWriter(const TrafficRoutes& routes) : routes_(routes), now_(routes.now()) {}
+  TrafficWriter(const TrafficRoutes& routes, std::span<const TrafficSecond> seconds) : routes_(routes) {
+    std::set<std::string> addresses;
+    for (const TrafficSecond& second : seconds) {
+      for (const TopFlow& flow : second.flows)
+        addresses.insert({flow.packet.source_ip, flow.packet.destination_ip});
+      for (const TopDrop& drop : second.drops)
+        addresses.insert({drop.packet.source_ip, drop.packet.destination_ip});
+    }
+    owners_ = routes.attribution.OwnersOf(addresses, routes.now());
+  }
 
   Json Second(const TrafficSecond& second) {
     const auto flow_json = [&](const TopFlow& flow) {
@@ -51,9 +60,7 @@ class TrafficWriter {
   }
 
  private:
-  Json End(const std::string& address) {
-    return EndJson(address, routes_.attribution.OwnerOf(address, now_));
-  }
+  Json End(const std::string& address) { return EndJson(address, owners_.at(address)); }
 
   Json PacketJson(const PacketKey& packet, const std::string& exporter) {
     const Json source = End(packet.source_ip);
@@ -67,7 +74,7 @@ class TrafficWriter {
   }
 
   const TrafficRoutes& routes_;
-  Time now_;
+  std::map<std::string, AddressOwner> owners_;
 };
 
 }  // namespace
@@ -92,9 +99,9 @@ Result<HttpReply> TrafficRoutes::GetLive(const HttpCall& call, std::string_view)
 
 Result<HttpReply> TrafficRoutes::GetFlows(const HttpCall& call, std::string_view) const {
   TRY_ASSIGN(const std::int64_t seconds, NumberIn(call, "seconds", 10, 300));
-  TrafficWriter writer(*this);
-  const Json listed = ArrayOf(traffic.Recent(static_cast<std::size_t>(seconds)),
-                              [&](const TrafficSecond& second) { return writer.Second(second); });
+  const std::vector<TrafficSecond> recent = traffic.Recent(static_cast<std::size_t>(seconds));
+  TrafficWriter writer(*this, recent);
+  const Json listed = ArrayOf(recent, [&](const TrafficSecond& second) { return writer.Second(second); });
   return HttpReply{.body = Dump({{"schema", "walkdown.flows/1"}, {"seconds", listed}})};
 }
 

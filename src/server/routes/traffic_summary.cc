@@ -29,6 +29,9 @@ class Tally {
     std::ranges::stable_sort(ranked, std::greater(), [](const auto& one) { return one.first; });
     ranked.resize(std::min(ranked.size(), most));
 
+    std::set<std::string> addresses;
+    for (const auto& [total, entry] : ranked) addresses.insert({entry->first[0], entry->first[1]});
+    const std::map<std::string, AddressOwner> owners = attribution.OwnersOf(addresses, now);
     std::vector<Conversation> top;
     for (const auto& [total, entry] : ranked) {
       const auto& [source, destination, reason, device] = entry->first;
@@ -37,8 +40,8 @@ class Tally {
           .destination = destination,
           .reason = reason,
           .device = device.empty() ? "" : KeyOfDevice(fleet, device),
-          .sender = attribution.OwnerOf(source, now),
-          .receiver = attribution.OwnerOf(destination, now),
+          .sender = owners.at(source),
+          .receiver = owners.at(destination),
           .rates = Trace(seconds_.size(), 0.0),
           .mean_rate = total / std::max(Seconds(seconds_.back().span.to - seconds_.front().span.from), 1.0)});
       for (const auto& [second, amount] : entry->second)
