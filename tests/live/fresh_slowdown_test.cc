@@ -47,5 +47,13 @@ TEST_F(FreshSlowdown, AQuietJobIsLookedAtWheneverItsAgeHasDoubled) {
   EXPECT_EQ(Metric("walkdown_diagnoses_total"), 6);
 }
 
+TEST_F(FreshSlowdown, AQuietJobThatComesWithABacklogIsLookedAtOnce) {
+  for (Time time = now() - 20min; time < now(); time += 1s)
+    server_->Post("/api/v1/write", WriteRequest(HostPage("n1", {.labels = R"(,hpc_job="7")"}), time));
+  Work(600, 600);
+
+  EXPECT_EQ(Metric("walkdown_diagnoses_total"), 1);
+}
+
 }  // namespace
 }  // namespace walkdown

@@ -187,8 +187,9 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
   watch.next = now + (now < watch.flagged + std::max(kShortestWatch, kSamplesWatched * scope.interval)
                           ? std::max(soonest, std::min<Duration>((now - watch.flagged) / 4, 1min))
                           : 1h);
-  if (now - watch.begun < kLastLook)
-    watch.next = std::min(watch.next, now + std::max(now - watch.begun, kFirstLook));
+  // A job that comes with a backlog is as old as its data.
+  if (const Duration age = std::max(now - watch.begun, run ? scope.newest - run->start : 0s); age < kLastLook)
+    watch.next = std::min(watch.next, now + std::max(age, kFirstLook));
   if (now - watch.put_off < kShortestWatch)
     watch.next =
         std::min(watch.next, now + (run && run->steps.OnTime(now) ? kRestOfAQuietLargeJob : kRestOfACrowd));

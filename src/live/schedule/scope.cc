@@ -107,14 +107,16 @@ void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& f
   std::ranges::for_each(odd | std::views::take(kPeers), add);
   add_neighbours(hosts);
   add_neighbours(std::vector(switches.devices));
+  const std::size_t chosen = switches.devices.size();
   const bool wired = std::ranges::any_of(hosts, [](const Device* host) { return !host->neighbours.empty(); });
   for (const Device* const device : fleet.devices.Roots()) {
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
   const bool crowded = !scope.job || !scope.glanced.empty() || switches.devices.size() > kMostSwitchesRead;
   std::size_t most = look == Look::kRoutine && crowded ? kFewSwitchesRead : kMostSwitchesRead;
-  // Nothing says which of so many carry the job.
-  if (look == Look::kRoutine && scope.job && !wired && switches.devices.size() > kMostSwitchesRead) most = 0;
+  // Nothing says which of so many carry the work, so only the flagged and the odd ones are worth reading.
+  if (!wired && switches.devices.size() > kMostSwitchesRead)
+    most = look == Look::kRoutine && scope.job && scope.glanced.empty() ? 0 : std::min(most, chosen);
   if (switches.devices.size() > most) {
     scope.left_out += fmt::format("only {} of {} switches were read, the flagged and the nearest first; ",
                                   most, switches.devices.size());
