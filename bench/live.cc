@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/catalogue.h"
 #include "support/bench_server.h"
 
 namespace walkdown {
@@ -30,6 +31,10 @@ int Latency(int seeds, std::string_view only) {
   int failures = 0;
   fmt::print("{:<18} {:>6} {:>6} {:>7} {:>6}\n", "cause", "median", "worst", "missed", "wrong");
   for (const CauseId& cause : SimulatedCauses()) {
+    // These open no incident: the job was ended from outside, or only its own output accuses hardware.
+    if (BuiltInCatalogue()[cause].Is(CauseClass::kOutsideEnding) || cause == "storage.error"_cause ||
+        cause == "gpu.corruption"_cause)
+      continue;
     std::vector<double> delays;
     int missed = 0;
     int wrong = 0;

@@ -139,11 +139,11 @@ def write(scratch: Path) -> None:
 def short(scratch: Path) -> None:
     print(f"The first eight minutes of those series, {SHORT_ROUNDS} scrapes")
     costs = []
-    for command in (walkdown, victoria):
-        port = free_port()
-        with serving(port, *command(scratch / command.__name__, port)) as cost:
+    port = free_port()
+    for name, command in {"walkdown": walkdown(scratch / "walkdown", port), "VictoriaMetrics": victoria(scratch / "peer", port)}.items():
+        with serving(port, *command) as cost:
             load("write", port, HOSTS, SHORT_ROUNDS)
-        print(f"  {command.__name__}: {cost}")
+        print(f"  {name}: {cost}")
         costs.append(cost)
     print(ratios(*costs))
 

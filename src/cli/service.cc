@@ -51,9 +51,9 @@ void ReleaseStartUpPages() {
           const std::uintptr_t start = object->dlpi_addr + segment.p_vaddr;
           const std::uintptr_t from = (start + page - 1) / page * page;
           const std::uintptr_t to = (start + segment.p_memsz) / page * page;
-          if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0 && from < to)
-            madvise(reinterpret_cast<void*>(from), to - from,
-                    MADV_DONTNEED);  // NOLINT(performance-no-int-to-ptr)
+          if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0 || from >= to) continue;
+          // NOLINTNEXTLINE(performance-no-int-to-ptr)
+          madvise(reinterpret_cast<void*>(from), to - from, MADV_DONTNEED);
         }
         return 0;
       },

@@ -50,9 +50,9 @@ int VersionOf(std::string_view index, std::string_view bytes) {
   for (int version = 1; version <= WriteLog::kVersion; ++version) {
     if (AcknowledgedIn(index, version)) return version;
   }
+  if (bytes.starts_with(HeaderOf(WriteLog::kVersion))) return WriteLog::kVersion;
   // Only the first version was ever written without an index.
-  return index.empty() ? (bytes.starts_with(HeaderOf(WriteLog::kVersion)) ? WriteLog::kVersion : 1)
-                       : (bytes.starts_with(HeaderOf(1)) ? 1 : WriteLog::kVersion);
+  return index.empty() || bytes.starts_with(HeaderOf(1)) ? 1 : WriteLog::kVersion;
 }
 
 void PutFrame(std::string_view frame, std::string& out) {

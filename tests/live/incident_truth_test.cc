@@ -211,5 +211,24 @@ TEST_F(IncidentTruth, AJobThatCompletesLeavesNone) {
   EXPECT_THAT(Listed("?role=all&job=4471"), IsEmpty());
 }
 
+TEST_F(IncidentTruth, ANodeFailureInAJobsLogCountsOnceTheHostIsSilent) {
+  const Injected fault = Start({.faults = {"host.down"_cause}, .look_alikes = false, .onset = 300});
+  Play(10min);
+
+  EXPECT_THAT(Listed("?role=all"), ElementsAre("open host.down " + fault.part));
+}
+
+TEST_F(IncidentTruth, ANodeFailureInAJobsLogAccusesNoHostThatStillReports) {
+  const auto page = [](int) {
+    return HostPage("n1", {.labels = R"(,hpc_job="7")"}) + HostPage("n2", {.labels = R"(,hpc_job="7")"});
+  };
+  Pass(2min, page);
+  Say("n1", "slurm-7.out", "srun: error: Node failure on n2");
+  Pass(5min, page);
+
+  EXPECT_THAT(Listed(), IsEmpty());
+  EXPECT_THAT(Listed("?role=warning"), ElementsAre("open host.down job/7"));
+}
+
 }  // namespace
 }  // namespace walkdown

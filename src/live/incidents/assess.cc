@@ -136,6 +136,7 @@ class Assessor {
     };
     std::erase_if(finding.victims, is_foreign);
     const bool foreign = !sighting.host.empty() && is_foreign(sighting.host);
+    if (!foreign && IsShownDown(sighting)) finding.jobs_word = false;
     if (!finding.jobs_word) {
       // The host's own diagnosis opens it.
       if (foreign && finding.role == Role::kRootCause) sighting.may_open = false;
@@ -153,6 +154,14 @@ class Assessor {
     finding.role = Role::kWarning;
     finding.headline = fmt::format("Only the output of job {} says that {}", job.id, finding.headline);
     sighting.over = false;
+  }
+
+  // The job says that a host went down, and the host's own readings ended then.
+  bool IsShownDown(const Sighting& sighting) const {
+    const Device* const host = fleet_.devices.Find(sighting.host);
+    return sighting.finding.cause == "host.down"_cause && host != nullptr && host->newest != Time() &&
+           !host->HeardAt(host->newest, scope_.newest) && sighting.finding.onset &&
+           Coincide(sighting.finding.onset, host->newest);
   }
 
   bool JobIsOver() const { return scope_.job && (scope_.ended || !scope_.job->RunsAt(scope_.newest)); }

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "live/schedule/scope.h"
 #include "server/watch/watch_pace.h"
+#include "sources/case.h"
 #include "sources/prometheus_scope.h"
 #include "wire/query_matrix.h"
 
