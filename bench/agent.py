@@ -1,7 +1,7 @@
 """Measures the agent on a made-up host with 8 GPUs and 8 NICs: beside node_exporter on the sources that both read, then
 with all of its own, and then a server under many agents.
 
-    bench/agent.py [SECONDS] [AGENTS]
+    bench/agent.py [SECONDS] [AGENTS...]
 
 With 0 agents it measures only the first.
 """
@@ -23,7 +23,7 @@ from serving import Serve  # noqa: E402
 from support import eventually, fetch, free_port  # noqa: E402
 
 SECONDS = int(sys.argv[1]) if len(sys.argv) > 1 else 120
-AGENTS = int(sys.argv[2]) if len(sys.argv) > 2 else 2000
+FLEETS = list(map(int, sys.argv[2:])) or [2000, 3000, 4000]
 # Each of the agent's collectors, with those of node_exporter that read the same.
 SAME_SOURCES = {"host": ["cpu", "stat", "meminfo", "meminfo_numa", "vmstat", "pressure"], "disks": ["diskstats"], "nfs": ["mountstats"],
                 "interfaces": ["netdev", "netclass"], "rdma": ["infiniband"]}
@@ -103,12 +103,12 @@ def measure_agents(scratch: Path) -> None:
         hosts[0].end_job()
 
 
-def measure_server(scratch: Path) -> None:
-    server = Serve(scratch / "fleet", preexec_fn=lambda: os.sched_setaffinity(0, {0}))
+def measure_server(scratch: Path, agents: int) -> None:
+    server = Serve(scratch / f"fleet-{agents}", preexec_fn=lambda: os.sched_setaffinity(0, {0}))
     try:
-        sent = subprocess.check_output(["taskset", "-c", str(max(os.sched_getaffinity(0))), "walkdown_agents_bench", scratch / "spool", server.url, str(AGENTS), str(SECONDS)])
+        sent = subprocess.check_output(["taskset", "-c", str(max(os.sched_getaffinity(0))), "walkdown_agents_bench", scratch / "spool", server.url, str(agents), str(SECONDS)])
         pid = server.process.pid
-        print(f"walkdown serve on one core, {AGENTS} agents: {sent.decode().strip()}; {server.metric('walkdown_series'):.0f} series, "
+        print(f"walkdown serve on one core, {agents} agents: {sent.decode().strip()}; {server.metric('walkdown_series'):.0f} series, "
               f"{server.metric('walkdown_samples_stored_total') / SECONDS:.0f} samples a second, {cpu_seconds(pid) / SECONDS:.2f} of a core, "
               f"{mebibytes(pid):.0f} MiB at most, {len(server.incidents())} incidents")
     finally:
@@ -117,6 +117,7 @@ def measure_server(scratch: Path) -> None:
 
 with tempfile.TemporaryDirectory() as folder:
     measure_same_sources(Path(folder))
-    if AGENTS > 0:
+    if FLEETS != [0]:
         measure_agents(Path(folder))
-        measure_server(Path(folder))
+        for fleet in FLEETS:
+            measure_server(Path(folder), fleet)

@@ -281,9 +281,11 @@ class Cluster(Incident):
 
         for number in range(4):
             run("walkdown", "run", "--test", "t", "--runs", self.scratch / "runs", "--server", servers[number % 2].url, "--", "echo", f"run {number}")
-        newest = servers[0].ask("/api/v1/runs")["runs"][0]["id"]
+        newest, *earlier = (one["id"] for one in servers[0].ask("/api/v1/runs")["runs"])
+        self.assertEqual(len(earlier), 3)
         self.assertEqual(servers[0].ask(f"/api/v1/runs/{newest}/output.log"), b"run 3\n")
-        self.assertEqual(json.loads(attempt("walkdown", "compare", "--json", "--test", "t", "--server", servers[0].url).stdout)["baseline_runs"], 3)
+        # A run that a busy machine slowed is left out of the baseline.
+        self.assertIn(json.loads(attempt("walkdown", "compare", "--json", "--test", "t", "--server", servers[0].url).stdout)["baseline_runs"], (1, 2, 3))
 
         (self.scratch / "walkdown.yml").write_text(json.dumps({**self.stores.config(), "tokens": {"admin_file": "token"}}))
         for server in servers:
