@@ -230,8 +230,8 @@ class RunningServer : public Server {
       });
     if (options_.replay) return;
 
-    if (PrometheusWatch* const watch = watch_ ? &*watch_ : nullptr)
-      start([this, watch](const std::stop_token&) { return watch->Poll(Now()); });
+    if (SampleSource* const source = monitor_->stores.watched)
+      start([this, source](const std::stop_token&) { return source->Poll(Now()); });
     const auto watch_jobs = [&](auto& watch, const char* doing) {
       start([this, &watch, doing](const std::stop_token&) {
         const Time began = MonotonicTime();

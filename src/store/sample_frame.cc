@@ -14,6 +14,7 @@
 #include "store/chunk.h"
 #include "store/wrapping.h"
 #include "wire/compression.h"
+#include <cmath>
 
 namespace walkdown::inline store {
 namespace {
@@ -24,9 +25,7 @@ constexpr std::uint64_t kRowIsWhole = 1;
 // Minus zero is not, since its sign would be lost.
 bool IsWholeNumber(double value) {
   constexpr double kExactUpTo = 0x1p53;
-  return value >= 0 && value < kExactUpTo &&
-         std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(value))) ==
-             std::bit_cast<std::uint64_t>(value);
+  return !std::signbit(value) && value < kExactUpTo && static_cast<double>(static_cast<std::int64_t>(value)) == value;
 }
 
 void ReadFirstVersion(Unpacker in, const SampleFrameVisitor& visit) {

@@ -25,6 +25,8 @@ class Exporter(http.server.BaseHTTPRequestHandler):
         broken = self.server.broken
         page = f"DCGM_FI_DEV_POWER_USAGE{labels} {70 if broken else 600}\nDCGM_FI_DEV_GPU_UTIL{labels} {0 if broken else 100}\n"
         page += f"DCGM_FI_DEV_ECC_DBE_VOL_TOTAL{labels} {int(broken)}\ngo_goroutines 9\n"
+        reads = int(time.time()) % 10**6
+        page += f'node_disk_reads_completed_total{{device="nvme0n1"}} {reads}\nnode_disk_read_time_seconds_total{{device="nvme0n1"}} {reads / 4}\n' * self.server.has_disk
         self.send_response(200)
         self.send_header("Content-Type", "text/plain; version=0.0.4")
         self.end_headers()
@@ -47,7 +49,7 @@ class Serving(Incident):
 
     def exporter(self):
         exporter = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Exporter)
-        exporter.broken, exporter.target = False, f"127.0.0.1:{exporter.server_port}"
+        exporter.broken, exporter.has_disk, exporter.target = False, False, f"127.0.0.1:{exporter.server_port}"
         threading.Thread(target=exporter.serve_forever, daemon=True).start()
         self.addCleanup(exporter.server_close)
         self.addCleanup(exporter.shutdown)
@@ -108,6 +110,7 @@ class Serving(Incident):
         """The GPU fails while neither the metrics server nor walkdown can reach the other."""
         exporter, address = self.exporter(), f"127.0.0.1:{free_port()}"
         server = self.serve({"prometheus": {"interval": "1s", "slurm": False}}, "--prometheus", f"http://{address}")
+        exporter.has_disk = True
         eventually(lambda: "cannot read the watched server" in server.log(), "the outage went unnoticed")
         self.assertEqual(server.metric("walkdown_prometheus_up"), 0)
         start(self.scrape_config(exporter), address)
@@ -120,6 +123,9 @@ class Serving(Incident):
         incident, = eventually(server.incidents, "no incident opened")
         self.assertEqual([incident[key] for key in ("cause", "part", "job", "ci_run")], ["gpu.memory", f"gpu/{UUID}", "job/77", "build-9"])
         self.assertEqual(server.metric('walkdown_samples_not_kept_total{reason="not_in_catalogue"}'), 0)
+        # No detector watches a disk's counters, so they are read only when asked for.
+        disk, = eventually(lambda: json.loads(server.ask("/api/v1/storage"))["devices"], "the disk was not read")
+        self.assertIn("disk/node06/nvme0n1", disk.values())
 
     def start_prometheus(self, config, address):
         self.start("prometheus", f"--config.file={config}", f"--storage.tsdb.path={self.scratch}/tsdb", f"--web.listen-address={address}")

@@ -43,6 +43,27 @@ TEST_F(VerdictRevisions, EachIsWhatItsBundleGivesAndSaysWhyItChanged) {
   EXPECT_EQ(server_->Get("/api/v1/report?verdict=1&job=4471").status, 400);
 }
 
+TEST_F(VerdictRevisions, OfAnOldWarningWaitsForADiagnosisThatHoldsItsEvidence) {
+  Incidents& incidents = server_->monitor().incidents;
+  const auto apply = [&](Confidence confidence) {
+    const Finding finding{
+        .role = Role::kWarning, .cause = "gpu.thermal"_cause, .part = "gpu/n1/0", .confidence = confidence};
+    server_->now += 5s;
+    EXPECT_TRUE(incidents.Apply({.sightings = {{.finding = finding}},
+                                 .why_over = [](const Incident&, const Sighting*) { return std::string(); },
+                                 .newest = now(),
+                                 .evidence_held = incidents.ExpectsVerdict("", now())},
+                                now()));
+    return incidents.Recent().empty() ? 0 : incidents.Recent().front().verdicts.size();
+  };
+  apply(Confidence::kPossible);
+  ASSERT_EQ(apply(Confidence::kPossible), 1U);
+  server_->now += 1h;
+
+  EXPECT_EQ(apply(Confidence::kLikely), 1U);
+  EXPECT_EQ(apply(Confidence::kLikely), 2U);
+}
+
 TEST_F(VerdictRevisions, TheLastKeepsItsEvidenceWhenTheOthersHaveAged) {
   Start({.minutes = 9, .faults = {"gpu.thermal"_cause}, .onset = 240});
   Play(9min);

@@ -203,10 +203,14 @@ class Incidents::Update {
     // A flapping link is down now and then, and stays a flapping link.
     const Recovery& recovery = BuiltInCatalogue()[known.cause].recovery;
     if (recovery.never_revised_to_it && finding.cause == recovery.same_incident_as) return;
-    if (known.cause != finding.cause || known.part != sighting.Part()) {
+    const bool revised = known.cause != finding.cause || known.part != sighting.Part();
+    const bool surer = finding.confidence > Confidence::kPossible &&
+                       known.confidence != Confidence::kConfirmed && known.confidence != finding.confidence;
+    if (!assessment_.evidence_held) {
+      if (revised || surer) HasStood(finding);
+    } else if (revised) {
       Adopt(Edit(known), sighting, kRevised, CauseAndPart(known));
-    } else if (finding.confidence > Confidence::kPossible && known.confidence != Confidence::kConfirmed &&
-               known.confidence != finding.confidence) {
+    } else if (surer) {
       Adopt(Edit(known), sighting, kSurer, std::string(ToString(finding.confidence)));
     } else if (now_ - known.opened < kStillRevised && Coincide(known.onset, finding.onset) &&
                known.confidence == finding.confidence) {

@@ -38,6 +38,7 @@ struct Assessment {
   Duration interval{};
   bool host_fell_silent = false;  // One of the job's, too lately to say that it is down.
   std::string evidence;           // The name that a bundle of what it read will have.
+  bool evidence_held = true;  // Else no bundle can be made, and a new verdict waits for the next diagnosis.
 };
 
 struct Applied {

@@ -20,6 +20,13 @@ constexpr Duration kRestOfACrowd = 1min;
 constexpr Duration kFirstLook = 15s;
 constexpr Duration kLastLook = 8min;
 constexpr std::size_t kMostJobsOfASwitch = 32;
+// Trouble goes first, but for one diagnosis in so many, so that a storm does not hide the rest of the fleet.
+constexpr std::uint64_t kTurnOfTheMostOverdue = 5;
+
+// Between the looks at work whose only flags are of levels.
+Duration RestAfterATrend(const JobRun* run, Time now) {
+  return run != nullptr && run->steps.OnTime(now) ? kRestOfAQuietLargeJob : kRestOfACrowd;
+}
 
 void AskForDetail(Fleet& fleet, const Scope& scope, Time until) {
   const auto index = fleet.Edit();
@@ -102,10 +109,9 @@ void DiagnosisScheduler::Route(const FleetIndex& fleet, const Flag& flag, Time n
   for (const std::shared_ptr<JobRun>& run :
        is_switch ? JobsBehind(fleet, *device, now)
                  : fleet.attempts.JobsOn(*device, device->newest == Time() ? now : device->newest)) {
-    const bool on_time = run->steps.OnTime(now);
-    if (flag.alarm == Alarm::kFaint && on_time) continue;
+    if (flag.alarm == Alarm::kFaint && run->steps.OnTime(now)) continue;
     if (flag.alarm == Alarm::kTrend && IsLarge(*run)) {
-      PutOff(run->id, *device, on_time ? kRestOfAQuietLargeJob : kRestOfACrowd, now);
+      PutOff(run->id, *device, RestAfterATrend(run.get(), now), now);
     } else {
       Wake(run->id, device, flag.alarm, now);
     }
@@ -118,7 +124,7 @@ void DiagnosisScheduler::Route(const FleetIndex& fleet, const Flag& flag, Time n
   const auto jobless = watches_.find("");
   if (flag.alarm == Alarm::kTrend && jobless != watches_.end() &&
       jobless->second.devices.size() > kFewHostsRead) {
-    PutOff({}, *device, kRestOfACrowd, now);
+    PutOff({}, *device, RestAfterATrend(nullptr, now), now);
   } else {
     Wake({}, device, flag.alarm, now);
   }
@@ -192,17 +198,9 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
     watch.next = std::min(watch.next, now + std::max(age, kFirstLook));
   if (now - watch.put_off < kShortestWatch)
     watch.next =
-        std::min(watch.next, now + (run && run->steps.OnTime(now) ? kRestOfAQuietLargeJob : kRestOfACrowd));
+        std::min(watch.next, now + RestAfterATrend(run.get(), now));
   watch.running = true;
   return Task{name, std::move(scope), watch.flagged};
-}
-
-Result<void> DiagnosisScheduler::Read(const Task& task, const MetricAliases& aliases,
-                                      const std::function<void(Observations)>& give) {
-  return Gather(stores_, task.scope, aliases, [&](Observations source) {
-    if (task.name.empty()) source.workloads.clear();
-    give(std::move(source));
-  });
 }
 
 Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& task, Time now) {
@@ -211,35 +209,34 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
   Case read{.question = question};
   SourceCopies copies;
   const bool copied = incidents_.ExpectsVerdict(task.name, now);
-  TRY(Read(task, config->aliases, [&](Observations source) {
+  TRY(Gather(stores_, task.scope, config->aliases, [&](Observations source) {
+    if (task.name.empty()) source.workloads.clear();
     if (copied) copies.Add(source);
     read.sources.push_back(std::move(source));
   }));
   TRY_ASSIGN(const Evidence evidence, ResolveCase(std::move(read)));
   ++counters_.diagnoses;
   Assessment assessment = Assess(evidence, task.scope, fleet_, now);
-  assessment.evidence = NewBundleName(now);
+  if (copied) assessment.evidence = NewBundleName(now);
+  assessment.evidence_held = copied;
   const Verdict& verdict = assessment.verdict;
+  const bool symptom = verdict.outcome == Outcome::kFault || !verdict.symptoms.empty();
   // A suspect is held against its peers, at the same resolution. Every job is looked at when it starts.
-  if (verdict.outcome == Outcome::kFault || !verdict.symptoms.empty())
-    AskForDetail(fleet_, task.scope, task.flagged + kDetailWanted);
+  if (symptom) AskForDetail(fleet_, task.scope, task.flagged + kDetailWanted);
   TRY_ASSIGN(const Applied applied, incidents_.Apply(assessment, now));
   // Only now, so that no alert waits for it.
   if (applied.cites_evidence) {
-    const Result<void> held =
-        copied ? Result<void>()
-               : Read(task, config->aliases, [&](const Observations& source) { copies.Add(source); });
-    const Result<std::string> bundle = IfOk(held, [&] { return copies.Pack(question, now); });
+    const Result<std::string> bundle = copies.Pack(question, now);
     if (const Result<void> kept =
             IfOk(bundle, [&] { return KeepDiagnosisBundle(stores_, assessment.evidence, *bundle, now); });
         !kept)
       log_("cannot keep the evidence of a verdict: " + ToString(kept.error()));
   }
-  Diagnosed done{applied.again,
-                 task.scope.job && verdict.outcome == Outcome::kInconclusive && !verdict.symptoms.empty()};
-  done.symptom = verdict.outcome == Outcome::kFault || !verdict.symptoms.empty();
-  done.quiet =
-      !task.scope.glanced.empty() && task.scope.job && task.scope.job->steps.OnTime(now) && !done.symptom;
+  Diagnosed done{
+      .again = applied.again,
+      .unexplained = task.scope.job && verdict.outcome == Outcome::kInconclusive && symptom,
+      .symptom = symptom,
+      .quiet = !task.scope.glanced.empty() && task.scope.job && task.scope.job->steps.OnTime(now) && !symptom};
   for (const Sighting& sighting : assessment.sightings) {
     for (const std::string& key : sighting.devices) {
       if (sighting.finding.role == Role::kRootCause && task.scope.glanced.contains(key))
@@ -300,10 +297,10 @@ bool DiagnosisScheduler::RunOne(Time now) {
   counters_.watched = watches_.size();
   counters_.unexplained = static_cast<std::uint64_t>(
       std::ranges::count_if(watches_, [](const auto& watch) { return watch.second.unexplained; }));
-  // However many routine looks are overdue, trouble goes first.
+  const bool trouble_first = begun_ % kTurnOfTheMostOverdue != kTurnOfTheMostOverdue - 1;
   const auto due = std::ranges::min_element(watches_, {}, [&](const auto& entry) {
     const Watch& watch = entry.second;
-    return std::tuple(watch.running, watch.next > now, LookOf(watch, now) == Look::kRoutine, watch.next);
+    return std::tuple(watch.running, watch.next > now, trouble_first && LookOf(watch, now) == Look::kRoutine, watch.next);
   });
   if (due == watches_.end() || due->second.running || due->second.next > now) return false;
   // Every server follows every flag, so that it can take a job over as it stands.
@@ -313,6 +310,7 @@ bool DiagnosisScheduler::RunOne(Time now) {
   }
   const std::optional<Task> task = Begin(due->first, due->second, now);
   if (!task) return true;
+  ++begun_;
   lock.unlock();
   // A failure that is thrown must not keep the scope from its next turn.
   Result<Diagnosed> done = Failure(ErrorKind::kUnreadable, "it was cut short");

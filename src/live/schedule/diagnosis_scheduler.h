@@ -24,8 +24,7 @@ class DiagnosisScheduler {
   DiagnosisScheduler(Stores& stores, Fleet& fleet, Incidents& incidents, const Settings& settings, Log log)
       : stores_(stores), fleet_(fleet), incidents_(incidents), settings_(settings), log_(std::move(log)) {}
 
-  // Runs the diagnosis that is most overdue, and a routine one only if no other is due. False when none is
-  // due.
+  // Runs the diagnosis that is most overdue. Routine ones mostly wait for the others. False when none is due.
   bool RunOne(Time now);
 
   const Counters& counters() const { return counters_; }
@@ -72,8 +71,6 @@ class DiagnosisScheduler {
   std::optional<Task> Begin(const std::string& name, Watch& watch, Time now);
   void Finish(const Task& task, const Result<Diagnosed>& done, Time now);
 
-  Result<void> Read(const Task& task, const MetricAliases& aliases,
-                    const std::function<void(Observations)>& give);
   Result<Diagnosed> Diagnose(const Task& task, Time now);
 
   Stores& stores_;
@@ -85,6 +82,7 @@ class DiagnosisScheduler {
   std::mutex mutex_;                      // Taken before those of the incidents and the fleet.
   std::map<std::string, Watch> watches_;  // By job. The empty name is for devices that run none.
   Time followed_;
+  std::uint64_t begun_ = 0;  // Diagnoses.
 };
 
 }  // namespace walkdown::inline live

@@ -178,8 +178,7 @@ std::vector<Scope> ScopesOfAddresses(const Fleet& fleet, const std::set<std::str
                                     Scope{.window = {now, now}, .thinning = {1}, .newest = now})
                        .first->second;
     if (run != nullptr && !scope.job) scope.job = *run;
-    scope.devices.insert(host.key);
-    scope.devices.insert(host.spellings.begin(), host.spellings.end());
+    AddSpellings(host, scope.devices);
   };
   for (const std::string& address : addresses) {
     const Device* const host = index->devices.HolderOf(address);

@@ -18,11 +18,6 @@ constexpr std::size_t kPeers = 8;
 constexpr float kOddSwitch = 5;
 constexpr Duration kBeforeStart = 15min;
 
-void AddSpellings(const Device& device, std::set<std::string>& keys) {
-  keys.insert(device.key);
-  keys.insert(device.spellings.begin(), device.spellings.end());
-}
-
 using Devices = std::vector<const Device*>;
 
 // In order, and each once.
@@ -100,7 +95,8 @@ void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& f
     }
   };
   std::ranges::for_each(flagged, add);
-  Devices odd = fleet.devices.Roots();
+  const Devices all = fleet.devices.Roots();
+  Devices odd = all;
   std::erase_if(
       odd, [&](const Device* device) { return device->oddness < kOddSwitch || !fleet.IsSwitch(*device); });
   std::ranges::stable_sort(odd, std::greater(), &Device::oddness);
@@ -109,7 +105,7 @@ void AddSwitches(const FleetIndex& fleet, const Devices& hosts, const Devices& f
   add_neighbours(std::vector(switches.devices));
   const std::size_t chosen = switches.devices.size();
   const bool wired = std::ranges::any_of(hosts, [](const Device* host) { return !host->neighbours.empty(); });
-  for (const Device* const device : fleet.devices.Roots()) {
+  for (const Device* const device : all) {
     if (device->networked && (!wired || device->neighbours.empty())) add(device);
   }
   const bool crowded = !scope.job || !scope.glanced.empty() || switches.devices.size() > kMostSwitchesRead;
@@ -160,6 +156,11 @@ void SetWindow(const Devices& hosts, std::optional<Interval> window, Time now, S
 }
 
 }  // namespace
+
+void AddSpellings(const Device& device, std::set<std::string>& keys) {
+  keys.insert(device.key);
+  keys.insert(device.spellings.begin(), device.spellings.end());
+}
 
 Scope ScopeOfJob(const FleetIndex& fleet, const JobRun& run, const std::vector<std::string>& suspects,
                  std::optional<Interval> window, Time now, Look look) {

@@ -43,6 +43,8 @@ inline constexpr std::size_t kFewSwitchesRead = 16;
 
 inline bool IsLarge(const JobRun& run) { return run.hosts.size() + run.claimed.size() > kMostHostsRead; }
 
+void AddSpellings(const Device& device, std::set<std::string>& keys);
+
 // Where there is too much to read it all, a routine look reads about half as much. It is for work that shows
 // no symptom.
 enum class Look : std::uint8_t { kRoutine, kThorough };

@@ -93,12 +93,19 @@ Result<HttpReply> StorageRoutes::GetStorage(const HttpCall& call, std::string_vi
   TRY_ASSIGN(const Hosts hosts, HostsAsked(*this, call, time));
 
   const std::shared_ptr<const ServerConfig> config = settings.Get();
+  std::map<std::string, DeviceSeries> watched;
+  if (stores.watched != nullptr) {
+    std::set<std::string> keys;
+    for (const auto& [host, spellings] : hosts.read) keys.insert(spellings.begin(), spellings.end());
+    TRY_ASSIGN(watched, stores.watched->Read(keys, window));
+  }
   StorageLatency latency(window);
   for (const auto& [host, spellings] : hosts.read) {
     DeviceSeries all;
     for (const std::string& key : spellings) {
       TRY_ASSIGN(DeviceSeries stored, stores.ReadSamples(key, window));
       all.merge(stored);
+      all.merge(watched[key]);
     }
     latency.Add(host, all, config->aliases);
   }
