@@ -31,7 +31,8 @@ int Latency(int seeds, std::string_view only) {
   int failures = 0;
   fmt::print("{:<18} {:>6} {:>6} {:>7} {:>6}\n", "cause", "median", "worst", "missed", "wrong");
   for (const CauseId& cause : SimulatedCauses()) {
-    // These open no incident under their own cause: the job was ended from outside, or only its own output accuses hardware.
+    // These open no incident under their own cause: the job was ended from outside, or only its own output
+    // accuses hardware.
     if (BuiltInCatalogue()[cause].Is(CauseClass::kOutsideEnding) || cause == "storage.error"_cause ||
         cause == "gpu.corruption"_cause)
       continue;

@@ -197,8 +197,7 @@ std::optional<DiagnosisScheduler::Task> DiagnosisScheduler::Begin(const std::str
   if (const Duration age = std::max(now - watch.begun, run ? scope.newest - run->start : 0s); age < kLastLook)
     watch.next = std::min(watch.next, now + std::max(age, kFirstLook));
   if (now - watch.put_off < kShortestWatch)
-    watch.next =
-        std::min(watch.next, now + RestAfterATrend(run.get(), now));
+    watch.next = std::min(watch.next, now + RestAfterATrend(run.get(), now));
   watch.running = true;
   return Task{name, std::move(scope), watch.flagged};
 }
@@ -232,11 +231,11 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
         !kept)
       log_("cannot keep the evidence of a verdict: " + ToString(kept.error()));
   }
-  Diagnosed done{
-      .again = applied.again,
-      .unexplained = task.scope.job && verdict.outcome == Outcome::kInconclusive && symptom,
-      .symptom = symptom,
-      .quiet = !task.scope.glanced.empty() && task.scope.job && task.scope.job->steps.OnTime(now) && !symptom};
+  Diagnosed done{.again = applied.again,
+                 .unexplained = task.scope.job && verdict.outcome == Outcome::kInconclusive && symptom,
+                 .symptom = symptom,
+                 .quiet = !task.scope.glanced.empty() && task.scope.job &&
+                          task.scope.job->steps.OnTime(now) && !symptom};
   for (const Sighting& sighting : assessment.sightings) {
     for (const std::string& key : sighting.devices) {
       if (sighting.finding.role == Role::kRootCause && task.scope.glanced.contains(key))
@@ -300,7 +299,8 @@ bool DiagnosisScheduler::RunOne(Time now) {
   const bool trouble_first = begun_ % kTurnOfTheMostOverdue != kTurnOfTheMostOverdue - 1;
   const auto due = std::ranges::min_element(watches_, {}, [&](const auto& entry) {
     const Watch& watch = entry.second;
-    return std::tuple(watch.running, watch.next > now, trouble_first && LookOf(watch, now) == Look::kRoutine, watch.next);
+    return std::tuple(watch.running, watch.next > now, trouble_first && LookOf(watch, now) == Look::kRoutine,
+                      watch.next);
   });
   if (due == watches_.end() || due->second.running || due->second.next > now) return false;
   // Every server follows every flag, so that it can take a job over as it stands.
