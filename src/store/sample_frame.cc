@@ -11,10 +11,10 @@
 #include <cstring>
 #include <protozero/varint.hpp>
 
+#include <cmath>
 #include "store/chunk.h"
 #include "store/wrapping.h"
 #include "wire/compression.h"
-#include <cmath>
 
 namespace walkdown::inline store {
 namespace {
@@ -25,7 +25,8 @@ constexpr std::uint64_t kRowIsWhole = 1;
 // Minus zero is not, since its sign would be lost.
 bool IsWholeNumber(double value) {
   constexpr double kExactUpTo = 0x1p53;
-  return !std::signbit(value) && value < kExactUpTo && static_cast<double>(static_cast<std::int64_t>(value)) == value;
+  return !std::signbit(value) && value < kExactUpTo &&
+         static_cast<double>(static_cast<std::int64_t>(value)) == value;
 }
 
 void ReadFirstVersion(Unpacker in, const SampleFrameVisitor& visit) {
