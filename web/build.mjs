@@ -12,7 +12,7 @@ const licences = await Promise.all(EMBEDDED_PACKAGES.map((name) => readFile(`nod
 const common = { bundle: true, minify: true, target: "es2020", outdir: "out", write: false };
 const pages = await build({
   ...common,
-  entryPoints: ["src/report.tsx", "src/app.tsx"],
+  entryPoints: ["src/report.tsx", "src/history.tsx", "src/app.tsx"],
   banner: { js: `/*! Includes ${EMBEDDED_PACKAGES.join(" and ")}:\n\n${licences.join("\n")}*/` },
 });
 const api = await build({ ...common, entryPoints: ["src/api/openapi.ts"], format: "esm" });
@@ -22,6 +22,8 @@ const output = (name) => pages.outputFiles.find((file) => file.path.endsWith(nam
 const assets = {
   ReportScript: output("report.js"),
   ReportStyle: output("report.css"),
+  HistoryScript: output("history.js"),
+  HistoryStyle: output("history.css"),
   AppScript: output("app.js"),
   AppStyle: output("app.css"),
   OpenApiDescription: JSON.stringify(description),

@@ -4,16 +4,21 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/history_flags.h"
+#include "cli/incident_flags.h"
 #include "cli/manual.h"
 #include "cli/remediate_flags.h"
+#include "cli/rules.h"
 #include "cli/run_flags.h"
 #include "cli/service_flags.h"
 #include "cli/source_flags.h"
 #include "diagnose/catalogue.h"
 #include "report/reference.h"
+#include "sources/files.h"
 
 namespace walkdown::inline cli {
 namespace {
@@ -59,6 +64,8 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   app.set_version_flag("--version", "walkdown " WALKDOWN_VERSION);
   app.allow_extras()->require_subcommand(0, 1);
   CLI::App* const explain = app.add_subcommand("explain", "Diagnose an incident from its files and metrics");
+  CLI::App* const history =
+      app.add_subcommand("history", "Triage many jobs: their causes, the lemon nodes and the GPU-hours lost");
   CLI::App* const doctor =
       app.add_subcommand("doctor", "Measure what the telemetry covers, and say how to close the gaps");
   CLI::App* const topo =
@@ -67,6 +74,8 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
       app.add_subcommand("collect", "Write an archive of this node's state, changing nothing");
   CLI::App* const serve =
       app.add_subcommand("serve", "Watch a fleet live, and open an incident for each cause");
+  CLI::App* const incidents = app.add_subcommand(
+      "incidents", "List, acknowledge and resolve a server's incidents, and record their true causes");
   CLI::App* const agent =
       app.add_subcommand("agent", "Sample every layer of this node, with its identity attached");
   CLI::App* const token =
@@ -80,6 +89,7 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
       app.add_subcommand("remediate", "Rehearse, arm and follow the taking out and return of faulty nodes");
   CLI::App* const cardinality = app.add_subcommand(
       "cardinality", "Show which metrics and labels cost what, and what a preset would save");
+  CLI::App* const rules = app.add_subcommand("rules", "Test a site's own rules on their examples");
   CLI::App* const inspect =
       app.add_subcommand("inspect", "Show what was read from the files, without judging it");
   CLI::App* const demo = app.add_subcommand("demo", "Explain a simulated incident");
@@ -103,6 +113,9 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   ListArguments listing;
   RemediateArguments remedies;
   CardinalityArguments counting;
+  HistoryArguments past;
+  IncidentArguments on_call;
+  std::string rules_file;
   std::string format = "markdown";
   bool json = false;
   for (CLI::App* const command : {explain, doctor, topo, inspect}) AddSourceFlags(*command, sources);
@@ -121,11 +134,23 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   AddListFlags(*runs, listing);
   AddRemediateFlags(*remediate, remedies);
   AddCardinalityFlags(*cardinality, counting);
+  AddHistoryFlags(*history, past);
+  AddIncidentFlags(*incidents, on_call);
+  rules->add_option("verb")->description("What to do")->check(CLI::IsMember({"test"}))->required();
+  rules->add_option("FILE", rules_file, "By default WALKDOWN_RULES, or /etc/walkdown/rules.yaml");
+  rules->footer("Exit status: 0 every example passed, 1 some did not, 2 the file has a mistake.");
+  const std::array follow_rules{explain, history, doctor, topo,    inspect,
+                                serve,   agent,   run,    compare, cardinality};
+  for (CLI::App* const command : follow_rules)
+    command
+        ->add_option("--rules", rules_file,
+                     "The site's rules; by default WALKDOWN_RULES, or /etc/walkdown/rules.yaml")
+        ->type_name("FILE");
   reference->add_option("--format", format, "Or the manual page, or the completions of a shell")
       ->check(CLI::IsMember({"markdown", "man", "bash", "zsh", "fish"}))
       ->capture_default_str();
   for (CLI::App* const command : {explain, doctor, topo, collect, serve, agent, token, compare, runs,
-                                  remediate, cardinality, inspect, demo, sim})
+                                  remediate, cardinality, inspect, demo, sim, history, incidents, rules})
     command->add_flag("--json", json, "Print JSON");
 
   // What follows is the test's, whatever it looks like.
@@ -147,6 +172,14 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
     return console.Fail({.kind = ErrorKind::kUsage,
                          .message = "give the command after --, as in: walkdown run --test NAME -- pytest"});
   if (app.remaining_size(true) > 0) return console.Fail(Unexpected(app));
+  if (rules->parsed()) return RunRulesTest(PathOfSiteRules(rules_file), json, console);
+  Result<std::unique_ptr<SiteRules>> site_rules;
+  if (const std::string path = PathOfSiteRules(rules_file);
+      !path.empty() && std::ranges::any_of(follow_rules, &CLI::App::parsed))
+    site_rules = SiteRules::Use(path, ReadSmallFile);
+  if (!site_rules) return console.Fail(site_rules.error());
+  if (history->parsed()) return RunHistory(past, json, console);
+  if (incidents->parsed()) return RunIncidents(on_call, json, console);
   if (run->parsed()) RunWrapped(run_store, wrapping, console);
   if (compare->parsed()) return RunCompare(run_store, comparing, json, console);
   if (runs->parsed()) return RunListing(run_store, listing, json, console);
@@ -163,7 +196,7 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   if (demo->parsed()) return showing.live ? RunLiveDemo(showing, json, console) : RunDemo(json, console);
   if (sim->parsed()) return RunSim(simulation, json, console);
   if (reference->parsed())
-    return console.Answer(format == "markdown" ? ReferenceMarkdown(BuiltInCatalogue().causes())
+    return console.Answer(format == "markdown" ? ReferenceMarkdown(CatalogueInUse().causes())
                                                : RenderManual(ManualOf(app), format));
   console.err << app.help();
   return ExitStatus::kCouldNotRun;

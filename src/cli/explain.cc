@@ -1,6 +1,5 @@
-#include <filesystem>
-
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "diagnose/diagnose.h"
 #include "report/html.h"
 #include "report/json.h"
@@ -12,20 +11,10 @@
 namespace walkdown::inline cli {
 namespace {
 
-// A forgotten file name would make the next input the output.
 Result<void> CheckOutputs(const SourceArguments& sources, const ExplainArguments& arguments) {
   std::vector<std::string> taken = sources.paths;
   taken.insert(taken.end(), arguments.baseline.begin(), arguments.baseline.end());
-  for (const std::string& output : {arguments.html, arguments.ticket, arguments.bundle}) {
-    if (output.empty()) continue;
-    for (const std::string& other : taken) {
-      std::error_code ignored;
-      if ((other == output && other != "-") || std::filesystem::equivalent(other, output, ignored))
-        return Failure(ErrorKind::kUsage, "this is also an input or another report, and would be overwritten",
-                       output);
-    }
-    taken.push_back(output);
-  }
+  TRY(CheckNothingIsOverwritten(taken, {arguments.html, arguments.ticket, arguments.bundle}));
   if (arguments.html == "-" || arguments.bundle == "-")
     return Failure(ErrorKind::kUsage, "only --ticket can go to standard output");
   return {};

@@ -13,13 +13,12 @@ class Progress {
   explicit Progress(const Console& console) : console_(console), next_(console.now() + 500ms) {}
 
   void Show(std::string_view path, std::uint64_t bytes) {
-    const Time now = console_.now();
-    if (now < next_) return;
-    next_ = now + 100ms;
-    shown_ = true;
-    console_.err << fmt::format("\r\x1b[KReading {:.0f} MB: {}", static_cast<double>(bytes) / 1e6,
-                                Excerpt(path, 50))
-                 << std::flush;
+    if (IsDue())
+      Write(fmt::format("Reading {:.0f} MB: {}", static_cast<double>(bytes) / 1e6, Excerpt(path, 50)));
+  }
+
+  void ShowShare(std::string_view doing, double done) {
+    if (IsDue()) Write(fmt::format("{}: {:.0f}%", doing, 100 * done));
   }
 
   void Clear() const {
@@ -27,6 +26,14 @@ class Progress {
   }
 
  private:
+  bool IsDue() const { return console_.show_progress && console_.now() >= next_; }
+
+  void Write(std::string_view line) {
+    next_ = console_.now() + 100ms;
+    shown_ = true;
+    console_.err << "\r\x1b[K" << line << std::flush;
+  }
+
   const Console& console_;
   Time next_;
   bool shown_ = false;

@@ -15,6 +15,7 @@ namespace walkdown::inline cli {
 namespace {
 
 constexpr Duration kSearchedForJob = std::chrono::days(30);
+constexpr Duration kLongestRawWindow = 24h;
 
 // A secret on the command line would show in `ps`.
 Result<std::string> Secret(const std::string& file, const char* variable) {
@@ -24,12 +25,6 @@ Result<std::string> Secret(const std::string& file, const char* variable) {
   if (text && !file.empty() && Trim(*text).empty())
     return Failure(ErrorKind::kUsage, "the file is empty", file);
   return text ? Result<std::string>(std::string(Trim(*text))) : text;
-}
-
-Result<PrometheusApi> Connect(const ServerArguments& arguments) {
-  TRY_ASSIGN(HttpSend send, ClientFor(arguments, arguments.url, "WALKDOWN_PROMETHEUS_TOKEN"));
-  return PrometheusApi{WithoutCredentials(arguments.url), std::move(send),
-                       [](Duration pause) { std::this_thread::sleep_for(pause); }};
 }
 
 // When the files say that the job ran, or else when they last show anything.
@@ -45,6 +40,29 @@ std::optional<Interval> LifetimeInFiles(const Evidence& files, Time now) {
       std::min(to, files.job->start.value_or(files.window ? files.window->from : to - kUsualWindow)), to};
 }
 
+// A long range only says where to look for the job.
+Result<Interval> JobWithin(const Interval& range, const PrometheusApi& api, std::optional<Interval> lifetime,
+                           Question& question) {
+  if (range.Length() <= kSearchedForJob && !question.job.empty() &&
+      !(lifetime && lifetime->Overlaps(range))) {
+    TRY_ASSIGN(lifetime, FindJobLifetime(api, std::string(FileName(question.job)), range));
+  }
+  if (!lifetime || !lifetime->Overlaps(range))
+    return Failure(ErrorKind::kUsage,
+                   "raw samples are read, so a range of more than a day needs --job, and is at most 30 days; "
+                   "for all the jobs of a long time, run `walkdown history`",
+                   "--from");
+  Interval window{std::max(range.from, lifetime->from - kJobMargin),
+                  std::min(range.to, lifetime->to + kJobMargin)};
+  if (window.Length() > kLongestRawWindow) {
+    window.from = window.to - kLongestRawWindow;
+    question.notes.push_back(
+        fmt::format("Only the last day of metrics was read, from {}. Give --to for an earlier day.",
+                    Rfc3339(window.from)));
+  }
+  return window;
+}
+
 Result<Interval> ChooseWindow(const ServerArguments& arguments, const PrometheusApi& api,
                               const Evidence& files, bool whole_fleet, Question& question) {
   const Time now = question.today;
@@ -58,12 +76,8 @@ Result<Interval> ChooseWindow(const ServerArguments& arguments, const Prometheus
     if (*from >= *to)
       return Failure(ErrorKind::kUsage,
                      fmt::format("{} is not before --to, {}", Rfc3339(*from), Rfc3339(*to)), "--from");
-    if (*to - *from > kSearchedForJob)
-      return Failure(
-          ErrorKind::kUsage,
-          "the range is longer than 30 days; raw samples are read, so ask about the incident alone",
-          "--from");
-    return Interval{*from, *to};
+    if (*to - *from <= kLongestRawWindow) return Interval{*from, *to};
+    return JobWithin({*from, *to}, api, whole_fleet ? std::nullopt : LifetimeInFiles(files, now), question);
   }
   std::optional<Interval> lifetime = whole_fleet ? std::nullopt : LifetimeInFiles(files, now);
   if (!lifetime && !question.job.empty()) {
@@ -100,9 +114,15 @@ Subject SubjectOf(const Question& question, const Evidence& files) {
 
 }  // namespace
 
+Result<PrometheusApi> ConnectToPrometheus(const ServerArguments& arguments) {
+  TRY_ASSIGN(HttpSend send, ClientFor(arguments, arguments.url, "WALKDOWN_PROMETHEUS_TOKEN"));
+  return PrometheusApi{WithoutCredentials(arguments.url), std::move(send),
+                       [](Duration pause) { std::this_thread::sleep_for(pause); }};
+}
+
 Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_files, bool whole_fleet,
                         Question& question, const ReadCallbacks& callbacks) {
-  TRY_ASSIGN(const PrometheusApi api, Connect(arguments));
+  TRY_ASSIGN(const PrometheusApi api, ConnectToPrometheus(arguments));
   TRY_ASSIGN(const Interval window, ChooseWindow(arguments, api, from_files, whole_fleet, question));
   question.asked = {std::chrono::floor<std::chrono::seconds>(window.from),
                     std::chrono::ceil<std::chrono::seconds>(window.to)};

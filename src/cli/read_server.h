@@ -4,6 +4,7 @@
 #include "model/evidence/evidence.h"
 #include "net/http_client.h"
 #include "sources/bundle.h"
+#include "sources/prometheus_api.h"
 #include "sources/read_callbacks.h"
 
 namespace walkdown::inline cli {
@@ -13,6 +14,7 @@ namespace walkdown::inline cli {
 Result<void> ReadServer(const ServerArguments& arguments, const Evidence& from_files, bool whole_fleet,
                         Question& question, const ReadCallbacks& callbacks);
 
+Result<PrometheusApi> ConnectToPrometheus(const ServerArguments& arguments);
 // With the credentials, headers and timeout of the flags.
 Result<HttpSend> ClientFor(const ServerArguments& arguments, const std::string& url,
                            const char* token_variable);

@@ -2,7 +2,8 @@
 
 #include "base/disk.h"
 #include "base/text.h"
-#include "cli/read_server.h"
+#include "cli/incident_text.h"
+#include "cli/orders.h"
 #include "cli/remediate_arguments.h"
 #include "config/server_config.h"
 #include "remediate/hook_repair_runner.h"
@@ -34,29 +35,23 @@ Result<HttpRequest> RequestFor(const RemediateArguments& arguments) {
     if (!arguments.from.empty()) request.form.emplace_back("from", arguments.from);
     return request;
   }
-  const char* const user = std::getenv("USER");
-  const std::string owner = arguments.owner.empty() && user != nullptr ? user : arguments.owner;
-  if (owner.empty()) return Failure(ErrorKind::kUsage, "give your name, for the ledger", "--owner");
   const bool of_plan = verb != "arm" && verb != "reset-breaker";
   if (of_plan && !ParseInt64(arguments.subject))
     return Failure(ErrorKind::kUsage,
                    fmt::format(R"(expected a plan's number, found "{}")", Excerpt(arguments.subject)));
-  Json body{{"owner", owner}, {"comment", arguments.comment}};
-  if (verb == "arm") body["stage"] = arguments.subject;
-  return HttpRequest{
-      .path = of_plan ? fmt::format("{}/plans/{}/{}", base, arguments.subject, verb) : base + "/" + verb,
-      .post = true,
-      .body = Dump(body),
-      .headers = {"Content-Type: application/json"}};
+  return OrderRequest(
+      of_plan ? fmt::format("{}/plans/{}/{}", base, arguments.subject, verb) : base + "/" + verb,
+      arguments.owner, arguments.comment,
+      verb == "arm" ? Json{{"stage", arguments.subject}} : Json::object());
 }
 
 Result<Json> Ask(const RemediateArguments& arguments) {
   TRY_ASSIGN(const HttpRequest request, RequestFor(arguments));
-  TRY_ASSIGN(const std::string answer, AskServer(arguments.server, request));
-  Json document = Json::parse(answer, nullptr, false);
-  if (!document.is_object() || !document["schema"].is_string())
-    return Failure(ErrorKind::kUnreadable, "its answer is not walkdown's",
-                   WithoutCredentials(arguments.server.walkdown));
+  TRY_ASSIGN(Json document, AskForDocument(arguments.server, request));
+  if (arguments.verb == "status") {
+    TRY_ASSIGN(Json judged, AskForDocument(arguments.server, {"/api/v1/precision"}));
+    document["precision"] = judged["precision"];
+  }
   if (arguments.verb != "approvals") return document;
   Json plans = Json::array();
   for (Json& plan : document["plans"]) {
@@ -67,37 +62,30 @@ Result<Json> Ask(const RemediateArguments& arguments) {
   return Json{{"schema", "walkdown.remediation-plans/1"}, {"plans", plans}};
 }
 
-Result<void> CheckVerb(const RemediateArguments& arguments) {
-  // With what must follow each. `perform` is for the server alone.
+Result<void> CheckRemediateVerb(const RemediateArguments& arguments) {
+  // `perform` is for the server alone.
   const std::map<std::string, std::string> verbs{
       {"status", ""},         {"plans", ""},        {"approvals", ""},     {"history", ""},
       {"report", ""},         {"arm", "a stage"},   {"approve", "a plan"}, {"retry", "a plan"},
       {"return", "a plan"},   {"cancel", "a plan"}, {"reset-breaker", ""}, {"replay", "a trace"},
       {"perform", "a folder"}};
-  const auto found = verbs.find(arguments.verb);
-  if (found == verbs.end()) {
-    std::vector<std::string> names;
-    for (const auto& [name, subject] : verbs) names.push_back(name);
-    const std::optional<std::string> meant = ClosestMatch(arguments.verb, names);
-    return Failure(ErrorKind::kUsage, fmt::format(R"(unknown verb "{}"; {})", Excerpt(arguments.verb),
-                                                  meant ? "did you mean " + *meant + "?" : "see --help"));
-  }
-  if (arguments.subject.empty() == found->second.empty() || arguments.verb == "history") return {};
-  return Failure(ErrorKind::kUsage, fmt::format("{} takes {}; see --help", arguments.verb,
-                                                found->second.empty() ? "no argument" : found->second));
+  return CheckVerb(verbs, arguments.verb, arguments.verb == "history" ? "" : arguments.subject);
 }
 
 }  // namespace
 
 ExitStatus RunRemediate(const RemediateArguments& arguments, bool json, const Console& console) {
-  if (const Result<void> known = CheckVerb(arguments); !known) return console.Fail(known.error());
+  if (const Result<void> known = CheckRemediateVerb(arguments); !known) return console.Fail(known.error());
   if (arguments.verb == "perform") {
     const Result<void> done = PerformTask(arguments.subject);
     return done ? ExitStatus::kOk : console.Fail(done.error());
   }
   const Result<Json> document = arguments.verb == "replay" ? Replay(arguments) : Ask(arguments);
   if (!document) return console.Fail(document.error());
-  return console.Answer(json ? Dump(*document) : RemediationText(Dump(*document), console.colour));
+  if (json) return console.Answer(Dump(*document));
+  return console.Answer(
+      RemediationText(Dump(*document), console.colour) +
+      (arguments.verb == "status" ? "\n" + PrecisionText(Dump(*document), console.colour) : ""));
 }
 
 }  // namespace walkdown::inline cli

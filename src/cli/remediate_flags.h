@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/remediate_arguments.h"
+#include "cli/source_flags.h"
 
 // Only command_line.cc includes this, since CLI11 is slow to compile.
 namespace walkdown::inline cli {
@@ -10,16 +11,7 @@ namespace walkdown::inline cli {
 inline void AddRemediateFlags(CLI::App& command, RemediateArguments& remediate) {
   command.add_option("verb", remediate.verb, "One of those below")->capture_default_str();
   command.add_option("subject", remediate.subject, "Its stage, plan or trace");
-  command.add_option("--server", remediate.server.walkdown, "The `walkdown serve` that remediates")
-      ->type_name("URL")
-      ->capture_default_str();
-  command.add_option("--token-file", remediate.server.token_file, "Holds its token; or set WALKDOWN_TOKEN")
-      ->type_name("FILE");
-  command.add_option("--ca-file", remediate.server.ca_file, "The certificate of a private authority, in PEM")
-      ->type_name("FILE");
-  command.add_option("--owner", remediate.owner, "Who gives an order, for the ledger; by default $USER")
-      ->type_name("NAME");
-  command.add_option("--comment", remediate.comment, "Why")->type_name("TEXT");
+  AddOrderFlags(command, remediate.server, remediate.owner, remediate.comment);
   command.add_option("--limit", remediate.limit, "The most ended plans or entries to list")
       ->check(CLI::Range(1, 10000))
       ->capture_default_str();

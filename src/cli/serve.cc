@@ -1,16 +1,44 @@
 #include <malloc.h>
+#include <algorithm>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/service.h"
+#include "diagnose/catalogue.h"
+#include "live/incidents/incident.h"
 #include "sources/files.h"
 
 namespace walkdown::inline cli {
 namespace {
 
 // Flags win over the file.
+// A misspelt name would keep alerts from a receiver without a word.
+Result<void> CheckRouting(const Receiver& receiver) {
+  std::vector<CauseSpec> causes = CatalogueInUse().causes();
+  causes.push_back({.id = kUnexplained});
+  const auto takes_any = [&](const Receiver& filter) {
+    return std::ranges::any_of(
+        causes, [&](const CauseSpec& one) { return filter.Takes(ToString(one.owner), one.id.name()); });
+  };
+  for (const std::string& owner : receiver.owners) {
+    if (!takes_any({.owners = {owner}}))
+      return Failure(ErrorKind::kUsage, "no cause has the owner " + Excerpt(owner), "owners");
+  }
+  for (const std::string& cause : receiver.causes) {
+    if (!takes_any({.owners = receiver.owners, .causes = {cause}}))
+      return Failure(
+          ErrorKind::kUsage,
+          fmt::format("no cause{} is {}", receiver.owners.empty() ? "" : " of those owners", Excerpt(cause)),
+          "causes");
+  }
+  return {};
+}
+
 Result<ServerConfig> ConfigOf(const ServeArguments& arguments) {
   Result<ServerConfig> config =
       arguments.config.empty() ? ServerConfig{} : ReadServerConfig(arguments.config, ReadSmallFile);
+  for (const Receiver& receiver : config ? config->receivers : std::vector<Receiver>())
+    TRY(CheckRouting(receiver));
   const auto apply = [&](const char* flag, const std::string& text, auto ServerConfig::* field) {
     if (!config || text.empty()) return;
     const Result<ListenAddress> address = ParseListenAddress(text);

@@ -7,21 +7,44 @@
 // Only command_line.cc includes this, since CLI11 is slow to compile.
 namespace walkdown::inline cli {
 
-inline void AddAccessFlags(CLI::App& command, ServerArguments& server, const CLI::Validator& needs_server) {
+inline CLI::Validator NeedsServer(const CLI::Option* url, const CLI::Option* walkdown) {
+  return {[url, walkdown](const std::string&) -> std::string {
+            return *url || *walkdown ? "" : "requires --prometheus or --server";
+          },
+          ""};
+}
+
+inline void AddAccessFlags(CLI::App& command, ServerArguments& server, const CLI::Validator& needs_server,
+                           const char* user_flag = "--user") {
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
     return command.add_option(flag, value, help)->type_name(type)->check(needs_server);
   };
   add("--tenant", server.tenant, "ID", "The tenant in Mimir, Cortex or Thanos");
   add("--token-file", server.token_file, "FILE",
       "Holds a bearer token; or set WALKDOWN_PROMETHEUS_TOKEN, or for --server WALKDOWN_TOKEN");
-  add("--user", server.user, "NAME", "For basic authentication")->excludes("--token-file");
+  add(user_flag, server.user, "NAME", "For basic authentication")->excludes("--token-file");
   add("--password-file", server.password_file, "FILE",
       "Holds that user's password; or set WALKDOWN_PROMETHEUS_PASSWORD")
-      ->needs("--user");
+      ->needs(user_flag);
   add("--header", server.headers, "'NAME: VALUE'", "Any other header; repeat it for several")
       ->allow_extra_args(false);
   add("--ca-file", server.ca_file, "FILE", "The certificate of a private authority, in PEM");
   add("--timeout", server.timeout, "DURATION", "For each query")->capture_default_str();
+}
+
+// Of a command that gives orders to a server.
+inline void AddOrderFlags(CLI::App& command, ServerArguments& server, std::string& owner,
+                          std::string& comment) {
+  command.add_option("--server", server.walkdown, "The `walkdown serve` to ask")
+      ->type_name("URL")
+      ->capture_default_str();
+  command.add_option("--token-file", server.token_file, "Holds its token; or set WALKDOWN_TOKEN")
+      ->type_name("FILE");
+  command.add_option("--ca-file", server.ca_file, "The certificate of a private authority, in PEM")
+      ->type_name("FILE");
+  command.add_option("--owner", owner, "Who gives an order, for the record; by default $USER")
+      ->type_name("NAME");
+  command.add_option("--comment", comment, "Why")->type_name("TEXT");
 }
 
 inline void AddServerFlags(CLI::App& command, ServerArguments& server) {
@@ -35,11 +58,7 @@ inline void AddServerFlags(CLI::App& command, ServerArguments& server) {
   command.add_option("--upload", server.upload, "With --server, read this upload and not the fleet")
       ->type_name("ID")
       ->needs(walkdown);
-  const CLI::Validator needs_server(
-      [url, walkdown](const std::string&) -> std::string {
-        return *url || *walkdown ? "" : "requires --prometheus or --server";
-      },
-      "");
+  const CLI::Validator needs_server = NeedsServer(url, walkdown);
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
     return command.add_option(flag, value, help)->type_name(type)->check(needs_server);
   };

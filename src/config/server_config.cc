@@ -124,7 +124,8 @@ class ConfigReader : public ServiceFields {
   YamlFields::Reader Receivers(ReceiverKind kind) {
     return Each([this, kind](const Node& node) {
       Receiver receiver{.kind = kind};
-      ReadClient(node, receiver.http);
+      ReadClient(node, receiver.http,
+                 {{"owners", Texts(receiver.owners)}, {"causes", Texts(receiver.causes)}});
       if (kind == ReceiverKind::kAlertmanager && receiver.http.url.contains('?'))
         Fail(node, "expected a url without a query");
       config_.receivers.push_back(std::move(receiver));
@@ -192,6 +193,15 @@ class ConfigReader : public ServiceFields {
 };
 
 }  // namespace
+
+bool Receiver::Takes(std::string_view owner, std::string_view cause) const {
+  const auto fits = [&](std::string_view pattern) {
+    return pattern.ends_with('*') ? cause.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : cause == pattern;
+  };
+  return (owners.empty() || std::ranges::count(owners, owner) > 0) &&
+         (causes.empty() || std::ranges::any_of(causes, fits));
+}
 
 Result<ServerConfig> ReadServerConfig(const std::string& path, const FileReader& read) {
   TRY_ASSIGN(const std::string text, read(path));

@@ -102,6 +102,11 @@ enum class ReceiverKind : std::uint8_t { kAlertmanager, kWebhook };
 struct Receiver {
   ReceiverKind kind{};
   HttpSettings http;
+  // With either of these, it hears only of the incidents that are among them. A cause may end in a star.
+  std::vector<std::string> owners;
+  std::vector<std::string> causes;
+
+  bool Takes(std::string_view owner, std::string_view cause) const;
 };
 
 struct ServerConfig {

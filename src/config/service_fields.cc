@@ -60,8 +60,9 @@ YamlFields::Table ServiceFields::ClientFields(HttpSettings& http) {
   return {{"token_file", bearer}, {"ca_file", Path(http.ca_file)}, {"timeout", Length(http.timeout)}};
 }
 
-void ServiceFields::ReadClient(const Node& node, HttpSettings& http) {
+void ServiceFields::ReadClient(const Node& node, HttpSettings& http, const Table& more) {
   YamlFields::Table table = ClientFields(http);
+  table.insert(table.end(), more.begin(), more.end());
   table.emplace_back("url", Url(http.url));
   table.emplace_back("headers", Headers(http));
   ReadMap(node, table);

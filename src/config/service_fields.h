@@ -27,8 +27,8 @@ class ServiceFields : public YamlFields {
   Reader Headers(HttpSettings& into);
   // token_file, ca_file and timeout.
   Table ClientFields(HttpSettings& http);
-  // Those, with url and headers.
-  void ReadClient(const YAML::Node& node, HttpSettings& http);
+  // Those, with url and headers, and any more.
+  void ReadClient(const YAML::Node& node, HttpSettings& http, const Table& more = {});
   // The words of the file that the node names.
   std::vector<std::string> SecretsAt(const YAML::Node& node);
 

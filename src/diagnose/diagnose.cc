@@ -6,6 +6,7 @@
 #include "diagnose/verdict/baseline.h"
 #include "diagnose/verdict/coverage.h"
 #include "diagnose/verdict/findings.h"
+#include "diagnose/verdict/site_rules.h"
 #include "diagnose/verdict/summary.h"
 
 namespace walkdown::inline diagnose {
@@ -38,6 +39,10 @@ std::optional<Interval> Window(const Evidence& evidence) {
 }  // namespace
 
 Verdict Diagnose(const Evidence& evidence, const Evidence* baseline, const Catalogue& catalogue) {
+  return DiagnoseInFull(evidence, baseline, catalogue).verdict;
+}
+
+Diagnosis DiagnoseInFull(const Evidence& evidence, const Evidence* baseline, const Catalogue& catalogue) {
   Symptom symptom = FindSymptom(evidence);
   RunProfile before;
   RunProfile after;
@@ -56,6 +61,7 @@ Verdict Diagnose(const Evidence& evidence, const Evidence* baseline, const Catal
     if (rule.judge) judgements.Add(rule.judge(input));
   }
   if (baseline != nullptr) judgements.Add(JudgeSharedFaults(input, before, after));
+  std::vector<RuleNote> rules = DropCausesTurnedOff(input, judgements);
   std::ranges::stable_sort(judgements.doubts, {}, [](const Doubt& doubt) {
     return std::tie(doubt.fact.origin.source, doubt.fact.origin.line, doubt.cause);
   });
@@ -66,7 +72,11 @@ Verdict Diagnose(const Evidence& evidence, const Evidence* baseline, const Catal
       return !ruling.IsRootCause() && path.Holds(ruling.suspect.part) == OnPath::kNo;
     });
 
-  Verdict verdict{.window = Window(evidence), .blind = BlindHosts(evidence), .notes = evidence.notes};
+  Verdict verdict{.window = Window(evidence),
+                  .blind = BlindHosts(evidence),
+                  .notes = evidence.notes,
+                  .rules = std::move(rules)};
+  NoteRulesUsed(input, verdict);
   if (baseline != nullptr) verdict.changes = ChangesSince(std::move(before), std::move(after), evidence);
   std::ranges::copy(OpenLeads(input, judgements), std::back_inserter(verdict.notes));
   if (evidence.job) verdict.job = evidence.graph[evidence.job->part].Id();
@@ -77,7 +87,8 @@ Verdict Diagnose(const Evidence& evidence, const Evidence* baseline, const Catal
   for (const auto& [cause, fact] : judgements.doubts)
     verdict.symptoms.push_back({fact.layer, fact.text, Cite(evidence, fact.origin)});
   Conclude(input, rulings, judgements.doubts, verdict);
-  return verdict;
+  AddSiteAdvice(catalogue, verdict);
+  return {std::move(verdict), std::move(symptom)};
 }
 
 }  // namespace walkdown::inline diagnose

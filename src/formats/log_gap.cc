@@ -16,7 +16,7 @@ bool TellsOfError(std::string_view line) {
   if (kOther.Find(line)) return true;
   const std::string plain = line.contains('\x1b') ? PlainText(line) : std::string();
   const std::optional<SignatureMatch> match =
-      BuiltInSignatures().Find(PeelPrefixes(0, plain.empty() ? line : plain).message);
+      JobSignatures().Find(PeelPrefixes(0, plain.empty() ? line : plain).message);
   if (!match || match->signature->form == Signature::Form::kRoutine) return false;
   // A start parts two attempts, and a finish shows that an error did no harm.
   return match->signature->means.kind != MessageClass::kProgress;

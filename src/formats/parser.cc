@@ -128,6 +128,25 @@ void Sink::Recognised(std::string_view format) {
   if (std::ranges::find(formats, format) == formats.end()) formats.emplace_back(format);
 }
 
+void Sink::NoteRule(std::string_view name, std::uint32_t line) {
+  std::vector<RuleUse>& rules = out_.report.rules;
+  if (!name.empty() && std::ranges::count(rules, name, &RuleUse::name) == 0)
+    rules.push_back({std::string(name), line});
+}
+
+void Sink::OfferJobs() {
+  // A table of few references is quick to search.
+  constexpr std::size_t kJobsInAPiece = 512;
+  if (!take_jobs_ || out_.jobs.size() < kJobsInAPiece || out_.report.formats.size() != 1) return;
+  refs_.clear();
+  Observations piece{
+      .report = {.path = path(), .formats = out_.report.formats, .status = SourceStatus::kRead},
+      .refs = std::exchange(out_.refs, {}),
+      .ref_lines = std::exchange(out_.ref_lines, {}),
+      .jobs = std::exchange(out_.jobs, {})};
+  take_jobs_(std::move(piece));
+}
+
 void Sink::Report(const Error& error) {
   Report(error.line,
          error.column > 1 ? fmt::format("{} (column {})", error.message, error.column) : error.message);

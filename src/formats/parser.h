@@ -26,10 +26,14 @@ struct Line {
 // Takes, piece by piece, a file that gives the same observations and holds nothing that was not read.
 using KeepBytes = std::function<void(std::string_view)>;
 
+// Takes the first records of a long table of jobs, as a source of their own, while the rest is being read.
+using TakeJobs = std::function<void(Observations)>;
+
 // Collects the observations of one file.
 class Sink {
  public:
-  explicit Sink(Observations& out, KeepBytes keep = {}) : out_(out), keep_(std::move(keep)) {}
+  explicit Sink(Observations& out, KeepBytes keep = {}, TakeJobs take_jobs = {})
+      : out_(out), keep_(std::move(keep)), take_jobs_(std::move(take_jobs)) {}
 
   bool keeps() const { return keep_ != nullptr; }
   void Keep(std::string_view bytes) const {
@@ -102,6 +106,10 @@ class Sink {
   // Adds a version, a setting or a serial number, unless the value is blank.
   void Property(RefIndex subject, std::string_view name, std::string_view value, std::uint32_t line);
   void Recognised(std::string_view format);
+  // An empty name is that of a built-in rule.
+  void NoteRule(std::string_view name, std::uint32_t line);
+  // Between the rows of a table that is the whole file so far. Every RefIndex may become invalid.
+  void OfferJobs();
   void Report(const Error& error);
   void Report(std::uint32_t line, std::string message);
   void Refuse() { out_.report.status = SourceStatus::kRefused; }
@@ -129,6 +137,7 @@ class Sink {
 
   Observations& out_;
   KeepBytes keep_;
+  TakeJobs take_jobs_;
   std::string device_;
   std::string command_;
   Stamp now_;

@@ -63,11 +63,11 @@ std::uint32_t Read(ByteStream& stream, Sink& sink, Observations& read) {
 
 }  // namespace
 
-Observations ReadSource(std::string path, ByteStream& stream, KeepBytes keep) {
+Observations ReadSource(std::string path, ByteStream& stream, KeepBytes keep, TakeJobs take_jobs) {
   Observations observations;
   observations.location = path;
   observations.report.path = std::move(path);
-  Sink sink(observations, std::move(keep));
+  Sink sink(observations, std::move(keep), std::move(take_jobs));
   const std::uint32_t lines = Read(stream, sink, observations);
   // A damaged last line is a cut. A job's log is often copied while it is being written.
   SourceReport& report = observations.report;

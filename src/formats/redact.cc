@@ -16,6 +16,8 @@ void RedactRecords(Observations& source) {
   for (auto& node : source.nodes) redact(node.detail.state);
   for (auto& pod : source.daemon_pods) redact(pod.detail.trouble);
   for (auto& job : source.jobs) {
+    redact(job.detail.accounting.name);
+    redact(job.detail.accounting.log);
     for (auto& reason : job.detail.reasons) redact(reason.detail.text);
   }
   // A property may be a variable, whose name is what marks it as a secret.

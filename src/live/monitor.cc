@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "live/data_folder.h"
 #include "live/fleet/fleet_views.h"
+#include "live/fleet/stored_attempts.h"
 #include "live/intake/misdated_samples.h"
 
 namespace walkdown::inline live {
@@ -154,6 +155,7 @@ Result<void> Monitor::Age(Time now, const std::function<bool()>& go_on) {
   Result<void> done = stores.records.Drop(whole_from, std::min(oldest, whole_from), !stores.cold);
   if (done) done = ForgetMisdated(stores.state, oldest);
   if (done) done = stores.state.DropBelow("job", oldest.time_since_epoch().count());
+  if (done) done = DropResultsBefore(stores.state, oldest);
   if (done) done = incidents.Age(oldest);
   if (!done || stores.remote) return done;
   Periods& periods = stores.samples.periods();
@@ -229,6 +231,7 @@ void Monitor::Maintain(Time now, const std::function<bool()>& go_on) {
     const Result<void> tended = stores.Tend();
     Complain("write to the stores", tended ? samples.Tend() : tended, now);
     HoldUnderCap(ageing, now);
+    if (stores.Term()) Complain("look for repeated faults", incidents.WarnOfRepeats(now), now);
   }
   ReportDamage(stores.TakeDamage());
 }

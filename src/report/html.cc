@@ -22,9 +22,13 @@ std::string HtmlText(std::string_view text) { return Replaced(Replaced(text, '&'
 std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
   Json data = ChartsValue(charts);
   data["verdict"] = VerdictValue(verdict);
+  return PageHtml({verdict.summary, VerdictText(verdict, false, Needs::kEach),
+                   data.dump(-1, ' ', true, Json::error_handler_t::replace), ReportStyle(), ReportScript()});
+}
+
+std::string PageHtml(const OneFilePage& page) {
   // With no '<' left in the data, nothing in a log can close its element.
-  const std::string json =
-      Replaced(data.dump(-1, ' ', true, Json::error_handler_t::replace), '<', R"(\u003c)");
+  const std::string json = Replaced(page.data, '<', R"(\u003c)");
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <head>
@@ -43,8 +47,7 @@ std::string ReportHtml(const Verdict& verdict, const ChartSet& charts) {
 </body>
 </html>
 )",
-                     HtmlText(Printable(verdict.summary)), ReportStyle(),
-                     HtmlText(VerdictText(verdict, false, Needs::kEach)), json, ReportScript());
+                     HtmlText(Printable(page.title)), page.style, HtmlText(page.text), json, page.script);
 }
 
 }  // namespace walkdown::inline report

@@ -79,6 +79,9 @@ Json VerdictValue(const Verdict& verdict) {
           {"not_checked", notes(verdict.not_checked, "needs")},
           {"changes", verdict.changes ? ArrayOf(*verdict.changes, change_json) : Json()},
           {"notes", verdict.notes},
+          {"rules",
+           ArrayOf(verdict.rules,
+                   [](const RuleNote& rule) { return Json{{"name", rule.name}, {"where", rule.where}}; })},
           {"unread", ArrayOf(verdict.unread, SourceJson)}};
 }
 

@@ -58,4 +58,11 @@ std::string HopsText(const std::vector<Hop>& hops, std::string_view separator) {
   return Join(parts, separator);
 }
 
+std::string PrintableLines(std::string_view text) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  Page page(false);
+  for (const std::string_view line : Split(text, '\n')) page.Line(line);
+  return page.text();
+}
+
 }  // namespace walkdown::inline report

@@ -36,6 +36,9 @@ class Page {
   std::string text_;
 };
 
+// Another program's lines, each made printable.
+std::string PrintableLines(std::string_view text);
+
 // The parts, each with its basis unless it was observed.
 std::string HopsText(const std::vector<Hop>& hops, std::string_view separator);
 

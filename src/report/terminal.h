@@ -14,6 +14,8 @@ enum class Needs : std::uint8_t { kFolded, kEach };
 
 // The answer is in the first five lines.
 std::string VerdictText(const Verdict& verdict, bool colour, Needs needs = Needs::kFolded);
+// Only those.
+std::string AnswerText(const Verdict& verdict);
 std::string InventoryText(const Evidence& evidence, bool colour);
 std::string CheckupText(const Checkup& checkup, bool colour);
 std::string TraceText(const PartTrace& trace, bool colour);

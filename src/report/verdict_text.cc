@@ -147,10 +147,20 @@ void WriteLimits(Page& page, const Verdict& verdict, Needs needs) {
   } else if (!verdict.not_checked.empty()) {
     WriteFoldedNeeds(page, verdict.not_checked);
   }
+  if (!verdict.rules.empty()) page.Heading("Site rules used");
+  for (const auto& [name, where] : verdict.rules) page.Line(fmt::format("  {}: {}", name, where));
   page.Footnotes(verdict.unread, verdict.notes);
 }
 
 }  // namespace
+
+std::string AnswerText(const Verdict& verdict) {
+  Page page(false);
+  std::vector<Finding> causes = verdict.findings;
+  std::erase_if(causes, [](const Finding& finding) { return finding.role != Role::kRootCause; });
+  WriteAnswer(page, verdict, causes);
+  return page.text();
+}
 
 std::string VerdictText(const Verdict& verdict, bool colour, Needs needs) {
   Page page(colour);

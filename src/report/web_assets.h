@@ -7,6 +7,8 @@ namespace walkdown::inline report {
 
 std::string_view ReportScript();
 std::string_view ReportStyle();
+std::string_view HistoryScript();
+std::string_view HistoryStyle();
 std::string_view AppScript();
 std::string_view AppStyle();
 std::string_view OpenApiDescription();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "diagnose/catalogue.h"
+#include "server/feedback.h"
 
 namespace walkdown::inline server {
 
@@ -18,7 +19,7 @@ Json IncidentJson(const Incident& incident, const std::string& base_url, Time no
   const auto change_json = [](const IncidentEvent& event) {
     return Json{{"time", Rfc3339(event.time)}, {"what", ToString(event)}};
   };
-  const CauseSpec& spec = BuiltInCatalogue()[incident.cause];
+  const CauseSpec& spec = CatalogueInUse()[incident.cause];
   return {
       {"id", incident.id},
       {"state", incident.resolved ? "resolved" : "open"},
@@ -42,6 +43,8 @@ Json IncidentJson(const Incident& incident, const std::string& base_url, Time no
       {"resolved", TimeJson(incident.resolved)},
       {"acknowledged", claim_json(incident.acknowledged)},
       {"silenced", claim_json(incident.silenced)},
+      {"feedback", incident.feedback ? FeedbackJson(*incident.feedback) : Json()},
+      {"repeats", incident.repeats},
       {"revision", incident.revision},
       {"history", ArrayOf(incident.history, change_json)},
       {"url", fmt::format("{}/incidents/{}", base_url, incident.id)},

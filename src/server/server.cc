@@ -266,6 +266,11 @@ class RunningServer : public Server {
       monitor_->Maintain(Now(), [&] { return !stop.stop_requested(); });
       return 1s;
     });
+    start([this](const std::stop_token&) {
+      monitor_->Complain("sum up the history", parts_.history_metrics.Refresh(monitor_->stores.state, Now()),
+                         Now());
+      return 5min;
+    });
     // However much is flagged, each takes at most two thirds of a core. With two, a large job holds up no
     // other.
     for (unsigned i = 0;

@@ -26,6 +26,7 @@ RouteGroups ServerParts::Routes(Monitor& monitor, const Surroundings& around) {
           TrafficRoutes{monitor.fleet, monitor.traffic, attribution, around.now},
           IncidentRoutes{monitor.fleet, monitor.stores.state, monitor.incidents, peers, around.now,
                          around.base_url, around.log},
+          HistoryRoutes{monitor.stores.state, around.now},
           FleetRoutes{monitor.settings, monitor.fleet, monitor.incidents, around.now, around.base_url},
           TopologyRoutes{monitor.settings, monitor.stores, scopes, around.now},
           StorageRoutes{monitor.settings, monitor.stores, monitor.fleet, around.now},
@@ -33,7 +34,7 @@ RouteGroups ServerParts::Routes(Monitor& monitor, const Surroundings& around) {
           RunRoutes{monitor.settings, run_store, around.now, around.base_url},
           ProfileRoutes{monitor.settings, monitor.stores, monitor.fleet, monitor.incidents, around.now},
           RemediationRoutes{monitor.settings, remediation, peers, around.now},
-          StatusRoutes{monitor, attribution, remediation, around.now, around.more_metrics}};
+          StatusRoutes{monitor, attribution, remediation, history_metrics, around.now, around.more_metrics}};
 }
 
 }  // namespace walkdown::inline server

@@ -3,6 +3,7 @@
 #include "live/monitor.h"
 #include "server/attribution.h"
 #include "server/cluster/peers.h"
+#include "server/history_metrics.h"
 #include "server/kept_evidence.h"
 #include "server/remediation/remediation.h"
 #include "server/routes/api.h"
@@ -31,6 +32,7 @@ struct ServerParts {
   ScopeChooser scopes;
   EvidenceReader reader;
   IncidentBundles bundles;
+  HistoryMetrics history_metrics;
   Api api;
 
  private:

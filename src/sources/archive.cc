@@ -104,8 +104,8 @@ void ReadPlain(ByteStream& stream, const SourceName& name, const ReadCallbacks& 
     if (callbacks.compress && kept.size() >= kFrameBytes)
       frames += callbacks.compress(std::exchange(kept, {}));
   };
-  Observations observations =
-      callbacks.keep ? ReadSource(name.path, stream, keep) : ReadSource(name.path, stream);
+  Observations observations = callbacks.keep ? ReadSource(name.path, stream, keep)
+                                             : ReadSource(name.path, stream, {}, callbacks.jobs);
   if (!frames.empty()) kept = frames + callbacks.compress(kept);
   if (observations.report.formats.empty() || observations.report.status == SourceStatus::kRefused)
     kept.clear();

@@ -8,6 +8,7 @@
 
 #include "base/redact.h"
 #include "base/text.h"
+#include "formats/job/signature.h"
 #include "formats/tree.h"
 #include "sources/archive.h"
 
@@ -55,6 +56,8 @@ void Adopt(Value manifest, Question& question) {
   fill(question.host, "host");
   fill(question.timezone, "timezone");
   question.today = TimeFrom(manifest["today_us"], question.today);
+  if (manifest["site_rules"].Integer() == 1 && SiteSignaturesInUse() == nullptr)
+    question.notes.emplace_back("This bundle was made with a site's rules. Give the same file with --rules.");
   for (const Value note : manifest["notes"].Items()) {
     if (std::ranges::count(question.notes, note.Text()) == 0) question.notes.push_back(note.Text());
   }
@@ -149,6 +152,7 @@ Result<std::string> BundleWriter::Finish(const Question& question) {
                       {"to_us", question.asked.to.time_since_epoch().count()},
                       {"today_us", question.today.time_since_epoch().count()},
                       {"notes", question.notes},
+                      {"site_rules", SiteSignaturesInUse() != nullptr},
                       {"sources", sources}};
   archive_.Add("walkdown-bundle.json",
                Redact(manifest.dump(2, ' ', true, Json::error_handler_t::replace)) + "\n");

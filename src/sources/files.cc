@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 #include <utility>
 
 #include "base/byte_stream.h"
+#include "base/text.h"
 #include "sources/archive.h"
 
 namespace walkdown::inline sources {
@@ -96,6 +98,21 @@ class PathReader {
     }
   }
 
+  void ReadOfUser(const std::string& path, unsigned user) {
+    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status{};
+    if (descriptor < 0 || ::fstat(descriptor, &status) != 0) {
+      callbacks_.Deliver(Refused(path, LastSystemError()));
+    } else if (!S_ISREG(status.st_mode) || status.st_uid != user) {
+      callbacks_.Deliver(Refused(path, "it is not a regular file of the job's user"));
+    } else {
+      ReadDescriptor(descriptor,
+                     {.path = path, .location = std::string(FileName(path)), .member_prefix = path + "/"},
+                     callbacks_);
+    }
+    if (descriptor >= 0) ::close(descriptor);
+  }
+
  private:
   // The callbacks see the files in order and on the calling thread, however many threads parse them.
   void ReadFiles(const std::vector<ListedFile>& files) {
@@ -103,7 +120,8 @@ class PathReader {
     constexpr std::size_t kFilesForThreads = 256;
     // This may be a login node, with other users.
     constexpr unsigned kMostThreads = 4;
-    if (files.size() < kFilesForThreads || callbacks_.keep || callbacks_.allowance != nullptr) {
+    if (files.size() < kFilesForThreads || callbacks_.keep || callbacks_.jobs ||
+        callbacks_.allowance != nullptr) {
       for (const ListedFile& file : files) ReadFile(file, callbacks_);
       return;
     }
@@ -166,6 +184,10 @@ Result<void> ReadPaths(std::span<const std::string> paths, const ReadCallbacks& 
   PathReader reader(callbacks, paths.size() > 1);
   for (const std::string& path : paths) reader.Read(path);
   return {};
+}
+
+void ReadFileOfUser(const std::string& path, unsigned user, const ReadCallbacks& callbacks) {
+  PathReader(callbacks, false).ReadOfUser(path, user);
 }
 
 Result<std::string> ReadSmallFile(const std::string& path) {

@@ -14,6 +14,10 @@ namespace walkdown::inline sources {
 // `paths` does not exist; any other trouble goes into that file's report.
 Result<void> ReadPaths(std::span<const std::string> paths, const ReadCallbacks& callbacks);
 
+// Reads a file whose path a job's owner chose. Anything but a regular file of that user is refused, since the
+// reader may have more rights.
+void ReadFileOfUser(const std::string& path, unsigned user, const ReadCallbacks& callbacks);
+
 Result<std::string> ReadSmallFile(const std::string& path);
 
 enum class Readers : std::uint8_t {

@@ -22,27 +22,6 @@ std::string Between(const Interval& window) {
   return fmt::format("between {} and {}", Rfc3339(window.from), Rfc3339(window.to));
 }
 
-Result<Tree> AskJson(const PrometheusApi& api, HttpRequest request, const Interval& window) {
-  request.form.emplace_back("start", ApiTime(window.from));
-  request.form.emplace_back("end", ApiTime(window.to));
-  const Result<std::string> body = api.Ask(request);
-  Result<Tree> tree = IfOk(body, [&] { return ParseJson(*body); });
-  if (tree && tree->Root()["status"].Text() != "success")
-    tree = Failure(ErrorKind::kUnreadable, "the answer is not that of a Prometheus API");
-  if (!tree) tree.error().source = api.name;
-  return tree;
-}
-
-// Every GPU exporter has one of these, once for each GPU.
-std::vector<std::string> VitalMetrics(std::vector<std::string> metrics) {
-  std::erase_if(metrics, [](const std::string& name) {
-    const std::optional<MetricMatch> match = FindExportedMetric(name);
-    return !match ||
-           (match->metric->signal != Signal::kGpuPower && match->metric->signal != Signal::kGpuUtilisation);
-  });
-  return metrics;
-}
-
 std::vector<std::string> SelectorsOfJob(const std::vector<std::string>& metrics, const std::string& job) {
   std::vector<std::string> selectors;
   for (const std::string& metric : VitalMetrics(metrics)) {
@@ -134,6 +113,26 @@ std::unexpected<Error> NoSuchJob(const PrometheusApi& api, const std::string& jo
 
 }  // namespace
 
+Result<Tree> AskJson(const PrometheusApi& api, HttpRequest request, const Interval& window) {
+  request.form.emplace_back("start", ApiTime(window.from));
+  request.form.emplace_back("end", ApiTime(window.to));
+  const Result<std::string> body = api.Ask(request);
+  Result<Tree> tree = IfOk(body, [&] { return ParseJson(*body); });
+  if (tree && tree->Root()["status"].Text() != "success")
+    tree = Failure(ErrorKind::kUnreadable, "the answer is not that of a Prometheus API");
+  if (!tree) tree.error().source = api.name;
+  return tree;
+}
+
+std::vector<std::string> VitalMetrics(std::vector<std::string> metrics) {
+  std::erase_if(metrics, [](const std::string& name) {
+    const std::optional<MetricMatch> match = FindExportedMetric(name);
+    return !match ||
+           (match->metric->signal != Signal::kGpuPower && match->metric->signal != Signal::kGpuUtilisation);
+  });
+  return metrics;
+}
+
 Result<std::vector<std::string>> MetricNames(const PrometheusApi& api, const Interval& window) {
   TRY_ASSIGN(const Tree answer, AskJson(api, {.path = "/api/v1/label/__name__/values"}, window));
   std::vector<std::string> names;
@@ -172,26 +171,24 @@ Result<std::vector<std::string>> KnownMetrics(const PrometheusApi& api, const In
 }
 
 Result<Interval> FindJobLifetime(const PrometheusApi& api, const std::string& job, const Interval& searched) {
-  constexpr Duration kStep = 5min;
-  // An id is reused only long after its job has ended.
-  constexpr Duration kLongestGap = 1h;
   TRY_ASSIGN(const std::vector<std::string> metrics, KnownMetrics(api, searched));
   std::vector<std::string> terms;
   // A series is stale from the first scrape that lacks it, so a bare selector misses a job between two steps.
   for (const std::string& selector : SelectorsOfJob(metrics, job))
-    terms.push_back(fmt::format("count(count_over_time({}[{}s]))", selector, kStep / 1s));
+    terms.push_back(fmt::format("count(count_over_time({}[{}s]))", selector, kJobSearchStep / 1s));
   if (terms.empty()) return NoSuchJob(api, job, searched);
   TRY_ASSIGN(const Tree answer,
              AskJson(api,
                      {"/api/v1/query_range",
-                      {{"query", Join(terms, " or ")}, {"step", std::to_string(kStep / 1s)}},
+                      {{"query", Join(terms, " or ")}, {"step", std::to_string(kJobSearchStep / 1s)}},
                       true},
                      // A server may move the steps back to whole multiples of their length.
-                     {searched.from, searched.to + kStep}));
+                     {searched.from, searched.to + kJobSearchStep}));
   std::optional<Interval> lifetime;
   for (const Value point : answer.Root()["data"]["result"].First()["values"].Items()) {
     const Time time = FromUnixSeconds(point.First().Number().value_or(0));
-    lifetime = Interval{lifetime && time - lifetime->to <= kLongestGap ? lifetime->from : time - kStep, time};
+    lifetime = Interval{
+        lifetime && time - lifetime->to <= kLongestGapInJob ? lifetime->from : time - kJobSearchStep, time};
   }
   if (!lifetime) return NoSuchJob(api, job, searched);
   return Interval{std::min(lifetime->from, searched.to), std::min(lifetime->to, searched.to)};

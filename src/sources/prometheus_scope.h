@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/tree.h"
 #include "sources/prometheus_api.h"
 
 // Finding out what to fetch: which metrics, from which targets, and for which time.
@@ -17,11 +18,20 @@ struct Subject {
   std::string gpu_uuid;
 };
 
+// A successful answer to a request about the window.
+Result<Tree> AskJson(const PrometheusApi& api, HttpRequest request, const Interval& window);
+// Every GPU exporter has one of these, once for each GPU.
+std::vector<std::string> VitalMetrics(std::vector<std::string> metrics);
+
 Result<std::vector<std::string>> MetricNames(const PrometheusApi& api, const Interval& window);
 bool IsKnownMetric(const std::string& name);
 
 // The metrics of the catalogue that the server holds in that window. Fails when there are none.
 Result<std::vector<std::string>> KnownMetrics(const PrometheusApi& api, const Interval& window);
+
+inline constexpr Duration kJobSearchStep = 5min;
+// An id is reused only long after its job has ended.
+inline constexpr Duration kLongestGapInJob = 1h;
 
 // When the job last ran within `searched`, by the labels of its GPUs.
 Result<Interval> FindJobLifetime(const PrometheusApi& api, const std::string& job, const Interval& searched);

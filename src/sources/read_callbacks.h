@@ -20,6 +20,10 @@ struct ReadCallbacks {
   // Called often, with what is being read and the bytes read so far. May be empty.
   std::function<void(std::string_view path, std::uint64_t bytes)> progress;
 
+  // Takes the first records of a long table of jobs, which its source then lacks. With it, files are read one
+  // at a time. May be empty.
+  std::function<void(Observations)> jobs;
+
   // How many more unpacked bytes may be read. Null for no limit.
   std::int64_t* allowance = nullptr;
 

@@ -223,8 +223,8 @@ Checkup Examine(const Evidence& evidence, const std::vector<std::string>& expect
   checkup.series = FindSuspectSeries(evidence);
   FindBrokenHops(evidence, checkup);
   for (const CauseNote& note : verdict.not_checked)
-    checkup.not_checked.push_back({note.cause, note.text, BuiltInCatalogue()[note.cause].needs});
-  checkup.causes = BuiltInCatalogue().causes().size();
+    checkup.not_checked.push_back({note.cause, note.text, CatalogueInUse()[note.cause].needs});
+  checkup.causes = CatalogueInUse().causes().size();
   return checkup;
 }
 

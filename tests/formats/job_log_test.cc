@@ -10,7 +10,7 @@ namespace walkdown {
 namespace {
 
 TEST(Signatures, EachExampleIsFoundByItsOwnRow) {
-  const Signatures& table = BuiltInSignatures();
+  const Signatures& table = JobSignatures();
   ASSERT_THAT(table.rows(), Not(IsEmpty()));
   for (const Signature& row : table.rows()) {
     const std::optional<SignatureMatch> match = table.Find(row.example);
@@ -21,7 +21,7 @@ TEST(Signatures, EachExampleIsFoundByItsOwnRow) {
 }
 
 TEST(Signatures, AShapeMayMatchIfAnyDigitsWouldMakeIt) {
-  const Signatures& table = BuiltInSignatures();
+  const Signatures& table = JobSignatures();
   for (const Signature& row : table.rows()) {
     std::string other = row.example;
     std::ranges::replace_if(other, IsDigit, '7');

@@ -49,16 +49,18 @@ class Clusters(Incident):
     def state(self, node):
         return self.slurm("sinfo", "--noheader", "--nodes", node, "--partition=main", "--format=%T %E")
 
-    def start_four_nodes(self):
+    def start_four_nodes(self, start_accounting=None):
         self.enter_a_network_namespace()
+        accounting, gpus = (start_accounting(), "Gres=gpu:2") if start_accounting else ("", "")
+        (self.scratch / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n" if gpus else "")
         names = ["n1", "n2", "n3", "n4"]
         (self.scratch / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-        self.environment = self.start_slurm(f"""
+        self.environment = self.start_slurm(f"""{accounting}
             SlurmdSpoolDir={self.scratch}/spool-%n
             SlurmdPidFile={self.scratch}/pid-%n
             ProctrackType=proctrack/pgid
             SchedulerParameters=batch_sched_delay=0
-            NodeName=n[1-4] NodeHostname=n[1-4] NodeAddr=127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1 Port=[17001-17004]
+            NodeName=n[1-4] NodeHostname=n[1-4] NodeAddr=127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1 Port=[17001-17004] {gpus}
             PartitionName=main Nodes=ALL
             PartitionName=spot Nodes=ALL""")
         for name in names:

@@ -107,6 +107,9 @@ class WatchJobs(Clusters):
 
         set_status("bo", "llama-worker-0", phase="Failed", containerStatuses=[{**ended, "state": {"terminated": {"exitCode": 1, "finishedAt": now()}}}])
         self.expect_incident("job.gpu_oom", "job/bo/llama")
+        listed = json.loads(run("walkdown", "history", "--kubeconfig", environment["KUBECONFIG"], "--json"))["jobs"]
+        self.assertCountEqual([(job["job"], job["account"], job["cause"], job["gpus"], job["hosts"]) for job in listed if job["account"] != "old"],
+                              [("job/ana/llama", "ana", None, 8, ["n1"]), ("job/bo/llama", "bo", "job.gpu_oom", 8, ["n2"])])
         self.expect_jobs({"job/llama": 1})
         kubectl("delete", "pod", "llama-worker-0", "-n", "ana")
         self.expect_jobs({})

@@ -14,13 +14,13 @@ template <typename T>
 auto Members(T& record) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Verdict>) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q] = record;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r] = record;
+    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r);
   } else if constexpr (std::is_same_v<Plain, Finding>) {
     auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = record;
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
   } else if constexpr (std::is_same_v<Plain, SourceReport>) {
-    auto& [a, b, c, d, e, queries, g, h] = record;
+    auto& [a, b, c, d, e, queries, g, h, rules] = record;
     return std::tie(a, b, c, d, e, g, h);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     auto& [a, b, c, d, e] = record;
@@ -29,7 +29,8 @@ auto Members(T& record) {
     auto& [a, b, c, d] = record;
     return std::tie(a, b, c, d);
   } else if constexpr (std::is_same_v<Plain, Hop> || std::is_same_v<Plain, NextStep> ||
-                       std::is_same_v<Plain, Problem> || std::is_same_v<Plain, Interval>) {
+                       std::is_same_v<Plain, Problem> || std::is_same_v<Plain, Interval> ||
+                       std::is_same_v<Plain, RuleNote>) {
     auto& [a, b] = record;
     return std::tie(a, b);
   } else {

@@ -19,10 +19,12 @@ class Notifying : public Live {
     Connect();
   }
 
-  void Connect() {
-    alert_sender_.emplace(Receiver{ReceiverKind::kWebhook, {.url = "http://127.0.0.1/hook"}},
-                          std::bind_front(&Notifying::Answer, this), server_->monitor(), delivered_,
-                          [this](const std::string& line) { logged_.push_back(line); });
+  void Connect(std::vector<std::string> owners = {}, std::vector<std::string> causes = {}) {
+    alert_sender_.emplace(
+        Receiver{
+            ReceiverKind::kWebhook, {.url = "http://127.0.0.1/hook"}, std::move(owners), std::move(causes)},
+        std::bind_front(&Notifying::Answer, this), server_->monitor(), delivered_,
+        [this](const std::string& line) { logged_.push_back(line); });
   }
 
   void Deliver(Duration later) { alert_sender_->Deliver("http://127.0.0.1", now(), now() + later); }
@@ -113,6 +115,20 @@ TEST_F(Live, AHostileJobNameReachesEachReceiverAsPlainText) {
     for (const char* const live : {"<!channel", "https://", "x.example", "@admins", R"(\u001b)", R"(\r)"})
       EXPECT_THAT(heard, Not(HasSubstr(live)));
   }
+}
+
+TEST_F(Notifying, AReceiverHearsOnlyOfItsOwnersAndCauses) {
+  Start(200);
+  const auto heard_by = [&](std::vector<std::string> owners, std::vector<std::string> causes) {
+    heard_.clear();
+    Connect(std::move(owners), std::move(causes));
+    Deliver(0s);
+    return heard_.size();
+  };
+  EXPECT_EQ(heard_by({"network", "job"}, {}), 0U);
+  EXPECT_EQ(heard_by({"hardware"}, {"gpu.lost", "link.*"}), 0U);
+  EXPECT_EQ(heard_by({"hardware"}, {}), 2U);
+  EXPECT_EQ(heard_by({}, {"gpu.*"}), 2U);
 }
 
 }  // namespace

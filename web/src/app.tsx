@@ -6,6 +6,7 @@ import { Shell } from "./app/Shell";
 import { pagePath } from "./app/urls";
 import { ExplainPage } from "./pages/Explain";
 import { FleetPage } from "./pages/Fleet";
+import { HistoryPage } from "./pages/History";
 import { IncidentPage } from "./pages/Incident";
 import { IncidentsPage } from "./pages/Incidents";
 import { JobPage } from "./pages/Job";
@@ -22,6 +23,7 @@ const PAGES = new Map<string, () => JSX.Element>([
   ["", FleetPage],
   ["incidents/", IncidentsPage],
   ["explain", ExplainPage],
+  ["history", HistoryPage],
   ["job", JobPage],
   ["live", LivePage],
   ["part", PartPage],

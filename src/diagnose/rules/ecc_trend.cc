@@ -2,6 +2,7 @@
 // likeliest to fail next. A large count that no longer grows is history.
 #include <fmt/format.h>
 
+#include "diagnose/catalogue.h"
 #include "diagnose/rules/registry.h"
 
 namespace walkdown::inline diagnose {
@@ -20,7 +21,9 @@ std::optional<Suspect> JudgeCorrections(const RuleInput& input, PartIndex gpu) {
   if (minutes.size() < kSustainedPoints) return std::nullopt;
   const Interval span{rising.front().from, rising.back().to};
   const double count = Total(rising);
-  if (count < kCorrectionsToWarn || count < TriggerOf(Signal::kCorrectableEcc).floor * Seconds(span.Length()))
+  if (count < input.catalogue.ThresholdsOf(input.graph[gpu].model)
+                  .corrected_errors.value_or(kCorrectionsToWarn) ||
+      count < TriggerOf(Signal::kCorrectableEcc).floor * Seconds(span.Length()))
     return std::nullopt;
   const std::string text =
       fmt::format("{} on {} rose by {} in {}", Describe(Signal::kCorrectableEcc).name,

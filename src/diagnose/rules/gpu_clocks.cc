@@ -185,7 +185,7 @@ std::optional<Suspect> JudgeOverTime(const RuleInput& input, PartIndex gpu, cons
   const std::optional<double> celsius = Quantile(Values(Within(temperatures, low->span)), 0.75);
   const bool hot =
       celsius >= sensor.hot_celsius ||
-      MedianWithin(input.Running(gpu, Signal::kMemoryTemperature), low->span) >= kHotMemoryCelsius;
+      MedianWithin(input.Running(gpu, Signal::kMemoryTemperature), low->span) >= HotMemoryCelsius(input, gpu);
   if (flags == 0 && !hot) {
     const double peers_mhz = peers.MhzWithin(low->span);
     const bool below_peers =
@@ -236,7 +236,7 @@ std::optional<Suspect> JudgeSnapshot(const RuleInput& input, PartIndex gpu) {
   // Drivers set the software thermal bit on some cool, idle cards.
   if (flags == kThrottleSoftwareThermal && celsius && celsius->value < sensor.hot_celsius - 15 &&
       input.series.Latest(gpu, Signal::kMemoryTemperature).value_or(Reading{}).value <
-          kHotMemoryCelsius - 15) {
+          HotMemoryCelsius(input, gpu) - 15) {
     return std::nullopt;
   }
   const std::string text = fmt::format("{} reports {}{}{}", Spoken(input.graph, gpu), NameReasons(flags),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/catalogue.h"
 
 namespace walkdown::inline diagnose {
 namespace {
@@ -24,9 +25,7 @@ bool ReportsHotspot(const RuleInput& input, PartIndex gpu) {
          std::ranges::any_of(input.series.Of(gpu, Signal::kGpuTemperature), of_junction);
 }
 
-}  // namespace
-
-HeatSensor HeatSensorOf(const RuleInput& input, PartIndex gpu) {
+HeatSensor BuiltInSensorOf(const RuleInput& input, PartIndex gpu) {
   if (input.series.Of(gpu, Signal::kGpuTemperature).empty())
     return {Signal::kEdgeTemperature, kHotEdgeCelsius};
   // Only NVIDIA's GPUs have throttle reasons. Their driver slows them well before the limit that they state.
@@ -37,6 +36,20 @@ HeatSensor HeatSensorOf(const RuleInput& input, PartIndex gpu) {
     return {Signal::kGpuTemperature, stated->value - kUnderSlowdownCelsius};
   return {Signal::kGpuTemperature,
           ReportsHotspot(input, gpu) ? kAmdSlowdownCelsius - kUnderSlowdownCelsius : kHotNvidiaCelsius};
+}
+
+}  // namespace
+
+HeatSensor HeatSensorOf(const RuleInput& input, PartIndex gpu) {
+  const HeatSensor sensor = BuiltInSensorOf(input, gpu);
+  return {sensor.signal,
+          input.catalogue.ThresholdsOf(input.graph[gpu].model).hot_celsius.value_or(sensor.hot_celsius)};
+}
+
+double HotMemoryCelsius(const RuleInput& input, PartIndex gpu) {
+  // Memory starts to slow down at 95 C, or later.
+  constexpr double kHotMemoryCelsius = 95;
+  return input.catalogue.ThresholdsOf(input.graph[gpu].model).hot_memory_celsius.value_or(kHotMemoryCelsius);
 }
 
 }  // namespace walkdown::inline diagnose

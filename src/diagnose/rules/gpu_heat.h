@@ -5,14 +5,13 @@
 
 namespace walkdown::inline diagnose {
 
-// Memory starts to slow down at 95 C, or later.
-inline constexpr double kHotMemoryCelsius = 95;
-
 struct HeatSensor {
   Signal signal;
   double hot_celsius = 0;  // From here, heat may be what lowers the clock.
 };
 
 HeatSensor HeatSensorOf(const RuleInput& input, PartIndex gpu);
+
+double HotMemoryCelsius(const RuleInput& input, PartIndex gpu);
 
 }  // namespace walkdown::inline diagnose

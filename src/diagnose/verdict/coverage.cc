@@ -114,7 +114,9 @@ void AccountForCauses(const RuleInput& input, const Judgements& judgements,
     const auto seen =
         std::ranges::find_if(rulings, [&](const Ruling& one) { return one.suspect.cause == spec.id; });
     const auto checked = judgements.checked.find(spec.id);
-    if (seen != rulings.end()) {
+    if (const auto& off = input.catalogue.changes().turned_off; off.contains(spec.id)) {
+      verdict.not_checked.push_back(note(fmt::format("the site's rule {} removed", off.at(spec.id))));
+    } else if (seen != rulings.end()) {
       if (seen->role == Role::kDismissed)
         verdict.ruled_out.push_back(
             note(fmt::format("seen at {}, but {}", Spoken(input.graph, seen->suspect.part), seen->Why())));

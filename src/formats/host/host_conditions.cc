@@ -96,6 +96,7 @@ bool HostConditions::Read(const SystemLine& line) {
   for (const SignatureMatch& match : matches) {
     const Signature& row = *match.signature;
     PartRef subject = SubjectOfMatch(match, line);
+    sink_.NoteRule(row.rule, line.number);
     if (!Holds(row, line, subject)) continue;
     if (!row.condition.sets.empty())
       contexts_[std::string(line.host)] = {row.condition.sets, subject.pci, {line.number, line.stamp}};

@@ -56,12 +56,14 @@ std::string WithoutDigits(std::string text) {
 std::optional<JobMessage> FailureLines::Classify(const JobLine& line,
                                                  const std::optional<Tracebacks::Raised>& raised,
                                                  bool in_job_log) {
-  const std::optional<SignatureMatch> match = BuiltInSignatures().Find(line.message);
+  const std::optional<SignatureMatch> match = JobSignatures().Find(line.message);
   const Signature* row = match ? match->signature : nullptr;
   const std::string_view what = After(line.message, "what():");
+  const bool of_site = row != nullptr && !row->rule.empty();
+  if (of_site) sink_.NoteRule(row->rule, line.number);
   // An exception says more than a harmless phrase or a runtime's clean-up in its text.
-  const bool says_little =
-      row != nullptr && row->means.speaker == Speaker::kJob && row->means.kind >= MessageClass::kCleanUp;
+  const bool says_little = row != nullptr && !of_site && row->means.speaker == Speaker::kJob &&
+                           row->means.kind >= MessageClass::kCleanUp;
   if (says_little &&
       ((raised && raised->is_certain && match->words.begin() > raised->text.begin()) || !Trim(what).empty()))
     row = nullptr;
@@ -186,11 +188,11 @@ bool FailureLines::ReadContinuation(const JobLine& line) {
   const std::string_view start = line.message.substr(0, kLongestUnfinished);
   for (const std::string_view joint : {" ", ""}) {
     const std::string text = fmt::format("{}{}{}", previous_.text, joint, start);
-    const std::optional<SignatureMatch> match = BuiltInSignatures().Find(text);
+    const std::optional<SignatureMatch> match = JobSignatures().Find(text);
     const auto* const seam = std::string_view(text).begin() + previous_.text.size();
     if (!match || match->words.begin() >= seam || match->words.end() <= seam + 1) continue;
     // A pattern may run on over a line that is another message.
-    const bool runs_on = BuiltInSignatures().Find(previous_.text).has_value();
+    const bool runs_on = JobSignatures().Find(previous_.text).has_value();
     if (runs_on && (!match->signature->means.IsTimeout() || previous_.text.ends_with('.'))) continue;
     const JobLine whole{.number = previous_.number,
                         .prefix = {.task = previous_.task,

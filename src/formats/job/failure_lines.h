@@ -38,8 +38,8 @@ class FailureLines {
     LogLevel level = LogLevel::kNone;
   };
 
-  static std::optional<JobMessage> Classify(const JobLine& line,
-                                            const std::optional<Tracebacks::Raised>& raised, bool in_job_log);
+  std::optional<JobMessage> Classify(const JobLine& line, const std::optional<Tracebacks::Raised>& raised,
+                                     bool in_job_log);
   bool ReadContinuation(const JobLine& line);
   void Remember(const JobLine& line, bool is_error);
   void TellTableEntry(const JobLine& line);

@@ -119,9 +119,9 @@ bool JobLogParser::IsQuiet(const Line& line) {
   if (shape == nullptr || !failures_.AtRest(line.number)) return false;
   const std::string_view message = line.text.substr(shape->message_start);
   if (++shape->repeats == kManyRepeats)
-    shape->may_have_signature = BuiltInSignatures().MayMatchWithOtherDigits(std::string(message));
+    shape->may_have_signature = JobSignatures().MayMatchWithOtherDigits(std::string(message));
   return (!shape->is_step || steps_.Repeats(message)) &&
-         (!shape->may_have_signature || !BuiltInSignatures().MatchesAny(message));
+         (!shape->may_have_signature || !JobSignatures().MatchesAny(message));
 }
 
 void JobLogParser::NoteIfQuiet(const Line& line) {

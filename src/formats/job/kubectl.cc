@@ -162,11 +162,7 @@ class KubectlParser : public JsonDocumentParser {
       return;
     }
     if (!PodUsesGpus(pod)) return;
-    std::string id = OwnerOfPod(pod["metadata"]["name"].Text());
-    for (const std::string_view label :
-         {"job-name", "training.kubeflow.org/job-name", "jobset.sigs.k8s.io/jobset-name"}) {
-      if (const Value named = pod["metadata"]["labels"][label]) id = named.Text();
-    }
+    const std::string id = JobOfPodObject(pod);
     const Stamp start = When(pod["status"]["startTime"]);
     const Reported<JobDetail> fresh{
         {.id = id,
@@ -180,6 +176,12 @@ class KubectlParser : public JsonDocumentParser {
     // Ranks wait for the last pod to start.
     if (start.reading > job.stamp.reading) job.stamp = start;
     job.detail.allocations.push_back({.host = host()});
+    Accounting& accounting = job.detail.accounting;
+    accounting.account = job.detail.space;
+    for (const Value container : pod["spec"]["containers"].Items()) {
+      if (const int gpus = Accelerators(container["resources"]["limits"]); gpus > 0)
+        accounting.gpus = AddGpus(accounting.gpus, gpus);
+    }
     const std::string phase = pod["status"]["phase"].Text();
     if (phase != "Succeeded" && job.detail.state != "FAILED")
       job.detail.state = phase == "Failed" ? "FAILED" : "RUNNING";

@@ -115,7 +115,7 @@ JobMessage Interpret(const SignatureMatch& match, std::string_view message) {
 }
 
 std::optional<FailureDetail> ClassifyMessage(std::string_view message) {
-  const std::optional<SignatureMatch> match = BuiltInSignatures().Find(message);
+  const std::optional<SignatureMatch> match = JobSignatures().Find(message);
   if (!match || match->signature->form == Signature::Form::kRoutine || !match->signature->means.IsError())
     return std::nullopt;
   return Interpret(*match, message).detail;

@@ -14,6 +14,8 @@
 namespace walkdown::inline formats {
 namespace {
 
+const SiteSignatures* site_signatures = nullptr;
+
 re2::RE2::Options SignatureOptions() {
   re2::RE2::Options options(re2::RE2::Latin1);
   options.set_log_errors(false);
@@ -39,7 +41,7 @@ Result<Enum> Choice(const YAML::Node& row, const char* key, std::initializer_lis
 
 Result<ConditionRow> ParseConditionRow(const YAML::Node& row) {
   constexpr std::array kParts{RefKind::kHost, RefKind::kGpu, RefKind::kNic, RefKind::kDisk, RefKind::kMount};
-  ConditionRow condition{.times = row["times"].as<int>(1),
+  ConditionRow condition{.times = row["times"] ? row["times"].as<int>() : 1,
                          .sets = row["sets"].as<std::string>(""),
                          .after = row["after"].as<std::string>("")};
   TRY_ASSIGN(
@@ -51,56 +53,11 @@ Result<ConditionRow> ParseConditionRow(const YAML::Node& row) {
   return condition;
 }
 
-Result<Signature> ParseSignatureRow(const YAML::Node& row) {
-  constexpr auto kKeys = std::to_array<std::string_view>({"class", "cause", "strength", "speaker", "hint",
-                                                          "waits", "missing", "says", "match", "example",
-                                                          "weight", "part", "times", "sets", "after"});
-  for (const auto& entry : row) {
-    if (const auto key = entry.first.as<std::string>(); std::ranges::count(kKeys, key) == 0)
-      return BadRow(entry.first.Mark(), fmt::format(R"(unknown key "{}")", Excerpt(key)));
-  }
-  Signature signature{.hint = row["hint"].as<bool>(false),
-                      .match = row["match"].as<std::string>(""),
-                      .example = row["example"].as<std::string>("")};
-  FailureDetail& means = signature.means;
-  const auto kind = row["class"].as<std::string>("");
-  if (kind == "exit" || kind == "routine") {
-    signature.form = kind == "exit" ? Signature::Form::kExit : Signature::Form::kRoutine;
-    means.kind = MessageClass::kCleanUp;
-  } else if (kind == "xid") {
-    signature.form = Signature::Form::kXid;
-    means.kind = MessageClass::kEcho;
-  } else if (kind == "condition") {
-    signature.form = Signature::Form::kCondition;
-  } else {
-    TRY_ASSIGN(
-        means.kind,
-        Choice<MessageClass>(
-            row, "class", {"origin", "echo", "cleanup", "hint", "start", "progress", "ready", "finish"}, ""));
-  }
-  TRY_ASSIGN(means.speaker, Choice<Speaker>(row, "speaker", {"host", "job", "launcher", "scheduler"}, "job"));
-  TRY_ASSIGN(means.strength, Choice<Strength>(row, "strength",
-                                              {"signal", "weak", "indirect", "outside", "generic", "bare",
-                                               "specific", "decisive"},
-                                              "specific"));
-  TRY_ASSIGN(
-      means.missing,
-      Choice<Missing>(row, "missing", {"peer_log", "worker_log", "nccl_log", "kernel_log"}, "peer_log"));
-  TRY_ASSIGN(signature.condition, ParseConditionRow(row));
-  means.cause = CauseId(row["cause"].as<std::string>(""));
-  means.predicate = row["says"].as<std::string>("");
-  if (row["waits"].as<bool>(false)) means.how = CommError{.timed_out = true};
-  if (signature.match.empty() || signature.example.empty())
-    return BadRow(row.Mark(), "a signature needs a match and an example");
-  if (means.cause.empty() == (means.kind == MessageClass::kOrigin || means.kind == MessageClass::kHint))
-    return BadRow(row.Mark(), "an origin needs a cause, and no other class takes one");
-  return signature;
-}
-
 // Of the rows that match one line, the highest wins, and of equals the first.
 int Precedence(const Signature& signature) {
   const FailureDetail& means = signature.means;
   const int strength = static_cast<int>(means.strength);
+  if (!signature.rule.empty()) return 100;
   if (signature.form == Signature::Form::kExit) return 40;
   if (means.kind == MessageClass::kOrigin) {
     if (means.strength == Strength::kSignal) return 35;
@@ -130,6 +87,61 @@ std::string WithZerosForDigits(std::string_view pattern) {
 
 }  // namespace
 
+Result<Signature> ParseSignatureRow(const YAML::Node& row) {
+  constexpr auto kKeys = std::to_array<std::string_view>({"class", "cause", "strength", "speaker", "hint",
+                                                          "waits", "missing", "says", "match", "example",
+                                                          "weight", "part", "times", "sets", "after"});
+  for (const auto& entry : row) {
+    if (const auto key = entry.first.as<std::string>(); std::ranges::count(kKeys, key) == 0)
+      return BadRow(entry.first.Mark(), fmt::format(R"(unknown key "{}")", Excerpt(key)));
+  }
+  Signature signature{.hint = row["hint"] && row["hint"].as<bool>(),
+                      .match = row["match"].as<std::string>(""),
+                      .example = row["example"].as<std::string>("")};
+  FailureDetail& means = signature.means;
+  const auto kind = row["class"].as<std::string>("");
+  if (kind == "exit" || kind == "routine") {
+    signature.form = kind == "exit" ? Signature::Form::kExit : Signature::Form::kRoutine;
+    means.kind = MessageClass::kCleanUp;
+  } else if (kind == "xid") {
+    signature.form = Signature::Form::kXid;
+    means.kind = MessageClass::kEcho;
+  } else if (kind == "condition") {
+    signature.form = Signature::Form::kCondition;
+  } else {
+    TRY_ASSIGN(
+        means.kind,
+        Choice<MessageClass>(
+            row, "class", {"origin", "echo", "cleanup", "hint", "start", "progress", "ready", "finish"}, ""));
+  }
+  TRY_ASSIGN(means.speaker, Choice<Speaker>(row, "speaker", {"host", "job", "launcher", "scheduler"}, "job"));
+  TRY_ASSIGN(means.strength, Choice<Strength>(row, "strength",
+                                              {"signal", "weak", "indirect", "outside", "generic", "bare",
+                                               "specific", "decisive"},
+                                              "specific"));
+  TRY_ASSIGN(
+      means.missing,
+      Choice<Missing>(row, "missing", {"peer_log", "worker_log", "nccl_log", "kernel_log"}, "peer_log"));
+  TRY_ASSIGN(signature.condition, ParseConditionRow(row));
+  means.cause = CauseId(row["cause"].as<std::string>(""));
+  means.predicate = row["says"].as<std::string>("");
+  if (row["waits"] && row["waits"].as<bool>()) means.how = CommError{.timed_out = true};
+  if (signature.match.empty() || signature.example.empty())
+    return BadRow(row.Mark(), "a signature needs a match and an example");
+  if (means.cause.empty() == (means.kind == MessageClass::kOrigin || means.kind == MessageClass::kHint))
+    return BadRow(row.Mark(), "an origin needs a cause, and no other class takes one");
+  return signature;
+}
+
+Result<std::vector<std::string>> GroupsOfPattern(const std::string& match) {
+  const re2::RE2 pattern(match, SignatureOptions());
+  if (!pattern.ok())
+    return Failure(ErrorKind::kMalformed, "expected a regular expression: " + Printable(pattern.error()));
+  std::vector<std::string> names;
+  for (const auto& [name, number] : pattern.NamedCapturingGroups()) names.push_back(name);
+  return names;
+}
+
 struct Signatures::Compiled {
   mutable std::once_flag with_zeros_made;
   mutable std::optional<re2::RE2::Set> with_zeros;  // Empty if it does not compile.
@@ -142,20 +154,33 @@ std::string_view SignatureMatch::Field(std::string_view name) const {
   return found == fields.end() ? std::string_view() : found->second;
 }
 
-Result<Signatures> Signatures::Parse(std::string_view yaml) try {
-  Signatures table;
+Result<Signatures> Signatures::Compile(std::vector<Signature> rows) {
   auto compiled = std::make_shared<Compiled>();
-  for (const YAML::Node& row : YAML::Load(std::string(yaml))) {
-    TRY_ASSIGN(Signature signature, ParseSignatureRow(row));
-    const re2::RE2& one =
-        *compiled->each.emplace_back(std::make_unique<re2::RE2>(signature.match, SignatureOptions()));
-    if (!one.ok() || compiled->all.Add(signature.match, nullptr) < 0)
-      return BadRow(row["match"].Mark(), "expected a regular expression: " + Printable(one.error()));
-    table.rows_.push_back(std::move(signature));
+  for (const Signature& row : rows) {
+    compiled->each.push_back(std::make_unique<re2::RE2>(row.match, SignatureOptions()));
+    if (std::string why; compiled->all.Add(row.match, &why) < 0)
+      return Failure(ErrorKind::kMalformed, "expected a regular expression: " + Printable(why));
   }
   if (!compiled->all.Compile())
     return Failure(ErrorKind::kTooLarge, "the signatures are too many to compile");
+  Signatures table;
+  table.rows_ = std::move(rows);
   table.compiled_ = std::move(compiled);
+  return table;
+}
+
+Result<Signatures> Signatures::Parse(std::string_view yaml) try {
+  const YAML::Node nodes = YAML::Load(std::string(yaml));
+  std::vector<Signature> rows;
+  for (const YAML::Node& row : nodes) {
+    TRY_ASSIGN(Signature signature, ParseSignatureRow(row));
+    rows.push_back(std::move(signature));
+  }
+  Result<Signatures> table = Compile(std::move(rows));
+  for (std::size_t i = 0; !table && i < nodes.size(); ++i) {
+    if (!GroupsOfPattern(nodes[i]["match"].Scalar()))
+      return BadRow(nodes[i]["match"].Mark(), table.error().message);
+  }
   return table;
 } catch (const YAML::Exception& failure) {
   return BadRow(failure.mark, failure.msg);
@@ -200,6 +225,7 @@ std::optional<SignatureMatch> Signatures::Find(std::string_view message) const {
   if (!compiled_->all.Match({std::to_address(message.begin()), message.size()}, &found)) return std::nullopt;
   const auto row = [&](int number) -> const Signature& { return rows_[static_cast<std::size_t>(number)]; };
   std::ranges::sort(found, {}, [&](int number) { return std::pair(-Precedence(row(number)), number); });
+  if (!row(found.front()).rule.empty()) return Capture(static_cast<std::size_t>(found.front()), message);
   std::optional<SignatureMatch> best;
   std::optional<SignatureMatch> routine;
   for (const int number : found) {
@@ -228,12 +254,17 @@ std::vector<SignatureMatch> Signatures::FindAll(std::string_view message) const 
   return matches;
 }
 
+void UseSiteSignatures(const SiteSignatures* signatures) { site_signatures = signatures; }
+const SiteSignatures* SiteSignaturesInUse() { return site_signatures; }
+
 const Signatures& HostSignatures() {
+  if (site_signatures != nullptr) return site_signatures->of_hosts;
   static const Signatures kOfHosts = Signatures::Parse(HostSignatureRows()).value();
   return kOfHosts;
 }
 
-const Signatures& BuiltInSignatures() {
+const Signatures& JobSignatures() {
+  if (site_signatures != nullptr) return site_signatures->of_jobs;
   // A test parses the same text.
   static const Signatures kBuiltIn = Signatures::Parse(BuiltInSignatureRows()).value();
   return kBuiltIn;

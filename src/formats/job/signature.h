@@ -12,6 +12,10 @@
 #include "base/result.h"
 #include "model/observations/observations.h"
 
+namespace YAML {
+class Node;
+}  // namespace YAML
+
 namespace walkdown::inline formats {
 
 // What a message of a kernel or a service says of a part.
@@ -38,7 +42,13 @@ struct Signature {
   std::string match;
   std::string example;
   ConditionRow condition;
+  std::string rule;  // The name of a site's row, which wins over the built-in ones.
 };
+
+// An error names its line. It may throw YAML::Exception.
+Result<Signature> ParseSignatureRow(const YAML::Node& row);
+// The names of its groups, or why it is no regular expression.
+Result<std::vector<std::string>> GroupsOfPattern(const std::string& match);
 
 struct SignatureMatch {
   const Signature* signature = nullptr;
@@ -52,6 +62,7 @@ class Signatures {
  public:
   // `yaml` is a list of rows. An error names its line.
   static Result<Signatures> Parse(std::string_view yaml);
+  static Result<Signatures> Compile(std::vector<Signature> rows);
 
   const std::vector<Signature>& rows() const { return rows_; }
   bool MatchesAny(std::string_view message) const;
@@ -73,9 +84,21 @@ class Signatures {
 
 // The files of job/signatures/, joined.
 std::string_view BuiltInSignatureRows();
-const Signatures& BuiltInSignatures();
 // Those of host/signatures/. They are apart, so that a job's words never pass for a kernel's.
 std::string_view HostSignatureRows();
+
+// The built-in tables as a site's rules have changed them.
+struct SiteSignatures {
+  Signatures of_jobs;
+  Signatures of_hosts;
+  std::optional<Signatures> steps;  // Only the patterns and the names of its rows count.
+};
+// Null for none. Only while no other thread runs.
+void UseSiteSignatures(const SiteSignatures* signatures);
+const SiteSignatures* SiteSignaturesInUse();
+
+// The site's, or else the built-in ones.
+const Signatures& JobSignatures();
 const Signatures& HostSignatures();
 
 }  // namespace walkdown::inline formats

@@ -12,6 +12,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "formats/job/slurm_accounting.h"
 #include "formats/job/slurm_job_id.h"
 #include "formats/registry.h"
 #include "formats/timestamps.h"
@@ -64,6 +65,14 @@ class ScontrolJobParser : public Parser {
     if (key == "HetJobId") id_.leader = value;
     if (key == "JobState") job.detail.state = value;
     if (key == "NumTasks") job.detail.tasks = ParseInt(value);
+    Accounting& accounting = job.detail.accounting;
+    if (key == "JobName") accounting.name = value;
+    if (key == "UserId") accounting.user = Before(value, "(");
+    if (key == "Account" && value != "(null)") accounting.account = value;
+    if (key == "Partition") accounting.partition = value;
+    if ((key == "TRES" || key == "AllocTRES") && value.contains("gpu"))
+      accounting.gpus = GpusInResources(value);
+    if (key == "StdOut") accounting.log = value;
     if (key == "StartTime") job.stamp = TakeIsoTime(value).value_or(Stamp{});
     if (key == "EndTime") job.detail.end = TakeIsoTime(value).value_or(Stamp{});
     if (key == "NodeList" || key == "Nodes") {

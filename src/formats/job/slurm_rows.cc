@@ -27,7 +27,7 @@ SlurmColumns::Column SlurmColumns::ColumnNamed(std::string_view name) {
   if (among({"start", "end", "start_time", "end_time"})) return {Shape::kTime, true};
   if (among({"nodelist", "hostnames"})) return {Shape::kHosts, true};
   if (name == "state") return {Shape::kState, true};
-  if (name == "gres") return {Shape::kAny, true};
+  if (among({"gres", "failednode"})) return {Shape::kAny, true};
   if (among({"eligible", "submit"})) return {Shape::kTime};
   if (among({"ncpus", "nnodes", "ntasks", "alloccpus", "allocnodes", "uid", "gid"})) return {Shape::kCount};
   if (name == "exitcode") return {Shape::kExitCode};

@@ -6,10 +6,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
+#include <absl/container/flat_hash_set.h>
 #include "base/host_list.h"
 #include "base/text.h"
+#include "formats/job/slurm_accounting.h"
 #include "formats/job/slurm_job_id.h"
 #include "formats/job/slurm_rows.h"
 #include "formats/pattern.h"
@@ -31,10 +32,13 @@ std::vector<RefIndex> Hosts(std::string_view list, std::uint32_t line, Sink& sin
   return hosts;
 }
 
-void AddJob(const SlurmJobId& id, JobDetail job, Stamp start, std::string_view hosts, std::uint32_t line,
-            Sink& sink) {
+void AddJob(const SlurmJobId& id, JobDetail job, Stamp start, std::string_view hosts,
+            std::string_view failed_node, std::uint32_t line, Sink& sink) {
   job.id = id.Job();
   for (const RefIndex host : Hosts(hosts, line, sink)) job.allocations.push_back({.host = host});
+  if (!failed_node.empty() && EndingNamed(job.state) == Ending::kNodeFailure)
+    job.reasons.push_back(
+        {FailureOfNode(failed_node), sink.Ref({.device = std::string(failed_node)}, line), job.end, line});
   const RefIndex subject = sink.Ref({.kind = RefKind::kJob, .name = id.OwnName()}, line);
   sink.Add<JobDetail>({std::move(job), subject, start, line});
 }
@@ -54,6 +58,32 @@ NodeDetail NodeWith(const std::string& state, std::string_view reason,
 
 bool IsInState(char c) { return IsLetter(c) || std::string_view("_+*~#!%$@^-").contains(c); }
 
+// The position of each column that is read.
+struct SlurmFields {
+  using Column = std::optional<std::size_t>;
+
+  explicit SlurmFields(const TableHeader& header)
+      : id(header.AnyColumn({"jobid", "jobidraw"})),
+        raw_id(header.Column("jobidraw")),
+        hosts(header.AnyColumn({"hostnames", "nodelist"})),
+        state(header.Column("state")),
+        start(header.AnyColumn({"start", "start_time"})),
+        end(header.AnyColumn({"end", "end_time"})),
+        reason(header.Column("reason")),
+        gres(header.Column("gres")),
+        name(header.AnyColumn({"jobname", "name"})),
+        user(header.AnyColumn({"user", "uid"})),
+        account(header.Column("account")),
+        partition(header.Column("partition")),
+        resources(header.AnyColumn({"alloctres", "tres_alloc", "allocgres", "reqtres"})),
+        elapsed(header.Column("elapsed")),
+        log(header.Column("stdout")),
+        failed_node(header.Column("failednode")) {}
+
+  Column id, raw_id, hosts, state, start, end, reason, gres, name, user, account, partition, resources,
+      elapsed, log, failed_node;
+};
+
 class SlurmTableParser : public Parser {
  public:
   using Parser::Parser;
@@ -63,6 +93,7 @@ class SlurmTableParser : public Parser {
     if (!header_) {
       header_.emplace(header_text_ = line.text);
       columns_.emplace(line.text);
+      fields_.emplace(*header_);
       return true;
     }
     if (!columns_->HasFreeText()) return ReadRow(line);
@@ -97,38 +128,49 @@ class SlurmTableParser : public Parser {
 
   Result<bool> ReadRow(const Line& line) {
     TRY_ASSIGN(const std::vector<std::string_view> cells, CellsOf(line));
-    const auto cell = [&](std::initializer_list<std::string_view> names) {
-      const std::optional<std::size_t> column = header_->AnyColumn(names);
-      return column && *column < cells.size() ? std::optional(cells[*column]) : std::nullopt;
+    const SlurmFields& fields = *fields_;
+    const auto cell = [&](SlurmFields::Column column) {
+      return column && *column < cells.size() ? cells[*column] : std::string_view();
     };
-    const std::string_view hosts = cell({"hostnames", "nodelist"}).value_or("");
-    const std::string state(Before(cell({"state"}).value_or(""), " "));
-    const std::optional<std::string_view> id = cell({"jobid", "jobidraw"});
-    if (id ? !IsDigit(id->empty() ? ' ' : id->front()) : !std::ranges::all_of(state, IsInState))
-      return line.Malformed(line.text, id ? "a job's id" : "a node's state");
-    if (!id) {
-      for (const RefIndex host : Hosts(hosts, line.number, sink()))
-        sink().Add<NodeDetail>(
-            {NodeWith(state, cell({"reason"}).value_or(""), cell({"gres"})), host, {}, line.number});
+    const std::string state(Before(cell(fields.state), " "));
+    const std::string_view id = cell(fields.id);
+    if (fields.id ? !IsDigit(id.empty() ? ' ' : id.front()) : !std::ranges::all_of(state, IsInState))
+      return line.Malformed(line.text, fields.id ? "a job's id" : "a node's state");
+    if (!fields.id) {
+      const auto resources = fields.gres ? std::optional(cell(fields.gres)) : std::nullopt;
+      for (const RefIndex host : Hosts(cell(fields.hosts), line.number, sink()))
+        sink().Add<NodeDetail>({NodeWith(state, cell(fields.reason), resources), host, {}, line.number});
       return true;
     }
     // A job's own row comes before those of its steps, such as 4471.batch.
-    if (!listed_.emplace(Before(*id, ".")).second && id->contains('.')) return true;
-    std::string_view start = cell({"start", "start_time"}).value_or("");
-    std::string_view end = cell({"end", "end_time"}).value_or("");
-    AddJob(SlurmJobId::Shown(Before(*id, "."), Before(cell({"jobidraw"}).value_or(""), ".")),
-           {.state = state, .end = TakeIsoTime(end).value_or(Stamp{})}, TakeIsoTime(start).value_or(Stamp{}),
-           hosts, line.number, sink());
+    if (!listed_.emplace(Before(id, ".")).second && id.contains('.')) return true;
+    // The components of a heterogeneous job stay together.
+    if (!id.contains('+') || id.ends_with("+0")) sink().OfferJobs();
+    std::string_view start = cell(fields.start);
+    std::string_view end = cell(fields.end);
+    AddJob(SlurmJobId::Shown(Before(id, "."), Before(cell(fields.raw_id), ".")),
+           {.state = state,
+            .end = TakeIsoTime(end).value_or(Stamp{}),
+            .accounting = {.name = std::string(cell(fields.name)),
+                           .user = std::string(cell(fields.user)),
+                           .account = std::string(cell(fields.account)),
+                           .partition = std::string(cell(fields.partition)),
+                           .gpus = GpusInResources(cell(fields.resources)),
+                           .elapsed = ParseSlurmLength(cell(fields.elapsed)),
+                           .log = std::string(cell(fields.log))}},
+           TakeIsoTime(start).value_or(Stamp{}), cell(fields.hosts), cell(fields.failed_node), line.number,
+           sink());
     return true;
   }
 
   std::string header_text_;
   std::optional<TableHeader> header_;
   std::optional<SlurmColumns> columns_;
+  std::optional<SlurmFields> fields_;
   std::string unfinished_;
   int unfinished_lines_ = 0;
   std::uint32_t unfinished_from_ = 0;
-  std::set<std::string> listed_;
+  absl::flat_hash_set<std::string> listed_;
 };
 
 class SlurmRestParser : public JsonDocumentParser {
@@ -147,9 +189,11 @@ class SlurmRestParser : public JsonDocumentParser {
               .array = Digits(accounting ? job["array"]["job_id"] : job["array_job_id"]),
               .task = Digits(accounting ? job["array"]["task_id"] : job["array_task_id"]),
               .leader = Digits(accounting ? job["het"]["job_id"] : job["het_job_id"])},
-             {.state = state.First().Text(), .end = When(accounting ? job["time"]["end"] : job["end_time"])},
+             {.state = state.First().Text(),
+              .end = When(accounting ? job["time"]["end"] : job["end_time"]),
+              .accounting = AccountingOf(job)},
              When(accounting ? job["time"]["start"] : job["start_time"]), job["nodes"].Text(),
-             LineWith(fmt::format("\"job_id\": {}", id)), sink());
+             job["failed_node"].Text(), LineWith(fmt::format("\"job_id\": {}", id)), sink());
     }
     for (const Value node : root["nodes"].Items()) {
       const std::string name = node["name"].Text();
@@ -167,6 +211,19 @@ class SlurmRestParser : public JsonDocumentParser {
   }
 
  private:
+  static Accounting AccountingOf(Value job) {
+    Accounting accounting{.name = job["name"].Text(),
+                          .user = job[job["user"] ? "user" : "user_name"].Text(),
+                          .account = job["account"].Text(),
+                          .partition = job["partition"].Text(),
+                          .gpus = GpusInResources(job["tres_alloc_str"].Text())};
+    for (const Value resource : job["tres"]["allocated"].Items()) {
+      const bool of_gpus = resource["type"].Text() == "gres" && resource["name"].Text() == "gpu";
+      accounting.gpus = AddGpus(accounting.gpus, of_gpus ? ParseInt(resource["count"].Text()) : 0);
+    }
+    return accounting;
+  }
+
   // A number, or from version 0.0.39 an object that says whether it is set.
   static std::string Digits(Value number) {
     if (!number["number"]) return number.Text();

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/bounds.h"
+#include "formats/job/signature.h"
 #include "formats/pattern.h"
 
 namespace walkdown::inline formats {
@@ -75,11 +76,15 @@ bool StepLines::ReadPause(const JobLine& line) {
   if (!pause) return false;
   const int step =
       ParseInt((*pause)[1]).value_or(static_cast<int>(std::min<std::int64_t>(last_told_, 1 << 30U)));
-  if (std::exchange(last_pause_, step) == step) return true;
-  sink_.Add<EventDetail>({{.kind = EventKind::kCheckpoint, .code = step, .text = std::string((*pause)[0])},
-                          sink_.Ref(WriterOf(line.prefix), line.number),
-                          {},
-                          line.number});
+  const bool saves = !(*pause)[0].contains("loss");
+  const std::optional<std::pair<int, bool>> before = last_pause_;
+  if (before && before->first == step && (before->second || !saves)) return true;
+  last_pause_ = {step, saves};
+  sink_.Add<EventDetail>(
+      {{.kind = EventKind::kCheckpoint, .code = step, .text = std::string((*pause)[0]), .saves_state = saves},
+       sink_.Ref(WriterOf(line.prefix), line.number),
+       {},
+       line.number});
   return true;
 }
 
@@ -116,14 +121,34 @@ bool StepLines::PassesOver(std::string_view message, const StepNumber& step) {
   return false;
 }
 
-Result<bool> StepLines::ReadNumbered(const JobLine& line, const StepNumber& step) {
+bool StepLines::ReadBySiteRule(const JobLine& line) {
+  const SiteSignatures* const site = SiteSignaturesInUse();
+  const std::optional<SignatureMatch> match =
+      site != nullptr && site->steps ? site->steps->Find(line.message) : std::nullopt;
+  constexpr std::int64_t kLastStep = std::int64_t{1} << 40U;
+  const std::optional<std::int64_t> number = match ? ParseInt64(match->Field("step")) : std::nullopt;
+  if (!number || *number < 0 || *number > kLastStep) return false;
+  StepDetail stated{.loss = ParseDouble(match->Field("loss"))};
+  if (stated.loss && !std::isfinite(*stated.loss)) stated.loss = kNotFinite;
+  const double seconds =
+      ParseDouble(match->Field("seconds")).value_or(ParseDouble(match->Field("ms")).value_or(0) / 1e3);
+  if (std::isfinite(seconds) && IsPossibleLength(FromSeconds(seconds)))
+    stated.duration = FromSeconds(seconds);
+  sink_.NoteRule(match->signature->rule, line.number);
+  const std::optional<std::int64_t> total = ParseInt64(match->Field("total"));
+  return ReadNumbered(line, {*number, total > 0 && total <= kLastStep ? total : std::nullopt}, stated)
+      .value_or(true);
+}
+
+Result<bool> StepLines::ReadNumbered(const JobLine& line, const StepNumber& step,
+                                     const std::optional<StepDetail>& stated) {
   if (PassesOver(line.message, step)) return true;
   const bool again = step.number == lines_.number;
   const std::optional<std::int64_t> epoch = FindEpoch(line.message);
   const bool same = again && epoch == lines_.epoch;
   if (same && !MayBeNotFinite(line.message)) last_repeat_ = line.number;
   if (same && (lines_.told_not_finite || last_repeat_ == line.number)) return true;
-  if (!IsOfTrainingStep(line.message)) return false;
+  if (!stated && !IsOfTrainingStep(line.message)) return false;
   const Counter before = lines_;
   const Stamp stamp = line.prefix.When();
   const std::optional<Time> time =
@@ -131,7 +156,7 @@ Result<bool> StepLines::ReadNumbered(const JobLine& line, const StepNumber& step
   // A job that was killed without a word starts again from its checkpoint, later.
   const bool later = time && before.time && *time > *before.time + 1min;
   if (!same && !lines_.Advance(step, epoch, may_restart_ || later)) return true;
-  Result<StepDetail> figures = ReadStepFigures(line.message);
+  Result<StepDetail> figures = stated ? *stated : ReadStepFigures(line.message);
   if (!figures) {
     lines_ = before;
     figures.error().line = line.number;
@@ -162,7 +187,7 @@ bool StepLines::Repeats(std::string_view message) const {
 }
 
 Result<bool> StepLines::Feed(const JobLine& line) {
-  if (ReadPause(line)) return true;
+  if (ReadBySiteRule(line) || ReadPause(line)) return true;
   if (!MentionsLoss(line.message) &&
       !Mentions(line.message, {"per iteration", "_time", "skipped=", "Iter #"}))
     return false;

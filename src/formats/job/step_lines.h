@@ -52,7 +52,10 @@ class StepLines {
   bool ReadPause(const JobLine& line);
   bool ReadUnnumbered(const JobLine& line);
   bool PassesOver(std::string_view message, const StepNumber& step);
-  Result<bool> ReadNumbered(const JobLine& line, const StepNumber& step);
+  bool ReadBySiteRule(const JobLine& line);
+  // `stated` holds the figures of a line that is known to be a step's.
+  Result<bool> ReadNumbered(const JobLine& line, const StepNumber& step,
+                            const std::optional<StepDetail>& stated = {});
   void Tell(const JobLine& line, StepDetail step);
 
   Sink& sink_;
@@ -60,8 +63,8 @@ class StepLines {
   Counter bars_;
   BarClock bar_clock_;
   std::int64_t last_told_ = 0;
-  std::optional<int> last_pause_;
-  std::optional<double> last_overflow_;  // The loss scale after it.
+  std::optional<std::pair<int, bool>> last_pause_;  // Its step, and whether it saved the state.
+  std::optional<double> last_overflow_;             // The loss scale after it.
   std::uint64_t told_ = 0;
   std::uint32_t last_repeat_ = 0;
   bool may_restart_ = false;

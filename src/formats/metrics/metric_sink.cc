@@ -73,6 +73,7 @@ MetricSink::Handle MetricSink::OpenSibling(std::string_view name, const Labels& 
   if (std::optional<PartRef> ref = subject ? std::nullopt : SubjectOf(*match, labels))
     subject = sink_.Ref(std::move(*ref), line);
   if (!subject) return {};
+  if (match->aliased) sink_.NoteRule(name, line);
   const RefKind kind = sink_.ref(*subject).kind;
   if (!last_.variant) last_.variant = VariantOf(labels);
   Handle handle{.match = match, .subject = *subject, .variant = std::string(name) + *last_.variant};

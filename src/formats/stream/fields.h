@@ -58,9 +58,13 @@ void VisitFields(Is<Channel> auto& x, const auto& visit) {
 void VisitFields(Is<Allocation> auto& x, const auto& visit) {
   visit(1, x.host); visit(2, x.gpus);
 }
+void VisitFields(Is<Accounting> auto& x, const auto& visit) {
+  visit(1, x.name); visit(2, x.user); visit(3, x.account); visit(4, x.partition); visit(5, x.gpus);
+  visit(6, x.elapsed); visit(7, x.log);
+}
 void VisitFields(Is<JobDetail> auto& x, const auto& visit) {
   visit(1, x.id); visit(2, x.state); visit(3, x.end); visit(4, x.allocations); visit(5, x.space);
-  visit(6, x.reasons); visit(7, x.tasks);
+  visit(6, x.reasons); visit(7, x.tasks); visit(8, x.accounting);
 }
 void VisitFields(Is<Workload> auto& x, const auto& visit) {
   visit(1, x.job); visit(2, x.pod); visit(3, x.seen); visit(4, x.ci_run); visit(5, x.space);
@@ -90,7 +94,7 @@ void VisitFields(Is<EventDetail> auto& x, const auto& visit) {
   visit(1, x.kind); visit(2, x.code); visit(3, x.fault); visit(4, x.link); visit(5, x.pid);
   visit(6, x.waited); visit(7, x.uptime); visit(8, x.before_reboot); visit(9, x.peer); visit(10, x.text);
   visit(11, x.said_by); visit(12, x.log_start); visit(13, x.cause); visit(14, x.weight);
-  visit(15, x.predicate);
+  visit(15, x.predicate); visit(16, x.saves_state);
 }
 void VisitFields(Is<StepDetail> auto& x, const auto& visit) {
   visit(1, x.number); visit(2, x.duration); visit(3, x.batch_size); visit(4, x.loss); visit(5, x.gradient_norm);
@@ -151,9 +155,12 @@ void VisitFields(Is<RetransmissionDetail> auto& x, const auto& visit) {
 void VisitFields(Is<Problem> auto& x, const auto& visit) {
   visit(1, x.line); visit(2, x.message);
 }
+void VisitFields(Is<RuleUse> auto& x, const auto& visit) {
+  visit(1, x.name); visit(2, x.line);
+}
 void VisitFields(Is<SourceReport> auto& x, const auto& visit) {
   visit(1, x.path); visit(2, x.formats); visit(3, x.status); visit(4, x.problems); visit(5, x.queried);
-  visit(6, x.queries); visit(7, x.is_text); visit(8, x.cut_short);
+  visit(6, x.queries); visit(7, x.is_text); visit(8, x.cut_short); visit(9, x.rules);
 }
 void VisitFields(Is<Counts> auto& x, const auto& visit) {
   visit(1, x.series); visit(2, x.samples); visit(3, x.steps); visit(4, x.collectives);

@@ -54,6 +54,10 @@ void SpliceReport(SourceReport& piece, SourceReport& whole) {
       whole.formats.push_back(std::move(format));
   }
   if (whole.problems.size() < kProblemsKept) MoveTo(piece.problems, whole.problems);
+  for (RuleUse& rule : piece.rules) {
+    if (std::ranges::count(whole.rules, rule.name, &RuleUse::name) == 0)
+      whole.rules.push_back(std::move(rule));
+  }
   if (whole.queries.empty()) whole.queries = std::move(piece.queries);
   whole.cut_short = whole.cut_short || piece.cut_short;
   whole.status = whole.problems.empty() ? SourceStatus::kRead : SourceStatus::kPartial;
@@ -98,6 +102,19 @@ void Splice(Observations piece, Observations& whole) {
   whole.counts += piece.counts;
   whole.bystander = piece.bystander;
   if (!piece.job_id.empty()) whole.job_id = std::move(piece.job_id);
+}
+
+Observations SourceOfJob(const Observations& listed, Reported<JobDetail> job) {
+  Observations own{.report = {.path = listed.report.path,
+                              .formats = listed.report.formats,
+                              .status = SourceStatus::kRead}};
+  own.jobs.push_back(std::move(job));
+  ForEachRef(own, [&](RefIndex& ref) {
+    own.refs.push_back(listed.ref(ref));
+    own.ref_lines.push_back(own.jobs.front().line);
+    ref = static_cast<RefIndex>(own.refs.size() - 1);
+  });
+  return own;
 }
 
 Observations TakeTimed(Observations& source) {

@@ -20,6 +20,8 @@ void Splice(Observations piece, Observations& whole);
 Observations TakeTimed(Observations& source);
 // The same for the scheduler's records and what a job says of itself when it starts.
 Observations TakeJobSetup(Observations& source);
+// A source that holds only that record of `listed`.
+Observations SourceOfJob(const Observations& listed, Reported<JobDetail> job);
 // Drops the records that refer to any of the parts, and returns their number.
 std::size_t DropParts(Observations& source, const std::set<RefIndex>& parts);
 // Drops the parts that no record refers to.

@@ -11,6 +11,7 @@
 #include "detect/detectors.h"
 #include "live/fleet/device_index.h"
 #include "live/fleet/flag_queue.h"
+#include "model/observations/scheduling.h"
 
 namespace walkdown::inline live {
 
@@ -29,6 +30,8 @@ struct JobRun {
   std::optional<Time> preempted;
   bool labelled = false;         // Its GPUs' metrics name it.
   std::optional<int> first_pid;  // Of rank 0.
+  std::string state;             // The scheduler's last word.
+  Accounting accounting;
   std::string ci_run;
   std::string space;  // Its Kubernetes namespace.
   // What tells jobs with no name apart: the size of its largest communicator, and a rank of that on each

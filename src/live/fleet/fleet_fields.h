@@ -51,6 +51,12 @@ auto RunFields(auto& run) {
     field("preempted", run.preempted);
     field("labelled", run.labelled);
     field("first_pid", run.first_pid);
+    field("state", run.state);
+    field("name", run.accounting.name);
+    field("user", run.accounting.user);
+    field("account", run.accounting.account);
+    field("partition", run.accounting.partition);
+    field("gpus", run.accounting.gpus);
     field("ci_run", run.ci_run);
     field("space", run.space);
     field("world", run.world);

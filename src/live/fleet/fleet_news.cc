@@ -164,6 +164,8 @@ void AttemptIndex::Hear(const nlohmann::json& news) {
   run.replaced = std::max(run.replaced, told.replaced);
   run.start = std::min(run.start, told.start);
   run.last_seen = std::max(run.last_seen, told.last_seen);
+  if (!told.state.empty() && (run.state.empty() || (told.end && !run.end)))
+    std::tie(run.state, run.accounting) = std::tie(told.state, told.accounting);
   run.end = Earlier(run.end, told.end);
   run.preempted = Earlier(run.preempted, told.preempted);
   run.scheduled_start = std::max(run.scheduled_start, told.scheduled_start);

@@ -6,15 +6,16 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/rule.h"
 #include "diagnose/triggers.h"
+#include "history/attempt_result.h"
 
 namespace walkdown::inline live {
 namespace {
 
 constexpr double kBusyUtilisation = TriggerOf(Signal::kGpuUtilisation).floor;
 
-bool Lasts(const CauseId& cause) { return BuiltInCatalogue()[cause].recovery.when == EndsWhen::kPartWorks; }
+bool Lasts(const CauseId& cause) { return CatalogueInUse()[cause].recovery.when == EndsWhen::kPartWorks; }
 
-bool IsOfClass(const Finding& finding, CauseClass kind) { return BuiltInCatalogue()[finding.cause].Is(kind); }
+bool IsOfClass(const Finding& finding, CauseClass kind) { return CatalogueInUse()[finding.cause].Is(kind); }
 
 // What is seen of a job that loses a host or is killed.
 bool IsOfRanks(const PartId& part) { return part.Is(PartKind::kRank) || part.Is(PartKind::kJob); }
@@ -115,7 +116,7 @@ class Assessor {
     // Ending a job mends no optic, and an idle part shows no signs.
     const bool needs_load = incident.root_cause && !IsOfRanks(incident.part) &&
                             (!scope_.job || JobIsOver()) &&
-                            BuiltInCatalogue()[incident.cause].drain == Drain::kAlways;
+                            CatalogueInUse()[incident.cause].drain == Drain::kAlways;
     if (needs_load && (JobIsOver() || !(incident.clear_since || IsUnderLoad(incident, host)))) return {};
     const auto silent = [&](const std::string& key) {
       const Device* const device = fleet_.devices.Find(key);
@@ -142,7 +143,7 @@ class Assessor {
       if (foreign && finding.role == Role::kRootCause) sighting.may_open = false;
       return;
     }
-    const bool of_hardware = BuiltInCatalogue()[finding.cause].drain == Drain::kAlways;
+    const bool of_hardware = CatalogueInUse()[finding.cause].drain == Drain::kAlways;
     if (!of_hardware && !foreign) return;
     sighting.host.clear();
     sighting.devices.clear();
@@ -278,7 +279,15 @@ class Assessor {
 }  // namespace
 
 Assessment Assess(const Evidence& evidence, const Scope& scope, const Fleet& fleet, Time now) {
-  Assessment assessment{.verdict = Diagnose(evidence), .newest = scope.newest, .interval = scope.interval};
+  Diagnosis diagnosis = DiagnoseInFull(evidence);
+  const bool from_its_start =
+      scope.job && scope.job->scheduled_start && scope.window.from <= scope.job->start;
+  const AttemptResult result =
+      ResultOfDiagnosis(diagnosis, evidence, from_its_start ? Covers::kWholeAttempt : Covers::kItsEnd);
+  Assessment assessment{.verdict = std::move(diagnosis.verdict),
+                        .newest = scope.newest,
+                        .interval = scope.interval,
+                        .result = result};
   if (scope.job) {
     assessment.scope = assessment.job = scope.job->id;
     assessment.ci_run = scope.job->ci_run;
@@ -300,6 +309,12 @@ Assessment Assess(const Evidence& evidence, const Scope& scope, const Fleet& fle
     };
     if (IsOfClass(finding, CauseClass::kLateRank) && std::ranges::any_of(findings, explains))
       sighting.may_open = false;
+  }
+  if (!result.cause.empty()) {
+    // As with an incident, a job's word accuses no host.
+    const Sighting& first = assessment.sightings.front();
+    assessment.result.part = first.finding.part;
+    assessment.result.host = first.host.empty() ? "" : index->devices.KeyOf(first.host);
   }
   if (std::optional<Sighting> unexplained = assessor.SightUnexplained(assessment.verdict))
     assessment.sightings.push_back(std::move(*unexplained));

@@ -24,6 +24,7 @@ std::string ToString(const IncidentEvent& event) {
     case kResolvedByHand: return "resolved by " + event.detail;
     case kAcknowledged: return claim("acknowledged");
     case kSilenced: return claim("silenced");
+    case kFeedback: return "feedback from " + event.detail;
   }
   return {};
 }

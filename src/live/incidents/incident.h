@@ -41,6 +41,7 @@ enum class IncidentChange : std::uint8_t {
   kResolvedByHand,  // In these three, the detail is the person and their comment.
   kAcknowledged,
   kSilenced,
+  kFeedback,  // The detail is the person, and what they said.
 };
 
 struct IncidentEvent {
@@ -60,6 +61,25 @@ struct VerdictRevision {
   std::string summary;
   std::string evidence;            // Its name among the DiagnosisBundles.
   std::set<std::string> findings;  // Enough of each to tell that the next verdict differs.
+};
+
+// In place of a true cause: nothing was wrong, or the catalogue has no name for what was.
+inline constexpr CauseId kNothingWasWrong("none");
+inline constexpr CauseId kUnlistedCause("other");
+
+// What a person found the truth to be, beside what the incident said at the time.
+struct Feedback {
+  enum class Mark : std::uint8_t { kRight, kWrongPart, kWrongCause };
+
+  CauseId actual_cause;
+  PartId actual_part;  // Empty when they did not say.
+  std::string owner;
+  std::string comment;
+  Time time;
+  CauseId cause;
+  Confidence confidence{};
+  std::optional<std::int64_t> verdict;  // Its number.
+  Mark mark{};
 };
 
 // One cause, for as long as it lasts. Its id stays when better evidence changes its part or its cause.
@@ -88,6 +108,9 @@ struct Incident {
   bool resolved_by_hand = false;
   Claim acknowledged;
   Claim silenced;
+  std::optional<Feedback> feedback;
+  // Set for the warning that a part has failed again: the earlier incidents, and last the new one.
+  std::vector<std::int64_t> repeats;
   std::vector<IncidentEvent> history;
   std::vector<VerdictRevision>
       verdicts;  // The oldest first. Empty for one that was stored before they were kept.
@@ -101,7 +124,8 @@ struct Incident {
   bool IsFromOldData() const { return opened - evidence_to >= kOldestNews; }
   // A person may have been wrong to resolve it, so its signs are looked for a while longer.
   bool IsFollowedAt(Time now) const {
-    return !resolved || (resolved_by_hand && now < std::max(*resolved, silenced.until) + kSameSpell);
+    return repeats.empty() &&
+           (!resolved || (resolved_by_hand && now < std::max(*resolved, silenced.until) + kSameSpell));
   }
 };
 

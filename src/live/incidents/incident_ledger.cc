@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "live/incidents/feedback_fields.h"
 #include "live/incidents/incidents.h"
 #include "live/incidents/stored_names.h"
 #include "live/incidents/stored_verdict.h"
@@ -61,6 +62,8 @@ auto IncidentFields(auto& incident) {
     field("silenced_by", incident.silenced.owner);
     field("silenced_comment", incident.silenced.comment);
     field("silenced_until", incident.silenced.until);
+    field("feedback", incident.feedback);
+    field("repeats", incident.repeats);
     field("events", incident.history);
     field("verdicts", incident.verdicts);
     field("scope", incident.scope);

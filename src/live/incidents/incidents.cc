@@ -18,13 +18,13 @@ constexpr Duration kStillRevised = 15min;
 
 // A link that is down turns out to flap, and a silent GPU to have a hung driver.
 CauseId FamilyOf(const CauseId& cause) {
-  const CauseId& other = BuiltInCatalogue()[cause].recovery.same_incident_as;
+  const CauseId& other = CatalogueInUse()[cause].recovery.same_incident_as;
   return other.empty() ? cause : other;
 }
 
 bool Matches(const Incident& incident, const Sighting& sighting) {
   const PartId part = sighting.Part();
-  return FamilyOf(incident.cause) == FamilyOf(sighting.finding.cause) &&
+  return incident.repeats.empty() && FamilyOf(incident.cause) == FamilyOf(sighting.finding.cause) &&
          (incident.part == part || incident.aliases.contains(part) ||
           sighting.aliases.contains(incident.part));
 }
@@ -34,8 +34,8 @@ bool Matches(const Incident& incident, const Sighting& sighting) {
 Duration Patience(const Finding& finding, const Assessment& assessment) {
   // Most causes show within this time.
   if (finding.cause == kUnexplained) return 2min;
-  const bool inferred = PartId(finding.part).Is(PartKind::kJob) ||
-                        BuiltInCatalogue()[finding.cause].Is(CauseClass::kLastResort);
+  const bool inferred =
+      PartId(finding.part).Is(PartKind::kJob) || CatalogueInUse()[finding.cause].Is(CauseClass::kLastResort);
   // The peers of a host that has died report only that they lost it.
   if (inferred && assessment.host_fell_silent) return kSilenceShows;
   // Of a fault that began long ago, as in a sender's backlog, every exporter has told already.
@@ -47,7 +47,7 @@ Duration Patience(const Finding& finding, const Assessment& assessment) {
   });
   if (finding.role == Role::kRootCause && finding.timed && !shown &&
       finding.confidence != Confidence::kConfirmed &&
-      BuiltInCatalogue()[finding.cause].slows == Mechanism::kStarvesInput)
+      CatalogueInUse()[finding.cause].slows == Mechanism::kStarvesInput)
     return 5 * one_round;
   return inferred ? std::max<Duration>(one_round, 6s) : one_round;
 }
@@ -68,7 +68,8 @@ class Incidents::Update {
     for (const Sighting& sighting : assessment_.sightings) Take(sighting);
     if (owner_.waiting_[assessment_.scope].empty()) owner_.waiting_.erase(assessment_.scope);
     for (auto& [id, incident] : owner_.recent_) {
-      if (!incident.resolved && incident.scope == assessment_.scope && !changed_[id].resolved)
+      if (!incident.resolved && incident.repeats.empty() && incident.scope == assessment_.scope &&
+          !changed_[id].resolved)
         Judge(incident);
     }
     std::vector<Incident> changed;
@@ -116,7 +117,7 @@ class Incidents::Update {
 
   // Whether a finding that began before its incident was resolved, and is not over, shows that to be wrong.
   bool OutlastsItsEnd(const Incident& resolved, const Finding& finding) const {
-    const Recovery& recovery = BuiltInCatalogue()[finding.cause].recovery;
+    const Recovery& recovery = CatalogueInUse()[finding.cause].recovery;
     // A failure that was mended stays in the look-back, and a part that is idle again does not bring it back.
     if (recovery.when == EndsWhen::kPartWorks) return !resolved.resolved_by_hand && !finding.onset;
     if (!resolved.resolved_by_hand) return true;
@@ -201,7 +202,7 @@ class Incidents::Update {
     // Without the job, the same evidence gives a poorer verdict.
     if (!known.job.empty() && assessment_.job.empty()) return;
     // A flapping link is down now and then, and stays a flapping link.
-    const Recovery& recovery = BuiltInCatalogue()[known.cause].recovery;
+    const Recovery& recovery = CatalogueInUse()[known.cause].recovery;
     if (recovery.never_revised_to_it && finding.cause == recovery.same_incident_as) return;
     const bool revised = known.cause != finding.cause || known.part != sighting.Part();
     const bool surer = finding.confidence > Confidence::kPossible &&

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "history/attempt_rows.h"
 #include "live/incidents/incident.h"
 #include "live/stores.h"
 
@@ -37,7 +38,8 @@ struct Assessment {
   Time newest;
   Duration interval{};
   bool host_fell_silent = false;  // One of the job's, too lately to say that it is down.
-  std::string evidence;           // The name that a bundle of what it read will have.
+  AttemptResult result;
+  std::string evidence;       // The name that a bundle of what it read will have.
   bool evidence_held = true;  // Else no bundle can be made, and a new verdict waits for the next diagnosis.
 };
 
@@ -76,6 +78,16 @@ class Incidents {
   Result<Incident> Act(std::int64_t id, IncidentChange action, const Claim& claim,
                        std::string_view credential, Time now);
 
+  // feedback.cc. It takes the actual cause and part, the owner and the comment from `said`, in place of any
+  // before. No receiver hears of it.
+  Result<Incident> TakeFeedback(std::int64_t id, Feedback said, std::string_view credential, Time now);
+  // It outlives the incidents.
+  Result<std::vector<Feedback>> AllFeedback();
+
+  // repeats.cc. Opens a warning for each part that is to be drained again after its return, and resolves it
+  // with that incident.
+  Result<void> WarnOfRepeats(Time now);
+
   // The open ones, and those resolved in the last day.
   std::vector<Incident> Recent();
   Result<std::vector<Incident>> List(const IncidentQuery& query);
@@ -94,6 +106,7 @@ class Incidents {
   // Without a number, that of an incident that was stored before its revisions were kept.
   static Document VerdictDocument(std::int64_t id, std::optional<std::int64_t> number, std::string body = {});
 
+  Result<std::vector<Incident>> EarlierFaultsOf(const Incident& incident);
   Result<void> ReadChanges();
   // Of servers that share the store, only one that has read all changes may make the next. So two that both
   // take a job for theirs still open one incident.
@@ -109,6 +122,7 @@ class Incidents {
   std::map<std::int64_t, Incident> recent_;
   std::vector<Document> unsaved_verdicts_;  // Of incidents that went on while the disk was full.
   std::int64_t last_id_ = 0;
+  std::set<std::pair<std::int64_t, PartId>> held_against_past_;
   std::map<std::string, std::map<std::string, Time>>
       waiting_;  // By scope and finding: when it was first seen.
 };

@@ -15,7 +15,8 @@ Verdict VerdictOnPart(const Verdict& whole, const Sighting& sighting) {
                   .summary = finding.headline + ".",
                   .blind = whole.blind,
                   .not_checked = whole.not_checked,
-                  .notes = whole.notes};
+                  .notes = whole.notes,
+                  .rules = whole.rules};
   if (finding.timed) verdict.symptoms = whole.symptoms;
   if (!whole.job && std::ranges::count(whole.drain, sighting.host) > 0) {
     verdict.drain = {sighting.host};

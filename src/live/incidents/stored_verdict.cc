@@ -80,6 +80,11 @@ static void EachField(RecordOf<AttemptNote> auto& note, const auto& field) {
   field("source", note.source);
 }
 
+static void EachField(RecordOf<RuleNote> auto& note, const auto& field) {
+  field("name", note.name);
+  field("where", note.where);
+}
+
 static void EachField(RecordOf<Problem> auto& problem, const auto& field) {
   field("line", problem.line);
   field("message", problem.message);
@@ -113,6 +118,7 @@ static void EachField(RecordOf<Verdict> auto& verdict, const auto& field) {
   field("not_checked", verdict.not_checked);
   field("changes", verdict.changes);
   field("notes", verdict.notes);
+  field("rules", verdict.rules);
   field("unread", verdict.unread);
 }
 // NOLINTEND(misc-use-anonymous-namespace)

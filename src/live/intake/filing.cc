@@ -198,6 +198,8 @@ class Filing {
                   ? fleet_.attempts.Restart(id, std::min(*start, arrival_.time))
                   : fleet_.attempts.Run(id, arrival_.time);
       run->scheduled_start = start;
+      if (!run->end || EndingNamed(job.state) != Ending::kNone) run->state = job.state;
+      if (job.accounting.gpus || !job.accounting.user.empty()) run->accounting = job.accounting;
       fleet_.attempts.NoteSpace(*run, job.space);
       run->start = std::min({run->start, start.value_or(arrival_.time), arrival_.time});
       if (job.state == "RUNNING" || job.state == "SUSPENDED") {
@@ -314,7 +316,7 @@ class Filing {
     for (const auto& [failure, subject, stamp, line] : source_.failures) {
       alarm = std::max(alarm, AlarmOf(failure));
       if (failure.speaker != Speaker::kScheduler ||
-          !BuiltInCatalogue()[failure.cause].Is(CauseClass::kOutsideEnding))
+          !CatalogueInUse()[failure.cause].Is(CauseClass::kOutsideEnding))
         continue;
       if (failure.cause == "job.preempted"_cause) run_->preempted = arrival_.time;
       if (!run_->scheduled_start && !run_->labelled) run_->end = arrival_.time;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "live/fleet/stored_attempts.h"
 #include "live/incidents/assess.h"
 #include "live/incidents/diagnosis_bundles.h"
 
@@ -230,6 +231,10 @@ Result<DiagnosisScheduler::Diagnosed> DiagnosisScheduler::Diagnose(const Task& t
             IfOk(bundle, [&] { return KeepDiagnosisBundle(stores_, assessment.evidence, *bundle, now); });
         !kept)
       log_("cannot keep the evidence of a verdict: " + ToString(kept.error()));
+  }
+  if (const std::optional<JobRun>& run = task.scope.job) {
+    if (const Result<void> stored = StoreResult(stores_.state, *run, assessment.result, now); !stored)
+      log_("cannot store what a diagnosis found: " + ToString(stored.error()));
   }
   Diagnosed done{.again = applied.again,
                  .unexplained = task.scope.job && verdict.outcome == Outcome::kInconclusive && symptom,

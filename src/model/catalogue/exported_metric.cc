@@ -11,6 +11,8 @@
 namespace walkdown::inline model {
 namespace {
 
+const SiteAliases* site_aliases = nullptr;
+
 template <typename Wanted>
 std::vector<ExportedMetric> ExportedMetricsWhere(Wanted wanted) {
   std::vector<ExportedMetric> metrics;
@@ -67,7 +69,14 @@ std::span<const ExportedMetric> AgentMetrics() {
   return kOwn;
 }
 
+void UseSiteAliases(const SiteAliases* aliases) { site_aliases = aliases; }
+
 std::optional<MetricMatch> FindExportedMetric(std::string_view name) {
+  if (site_aliases != nullptr && site_aliases->contains(name)) {
+    std::optional<MetricMatch> match = FindExportedMetric(site_aliases->find(name)->second);
+    if (match) match->aliased = true;
+    return match;
+  }
   if (name.starts_with("amd_gpu_") || name.starts_with("amd_pcie_")) name.remove_prefix(4);
   if (const ExportedMetric* const metric = Lookup(name)) return MetricMatch{.metric = metric};
   if (name.contains("_state_")) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -44,6 +45,7 @@ struct ExportedMetric {
 struct MetricMatch {
   const ExportedMetric* metric = nullptr;
   std::optional<int> number;  // What '#' stood for.
+  bool aliased = false;       // The name is the site's own.
 };
 
 std::span<const ExportedMetric> AllExportedMetrics();
@@ -51,6 +53,11 @@ std::span<const ExportedMetric> AllExportedMetrics();
 // Those among them that `walkdown agent` exports, one for a signal.
 std::span<const ExportedMetric> AgentMetrics();
 std::optional<MetricMatch> FindExportedMetric(std::string_view name);
+
+// A site's names for metrics, and the catalogue's.
+using SiteAliases = std::map<std::string, std::string, std::less<>>;
+// Null for none. Only while no other thread runs.
+void UseSiteAliases(const SiteAliases* aliases);
 
 // The value in the signal's unit. Empty for the exporter's ways of saying "no reading".
 std::optional<double> Canonical(const ExportedMetric& metric, double exported);

@@ -166,6 +166,7 @@ struct JobDetail {
   std::string space;                             // Its Kubernetes namespace. Empty for Slurm.
   std::vector<Reported<FailureDetail>> reasons;  // Why its pods ended, each on its host.
   std::optional<int> tasks;
+  Accounting accounting;
 };
 
 // Packets that the subject interface sent, summed over a few seconds.

@@ -67,8 +67,9 @@ struct EventDetail {
   std::uint32_t log_start = 0;     // For a boot, the first line of the kernel log that it stands in.
   CauseId cause;                   // Of a condition, as are the next two.
   Weight weight = Weight::kProof;
-  std::string predicate;  // It follows the part's name, in place of its cause's.
-  Duration age{};         // How long before the last line of its log it stands. Resolve sets it.
+  std::string predicate;     // It follows the part's name, in place of its cause's.
+  Duration age{};            // How long before the last line of its log it stands. Resolve sets it.
+  bool saves_state = false;  // For a checkpoint. Else the pause may be an evaluation's.
 
   // Whether it says that all is well, so that nobody need look.
   bool IsHarmless() const {
@@ -195,6 +196,12 @@ struct Counts {
   Counts& operator+=(const Counts& other);
 };
 
+// The first line on which one of the site's rules matched.
+struct RuleUse {
+  std::string name;
+  std::uint32_t line = 0;
+};
+
 struct SourceReport {
   std::string path;
   std::vector<std::string> formats;
@@ -205,6 +212,7 @@ struct SourceReport {
   std::vector<std::string> queries;
   bool is_text = false;
   bool cut_short = false;  // It is known to end before what it records did.
+  std::vector<RuleUse> rules;
 };
 
 }  // namespace walkdown::inline model

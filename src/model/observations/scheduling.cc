@@ -89,6 +89,13 @@ Ending EndingNamed(std::string_view state) {
   return found == kStates.end() ? kNone : found->ending;
 }
 
+std::optional<int> AddGpus(std::optional<int> some, std::optional<int> more) {
+  constexpr std::int64_t kMostGpus = 10'000'000;
+  if (!some && !more) return std::nullopt;
+  return static_cast<int>(
+      std::clamp(std::int64_t{some.value_or(0)} + more.value_or(0), std::int64_t{0}, kMostGpus));
+}
+
 std::string OwnerOfPod(std::string_view pod) {
   const auto strip = [&](auto is_suffix) {
     const std::size_t dash = pod.rfind('-');

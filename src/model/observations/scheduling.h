@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
+
 // What Slurm and Kubernetes know of the fleet.
 namespace walkdown::inline model {
 
@@ -58,6 +60,20 @@ enum class Ending : std::uint8_t {
 };
 // From a job's state as Slurm spells it, in full or abbreviated.
 Ending EndingNamed(std::string_view state);
+
+// What a scheduler's accounting says of a run, besides its state, times and hosts. Any of it may be unknown.
+struct Accounting {
+  std::string name;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::optional<int> gpus;
+  std::optional<Duration> elapsed;
+  std::string log;  // The path of its output.
+};
+
+// The sum of those that are known. It never overflows.
+std::optional<int> AddGpus(std::optional<int> some, std::optional<int> more);
 
 // The job or deployment that a controller named this pod after: "llama" for "llama-worker-3".
 std::string OwnerOfPod(std::string_view pod);

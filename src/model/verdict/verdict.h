@@ -118,6 +118,12 @@ struct AttemptNote {
   std::string source;
 };
 
+// One of the site's rules that bore on a verdict.
+struct RuleNote {
+  std::string name;
+  std::string where;  // PATH:LINE, or the part that it applied to.
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kInconclusive;
   std::optional<std::string> job;
@@ -135,6 +141,7 @@ struct Verdict {
   std::vector<CauseNote> not_checked;
   std::optional<std::vector<Change>> changes;  // Set when there is a baseline.
   std::vector<std::string> notes;
+  std::vector<RuleNote> rules;
   std::vector<SourceReport> unread;  // The sources that were not read in full.
 };
 

@@ -19,8 +19,10 @@ std::string Listed(const std::set<std::string>& ids) {
 std::string Chosen(const std::string& id, const std::set<std::string>& among,
                    std::vector<std::string>& notes) {
   if (among.size() > 1)
-    notes.push_back(fmt::format("The sources name jobs {}. This is about {}; give --job for another.",
-                                Listed(among), id));
+    notes.push_back(
+        fmt::format("The sources name jobs {}. This is about {}; give --job for another, or run `walkdown "
+                    "history` for all.",
+                    Listed(among), id));
   return id;
 }
 

@@ -27,11 +27,32 @@ void AddComponent(const Reported<JobDetail>& component, Reported<JobDetail>& who
     return std::pair(WeightOfComponentState(job.state), job.end.reading);
   };
   std::ranges::copy(component.detail.allocations, std::back_inserter(whole.detail.allocations));
+  whole.detail.accounting.gpus = AddGpus(whole.detail.accounting.gpus, component.detail.accounting.gpus);
+  std::ranges::copy(component.detail.reasons, std::back_inserter(whole.detail.reasons));
   if (weight(component.detail) <= weight(whole.detail)) return;
   whole.detail.state = component.detail.state;
   whole.detail.end = component.detail.end;
   whole.line = component.line;
 }
+
+// The id that each other name stands for. The scheduler's word comes before that of a file's name.
+std::map<std::string, std::string> OtherSlurmNames(std::span<const Source> sources) {
+  std::map<std::string, std::string> ids;
+  for (const Source& source : sources) {
+    for (const Reported<JobDetail>& job : source.said.jobs) {
+      const std::string& own = source.said.ref(job.subject).name;
+      if (job.detail.space.empty() && !own.empty() && own != job.detail.id)
+        ids.try_emplace(own, job.detail.id);
+    }
+  }
+  for (const Source& source : sources) {
+    const std::string task = JobInLogName(source.said.report.path);
+    if (task.contains('_') && ParseInt64(source.said.job_id)) ids.try_emplace(task, source.said.job_id);
+  }
+  return ids;
+}
+
+}  // namespace
 
 void JoinComponents(Observations& said) {
   struct Whole {
@@ -61,25 +82,6 @@ void JoinComponents(Observations& said) {
     said.jobs.push_back(std::move(job));
   }
 }
-
-// The id that each other name stands for. The scheduler's word comes before that of a file's name.
-std::map<std::string, std::string> OtherSlurmNames(std::span<const Source> sources) {
-  std::map<std::string, std::string> ids;
-  for (const Source& source : sources) {
-    for (const Reported<JobDetail>& job : source.said.jobs) {
-      const std::string& own = source.said.ref(job.subject).name;
-      if (job.detail.space.empty() && !own.empty() && own != job.detail.id)
-        ids.try_emplace(own, job.detail.id);
-    }
-  }
-  for (const Source& source : sources) {
-    const std::string task = JobInLogName(source.said.report.path);
-    if (task.contains('_') && ParseInt64(source.said.job_id)) ids.try_emplace(task, source.said.job_id);
-  }
-  return ids;
-}
-
-}  // namespace
 
 std::string JoinSlurmIds(std::span<Source> sources, const std::string& wanted) {
   const std::map<std::string, std::string> ids = OtherSlurmNames(sources);

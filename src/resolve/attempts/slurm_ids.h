@@ -12,4 +12,7 @@ namespace walkdown::inline resolve {
 // spelling.
 std::string JoinSlurmIds(std::span<Source> sources, const std::string& wanted);
 
+// Makes one record of the components of each heterogeneous job.
+void JoinComponents(Observations& said);
+
 }  // namespace walkdown::inline resolve

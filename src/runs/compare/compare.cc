@@ -106,7 +106,7 @@ class Judge {
     for (const Finding& finding : diagnosis.findings) {
       const bool by_history = finding.cause == "gpu.thermal"_cause || finding.cause == "gpu.power"_cause ||
                               finding.cause == "host.cpu"_cause || finding.cause == "storage.slow"_cause;
-      if (by_history || BuiltInCatalogue()[finding.cause].drain == Drain::kNever) {
+      if (by_history || CatalogueInUse()[finding.cause].drain == Drain::kNever) {
         if (!by_history) out_.notes.push_back(fmt::format("Also seen: {}.", finding.headline));
         continue;
       }

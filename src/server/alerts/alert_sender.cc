@@ -34,11 +34,17 @@ void MakePlain(Json& value, std::string (*plain)(std::string_view)) {
 Json PlainIncident(const Incident& incident, const std::string& base_url, Time now) {
   Json about = IncidentJson(incident, base_url, now);
   for (const auto& [key, value] : about.items()) {
-    const bool from_operator =
-        key == "url" || key == "profiles" || key == "action" || key == "acknowledged" || key == "silenced";
+    const bool from_operator = key == "url" || key == "profiles" || key == "action" ||
+                               key == "acknowledged" || key == "silenced" || key == "feedback";
     if (!from_operator) MakePlain(value, key == "summary" || key == "history" ? PlainMessage : PlainName);
   }
   return about;
+}
+
+// Two receivers may share a URL, and differ in what they take.
+std::string DeliveryKeyOf(const Receiver& receiver) {
+  const std::string name = receiver.http.url + Join(receiver.owners, " ") + Join(receiver.causes, " ");
+  return fmt::format("{:016x}/", XXH3_64bits(std::to_address(name.begin()), name.size()));
 }
 
 std::size_t PathAt(const std::string& url) {
@@ -53,7 +59,7 @@ AlertSender::AlertSender(Receiver receiver, HttpSend send, Monitor& monitor, Cou
       monitor_(monitor),
       counters_(counters),
       log_(std::move(log)),
-      key_(fmt::format("{:016x}/", XXH3_64bits(receiver_.http.url.data(), receiver_.http.url.size()))) {}
+      key_(DeliveryKeyOf(receiver_)) {}
 
 HttpSettings AlertSender::ClientOf(const Receiver& receiver) {
   HttpSettings settings = receiver.http;
@@ -117,7 +123,7 @@ Result<void> AlertSender::Alert(const Incident& incident, bool wanted, const std
               {"incident", std::to_string(incident.id)},
               {"severity", incident.root_cause ? "critical" : "warning"},
               {"cause", std::string(incident.cause.name())},
-              {"owner", std::string(ToString(BuiltInCatalogue()[incident.cause].owner))},
+              {"owner", std::string(ToString(CatalogueInUse()[incident.cause].owner))},
               {"part", incident.part.text()},
               {"host", incident.host},
               {"job", incident.job},
@@ -197,8 +203,13 @@ void AlertSender::Deliver(const std::string& base_url, Time now, Time wall) {
     recent.insert(incident.id);
     const bool asked_for =
         incident.IsUnexplained() ? config->alert_on_unexplained : config->alert_on_warnings;
-    const bool wanted =
-        (incident.root_cause || asked_for) && !incident.silenced.HoldsAt(now) && !incident.IsFromOldData();
+    const bool is_theirs =
+        receiver_.Takes(ToString(CatalogueInUse()[incident.cause].owner), incident.cause.name());
+    // Whoever heard of it under another cause hears that it has changed.
+    const bool has_heard =
+        done && receiver_.kind != ReceiverKind::kAlertmanager && told_->contains(incident.id);
+    const bool wanted = (incident.root_cause || asked_for) && (is_theirs || has_heard) &&
+                        !incident.silenced.HoldsAt(now) && !incident.IsFromOldData();
     if (done) done = Tell(incident, wanted, base_url, now, wall);
   }
   if (done) {

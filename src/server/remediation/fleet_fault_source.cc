@@ -34,7 +34,7 @@ NodeFault FleetFaultSource::FaultOf(const Incident& incident) {
                   .summary = incident.summary,
                   .onset = incident.onset.value_or(incident.opened),
                   .told = incident.told};
-  const Remedy& remedy = BuiltInCatalogue()[incident.cause].remedy;
+  const Remedy& remedy = CatalogueInUse()[incident.cause].remedy;
   fault.fault_class = remedy.fault_class;
   fault.remedy = ActionOf(remedy.repair);
   fault.fatal = remedy.urgency == Urgency::kAtOnce;

@@ -8,9 +8,12 @@
 #include "live/fleet/maintenance.h"
 #include "report/chart_json.h"
 #include "report/json_values.h"
+#include "report/terminal.h"
 #include "server/cluster/peers.h"
+#include "server/feedback.h"
 #include "server/incident_json.h"
 #include "server/routes/parameters.h"
+#include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 #include "sources/moment.h"
 
@@ -37,12 +40,22 @@ Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
   return claim;
 }
 
+// A misspelt field would otherwise be dropped without a word.
+Result<void> CheckFieldsOfOrder(Value body) {
+  const std::vector<std::string> known{"owner", "comment", "for", "until", "actual_cause", "actual_part"};
+  for (const auto& [name, value] : body.Members()) {
+    if (std::ranges::count(known, name) == 0)
+      return Failure(ErrorKind::kUsage, "this route takes only " + Join(known, ", "), Excerpt(name));
+  }
+  return {};
+}
+
 // The filters that the store has no index for.
 Result<std::function<bool(const Incident&)>> IncidentFilterIn(const Fleet& fleet, const HttpCall& call,
                                                               Time now) {
   std::vector<std::string> owners{"all"};
   std::vector<std::string> causes{"all", std::string(kUnexplained.name())};
-  for (const CauseSpec& spec : BuiltInCatalogue().causes()) {
+  for (const CauseSpec& spec : CatalogueInUse().causes()) {
     causes.emplace_back(spec.id.name());
     if (std::ranges::count(owners, ToString(spec.owner)) == 0) owners.emplace_back(ToString(spec.owner));
   }
@@ -53,7 +66,7 @@ Result<std::function<bool(const Incident&)>> IncidentFilterIn(const Fleet& fleet
   return [=, &fleet](const Incident& incident) {
     return (host.empty() || KeyOfDevice(fleet, incident.host) == host) &&
            (cause.empty() || incident.cause.name() == cause) &&
-           (owner.empty() || ToString(BuiltInCatalogue()[incident.cause].owner) == owner) &&
+           (owner.empty() || ToString(CatalogueInUse()[incident.cause].owner) == owner) &&
            incident.opened <= window.to && incident.resolved.value_or(window.to) >= window.from;
   };
 }
@@ -82,9 +95,19 @@ Result<HttpReply> IncidentRoutes::GetIncidents(const HttpCall& call, std::string
                 {"next", more ? Json(found.back().id) : Json()}})};
 }
 
-Result<HttpReply> IncidentRoutes::GetIncident(const HttpCall&, std::string_view rest) const {
+Result<HttpReply> IncidentRoutes::GetPrecision(const HttpCall& call, std::string_view) const {
+  TRY_ASSIGN(const std::vector<Feedback> all, incidents.AllFeedback());
+  return CompactJson(call, {{"schema", "walkdown.precision/1"}, {"precision", PrecisionJson(all)}});
+}
+
+Result<HttpReply> IncidentRoutes::GetIncident(const HttpCall& call, std::string_view rest) const {
   TRY_ASSIGN(const std::int64_t id, IncidentIdIn(rest));
+  TRY_ASSIGN(const std::string format, OneOf(call, "format", {"json", "text", "answer"}));
   TRY_ASSIGN(const Incident incident, incidents.Get(id));
+  if (format != "json") {
+    TRY_ASSIGN(const Verdict verdict, incidents.VerdictOf(incident));
+    return PlainReply(format == "text" ? VerdictText(verdict, false) : AnswerText(verdict));
+  }
   Json json{{"schema", "walkdown.incident/1"}};
   json.update(IncidentJson(incident, base_url(), now()));
   const Result<Verdict> verdict = incidents.VerdictOf(incident);
@@ -94,19 +117,32 @@ Result<HttpReply> IncidentRoutes::GetIncident(const HttpCall&, std::string_view 
 }
 
 Result<HttpReply> IncidentRoutes::PostIncidentAction(const HttpCall& call, std::string_view rest) const {
-  const std::map<std::string_view, IncidentChange> actions{{"acknowledge", IncidentChange::kAcknowledged},
-                                                           {"silence", IncidentChange::kSilenced},
-                                                           {"resolve", IncidentChange::kResolvedByHand}};
-  const auto action = actions.find(After(rest, "/"));
-  if (action == actions.end())
+  using enum IncidentChange;
+  const std::map<std::string_view, IncidentChange> actions{{"acknowledge", kAcknowledged},
+                                                           {"silence", kSilenced},
+                                                           {"resolve", kResolvedByHand},
+                                                           {"feedback", kFeedback}};
+  const auto found = actions.find(After(rest, "/"));
+  if (found == actions.end())
     return Failure(ErrorKind::kNotFound,
-                   "expected /api/v1/incidents/ID/ and then acknowledge, silence or resolve");
+                   "expected /api/v1/incidents/ID/ and then acknowledge, silence, resolve or feedback");
+  const IncidentChange action = found->second;
   TRY_ASSIGN(const std::int64_t id, IncidentIdIn(Before(rest, "/")));
   TRY_ASSIGN(const Tree body, ParseJson(call.body));
-  TRY_ASSIGN(const Claim claim,
-             ClaimIn(body.Root(), action->second != IncidentChange::kResolvedByHand, now()));
-  TRY_ASSIGN(const Incident incident,
-             incidents.Act(id, action->second, claim, peers.CallerOf(call).name, now()));
+  TRY(CheckFieldsOfOrder(body.Root()));
+  TRY_ASSIGN(const Claim claim, ClaimIn(body.Root(), action == kAcknowledged || action == kSilenced, now()));
+  TRY_ASSIGN(const std::optional<Feedback> feedback, FeedbackIn(body.Root()));
+  if (action == kFeedback && !feedback)
+    return Failure(ErrorKind::kUsage, "expected a cause, `none` or `other`", "actual_cause");
+  const std::string credential = peers.CallerOf(call).name;
+  Incident incident;
+  // First, since an incident may have resolved by itself a moment ago.
+  if (feedback) {
+    TRY_ASSIGN(incident, incidents.TakeFeedback(id, *feedback, credential, now()));
+  }
+  if (action != kFeedback && (!feedback || action != kResolvedByHand || !incident.resolved)) {
+    TRY_ASSIGN(incident, incidents.Act(id, action, claim, credential, now()));
+  }
   return HttpReply{.body = Dump(IncidentJson(incident, base_url(), now()))};
 }
 

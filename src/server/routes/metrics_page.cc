@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "live/data_folder.h"
 #include "live/fleet/fleet_views.h"
+#include "server/history_metrics.h"
 #include "server/remediation/remediation.h"
 #include "server/routes/route_groups.h"
 #include "server/routes/traffic_summary.h"
@@ -189,6 +190,7 @@ Result<HttpReply> StatusRoutes::GetMetrics(const HttpCall&, std::string_view) co
   AddTraffic(*this, metrics);
   AddCoverage(monitor, now(), metrics);
   remediation.AddMetrics(metrics);
+  history.AddTo(metrics);
   if (more_metrics) more_metrics(metrics);
   std::ranges::stable_sort(metrics, {}, &Metric::name);
   HttpReply reply{.content_type = "text/plain; version=0.0.4; charset=utf-8"};

@@ -25,4 +25,8 @@ HttpReply CompactJson(const HttpCall& call, const Json& document) {
                            .headers = {{"Cache-Control", "no-store"}}});
 }
 
+HttpReply PlainReply(std::string text) {
+  return {.content_type = "text/plain; charset=utf-8", .body = std::move(text)};
+}
+
 }  // namespace walkdown::inline server

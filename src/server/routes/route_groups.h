@@ -34,6 +34,7 @@ namespace walkdown::inline server {
 
 class Attribution;
 class EvidenceReader;
+class HistoryMetrics;
 class Peers;
 class Remediation;
 class RunStore;
@@ -113,7 +114,15 @@ struct IncidentRoutes {
   BaseUrl base_url;
   Log log;
 
-  Route GetIncidents, GetIncident, PostIncidentAction, PostMaintenance;
+  Route GetIncidents, GetIncident, GetPrecision, PostIncidentAction, PostMaintenance;
+};
+
+// history_routes.cc
+struct HistoryRoutes {
+  StateStore& state;
+  Clock now;
+
+  Route GetHistory;
 };
 
 // fleet_routes.cc
@@ -194,15 +203,17 @@ struct StatusRoutes {
   Monitor& monitor;
   Attribution& attribution;
   Remediation& remediation;
+  const HistoryMetrics& history;
   Clock now;
   std::function<void(std::vector<Metric>&)> more_metrics;
 
   Route GetMetrics, GetHealth;
 };
 
-using RouteGroups = std::tuple<IngestRoutes, PeerRoutes, UploadRoutes, VerdictRoutes, RecordRoutes,
-                               TrafficRoutes, IncidentRoutes, FleetRoutes, TopologyRoutes, StorageRoutes,
-                               SearchRoutes, RunRoutes, ProfileRoutes, RemediationRoutes, StatusRoutes>;
+using RouteGroups =
+    std::tuple<IngestRoutes, PeerRoutes, UploadRoutes, VerdictRoutes, RecordRoutes, TrafficRoutes,
+               IncidentRoutes, HistoryRoutes, FleetRoutes, TopologyRoutes, StorageRoutes, SearchRoutes,
+               RunRoutes, ProfileRoutes, RemediationRoutes, StatusRoutes>;
 
 // web_routes.cc, which needs nothing.
 HttpReply GetPage(const HttpCall& call);

@@ -12,6 +12,7 @@
 #include "report/terminal.h"
 #include "report/ticket.h"
 #include "server/evidence_reader.h"
+#include "server/feedback.h"
 #include "server/routes/parameters.h"
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
@@ -38,11 +39,11 @@ Verdict Narrowed(Verdict verdict, const Incident& incident) {
 
 Result<HttpReply> VerdictRoutes::GetExplain(const HttpCall& call, std::string_view) const {
   TRY_ASSIGN(const Inquiry inquiry, InquiryOnSomething(call, now()));
-  TRY_ASSIGN(const std::string format, OneOf(call, "format", {"json", "text"}));
+  TRY_ASSIGN(const std::string format, OneOf(call, "format", {"json", "text", "answer"}));
   TRY_ASSIGN(const Evidence evidence, reader.Resolve(inquiry, ReadFor::kVerdict));
   const Verdict verdict = Diagnose(evidence);
-  if (format == "text")
-    return HttpReply{.content_type = "text/plain; charset=utf-8", .body = VerdictText(verdict, false)};
+  if (format != "json")
+    return PlainReply(format == "text" ? VerdictText(verdict, false) : AnswerText(verdict));
   return HttpReply{.body = VerdictJson(verdict)};
 }
 
@@ -64,13 +65,24 @@ Result<HttpReply> VerdictRoutes::GetObservations(const HttpCall& call, std::stri
 }
 
 Result<HttpReply> VerdictRoutes::GetReport(const HttpCall& call, std::string_view) const {
-  TRY_ASSIGN(const std::string format, OneOf(call, "format", {"json", "html", "ticket", "bundle"}));
+  TRY_ASSIGN(const std::string format, OneOf(call, "format", {"json", "html", "ticket", "bundle", "case"}));
   TRY_ASSIGN(Inquiry inquiry, InquiryOnSomething(call, now()));
   if (format == "bundle") {
     TRY_ASSIGN(std::string bundle, reader.Bundle(inquiry));
     return Download("walkdown-bundle.tar.gz", "application/gzip", std::move(bundle));
   }
   TRY_ASSIGN(const std::optional<PastIncident> past, reader.IncidentOf(inquiry));
+  if (format == "case") {
+    if (!past || !past->incident.feedback)
+      return Failure(ErrorKind::kUsage, "expected an incident whose true cause has been recorded",
+                     "incident");
+    const Feedback& feedback = *past->incident.feedback;
+    if (std::ranges::count(past->incident.verdicts, feedback.verdict, &VerdictRevision::number) > 0)
+      inquiry.verdict = feedback.verdict;
+    TRY_ASSIGN(const std::string bundle, reader.Bundle(inquiry));
+    TRY_ASSIGN(std::string archive, CaseArchive(past->incident, feedback, bundle, now()));
+    return Download("walkdown-case.tar.gz", "application/gzip", std::move(archive));
+  }
   // The charts of an incident that is over show its end too.
   if (past && past->incident.resolved && format != "ticket" && inquiry.window.to == Interval{}.to)
     inquiry.window.to = std::max(*past->incident.resolved, past->window.to);

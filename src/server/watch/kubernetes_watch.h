@@ -1,12 +1,12 @@
 #pragma once
 
 #include <map>
-#include <nlohmann/json_fwd.hpp>
 #include <set>
 #include <string>
 
 #include "live/monitor.h"
 #include "net/http_client.h"
+#include "schedulers/kubernetes_pods.h"
 
 namespace walkdown::inline server {
 
@@ -25,10 +25,8 @@ class KubernetesWatch {
     Observations records;
   };
 
-  Result<std::string> Get(const HttpRequest& request);
-  Result<nlohmann::json> PodsWithGpus();
-  Result<void> TellJobs(const nlohmann::json& pods, Time now);
-  Result<void> ReadLastLines(const nlohmann::json& pods, Time now);
+  Result<void> TellJobs(const std::string& pods, Time now);
+  Result<void> ReadLastLines(const std::vector<FailedContainer>& failed, Time now);
 
   Monitor& monitor_;
   HttpSend send_;

@@ -6,7 +6,9 @@
 
 #include <fmt/format.h>
 
+#include <pwd.h>
 #include <algorithm>
+#include <array>
 
 #include "base/host_list.h"
 #include "base/text.h"
@@ -28,6 +30,14 @@ constexpr std::size_t kMostJobsInAPoll = 100;
 Stamp UtcStamp(std::string_view text) {
   const std::optional<Stamp> stamp = TakeIsoTime(text);
   return stamp ? Stamp{ClockBase::kCollector, stamp->reading} : Stamp();
+}
+
+std::string UserNamed(unsigned id) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  const bool known = getpwuid_r(id, &entry, buffer.begin(), buffer.size(), &found) == 0 && found != nullptr;
+  return known ? found->pw_name : std::to_string(id);
 }
 
 }  // namespace
@@ -86,7 +96,12 @@ Result<SlurmWatch::Known> SlurmWatch::Learn(const Row& row, Time now) {
     if (!allocation.gpus.empty()) gpus[shown.ref(allocation.host).device] = allocation.gpus;
   }
   const SlurmJobId id = SlurmJobId::Shown(row.name, row.number);
-  JobDetail job{.id = id.Job(), .state = row.state, .end = row.end, .tasks = described.detail.tasks};
+  JobDetail job{.id = id.Job(),
+                .state = row.state,
+                .end = row.end,
+                .tasks = described.detail.tasks,
+                .accounting = described.detail.accounting};
+  job.accounting.user = UserNamed(row.user);
   for (const std::string& host : row.hosts) {
     const auto own = gpus.find(host);
     job.allocations.push_back({add({.device = host}), own == gpus.end() ? std::vector<int>() : own->second});

@@ -1,6 +1,7 @@
 // What /api/v1/openapi.json serves.
 import type { TSchema } from "@sinclair/typebox";
 import { Fields, Flag, List, Optional, PartId, text, Time } from "./fields";
+import { History, Precision } from "./history";
 import { Files, Flows, Logs, Traces, Upload, Uploads } from "./records";
 import { Ledger, Order, Plans, Remediation, RemediationReport } from "./remediation";
 import { Profiles, RunDetail, Runs, RunStored, Stacks, WantedProfiles } from "./runs";
@@ -13,8 +14,9 @@ const who = { owner: text(), comment: Optional(text()) };
 const schemas = {
   ...{ Files, Fleet, Flows, Incident, IncidentDetail, Incidents, Job, Live, Logs, Part, Report, Search, Storage, Topology, Traces, Upload, Uploads, Verdict },
   ...{ Profiles, RunDetail, Runs, RunStored, Stacks, WantedProfiles },
+  ...{ History, Precision },
   ...{ Ledger, Order, Plans, Remediation, RemediationReport },
-  Claim: Fields({ ...who, ...lapse }),
+  Claim: Fields({ ...who, ...lapse, actual_cause: Optional(text("A cause, none or other")), actual_part: Optional(PartId) }),
   Maintenance: Fields({ hosts: text("A host list such as node[01-04]"), leaving: Optional(Flag()), ...who, ...lapse }),
   Planned: Fields({ hosts: List(PartId), until: Time, leaving: Flag() }),
   Receipt: Fields({ schema: text("walkdown.receipt/1"), detail: Flag() }),
@@ -49,6 +51,12 @@ const PARAMETERS = {
   role: "root_cause (the default), warning or all",
   cause: "A cause, such as link.errors",
   owner: "Who acts on the cause, such as hardware",
+  by: "What the text groups the attempts by: cause, owner, user, account, partition or host",
+  user: "A job's user",
+  account: "A job's account or namespace",
+  partition: "A job's partition",
+  checkpoint_interval: "Of jobs whose logs show no checkpoint. By default, 1h",
+  checkpoint_time: "How long a checkpoint takes to write. By default, 5m",
   plan: "A plan's id",
   mode: "dry-run (the default) or armed",
   order: "arm, reset-breaker, or plans/ID/ and then approve, retry, return or cancel",
@@ -91,11 +99,11 @@ const ROUTES: Record<string, Partial<Record<"get" | "post" | "delete", Operation
   "/api/v1/fleet": { get: read("Hosts, GPUs, running jobs and open incidents", "Fleet") },
   "/api/v1/live": { get: read("GPU utilisation, top flows and drops, for each second", "Live", ["seconds"]) },
   "/api/v1/search": { get: read("Find a part", "Search", ["q"]) },
-  "/api/v1/explain": { get: { token: "read", summary: "Diagnose a job, a part or an upload, as json or text", parameters: [...QUESTION, "attempt", "format"], gives: ["Verdict", "text/plain"] } },
+  "/api/v1/explain": { get: { token: "read", summary: "Diagnose a job, a part or an upload, as json, text or answer (its first lines)", parameters: [...QUESTION, "attempt", "format"], gives: ["Verdict", "text/plain"] } },
   "/api/v1/report": {
     get: {
       token: "read",
-      summary: "A verdict with its charts, as json, html, ticket or bundle",
+      summary: "A verdict with its charts, as json, html, ticket, bundle or case",
       parameters: [...QUESTION, "attempt", "format"],
       gives: ["Report", "text/html", "text/markdown", "application/gzip"],
     },
@@ -108,10 +116,20 @@ const ROUTES: Record<string, Partial<Record<"get" | "post" | "delete", Operation
   "/api/v1/traces": { get: read("Spans", "Traces", [...RECORDS, "trace"]) },
   "/api/v1/flows": { get: read("Each second's top flows and drops", "Flows", ["seconds"]) },
   "/api/v1/incidents": { get: read("Incidents, the newest first", "Incidents", ["state", "role", "job", "host", "cause", "owner", "from", "to", "limit", "before"]) },
-  "/api/v1/incidents/{id}": { get: read("An incident, with its verdict", "IncidentDetail", ["id"]) },
+  "/api/v1/incidents/{id}": { get: { token: "read", summary: "An incident with its verdict, as json, text or answer (its first lines)", parameters: ["id", "format"], gives: ["IncidentDetail", "text/plain"] } },
   "/api/v1/incidents/{id}/acknowledge": { post: act("Acknowledge an incident") },
   "/api/v1/incidents/{id}/silence": { post: act("Silence an incident's alert") },
   "/api/v1/incidents/{id}/resolve": { post: act("Resolve an incident") },
+  "/api/v1/incidents/{id}/feedback": { post: act("Record an incident's true cause and part, also after it is resolved") },
+  "/api/v1/precision": { get: read("How often each cause was right, by that feedback", "Precision") },
+  "/api/v1/history": {
+    get: {
+      token: "read",
+      summary: "The jobs of the last 28 days, as json, page (json with only the last 500 troubled jobs), text, csv or html",
+      parameters: ["from", "to", "by", "user", "account", "partition", "host", "cause", "checkpoint_interval", "checkpoint_time", "format"],
+      gives: ["History", "text/plain", "text/csv", "text/html"],
+    },
+  },
   "/api/v1/maintenance": { post: { token: "admin", summary: "Announce that hosts will be away", takes: ["Maintenance"], gives: ["Planned"] } },
   "/api/v1/evidence": {
     get: read("The uploads", "Uploads"),

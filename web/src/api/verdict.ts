@@ -55,6 +55,7 @@ export const Verdict = Fields({
   not_checked: List(Fields({ cause: text(), needs: text() })),
   changes: orNull(List(Change)),
   notes: List(text()),
+  rules: List(Fields({ name: text(), where: text() }), { description: "The site's rules that bore on it" }),
   unread: List(Source),
 });
 
@@ -98,6 +99,10 @@ export const Incident = Fields({
   resolved: orNull(Time),
   acknowledged: Claim,
   silenced: Claim,
+  feedback: orNull(
+    Fields({ actual_cause: text(), actual_part: orNull(PartId), mark: oneOf("right", "wrong_part", "wrong_cause"), owner: text(), comment: text(), time: Time }),
+  ),
+  repeats: List(Integer(), { description: "For the warning that a part has failed again: the ids of its incidents, the oldest first" }),
   revision: Integer(),
   history: List(Fields({ time: Time, what: text() })),
   url: text(),

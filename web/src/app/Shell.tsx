@@ -13,6 +13,7 @@ const SECTIONS = [
   ["Live", "live"],
   ["Topology", "topology"],
   ["Storage", "storage"],
+  ["History", "history"],
   ["Runs", "runs"],
   ["Remediation", "remediation"],
   ["Explain files", "explain"],

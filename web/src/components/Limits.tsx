@@ -45,6 +45,7 @@ export function Limits({ verdict }: { verdict: Verdict }): JSX.Element {
       ))}
       <Pairs open title="Not checked" rows={verdict.not_checked.map(({ cause, needs }) => [cause, `needs ${needs}`])} />
       <Pairs open title="Not read in full" rows={unread} />
+      <Pairs open title="Site rules used" rows={verdict.rules.map(({ name, where }) => [name, where])} />
       <Pairs title="Ruled out" rows={verdict.ruled_out.map(({ cause, why }) => [cause, why])} />
     </section>
   );

@@ -10,10 +10,9 @@ import { PartLink, PartUrls } from "../components/PartLink";
 import { Timeline } from "../components/Timeline";
 import { VerdictView } from "../components/VerdictView";
 import { moment, nameOf } from "../format";
+import { Feedback, OWNER } from "./incident/Feedback";
 import { IncidentState } from "./Incidents";
 import { JobProfiles } from "./runs/Profiles";
-
-const OWNER = "walkdown.owner";
 
 function Actions({ incident, onDone }: { incident: IncidentDetail; onDone: () => void }): JSX.Element {
   const { run, status } = useTask();
@@ -105,6 +104,7 @@ export function IncidentPage(): JSX.Element {
           <>
             <Heading incident={incident} />
             {incident.state === "open" && <Actions incident={incident} onDone={answer.reload} />}
+            {incident.repeats.length === 0 && <Feedback incident={incident} onDone={answer.reload} />}
             {incident.state === "resolved" && <p class="notice">This incident is over. What follows is the last verdict that named its cause.</p>}
             {incident.summary !== incident.verdict.summary && <p class="notice">{incident.summary}</p>}
             <VerdictView verdict={incident.verdict}>

@@ -8,6 +8,7 @@ import { Table } from "../app/Table";
 import { parameter, url } from "../app/urls";
 import { PartLink } from "../components/PartLink";
 import { count, moment, whole } from "../format";
+import { PrecisionTable } from "./incident/Feedback";
 
 const OWNER = "walkdown.owner";
 const STAGES = ["dry-run", "cordon", "drain", "repair"];
@@ -181,6 +182,7 @@ export function RemediationPage(): JSX.Element {
         {(data) => (
           <>
             <State status={data} />
+            {!plan && <PrecisionTable />}
             {!plan && <Fortnight dry={data.stage === "dry-run"} />}
             <Plans status={plan ? { ...data, plans: data.plans.filter(({ id }) => String(id) === plan) } : data} onDone={() => [status, ledger].forEach(({ reload }) => reload())} />
           </>

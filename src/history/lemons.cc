@@ -1,0 +1,166 @@
+#include "history/lemons.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "history/lemon_model.h"
+
+namespace walkdown::inline history {
+namespace {
+
+// The attempts that one crash ends are noticed within this time of each other.
+constexpr Duration kOneCrash = 2min;
+constexpr double kFewestExcessLosses = 2.5;
+// In a long record, hosts that are only a little unlike the others can be told from them too.
+constexpr double kLeastExcess = 0.25;
+// Its record must be this much more likely than those of the hosts that share its failures, together.
+constexpr double kOddsOverRivals = 20;
+constexpr double kOddsWithoutWorstUser = 100;
+
+using HostTrials = std::vector<HostTrial>;
+
+double GpusOnEachHost(const AttemptRow& row) {
+  return row.gpus.value_or(0) / static_cast<double>(row.hosts.size());
+}
+
+std::vector<HostTrials> TrialsByHost(std::vector<Trial>& trials, std::size_t hosts) {
+  std::vector<double> most_gpus(hosts);
+  for (const Trial& trial : trials) {
+    for (const HostNumber host : trial.row->hosts)
+      most_gpus[host] = std::max(most_gpus[host], GpusOnEachHost(*trial.row));
+  }
+  std::vector<HostTrials> by_host(hosts);
+  std::vector<std::optional<Time>> last_loss(hosts);
+  for (Trial& trial : trials) {
+    const double gpus = GpusOnEachHost(*trial.row);
+    for (const HostNumber host : trial.row->hosts) {
+      // A script that failed here and fails here again says nothing new of the host.
+      if (trial.retries != nullptr && trial.loss < Trial::Loss::kOfSomeHost &&
+          std::ranges::binary_search(trial.retries->row->hosts, host))
+        continue;
+      const std::optional<Time>& last = last_loss[host];
+      const bool same_crash = last && trial.row->start < last && trial.row->End() < *last + kOneCrash;
+      const bool lost = trial.CountsAgainst(host) && !same_crash;
+      if (lost) last_loss[host] = trial.row->End();
+      by_host[host].push_back({&trial, static_cast<float>(gpus > 0 ? gpus / most_gpus[host] : 1), lost});
+    }
+  }
+  return by_host;
+}
+
+class LemonSearch {
+ public:
+  explicit LemonSearch(const JobHistory& history)
+      : trials_(TrialsOf(history)),
+        by_host_(TrialsByHost(trials_, history.hosts().size())),
+        threshold_(
+            std::log(static_cast<double>(std::max<std::size_t>(by_host_.size(), 1)) / kChanceOfFalseLemon)) {}
+
+  // The surest host takes the blame for its losses, which then count for less against the others.
+  std::vector<LemonHost> Run() {
+    FitUsualHazards(trials_);
+    std::map<HostNumber, HostTest> candidates;
+    for (HostNumber host = 0; host < by_host_.size(); ++host) {
+      // Those a little short of the mark may still be the rivals of one above it.
+      if (const HostTest test = TestHost(by_host_[host]);
+          test.log_odds > threshold_ - std::log(kOddsOverRivals) - 2)
+        candidates[host] = test;
+    }
+    for (Trial& trial : trials_) trial.on_lemon = false;
+    std::vector<LemonHost> lemons;
+    while (!candidates.empty()) {
+      const auto [host, test] =
+          *std::ranges::max_element(candidates, {}, [](const auto& one) { return one.second.log_odds; });
+      if (test.log_odds < threshold_) break;
+      candidates.erase(host);
+      LemonHost lemon = Describe(host, test);
+      const auto losses = static_cast<double>(lemon.losses.size());
+      if (losses - lemon.expected < std::max(kFewestExcessLosses, kLeastExcess * lemon.expected) ||
+          TestHost(WithoutWorstUser(by_host_[host])).log_odds < std::log(kOddsWithoutWorstUser))
+        continue;
+      TakeBlame(host, test.harm);
+      lemon.rivals = Retest(lemon, candidates);
+      lemons.push_back(std::move(lemon));
+    }
+    return lemons;
+  }
+
+ private:
+  LemonHost Describe(HostNumber host, const HostTest& test) const {
+    LemonHost lemon{.host = host, .log_odds = test.log_odds, .recovered = test.recovered};
+    for (const HostTrial& one : by_host_[host]) {
+      if (!test.harm.Spans(*one.trial)) continue;
+      ++lemon.attempts;
+      lemon.expected += one.trial->expected;
+      if (!one.lost) continue;
+      const double added = test.harm.HazardIn(one);
+      const bool certain = one.trial->loss == Trial::Loss::kOfBlamed;
+      lemon.losses.push_back({one.trial->row, certain ? 1 : added / (added + one.trial->hazard)});
+    }
+    return lemon;
+  }
+
+  // Someone may debug a broken script on one host. Where one account runs most of the cluster's work, its
+  // jobs' names stand for users.
+  HostTrials WithoutWorstUser(const HostTrials& trials) const {
+    for (const auto field : {&AttemptRow::user, &AttemptRow::name}) {
+      std::map<std::string_view, double> excess;
+      for (const HostTrial& one : trials)
+        excess[one.trial->row->*field] +=
+            (one.lost && one.trial->loss == Trial::Loss::kUnexplained ? 1 : 0) - one.trial->expected;
+      const std::string_view worst =
+          std::ranges::max_element(excess, {}, [](const auto& one) { return one.second; })->first;
+      const auto is_worst = [&](const Trial& trial) { return trial.row->*field == worst; };
+      if (2 * std::ranges::count_if(trials_, is_worst) > std::ssize(trials_)) continue;
+      HostTrials rest = trials;
+      std::erase_if(rest, [&](const HostTrial& one) {
+        return is_worst(*one.trial) && one.trial->loss < Trial::Loss::kOfSomeHost;
+      });
+      return rest;
+    }
+    return trials;
+  }
+
+  void TakeBlame(HostNumber host, const Harm& harm) {
+    for (const HostTrial& one : by_host_[host]) {
+      if (!harm.Spans(*one.trial)) continue;
+      one.trial->on_lemon = true;
+      if (one.lost) one.trial->hazard += harm.HazardIn(one);
+    }
+  }
+
+  // Tests again the hosts that shared the lemon's losses. Returns those that could as well be the lemon.
+  std::vector<HostNumber> Retest(const LemonHost& lemon, std::map<HostNumber, HostTest>& candidates) const {
+    std::set<HostNumber> sharing;
+    for (const LemonHost::Loss& loss : lemon.losses)
+      sharing.insert(loss.row->hosts.begin(), loss.row->hosts.end());
+    std::vector<HostNumber> rivals;
+    double rival_odds = 0;
+    for (const HostNumber host : sharing) {
+      const auto candidate = candidates.find(host);
+      if (candidate == candidates.end()) continue;
+      const double before = std::exchange(candidate->second, TestHost(by_host_[host])).log_odds;
+      // The part of its odds that has gone is what it owed to the same losses.
+      const double odds = std::exp(before - std::max(0.0, candidate->second.log_odds) - lemon.log_odds);
+      rival_odds += odds;
+      if (odds * kOddsOverRivals * static_cast<double>(sharing.size()) > 1) rivals.push_back(host);
+    }
+    return rival_odds * kOddsOverRivals > 1 ? rivals : std::vector<HostNumber>();
+  }
+
+  std::vector<Trial> trials_;
+  std::vector<HostTrials> by_host_;
+  double threshold_;
+};
+
+}  // namespace
+
+std::vector<LemonHost> FindLemons(const JobHistory& history) {
+  LemonSearch search(history);
+  // The lemons' own losses made the first estimate of what is usual too high.
+  return search.Run().empty() ? std::vector<LemonHost>() : search.Run();
+}
+
+}  // namespace walkdown::inline history

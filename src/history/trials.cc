@@ -1,0 +1,236 @@
+#include "history/trials.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+#include <span>
+
+#include "diagnose/catalogue.h"
+
+namespace walkdown::inline history {
+namespace {
+
+// Scripts fail in their first minutes, so the hazard has a level for each of these ages, in hours.
+constexpr std::array kAgeEnds{1.0 / 60, 5.0 / 60, 0.5, 2.0, 8.0, std::numeric_limits<double>::infinity()};
+constexpr std::size_t kYoungAges = 3;
+// A group of attempts starts from this many failures at the usual rate.
+constexpr double kPriorFailures = 2;
+constexpr int kFittingRounds = 4;
+// Half a fault in the time for which Meta's clusters had one, at 5 per 1,000 host-days (arXiv 2410.21680).
+constexpr double kPriorHostFaults = 0.5;
+constexpr double kPriorHostHours = 2400;
+
+Trial::Loss LossOf(const AttemptRow& row, bool blamed) {
+  const AttemptResult& result = *row.result;
+  if (blamed) return Trial::Loss::kOfBlamed;
+  if (!row.Failed()) return Trial::Loss::kNone;
+  if (row.ending == Ending::kNodeFailure) return Trial::Loss::kOfSomeHost;
+  // Its code would have failed anywhere, or something that all hosts share did.
+  const bool elsewhere =
+      !result.cause.empty() &&
+      (result.rerun == Rerun::kFailsAgain ||
+       (IsOfCluster(result) && result.host.empty() && CatalogueInUse()[result.cause].drain == Drain::kNever));
+  return elsewhere || row.ending == Ending::kOutOfMemory ? Trial::Loss::kNone : Trial::Loss::kUnexplained;
+}
+
+std::size_t AgeOf(double hours) {
+  return static_cast<std::size_t>(std::ranges::lower_bound(kAgeEnds, hours) - kAgeEnds.begin());
+}
+
+double HoursAtAge(double hours, std::size_t age) {
+  return std::max(0.0, std::min(hours, kAgeEnds.at(age)) - (age == 0 ? 0 : kAgeEnds.at(age - 1)));
+}
+
+// The number of each trial's group.
+struct Grouping {
+  std::vector<std::uint32_t> of_trial;
+  std::size_t count = 0;
+};
+
+// Equal names are one text, so their addresses tell them apart.
+const void* AddressOf(std::string_view name) { return name.begin(); }
+
+auto ScriptOf(const Trial& trial) {
+  return std::pair(AddressOf(trial.row->user), AddressOf(trial.row->name));
+}
+
+void LinkRetries(std::vector<Trial>& trials) {
+  constexpr Duration kRetriedWithin = 6h;
+  absl::flat_hash_map<std::pair<const void*, const void*>, std::vector<const Trial*>> failures;
+  for (const Trial& trial : trials) {
+    if (trial.loss == Trial::Loss::kUnexplained) failures[ScriptOf(trial)].push_back(&trial);
+  }
+  for (Trial& trial : trials) {
+    const auto own = failures.find(ScriptOf(trial));
+    if (own == failures.end() || !trial.row->start) continue;
+    auto after = std::ranges::upper_bound(own->second, trial.row->start, {},
+                                          [](const Trial* one) { return one->row->End(); });
+    while (after != own->second.begin() && *std::prev(after) == &trial) --after;
+    if (after != own->second.begin() && (*std::prev(after))->row->End() > *trial.row->start - kRetriedWithin)
+      trial.retries = *std::prev(after);
+  }
+}
+
+template <typename KeyOf>
+Grouping GroupTrials(const std::vector<Trial>& trials, const KeyOf& key_of) {
+  absl::flat_hash_map<std::invoke_result_t<KeyOf, const Trial&>, std::uint32_t> numbers;
+  Grouping grouping;
+  for (const Trial& trial : trials)
+    grouping.of_trial.push_back(
+        numbers.try_emplace(key_of(trial), static_cast<std::uint32_t>(numbers.size())).first->second);
+  grouping.count = numbers.size();
+  return grouping;
+}
+
+// The unexplained failures at some ages. The hazard is a level for the age, times a factor for each group.
+class AgeFit {
+ public:
+  AgeFit(std::vector<Trial>& trials, std::size_t first_age, std::size_t end_age)
+      : trials_(trials), first_age_(first_age), end_age_(end_age), factors_(trials.size(), 1) {}
+
+  void Run(std::span<const Grouping> wide, const Grouping& names) {
+    std::vector<std::vector<double>> factors;
+    for (const Grouping& grouping : wide) factors.emplace_back(grouping.count, 1.0);
+    for (int round = 0; round < kFittingRounds; ++round) {
+      FitLevels();
+      for (std::size_t i = 0; i < wide.size(); ++i) FitFactors(wide[i], factors[i]);
+    }
+    const std::vector<Tally> tallies = TallyBy(names);
+    for (std::size_t i = 0; i < trials_.size(); ++i) {
+      Trial& trial = trials_[i];
+      // Most names have few attempts, and one's own failure must not excuse it.
+      const Tally& all = tallies[names.of_trial[i]];
+      const Tally own = TallyOf(i);
+      const double factor = factors_[i] * (kPriorFailures + all.failed - own.failed) /
+                            (kPriorFailures + all.expected - own.expected);
+      trial.expected += factor * exposures_[i];
+      if (FailedHere(trial)) trial.hazard = factor * levels_.at(AgeOf(trial.hours));
+    }
+  }
+
+ private:
+  struct Tally {
+    double failed = 0;
+    double expected = 0;
+  };
+
+  bool FailedHere(const Trial& trial) const {
+    if (trial.loss != Trial::Loss::kUnexplained) return false;
+    const std::size_t age = AgeOf(trial.hours);
+    return age >= first_age_ && age < end_age_;
+  }
+
+  Tally TallyOf(std::size_t i) const {
+    if (trials_[i].on_lemon) return {};
+    return {FailedHere(trials_[i]) ? 1.0 : 0.0, factors_[i] * exposures_[i]};
+  }
+
+  std::vector<Tally> TallyBy(const Grouping& grouping) const {
+    std::vector<Tally> tallies(grouping.count);
+    for (std::size_t i = 0; i < trials_.size(); ++i) {
+      const Tally own = TallyOf(i);
+      tallies[grouping.of_trial[i]].failed += own.failed;
+      tallies[grouping.of_trial[i]].expected += own.expected;
+    }
+    return tallies;
+  }
+
+  void FitLevels() {
+    std::array<Tally, kAgeEnds.size()> tallies{};
+    for (std::size_t i = 0; i < trials_.size(); ++i) {
+      const Trial& trial = trials_[i];
+      if (trial.on_lemon) continue;
+      if (FailedHere(trial)) ++tallies.at(AgeOf(trial.hours)).failed;
+      for (std::size_t age = first_age_; age < end_age_; ++age)
+        tallies.at(age).expected += factors_[i] * HoursAtAge(trial.hours, age);
+    }
+    for (std::size_t age = first_age_; age < end_age_; ++age)
+      levels_.at(age) = (tallies.at(age).failed + 1) / (tallies.at(age).expected + HoursAtAge(24, age));
+    exposures_.assign(trials_.size(), 0);
+    for (std::size_t i = 0; i < trials_.size(); ++i) {
+      for (std::size_t age = first_age_; age < end_age_; ++age)
+        exposures_[i] += levels_.at(age) * HoursAtAge(trials_[i].hours, age);
+    }
+  }
+
+  void FitFactors(const Grouping& grouping, std::vector<double>& factors) {
+    const std::vector<Tally> tallies = TallyBy(grouping);
+    std::vector<double> changes;
+    for (std::size_t group = 0; group < grouping.count; ++group) {
+      const double fitted = (kPriorFailures + tallies[group].failed) /
+                            (kPriorFailures + tallies[group].expected / factors[group]);
+      changes.push_back(fitted / std::exchange(factors[group], fitted));
+    }
+    for (std::size_t i = 0; i < trials_.size(); ++i) factors_[i] *= changes[grouping.of_trial[i]];
+  }
+
+  std::vector<Trial>& trials_;
+  std::size_t first_age_;
+  std::size_t end_age_;
+  std::array<double, kAgeEnds.size()> levels_{};
+  std::vector<double> factors_;    // Of each trial: the product of its groups'.
+  std::vector<double> exposures_;  // The failures to expect of it with a factor of one.
+};
+
+void FitHostFaults(std::vector<Trial>& trials) {
+  double faults = kPriorHostFaults;
+  double host_hours = kPriorHostHours;
+  for (const Trial& trial : trials) {
+    if (trial.on_lemon) continue;
+    faults += trial.loss >= Trial::Loss::kOfSomeHost ? 1 : 0;
+    host_hours += trial.hours * static_cast<double>(trial.row->hosts.size());
+  }
+  // The prior must not lower the rate of a fleet, or a choice of logs, that is full of faults.
+  const double own_hours = host_hours - kPriorHostHours;
+  const double rate =
+      std::max(faults / host_hours, own_hours > 0 ? (faults - kPriorHostFaults) / own_hours : 0);
+  for (Trial& trial : trials) {
+    const double of_all = rate * static_cast<double>(trial.row->hosts.size());
+    trial.expected = of_all * trial.hours;
+    trial.hazard = trial.loss == Trial::Loss::kOfBlamed ? rate : of_all;
+  }
+}
+
+}  // namespace
+
+std::vector<Trial> TrialsOf(const JobHistory& history) {
+  constexpr Duration kShortest = 1s;
+  std::vector<Trial> trials;
+  std::optional<Interval> period;
+  for (const AttemptRow& row : history.rows) {
+    const std::optional<HostNumber> blamed = history.BlamedHost(row);
+    if (row.hosts.empty() || (row.within_next && !blamed)) continue;
+    trials.push_back({.row = &row,
+                      .hours = Seconds(std::max(row.elapsed, kShortest)) / 3600,
+                      .blamed = blamed.value_or(0),
+                      .loss = LossOf(row, blamed.has_value())});
+    if (const std::optional<Time> end = row.End()) period = Including(period, *end);
+  }
+  std::ranges::stable_sort(trials, {}, [](const Trial& trial) { return trial.row->End(); });
+  for (Trial& trial : trials) {
+    if (const std::optional<Time> end = trial.row->End(); end && period)
+      trial.slice =
+          static_cast<std::uint8_t>(Seconds(*end - period->from) / Seconds(period->Length() + 1s) * kSlices);
+  }
+  LinkRetries(trials);
+  return trials;
+}
+
+void FitUsualHazards(std::vector<Trial>& trials) {
+  FitHostFaults(trials);
+  const auto wait_since_failure = [](const Trial& trial) {
+    if (trial.retries == nullptr) return 0;
+    return trial.retries->row->End() > trial.row->start.value_or(Time()) - 10min ? 1 : 2;
+  };
+  const std::array wide{
+      GroupTrials(trials, [](const Trial& trial) { return AddressOf(trial.row->user); }),
+      GroupTrials(trials, [](const Trial& trial) { return AddressOf(trial.row->partition); }),
+      GroupTrials(trials, [](const Trial& trial) { return std::bit_width(trial.row->hosts.size()); }),
+      GroupTrials(trials, wait_since_failure)};
+  const Grouping names = GroupTrials(trials, ScriptOf);
+  AgeFit(trials, 0, kYoungAges).Run(wide, names);
+  AgeFit(trials, kYoungAges, kAgeEnds.size()).Run(wide, names);
+}
+
+}  // namespace walkdown::inline history
