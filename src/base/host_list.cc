@@ -30,7 +30,8 @@ Result<std::vector<std::string>> ExpandRanges(std::string_view ranges) {
     }
     for (std::int64_t number = *first; number <= *last; ++number) {
       if (numbers.size() == kMaxHosts) return BadList("a range of at most 200,000 hosts", range);
-      numbers.push_back(fmt::format("{:0{}}", number, low.size()));
+      std::string& digits = numbers.emplace_back(std::to_string(number));
+      if (digits.size() < low.size()) digits.insert(0, low.size() - digits.size(), '0');
     }
   }
   return numbers;
@@ -51,6 +52,7 @@ Result<std::vector<std::string>> TakeName(std::string_view& list) {
     if (names.size() * endings->size() > kMaxHosts) return BadList("at most 200,000 hosts", piece);
     if (names[0].size() + endings->front().size() > kMaxNameBytes) return BadList("a shorter name", piece);
     std::vector<std::string> longer;
+    longer.reserve(names.size() * endings->size());
     for (const std::string& name : names) {
       for (const std::string& ending : *endings) longer.push_back(name + ending);
     }
@@ -78,10 +80,11 @@ std::string FormatRanges(const std::set<int>& numbers, std::size_t width) {
 Result<std::vector<std::string>> ExpandHostList(std::string_view list) {
   std::vector<std::string> hosts;
   while (!list.empty()) {
-    const Result<std::vector<std::string>> names = TakeName(list);
+    Result<std::vector<std::string>> names = TakeName(list);
     if (!names) return names;
     if (hosts.size() + names->size() > kMaxHosts) return BadList("at most 200,000 hosts", names->back());
-    if (!names->front().empty()) hosts.insert(hosts.end(), names->begin(), names->end());
+    if (!names->front().empty())
+      hosts.insert(hosts.end(), std::move_iterator(names->begin()), std::move_iterator(names->end()));
   }
   return hosts;
 }

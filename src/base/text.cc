@@ -11,6 +11,7 @@
 #include <cmath>
 #include <memory>
 #include <numeric>
+#include <ranges>
 
 #include "base/redact.h"
 
@@ -67,9 +68,12 @@ std::string_view Trim(std::string_view text) {
 }
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
-  // Abseil gives no piece at all for a view of nothing.
-  if (text.empty()) return {text};
-  return Pieces(absl::StrSplit(ForAbseil(text), separator));
+  std::vector<std::string_view> pieces;
+  pieces.reserve(static_cast<std::size_t>(std::ranges::count(text, separator)) + 1);
+  for (const auto piece : std::views::split(text, separator)) pieces.emplace_back(piece.begin(), piece.end());
+  // The view gives no piece at all for nothing.
+  if (text.empty()) pieces.push_back(text);
+  return pieces;
 }
 
 std::vector<std::string_view> Words(std::string_view text) {

@@ -39,7 +39,11 @@ CivilTime ToCivil(Time time) {
           .second = Seconds(time - minutes)};
 }
 
-std::string Rfc3339(Time time) { return FormatTime("%E4Y-%m-%dT%H:%M:%SZ", time); }
+std::string Rfc3339(Time time) {
+  const CivilTime civil = ToCivil(time);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", civil.year, civil.month, civil.day, civil.hour,
+                     civil.minute, static_cast<int>(civil.second));
+}
 
 std::string FormatTime(const std::string& pattern, Time time) {
   return absl::FormatTime(pattern, absl::FromUnixMicros(time.time_since_epoch().count()),

@@ -28,9 +28,10 @@ bool MayBeLog(std::string_view name) {
 }
 
 // A name without the job's number is used by each run of the script.
-bool IsOfLaterJob(const std::string& path, const SlurmLogPlace& place) {
+bool IsOfLaterJob(const std::string& path, const std::string& job, const SlurmLogPlace& place) {
   struct stat status{};
-  return place.end && JobNumbersIn(path).empty() && ::stat(path.c_str(), &status) == 0 &&
+  return place.end && !path.contains(job) && (place.task.empty() || !path.contains(place.task)) &&
+         ::stat(path.c_str(), &status) == 0 &&
          Time(std::chrono::seconds(status.st_mtime)) > *place.end + kWrittenAfterTheEnd;
 }
 
@@ -88,7 +89,7 @@ std::vector<Observations> SlurmLogs::Read(const std::string& job) {
   std::vector<Observations> logs;
   for (const std::string& path : Find(job, place)) {
     if (path == "/dev/null") continue;
-    if (IsOfLaterJob(path, place)) {
+    if (IsOfLaterJob(path, job, place)) {
       logs.push_back(Refused(path, "it was written after the job ended, so it is another job's log by now"));
     } else {
       ReadFileOfUser(path, place.user, {.source = [&](Observations log) { logs.push_back(std::move(log)); }});

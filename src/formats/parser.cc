@@ -4,6 +4,7 @@
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 
+#include <absl/hash/hash.h>
 #include <algorithm>
 #include <cmath>
 
@@ -35,6 +36,13 @@ std::unexpected<Error> Line::Malformed(std::string_view found, std::string_view 
             .column = inside ? static_cast<std::uint32_t>(found.data() - text.data()) + 1 : 0,
             .message = found.empty() ? fmt::format("expected {}, found nothing", expected)
                                      : fmt::format(R"(expected {}, found "{}")", expected, Excerpt(found))});
+}
+
+std::size_t Sink::HashOfRef::operator()(const PartRef& ref) const {
+  const auto keys = std::tuple(ref.kind, std::string_view(ref.device), std::string_view(ref.name),
+                               std::string_view(ref.netdev), ref.index.value_or(-1), ref.link.value_or(-1),
+                               ref.pid.value_or(-1));
+  return absl::HashOf(keys, ref.pci ? ToString(*ref.pci) : std::string());
 }
 
 RefIndex Sink::Ref(PartRef ref, std::uint32_t line) {

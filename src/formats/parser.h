@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "base/result.h"
 #include "model/observations/observations.h"
@@ -143,7 +144,10 @@ class Sink {
   Stamp now_;
   std::optional<Speaker> speaker_;
   std::size_t problems_ = 0;
-  std::map<PartRef, RefIndex> refs_;
+  struct HashOfRef {
+    std::size_t operator()(const PartRef& ref) const;
+  };
+  std::unordered_map<PartRef, RefIndex, HashOfRef> refs_;
   RefIndex last_ref_{};
   std::map<std::tuple<RefIndex, Signal, std::string, ClockBase>, std::size_t> series_;
 };

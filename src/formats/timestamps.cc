@@ -72,6 +72,15 @@ std::optional<Stamp> TakeLocalisedTime(std::string_view& text) {
 }
 
 std::optional<Stamp> TakeIsoTime(std::string_view& text) {
+  // The cells of a long table, which have neither a fraction nor a zone.
+  if (text.size() == 19 && text[4] == '-' && text[7] == '-' && text[10] == 'T' && text[13] == ':' &&
+      text[16] == ':' && std::ranges::count_if(text, IsDigit) == 14) {
+    const std::optional<Stamp> whole =
+        Assemble(ClockBase::kHostLocal, Field(text.substr(0, 4)), Field(text.substr(5, 2)),
+                 Field(text.substr(8, 2)), text.substr(11));
+    if (whole) text.remove_prefix(text.size());
+    return whole;
+  }
   // This only finds the end of the time. A slash and a comma are spelled as RFC 3339 has them.
   static const Pattern kIso(R"(^\d{4}[-/]\d\d[-/]\d\d[T _]\d\d:\d\d:\d\d(?:[.,]\d+)?(Z|[-+]\d\d:?\d\d)?)");
   const auto match = !text.empty() && IsDigit(text.front()) ? kIso.Find(text) : std::nullopt;

@@ -196,10 +196,11 @@ void JobIndex::SettleRecords() {
     if (row.running && row.start && row.elapsed == 0s) row.elapsed = *latest - *row.start;
   }
   // Of two views of one run, that which saw it end, and then that which says more.
-  std::ranges::sort(listed_, {}, [](const ListedAttempt& one) {
+  const auto order = [](const ListedAttempt& one) {
     return std::tuple(OrderOf(one.row.job), one.row.start, one.row.running, !one.row.gpus, -one.row.elapsed,
                       one.listed_in, one.line);
-  });
+  };
+  if (!std::ranges::is_sorted(listed_, {}, order)) std::ranges::sort(listed_, {}, order);
   const auto same_run = [](const ListedAttempt& one, const ListedAttempt& other) {
     return one.row.job == other.row.job && one.row.start == other.row.start &&
            (one.row.start || one.listed_in != other.listed_in);

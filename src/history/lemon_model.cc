@@ -41,28 +41,53 @@ double ExposureToShape(Harm::Shape shape, double hours) {
   return hours;
 }
 
-// Whether some spell has clearly more losses than expected, or the host has had several faults of its own.
-bool IsWorthTesting(std::span<const HostTrial> trials) {
-  constexpr double kLeastLogRatio = 2;
-  constexpr int kSeveralFaults = 3;
-  BySlice lost{};
-  BySlice expected{};
-  int faults = 0;
-  for (const HostTrial& one : trials) {
-    lost.at(one.trial->slice + 1U) += one.lost ? 1 : 0;
-    expected.at(one.trial->slice + 1U) += one.trial->expected;
-    faults += one.lost && one.trial->loss >= Trial::Loss::kOfSomeHost ? 1 : 0;
-  }
-  Accumulate(lost);
+// Whether some spell has clearly more than is expected.
+bool HasExcess(BySlice counted, BySlice expected) {
+  constexpr double kLeastLogRatio = 3;
+  Accumulate(counted);
   Accumulate(expected);
   for (std::size_t first = 0; first < kSlices; ++first) {
     for (std::size_t end = first + 1; end <= kSlices; ++end) {
-      const double seen = lost.at(end) - lost.at(first);
+      const double seen = counted.at(end) - counted.at(first);
       const double usual = std::max(expected.at(end) - expected.at(first), 1e-9);
-      if (seen > usual && seen * std::log(seen / usual) - (seen - usual) > kLeastLogRatio) return true;
+      if (seen >= 3 && seen > (1 + kLeastExcess) * usual &&
+          seen * std::log(seen / usual) - (seen - usual) > kLeastLogRatio)
+        return true;
     }
   }
-  return faults >= kSeveralFaults;
+  return false;
+}
+
+bool IsWorthTesting(std::span<const HostTrial> trials) {
+  BySlice lost{};
+  BySlice expected{};
+  BySlice faults{};
+  BySlice expected_faults{};
+  for (const HostTrial& one : trials) {
+    const std::size_t place = one.trial->slice + 1U;
+    lost.at(place) += one.lost ? 1 : 0;
+    expected.at(place) += one.trial->expected;
+    faults.at(place) += one.lost && one.trial->loss >= Trial::Loss::kOfSomeHost ? 1 : 0;
+    expected_faults.at(place) += one.trial->expected_faults;
+  }
+  return HasExcess(lost, expected) || HasExcess(faults, expected_faults);
+}
+
+// By how much a harm of size one multiplies the hazard of a loss, less one.
+struct AddedHazard {
+  std::size_t slice = 0;
+  double ratio = 0;
+};
+
+// One logarithm for many losses.
+void AddLogRatios(std::span<const AddedHazard> losses, double size, BySlice& log_ratios) {
+  constexpr double kLargestProduct = 1e100;
+  double product = 1;
+  for (std::size_t i = 0; i < losses.size(); ++i) {
+    product *= 1 + size * losses[i].ratio;
+    if (product > kLargestProduct || i + 1 == losses.size() || losses[i + 1].slice != losses[i].slice)
+      log_ratios.at(losses[i].slice + 1) += std::log(std::exchange(product, 1));
+  }
 }
 
 // A sum of terms that are given by their logarithms.
@@ -89,6 +114,7 @@ struct Weighing {
   LogSum all;
   LogSum lasting;
   Harm likeliest;
+  double log_likeliest = -std::numeric_limits<double>::max();
 
   // `log_ratios` are of the record with the harm to the record without it.
   void AddSpells(Harm harm, const BySlice& log_ratios) {
@@ -96,15 +122,17 @@ struct Weighing {
     constexpr double kSpellsThatEnd = kSlices * (kSlices - 1) / 2.0;
     const double if_lasting = std::log(kChanceOfLasting / kSlices / kHarms);
     const double if_ending = std::log((1 - kChanceOfLasting) / kSpellsThatEnd / kHarms);
-    for (harm.first_slice = 0; harm.first_slice < kSlices; ++harm.first_slice) {
-      for (harm.last_slice = harm.first_slice; harm.last_slice < kSlices; ++harm.last_slice) {
-        const bool lasts = harm.last_slice == kSlices - 1;
-        const double term = log_ratios.at(harm.last_slice + 1) - log_ratios.at(harm.first_slice) +
-                            (lasts ? if_lasting : if_ending);
-        if (term > all.log_largest()) likeliest = harm;
-        all.Add(term);
-        if (lasts) lasting.Add(term);
-      }
+    // Over the slices so far, of where a spell may begin.
+    LogSum beginnings;
+    for (harm.last_slice = 0; harm.last_slice < kSlices; ++harm.last_slice) {
+      if (-log_ratios.at(harm.last_slice) > beginnings.log_largest()) harm.first_slice = harm.last_slice;
+      beginnings.Add(-log_ratios.at(harm.last_slice));
+      const bool lasts = harm.last_slice == kSlices - 1;
+      const double to_end = log_ratios.at(harm.last_slice + 1) + (lasts ? if_lasting : if_ending);
+      if (to_end + beginnings.log_largest() > log_likeliest)
+        std::tie(likeliest, log_likeliest) = std::pair(harm, to_end + beginnings.log_largest());
+      all.Add(to_end + beginnings.Log());
+      if (lasts) lasting.Add(to_end + beginnings.Log());
     }
   }
 };
@@ -127,14 +155,14 @@ HostTest TestHost(std::span<const HostTrial> trials) {
     for (const HostTrial& one : trials)
       exposure.at(one.trial->slice + 1U) += one.share * ExposureToShape(shape, one.trial->hours);
     for (const double as_host_fault : kSharesAsHostFault) {
-      std::vector<double> ratios;
+      std::vector<AddedHazard> added;
+      added.reserve(losses.size());
       for (const HostTrial& one : losses)
-        ratios.push_back(Harm{shape, 1, as_host_fault}.HazardIn(one) / one.trial->hazard);
+        added.push_back({one.trial->slice, Harm{shape, 1, as_host_fault}.HazardIn(one) / one.trial->hazard});
       for (const double size : kHarmSizes) {
         BySlice log_ratios{};
         std::ranges::transform(exposure, log_ratios.begin(), [&](double exposed) { return -size * exposed; });
-        for (std::size_t i = 0; i < losses.size(); ++i)
-          log_ratios.at(losses[i].trial->slice + 1U) += std::log1p(size * ratios[i]);
+        AddLogRatios(added, size, log_ratios);
         Accumulate(log_ratios);
         weighing.AddSpells({shape, size, as_host_fault}, log_ratios);
       }

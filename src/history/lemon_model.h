@@ -8,6 +8,10 @@
 
 namespace walkdown::inline history {
 
+// A lemon loses this much more than is expected. In a long record, hosts that are only a little unlike the
+// others could be told from them too.
+inline constexpr double kLeastExcess = 0.25;
+
 // A trial as one host saw it.
 struct HostTrial {
   Trial* trial = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "history/lemon_model.h"
@@ -13,8 +14,6 @@ namespace {
 // The attempts that one crash ends are noticed within this time of each other.
 constexpr Duration kOneCrash = 2min;
 constexpr double kFewestExcessLosses = 2.5;
-// In a long record, hosts that are only a little unlike the others can be told from them too.
-constexpr double kLeastExcess = 0.25;
 // Its record must be this much more likely than those of the hosts that share its failures, together.
 constexpr double kOddsOverRivals = 20;
 constexpr double kOddsWithoutWorstUser = 100;
@@ -41,9 +40,10 @@ std::vector<HostTrials> TrialsByHost(std::vector<Trial>& trials, std::size_t hos
           std::ranges::binary_search(trial.retries->row->hosts, host))
         continue;
       const std::optional<Time>& last = last_loss[host];
-      const bool same_crash = last && trial.row->start < last && trial.row->End() < *last + kOneCrash;
+      const bool same_crash =
+          last && trial.life && trial.life->from < *last && trial.End() < *last + kOneCrash;
       const bool lost = trial.CountsAgainst(host) && !same_crash;
-      if (lost) last_loss[host] = trial.row->End();
+      if (lost) last_loss[host] = trial.End();
       by_host[host].push_back({&trial, static_cast<float>(gpus > 0 ? gpus / most_gpus[host] : 1), lost});
     }
   }
@@ -56,29 +56,39 @@ class LemonSearch {
       : trials_(TrialsOf(history)),
         by_host_(TrialsByHost(trials_, history.hosts().size())),
         threshold_(
-            std::log(static_cast<double>(std::max<std::size_t>(by_host_.size(), 1)) / kChanceOfFalseLemon)) {}
+            std::log(static_cast<double>(std::max<std::size_t>(by_host_.size(), 1)) / kChanceOfFalseLemon)),
+        worth_testing_(by_host_.size()) {
+    std::iota(worth_testing_.begin(), worth_testing_.end(), 0);
+    for (const Trial& trial : trials_) {
+      ++of_user_[trial.row->user];
+      ++of_name_[trial.row->name];
+    }
+  }
 
-  // The surest host takes the blame for its losses, which then count for less against the others.
+  // The surest host takes the blame for its losses, and the others are judged by the attempts that ran
+  // without it.
   std::vector<LemonHost> Run() {
     FitUsualHazards(trials_);
+    for (Trial& trial : trials_) trial.on_lemon = false;
     std::map<HostNumber, HostTest> candidates;
-    for (HostNumber host = 0; host < by_host_.size(); ++host) {
+    for (const HostNumber host : std::exchange(worth_testing_, {})) {
       // Those a little short of the mark may still be the rivals of one above it.
       if (const HostTest test = TestHost(by_host_[host]);
           test.log_odds > threshold_ - std::log(kOddsOverRivals) - 2)
         candidates[host] = test;
     }
-    for (Trial& trial : trials_) trial.on_lemon = false;
+    for (const auto& [host, test] : candidates) worth_testing_.push_back(host);
     std::vector<LemonHost> lemons;
     while (!candidates.empty()) {
       const auto [host, test] =
           *std::ranges::max_element(candidates, {}, [](const auto& one) { return one.second.log_odds; });
       if (test.log_odds < threshold_) break;
       candidates.erase(host);
-      LemonHost lemon = Describe(host, test);
+      const HostTrials own = AwayFromLemons(host);
+      LemonHost lemon = Describe(host, own, test);
       const auto losses = static_cast<double>(lemon.losses.size());
       if (losses - lemon.expected < std::max(kFewestExcessLosses, kLeastExcess * lemon.expected) ||
-          TestHost(WithoutWorstUser(by_host_[host])).log_odds < std::log(kOddsWithoutWorstUser))
+          TestHost(WithoutWorstUser(own)).log_odds < std::log(kOddsWithoutWorstUser))
         continue;
       TakeBlame(host, test.harm);
       lemon.rivals = Retest(lemon, candidates);
@@ -88,9 +98,19 @@ class LemonSearch {
   }
 
  private:
-  LemonHost Describe(HostNumber host, const HostTest& test) const {
+  using Attempts = absl::flat_hash_map<std::string_view, std::size_t>;
+
+  HostTrials AwayFromLemons(HostNumber host) const {
+    HostTrials own = by_host_[host];
+    std::erase_if(own, [](const HostTrial& one) {
+      return one.trial->on_lemon && !(one.lost && one.trial->loss == Trial::Loss::kOfBlamed);
+    });
+    return own;
+  }
+
+  static LemonHost Describe(HostNumber host, const HostTrials& trials, const HostTest& test) {
     LemonHost lemon{.host = host, .log_odds = test.log_odds, .recovered = test.recovered};
-    for (const HostTrial& one : by_host_[host]) {
+    for (const HostTrial& one : trials) {
       if (!test.harm.Spans(*one.trial)) continue;
       ++lemon.attempts;
       lemon.expected += one.trial->expected;
@@ -112,23 +132,23 @@ class LemonSearch {
             (one.lost && one.trial->loss == Trial::Loss::kUnexplained ? 1 : 0) - one.trial->expected;
       const std::string_view worst =
           std::ranges::max_element(excess, {}, [](const auto& one) { return one.second; })->first;
-      const auto is_worst = [&](const Trial& trial) { return trial.row->*field == worst; };
-      if (2 * std::ranges::count_if(trials_, is_worst) > std::ssize(trials_)) continue;
+      if (2 * (field == &AttemptRow::user ? of_user_ : of_name_).at(worst) > trials_.size()) continue;
       HostTrials rest = trials;
       std::erase_if(rest, [&](const HostTrial& one) {
-        return is_worst(*one.trial) && one.trial->loss < Trial::Loss::kOfSomeHost;
+        return one.trial->row->*field == worst && one.trial->loss < Trial::Loss::kOfSomeHost;
       });
       return rest;
     }
     return trials;
   }
 
-  void TakeBlame(HostNumber host, const Harm& harm) {
-    for (const HostTrial& one : by_host_[host]) {
-      if (!harm.Spans(*one.trial)) continue;
-      one.trial->on_lemon = true;
-      if (one.lost) one.trial->hazard += harm.HazardIn(one);
-    }
+  void TakeBlame(HostNumber host, Harm harm) {
+    // Its spell is known only roughly.
+    constexpr std::size_t kMargin = 2;
+    harm.first_slice -= std::min(harm.first_slice, kMargin);
+    harm.last_slice += kMargin;
+    for (const HostTrial& one : by_host_[host])
+      one.trial->on_lemon = one.trial->on_lemon || harm.Spans(*one.trial);
   }
 
   // Tests again the hosts that shared the lemon's losses. Returns those that could as well be the lemon.
@@ -141,7 +161,7 @@ class LemonSearch {
     for (const HostNumber host : sharing) {
       const auto candidate = candidates.find(host);
       if (candidate == candidates.end()) continue;
-      const double before = std::exchange(candidate->second, TestHost(by_host_[host])).log_odds;
+      const double before = std::exchange(candidate->second, TestHost(AwayFromLemons(host))).log_odds;
       // The part of its odds that has gone is what it owed to the same losses.
       const double odds = std::exp(before - std::max(0.0, candidate->second.log_odds) - lemon.log_odds);
       rival_odds += odds;
@@ -153,6 +173,9 @@ class LemonSearch {
   std::vector<Trial> trials_;
   std::vector<HostTrials> by_host_;
   double threshold_;
+  std::vector<HostNumber> worth_testing_;
+  Attempts of_user_;
+  Attempts of_name_;
 };
 
 }  // namespace

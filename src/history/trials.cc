@@ -16,7 +16,7 @@ constexpr std::array kAgeEnds{1.0 / 60, 5.0 / 60, 0.5, 2.0, 8.0, std::numeric_li
 constexpr std::size_t kYoungAges = 3;
 // A group of attempts starts from this many failures at the usual rate.
 constexpr double kPriorFailures = 2;
-constexpr int kFittingRounds = 4;
+constexpr int kFittingRounds = 3;
 // Half a fault in the time for which Meta's clusters had one, at 5 per 1,000 host-days (arXiv 2410.21680).
 constexpr double kPriorHostFaults = 0.5;
 constexpr double kPriorHostHours = 2400;
@@ -63,11 +63,10 @@ void LinkRetries(std::vector<Trial>& trials) {
   }
   for (Trial& trial : trials) {
     const auto own = failures.find(ScriptOf(trial));
-    if (own == failures.end() || !trial.row->start) continue;
-    auto after = std::ranges::upper_bound(own->second, trial.row->start, {},
-                                          [](const Trial* one) { return one->row->End(); });
+    if (own == failures.end() || !trial.life) continue;
+    auto after = std::ranges::upper_bound(own->second, trial.life->from, {}, &Trial::End);
     while (after != own->second.begin() && *std::prev(after) == &trial) --after;
-    if (after != own->second.begin() && (*std::prev(after))->row->End() > *trial.row->start - kRetriedWithin)
+    if (after != own->second.begin() && (*std::prev(after))->End() > trial.life->from - kRetriedWithin)
       trial.retries = *std::prev(after);
   }
 }
@@ -87,7 +86,11 @@ Grouping GroupTrials(const std::vector<Trial>& trials, const KeyOf& key_of) {
 class AgeFit {
  public:
   AgeFit(std::vector<Trial>& trials, std::size_t first_age, std::size_t end_age)
-      : trials_(trials), first_age_(first_age), end_age_(end_age), factors_(trials.size(), 1) {}
+      : trials_(trials), first_age_(first_age), end_age_(end_age), factors_(trials.size(), 1) {
+    for (const Trial& trial : trials)
+      usual_.push_back(
+          {trial.on_lemon ? 0 : static_cast<float>(trial.hours), !trial.on_lemon && FailedHere(trial)});
+  }
 
   void Run(std::span<const Grouping> wide, const Grouping& names) {
     std::vector<std::vector<double>> factors;
@@ -104,7 +107,7 @@ class AgeFit {
       const Tally own = TallyOf(i);
       const double factor = factors_[i] * (kPriorFailures + all.failed - own.failed) /
                             (kPriorFailures + all.expected - own.expected);
-      trial.expected += factor * exposures_[i];
+      trial.expected += factor * ExposureIn(trial.hours);
       if (FailedHere(trial)) trial.hazard = factor * levels_.at(AgeOf(trial.hours));
     }
   }
@@ -115,16 +118,19 @@ class AgeFit {
     double expected = 0;
   };
 
+  // What a trial says of the usual hazard. The fit reads these many times over.
+  struct Usual {
+    float hours = 0;
+    bool failed = false;
+  };
+
   bool FailedHere(const Trial& trial) const {
     if (trial.loss != Trial::Loss::kUnexplained) return false;
     const std::size_t age = AgeOf(trial.hours);
     return age >= first_age_ && age < end_age_;
   }
 
-  Tally TallyOf(std::size_t i) const {
-    if (trials_[i].on_lemon) return {};
-    return {FailedHere(trials_[i]) ? 1.0 : 0.0, factors_[i] * exposures_[i]};
-  }
+  Tally TallyOf(std::size_t i) const { return {usual_[i].failed ? 1.0 : 0.0, factors_[i] * exposures_[i]}; }
 
   std::vector<Tally> TallyBy(const Grouping& grouping) const {
     std::vector<Tally> tallies(grouping.count);
@@ -136,22 +142,24 @@ class AgeFit {
     return tallies;
   }
 
+  double ExposureIn(double hours) const {
+    double exposure = 0;
+    for (std::size_t age = first_age_; age < end_age_; ++age)
+      exposure += levels_.at(age) * HoursAtAge(hours, age);
+    return exposure;
+  }
+
   void FitLevels() {
     std::array<Tally, kAgeEnds.size()> tallies{};
-    for (std::size_t i = 0; i < trials_.size(); ++i) {
-      const Trial& trial = trials_[i];
-      if (trial.on_lemon) continue;
-      if (FailedHere(trial)) ++tallies.at(AgeOf(trial.hours)).failed;
+    for (std::size_t i = 0; i < usual_.size(); ++i) {
+      if (usual_[i].failed) ++tallies.at(AgeOf(trials_[i].hours)).failed;
       for (std::size_t age = first_age_; age < end_age_; ++age)
-        tallies.at(age).expected += factors_[i] * HoursAtAge(trial.hours, age);
+        tallies.at(age).expected += factors_[i] * HoursAtAge(usual_[i].hours, age);
     }
     for (std::size_t age = first_age_; age < end_age_; ++age)
       levels_.at(age) = (tallies.at(age).failed + 1) / (tallies.at(age).expected + HoursAtAge(24, age));
-    exposures_.assign(trials_.size(), 0);
-    for (std::size_t i = 0; i < trials_.size(); ++i) {
-      for (std::size_t age = first_age_; age < end_age_; ++age)
-        exposures_[i] += levels_.at(age) * HoursAtAge(trials_[i].hours, age);
-    }
+    exposures_.clear();
+    for (const Usual& one : usual_) exposures_.push_back(ExposureIn(one.hours));
   }
 
   void FitFactors(const Grouping& grouping, std::vector<double>& factors) {
@@ -168,6 +176,7 @@ class AgeFit {
   std::vector<Trial>& trials_;
   std::size_t first_age_;
   std::size_t end_age_;
+  std::vector<Usual> usual_;
   std::array<double, kAgeEnds.size()> levels_{};
   std::vector<double> factors_;    // Of each trial: the product of its groups'.
   std::vector<double> exposures_;  // The failures to expect of it with a factor of one.
@@ -187,7 +196,7 @@ void FitHostFaults(std::vector<Trial>& trials) {
       std::max(faults / host_hours, own_hours > 0 ? (faults - kPriorHostFaults) / own_hours : 0);
   for (Trial& trial : trials) {
     const double of_all = rate * static_cast<double>(trial.row->hosts.size());
-    trial.expected = of_all * trial.hours;
+    trial.expected = trial.expected_faults = of_all * trial.hours;
     trial.hazard = trial.loss == Trial::Loss::kOfBlamed ? rate : of_all;
   }
 }
@@ -201,17 +210,19 @@ std::vector<Trial> TrialsOf(const JobHistory& history) {
   for (const AttemptRow& row : history.rows) {
     const std::optional<HostNumber> blamed = history.BlamedHost(row);
     if (row.hosts.empty() || (row.within_next && !blamed)) continue;
-    trials.push_back({.row = &row,
-                      .hours = Seconds(std::max(row.elapsed, kShortest)) / 3600,
-                      .blamed = blamed.value_or(0),
-                      .loss = LossOf(row, blamed.has_value())});
+    trials.push_back(
+        {.row = &row,
+         .life = row.start ? std::optional(Interval{*row.start, *row.start + row.elapsed}) : std::nullopt,
+         .hours = Seconds(std::max(row.elapsed, kShortest)) / 3600,
+         .blamed = blamed.value_or(0),
+         .loss = LossOf(row, blamed.has_value())});
     if (const std::optional<Time> end = row.End()) period = Including(period, *end);
   }
-  std::ranges::stable_sort(trials, {}, [](const Trial& trial) { return trial.row->End(); });
+  std::ranges::stable_sort(trials, {}, &Trial::End);
   for (Trial& trial : trials) {
-    if (const std::optional<Time> end = trial.row->End(); end && period)
-      trial.slice =
-          static_cast<std::uint8_t>(Seconds(*end - period->from) / Seconds(period->Length() + 1s) * kSlices);
+    if (trial.life && period)
+      trial.slice = static_cast<std::uint8_t>(Seconds(trial.End() - period->from) /
+                                              Seconds(period->Length() + 1s) * kSlices);
   }
   LinkRetries(trials);
   return trials;
@@ -220,8 +231,8 @@ std::vector<Trial> TrialsOf(const JobHistory& history) {
 void FitUsualHazards(std::vector<Trial>& trials) {
   FitHostFaults(trials);
   const auto wait_since_failure = [](const Trial& trial) {
-    if (trial.retries == nullptr) return 0;
-    return trial.retries->row->End() > trial.row->start.value_or(Time()) - 10min ? 1 : 2;
+    if (trial.retries == nullptr || !trial.life) return 0;
+    return trial.retries->End() > trial.life->from - 10min ? 1 : 2;
   };
   const std::array wide{
       GroupTrials(trials, [](const Trial& trial) { return AddressOf(trial.row->user); }),

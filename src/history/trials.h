@@ -20,16 +20,20 @@ struct Trial {
   };
 
   const AttemptRow* row = nullptr;
+  std::optional<Interval> life;
   double hours = 0;
   double hazard =
       0;  // Of its kind of loss, per hour and at the age that it ended, were all of its hosts good.
   double expected = 0;             // The losses of any kind to expect of it then.
+  double expected_faults = 0;      // Those of them that are of a host.
   const Trial* retries = nullptr;  // The same user's job of the same name, which failed just before.
   HostNumber blamed = 0;
   std::uint8_t slice = 0;
   Loss loss = Loss::kNone;
   bool on_lemon = false;  // It then says nothing of what is usual.
 
+  // Those without a date come first.
+  Time End() const { return life ? life->to : Time(); }
   bool CountsAgainst(HostNumber host) const {
     return loss != Loss::kNone && (loss != Loss::kOfBlamed || blamed == host);
   }

@@ -67,6 +67,7 @@ TEST_F(Triaging, EachJobGetsTheCauseThatExplainGivesIt) {
   SaveNight();
   EXPECT_THAT(Causes(), ElementsAre("101 job.gpu_oom", "102 job.gpu_oom", "103 job.time_limit", "104 -",
                                     "105 host.down", "106 gpu.lost", "107 -"));
+  EXPECT_EQ(History()["jobs"][4]["part"], "host/node03");
   fs::rename(folder_ + "/logs/train_102.err", folder_ + "/logs/slurm-102.out");
   const Json history = History();
   for (const Json& job : history["jobs"]) {

@@ -30,7 +30,8 @@ class Clusters(Incident):
             {nodes}
             """)
         environment = {**os.environ, "SLURM_CONF": f"{self.scratch}/slurm.conf", "LD_LIBRARY_PATH": str(plugins)}
-        self.start("slurmctld-wlm", "-D", env=environment)
+        # Its accounting works only under this name.
+        self.start("slurmctld", "-D", executable=shutil.which("slurmctld-wlm"), env=environment)
         eventually(lambda: attempt("sinfo", env=environment).returncode == 0, "slurmctld did not start")
         return environment
 
@@ -64,7 +65,7 @@ class Clusters(Incident):
             PartitionName=main Nodes=ALL
             PartitionName=spot Nodes=ALL""")
         for name in names:
-            self.start("slurmd-wlm", "-D", "-N", name, "-d", shutil.which("slurmstepd-wlm"), env=self.environment)
+            self.start("slurmd", "-D", "-N", name, "-d", shutil.which("slurmstepd-wlm"), executable=shutil.which("slurmd-wlm"), env=self.environment)
         eventually(lambda: all(self.state(name).startswith("idle ") for name in names), "the nodes did not come up")
         return names
 

@@ -66,6 +66,7 @@ class Nvml(OnGpuHost):
         self.host.run_job(SLURM_JOB_ID="4471", CI_JOB_ID='a "quoted\\" \x1b name')
         agent = self.agent(prices={"gpu_hour": 3600})
         agent.await_series("walkdown_gpu_health_penalty", gpu=3, reason="nvlink_errors")
+        agent.await_series("walkdown_nvlink_utilization_ratio", gpu=0, nvlink_id=3, direction="sent")
         samples = agent.samples()
         self.assertEqual(total(samples, "walkdown_gpu_sm_clock_hertz", gpu_uuid=self.host.uuid(1), rank=1, slurm_job_id=4471), 900e6)
         self.assertEqual(total(samples, "walkdown_gpu_xid_events_total", gpu=2, xid=48), 1)
@@ -162,7 +163,8 @@ class Delivery(OnGpuHost):
         self.host.run_job(first_rank=44, SLURM_JOB_ID="4471")
         url = self.scraping(target=self.agent().url.removeprefix("http://"))
         promql = re.search(r"```promql\n(.*?)```", (SOURCE / "docs/agent.md").read_text(), re.S)[1]
-        found, = eventually(lambda: query(url, promql), "the query found nothing")
+        # A series whose labels have just been completed stands beside its old self until the next scrape.
+        found, = eventually(lambda: len(answer := query(url, promql)) == 1 and answer, "the query did not find one series")
         self.assertEqual([found["metric"][label] for label in ("rank", "gpu_uuid", "ibdev", "switch", "port")],
                          ["47", self.host.uuid(3), "mlx5_3", "leaf2", "swp11"])
 

@@ -45,13 +45,18 @@ class History(Clusters):
             StorageUser=root
             StorageLoc=slurm""")
         settings.chmod(0o600)
-        self.start("slurmdbd", "-D", env={**os.environ, "SLURM_CONF": f"{self.scratch}/slurm.conf", "LD_LIBRARY_PATH": str(plugins)})
-        return f"""
+        lines = f"""
             AccountingStorageType=accounting_storage/slurmdbd
             AccountingStorageHost=127.0.0.1
             AccountingStoragePort={port}
             AccountingStorageTRES=gres/gpu
-            GresTypes=gpu"""
+            GresTypes=gpu
+            FirstJobId=4471"""
+        (self.scratch / "slurm.conf").write_text(f"ClusterName=test\nSlurmctldHost=localhost\nAuthType=auth/none\nPluginDir={plugins}{lines}")
+        environment = {**os.environ, "SLURM_CONF": f"{self.scratch}/slurm.conf", "LD_LIBRARY_PATH": str(plugins)}
+        self.start("slurmdbd", "-D", env=environment)
+        eventually(lambda: attempt("sacctmgr", "-i", "add", "cluster", "test", env=environment).returncode == 0, "slurmdbd did not start")
+        return lines
 
     def test_slurm_with_requeues_arrays_and_every_way_to_name_a_log(self):
         self.start_four_nodes(self.start_accounting)
@@ -59,23 +64,19 @@ class History(Clusters):
         def submit(*flags):
             return self.slurm("sbatch", "--parsable", "--partition=main", "--gres=gpu:2", *flags)
 
-        def is_running(job):
-            return self.slurm("squeue", "--noheader", "--jobs", job, "--format=%T") == "RUNNING"
-
         (self.scratch / "logs").mkdir()
         (self.scratch / "own.sh").write_text(f"#!/bin/sh\n#SBATCH --output=logs/%x_%j.log\necho '{OUT_OF_MEMORY}'; exit 1\n")
         forged = "x|FAILED\n999|999|NODE_FAIL"
-        requeued = submit("--nodelist=n4", "--requeue", "--wrap", f"[ -n \"$SLURM_RESTART_COUNT\" ] || sleep 100; echo '{OUT_OF_MEMORY}'; exit 1")
+        requeued = submit("--requeue", "--wrap", f"[ -n \"$SLURM_RESTART_COUNT\" ] || sleep 20; echo '{OUT_OF_MEMORY}'; exit 1")
+        node = eventually(lambda: self.slurm("squeue", "--noheader", "--states=RUNNING", "--format=%N"), "it did not start")
+        time.sleep(2)
+        self.slurm("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
         plain = submit("--job-name", forged, "--wrap", f"echo '{OUT_OF_MEMORY}'; exit 1")
         flagged = submit("--output=logs/run.txt", "--wrap", "python3 -c '{}[1]'")
         scripted = submit("own.sh")
         silent = submit("--output=gone.log", "--wrap", "rm gone.log; exit 1")
         submit("--job-name=sweep", "--array=0-2", "--wrap", f"[ $SLURM_ARRAY_TASK_ID != 1 ] || {{ echo '{OUT_OF_MEMORY}'; exit 1; }}")
         self.slurm("scancel", submit("--hold", "--wrap", "true"))
-        eventually(lambda: is_running(requeued), "it did not start")
-        time.sleep(2)
-        self.slurm("scontrol", "update", "nodename=n4", "state=down", "reason=test")
-        self.slurm("scontrol", "update", "nodename=n4", "state=resume")
 
         def all_have_ended():
             attempt("scontrol", "update", f"jobid={requeued}", "starttime=now", env=self.environment)
@@ -87,7 +88,7 @@ class History(Clusters):
         self.assertEqual(len(jobs), 8, jobs)
         self.assertEqual([jobs[job]["cause"] for job in (requeued, plain, flagged, scripted, silent)],
                          ["job.gpu_oom", "job.gpu_oom", "job.exception", "job.gpu_oom", None])
-        self.assertEqual([(one["cause"], one["part"]) for one in jobs[requeued]["earlier_attempts"]], [("host.down", "host/n4")])
+        self.assertEqual([(one["cause"], one["part"]) for one in jobs[requeued]["earlier_attempts"]], [("host.down", f"host/{node}")])
         self.assertCountEqual([job["cause"] for job in jobs.values() if job["name"] == "sweep"], [None, "job.gpu_oom", None])
         self.assertIn("gone.log", jobs[silent]["problem"])
         self.assertEqual({(job["user"], job["partition"], job["gpus"]) for job in jobs.values()}, {(getpass.getuser(), "main", 2)})
@@ -134,12 +135,12 @@ class History(Clusters):
         self.assertIn("wiki.example.org/xid79", incidents("show", "1"))
         self.assertIn("acknowledged by ana", incidents("acknowledge", "1"))
         self.assertIn("silenced by ana", incidents("silence", "1", "--for", "10m"))
-        self.assertIn("In maintenance until", incidents("maintenance", "n[2-3]"))
         self.assertIn("resolved", incidents("resolve", "1"))
         self.assertIn("wrong cause", incidents("feedback", "1", "--cause", "pcie.degraded", "--part", "host/n1", "--comment", "riser; password=hunter2hunter2"))
         self.assertEqual(len(json.loads(incidents("list", "--all", "--cause", "gpu.lost", "--json"))["incidents"]), 1)
         self.assertRegex(run("walkdown", "remediate", "--server", server.url).decode(), r"gpu.lost +\w+ +1 +0 +0 +1 +0%")
 
+        self.assertIn("In maintenance until", incidents("maintenance", "n1"))
         incidents("export", "1")
         with tarfile.open(self.scratch / "incident-1-case.tar.gz") as archive:
             archive.extractall(self.scratch / "case")

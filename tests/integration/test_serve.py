@@ -124,7 +124,7 @@ class Serving(Incident):
         self.assertEqual([incident[key] for key in ("cause", "part", "job", "ci_run")], ["gpu.memory", f"gpu/{UUID}", "job/77", "build-9"])
         self.assertEqual(server.metric('walkdown_samples_not_kept_total{reason="not_in_catalogue"}'), 0)
         # No detector watches a disk's counters, so they are read only when asked for.
-        disk, = eventually(lambda: json.loads(server.ask("/api/v1/storage"))["devices"], "the disk was not read")
+        disk, = eventually(lambda: server.ask("/api/v1/storage")["devices"], "the disk was not read")
         self.assertIn("disk/node06/nvme0n1", disk.values())
 
     def start_prometheus(self, config, address):

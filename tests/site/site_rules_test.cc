@@ -111,8 +111,9 @@ TEST_F(SiteRulesTest, AnAliasAndAThresholdDecideAThermalFault) {
   const Json verdict = Explain(page);
   EXPECT_EQ(verdict["findings"][0]["cause"], "gpu.thermal");
   EXPECT_THAT(RulesIn(verdict), ::testing::ElementsAre("fleet_gpu_temperature", "liquid-cooled-h100"));
-  const std::string alias = "metrics: [{name: fleet_gpu_temperature, same_as: DCGM_FI_DEV_GPU_TEMP, examples: [x]}]";
-  EXPECT_EQ(Explain(page, Save("rules.yaml", alias))["findings"][0]["cause"], "gpu.power");
+  const std::string alias =
+      "metrics: [{name: fleet_gpu_temperature, same_as: DCGM_FI_DEV_GPU_TEMP, examples: [x]}]";
+  EXPECT_THAT(Explain(page, Save("rules.yaml", alias))["findings"], IsEmpty());
 }
 
 TEST_F(SiteRulesTest, WhatIsTurnedOffIsNeitherFoundNorRuledOut) {

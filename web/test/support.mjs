@@ -65,7 +65,9 @@ export async function assertAccessible(page) {
   await page.evaluate(axeCore.source);
   const backgrounds = new Set();
   for (const theme of ["light", "dark"]) {
-    await page.getByLabel("Theme").selectOption(theme);
+    // A report has no choice of its own, and follows the system's.
+    await (page.url().startsWith("file:") ? page.emulateMedia({ colorScheme: theme }) : page.getByLabel("Theme").selectOption(theme));
+    await page.locator(`html[data-theme=${theme}]`).waitFor();
     backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
     const { violations } = await page.evaluate(() => axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21aa"], preload: false }));
     assert.deepEqual(violations.map(({ id, nodes }) => `${page.url()} in ${theme}: ${id} at ${nodes[0].html}`), []);

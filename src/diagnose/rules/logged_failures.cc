@@ -62,6 +62,9 @@ std::optional<PartIndex> Locate(const RuleInput& input, const Job& job, Locus lo
                  ? host
                  : std::nullopt;
     case Locus::kHost:
+      // The scheduler's record of a job on one host can mean no other.
+      if (about == origins.end() && origins.front()->is_state && job.hosts.size() == 1)
+        return *job.hosts.begin();
       if (about == origins.end()) break;
       if (graph[(*about)->part].kind == PartKind::kNic) return input.LinkAt((*about)->part, (*about)->time);
       return (*about)->voice.host && (host || (*about)->speaker == Speaker::kScheduler) ? (*about)->voice.host

@@ -25,10 +25,13 @@ namespace {
 std::vector<RefIndex> Hosts(std::string_view list, std::uint32_t line, Sink& sink) {
   std::vector<RefIndex> hosts;
   if (list.starts_with("None") || list.starts_with('(')) return hosts;
-  const Result<std::vector<std::string>> names = ExpandHostList(list);
-  if (!names) sink.Report(line, names.error().message);
-  for (const std::string& name : names.value_or(std::vector<std::string>()))
-    hosts.push_back(sink.Ref({.device = name}, line));
+  Result<std::vector<std::string>> names = ExpandHostList(list);
+  if (!names) {
+    sink.Report(line, names.error().message);
+    return hosts;
+  }
+  hosts.reserve(names->size());
+  for (std::string& name : *names) hosts.push_back(sink.Ref({.device = std::move(name)}, line));
   return hosts;
 }
 
@@ -102,10 +105,12 @@ class SlurmTableParser : public Parser {
     if (unfinished_lines_++ == 0) unfinished_from_ = line.number;
     unfinished_.append(line.text).push_back(' ');
     // With bars of its own too, it may have enough of them before its end.
-    if (!columns_->Cells(unfinished_)) return true;
+    const std::optional<std::vector<std::string_view>> cells = columns_->Cells(unfinished_);
+    if (!cells) return true;
+    Result<bool> read = ReadCells({.number = unfinished_from_, .text = unfinished_}, *cells);
     unfinished_lines_ = 0;
-    const std::string row = std::exchange(unfinished_, {});
-    return ReadRow({.number = unfinished_from_, .text = row});
+    unfinished_.clear();
+    return read;
   }
 
   void Finish() override {
@@ -128,6 +133,21 @@ class SlurmTableParser : public Parser {
 
   Result<bool> ReadRow(const Line& line) {
     TRY_ASSIGN(const std::vector<std::string_view> cells, CellsOf(line));
+    return ReadCells(line, cells);
+  }
+
+  // A job's own row comes before those of its steps, such as 4471.batch, and mostly right before.
+  bool IsStepOfListedJob(std::string_view id) {
+    const std::string_view job = Before(id, ".");
+    if (id.contains('.') && (unindexed_.empty() || unindexed_.back() != job)) {
+      for (std::string& listed : std::exchange(unindexed_, {})) listed_.insert(std::move(listed));
+      return !listed_.emplace(job).second;
+    }
+    if (!id.contains('.')) unindexed_.emplace_back(job);
+    return id.contains('.');
+  }
+
+  Result<bool> ReadCells(const Line& line, const std::vector<std::string_view>& cells) {
     const SlurmFields& fields = *fields_;
     const auto cell = [&](SlurmFields::Column column) {
       return column && *column < cells.size() ? cells[*column] : std::string_view();
@@ -142,8 +162,7 @@ class SlurmTableParser : public Parser {
         sink().Add<NodeDetail>({NodeWith(state, cell(fields.reason), resources), host, {}, line.number});
       return true;
     }
-    // A job's own row comes before those of its steps, such as 4471.batch.
-    if (!listed_.emplace(Before(id, ".")).second && id.contains('.')) return true;
+    if (IsStepOfListedJob(id)) return true;
     // The components of a heterogeneous job stay together.
     if (!id.contains('+') || id.ends_with("+0")) sink().OfferJobs();
     std::string_view start = cell(fields.start);
@@ -171,6 +190,7 @@ class SlurmTableParser : public Parser {
   int unfinished_lines_ = 0;
   std::uint32_t unfinished_from_ = 0;
   absl::flat_hash_set<std::string> listed_;
+  std::vector<std::string> unindexed_;
 };
 
 class SlurmRestParser : public JsonDocumentParser {
