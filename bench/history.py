@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def measure_rows(binary: str, folder: Path) -> bool:
         file.writelines(row + "\n" for row in itertools.islice(month.rows(), ROWS + 1))
     print(f"{ROWS:,} rows from {month.hosts:,} hosts, {table.stat().st_size / 2**20:.0f} MiB.\n\n| Output | Measured | Goal | |\n|---|---|---|---|")
     met = []
-    for name, flags in (("Text", []), ("JSON", ["--json"])):
+    for name, flags in {"Text": [], "JSON": ["--json"]}.items():
         with tempfile.TemporaryFile() as output:
             began = time.monotonic()
             seconds, mib, status = logs.cost_of([binary, "history", str(table), *flags], output)
@@ -147,8 +148,9 @@ def main() -> int:
     if asked.part == "ranking" and not asked.trace:
         parser.error("ranking needs --trace")
     with tempfile.TemporaryDirectory() as folder:
-        parts = {"lemons": lambda: measure_lemons(asked.binary, asked.first_seed), "rows": lambda: measure_rows(asked.binary, Path(folder)),
-                 "logs": lambda: measure_logs(asked.binary, Path(folder)), "ranking": lambda: measure_ranking(asked.binary, asked.trace)}
+        parts: dict[str, Callable[[], bool]] = {
+            "lemons": lambda: measure_lemons(asked.binary, asked.first_seed), "rows": lambda: measure_rows(asked.binary, Path(folder)),
+            "logs": lambda: measure_logs(asked.binary, Path(folder)), "ranking": lambda: measure_ranking(asked.binary, asked.trace)}
         met = [parts[name]() for name in ([asked.part] if asked.part else ["lemons", "rows", "logs"])]
     return 0 if all(met) else 1
 

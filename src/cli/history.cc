@@ -112,8 +112,7 @@ ExitStatus SaySourcesHoldNoJob(const JobHistory& history, const Console& console
 
 }  // namespace
 
-ExitStatus RunHistory(const HistoryArguments& typed, bool json, const Console& console) {
-  HistoryArguments arguments = typed;
+ExitStatus RunHistory(HistoryArguments arguments, bool json, const Console& console) {
   if (arguments.paths.empty() && !arguments.slurm && arguments.kubeconfig.empty() &&
       !arguments.server.any()) {
     if (console.input_is_terminal)

@@ -25,6 +25,6 @@ struct HistoryArguments {
   std::string csv;
 };
 
-ExitStatus RunHistory(const HistoryArguments& arguments, bool json, const Console& console);
+ExitStatus RunHistory(HistoryArguments arguments, bool json, const Console& console);
 
 }  // namespace walkdown::inline cli

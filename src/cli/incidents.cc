@@ -72,7 +72,7 @@ Result<std::string> AnswerOfIncidents(const IncidentArguments& arguments, bool j
   if (verb == "export") return ExportCase(arguments, json);
   TRY_ASSIGN(HttpRequest request, RequestOfIncidents(arguments));
   TRY_ASSIGN(const Json document, AskForDocument(arguments.server, request));
-  const std::string text = Dump(document);
+  std::string text = Dump(document);
   if (json) return text;
   if (verb == "list") return IncidentListText(text, colour);
   if (verb == "precision") return PrecisionText(text, colour);

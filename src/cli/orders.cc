@@ -27,9 +27,9 @@ Result<void> CheckVerb(const std::map<std::string, std::string>& verbs, const st
 Result<HttpRequest> OrderRequest(std::string path, const std::string& owner, const std::string& comment,
                                  Json body) {
   const char* const user = std::getenv("USER");
-  if (owner.empty() && (user == nullptr || *user == '\0'))
-    return Failure(ErrorKind::kUsage, "give your name, for the record", "--owner");
-  body["owner"] = owner.empty() ? user : owner;
+  const std::string name = owner.empty() && user != nullptr ? user : owner;
+  if (name.empty()) return Failure(ErrorKind::kUsage, "give your name, for the record", "--owner");
+  body["owner"] = name;
   body["comment"] = comment;
   return HttpRequest{.path = std::move(path),
                      .post = true,

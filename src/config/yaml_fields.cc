@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <absl/strings/str_replace.h>
 #include <algorithm>
 #include <set>
 
@@ -19,7 +20,8 @@ Error At(const std::string& path, const YAML::Mark& mark, std::string message) {
 
 Result<void> YamlFields::Parse(const std::string& text, const Reader& read) {
   try {
-    read(YAML::Load(text));
+    // YAML takes a lone carriage return for a line's end, and yaml-cpp does not.
+    read(YAML::Load(absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}})));
   } catch (const YAML::Exception& failure) {
     if (!error_) error_ = At(path_, failure.mark, failure.msg);
   }

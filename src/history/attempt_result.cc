@@ -74,6 +74,7 @@ void TakeFinding(const Finding& finding, const Graph& graph, AttemptResult& resu
   result.quote = finding.quote;
   if (!finding.evidence.empty()) result.source = finding.evidence.front().source;
   const std::optional<PartIndex> part = graph.Find(finding.part);
+  if (part && graph[*part].kind == PartKind::kJob) result.part_is = AttemptResult::PartIs::kTheJob;
   if (const std::optional<PartIndex> host = part ? graph.HostOf(*part) : std::nullopt)
     result.host = graph[*host].name;
 }

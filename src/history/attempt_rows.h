@@ -73,8 +73,8 @@ struct AttemptRow {
 class JobHistory {
  public:
   JobHistory() = default;
-  JobHistory(JobHistory&&) = default;
-  JobHistory& operator=(JobHistory&&) = default;
+  JobHistory(JobHistory&&) noexcept = default;
+  JobHistory& operator=(JobHistory&&) noexcept = default;
 
   // A copy that lives as long as this does.
   std::string_view Name(std::string_view text) { return *names_.emplace(text).first; }

@@ -32,10 +32,13 @@ void WriteHistoryCsv(const HistorySummary& summary, const WritePiece& write) {
     const AttemptResult& result = *row->result;
     std::vector<std::string> hosts;
     for (const HostNumber host : row->hosts) hosts.push_back(history.hosts()[host]);
+    const std::string job = "job/" + row->job;
+    const std::string host_list = CompressHostList(hosts);
+    const std::string part = history.PartOf(*row);
     for (const std::string_view text : std::initializer_list<std::string_view>{
-             "job/" + row->job, row->name, row->user, row->account, row->partition, row->state,
-             CompressHostList(hosts), result.cause.name(), result.cause.empty() ? "" : ToString(result.owner),
-             history.PartOf(*row), result.quote, result.source, result.problem})
+             job, row->name, row->user, row->account, row->partition, row->state, host_list,
+             result.cause.name(), result.cause.empty() ? "" : ToString(result.owner), part, result.quote,
+             result.source, result.problem})
       AddTextCell(text, lines);
     const GpuHours hours = summary.HoursOf(*row);
     fmt::format_to(std::back_inserter(lines), "{},{},{},{},{},{},{:.3f},{:.3f},{:.3f}\r\n", row->number,

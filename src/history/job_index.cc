@@ -215,6 +215,8 @@ std::map<std::string, std::vector<HeldSource*>> JobIndex::LogsByJob() {
   for (const ListedAttempt& one : listed_) names.AddJob(one.row.job, one.other_name, one.log, one.listed_in);
   for (Log& log : logs_) log.job = names.JobOf(log.job, log.source.outline().location);
   for (const Log& log : logs_) names.NoteFile(log.job, log.source.outline().report.path);
+  std::vector<HeldSource*> unnamed;
+  std::vector<std::string_view> paths;
   for (Log& log : logs_) {
     const SourceReport& report = log.source.outline().report;
     const bool is_log = !report.formats.empty() && report.status != SourceStatus::kRefused;
@@ -222,11 +224,14 @@ std::map<std::string, std::vector<HeldSource*>> JobIndex::LogsByJob() {
     if (!log.job.empty()) {
       by_job[log.job].push_back(&log.source);
     } else if (is_log) {
-      by_job[LogNames::Unnamed(report.path)].push_back(&log.source);
+      unnamed.push_back(&log.source);
+      paths.emplace_back(report.path);
     } else {
       history_.unread.push_back(report);
     }
   }
+  const std::vector<std::string> made_up = NamesOfUnnamedLogs(paths);
+  for (std::size_t i = 0; i < unnamed.size(); ++i) by_job[made_up[i]].push_back(unnamed[i]);
   return by_job;
 }
 

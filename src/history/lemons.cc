@@ -103,7 +103,7 @@ class LemonSearch {
   HostTrials AwayFromLemons(HostNumber host) const {
     HostTrials own = by_host_[host];
     std::erase_if(own, [](const HostTrial& one) {
-      return one.trial->on_lemon && !(one.lost && one.trial->loss == Trial::Loss::kOfBlamed);
+      return one.trial->on_lemon && (!one.lost || one.trial->loss != Trial::Loss::kOfBlamed);
     });
     return own;
   }

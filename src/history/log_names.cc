@@ -1,7 +1,10 @@
 #include "history/log_names.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <ranges>
+#include <set>
 
 #include "base/text.h"
 #include "model/observations/scheduling.h"
@@ -21,6 +24,19 @@ void NoteJob(absl::flat_hash_map<std::string, std::string>& jobs, std::string_vi
              const std::string& job) {
   const auto [known, added] = jobs.try_emplace(std::string(key), job);
   if (!added && known->second != job) known->second.clear();
+}
+
+// The folder of a job, for a file that is only one rank's or one host's.
+std::optional<std::string_view> FolderOfPiece(std::string_view path) {
+  // torchrun's --log-dir has RUN/attempt_0/RANK/stderr.log.
+  if (path.contains("/attempt_")) return Before(path, "/attempt_");
+  const auto is_numbered = [](std::string_view name) {
+    return ContainsAny(Lower(name), {"rank", "node", "host", "worker"}) && std::ranges::any_of(name, IsDigit);
+  };
+  if (is_numbered(FileName(FolderOf(path)))) return FolderOf(FolderOf(path));
+  const std::string_view name = FileName(path);
+  if (is_numbered(name) || name.starts_with("stdout") || name.starts_with("stderr")) return FolderOf(path);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -106,16 +122,28 @@ std::string LogNames::JobBeside(std::string_view path) const {
   return {};
 }
 
-std::string LogNames::Unnamed(std::string_view path) {
-  // torchrun's --log-dir has RUN/attempt_0/RANK/stderr.log.
-  if (path.contains("/attempt_")) return std::string(Before(path, "/attempt_"));
-  const std::string name = Lower(FileName(path));
-  if (ContainsAny(name, {"rank", "stdout", "stderr"}) && path.contains('/'))
-    return std::string(FolderOf(path));
-  for (const std::string_view ending : {".gz", ".out", ".err"}) {
-    if (path.ends_with(ending)) path.remove_suffix(ending.size());
+std::vector<std::string> NamesOfUnnamedLogs(const std::vector<std::string_view>& paths) {
+  std::vector<std::string> names;
+  LogNames whole_logs;
+  for (std::string_view path : paths) {
+    const std::optional<std::string_view> folder = FolderOfPiece(path);
+    for (const std::string_view ending : {".gz", ".out", ".err"}) {
+      if (path.ends_with(ending)) path.remove_suffix(ending.size());
+    }
+    names.emplace_back(folder.value_or(path));
+    if (!folder) whole_logs.NoteFile(names.back(), path);
   }
-  return std::string(path);
+  // A folder of pieces belongs to the one log beside it, unless other folders could as well.
+  std::map<std::string, std::set<std::string>> folders;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (FolderOfPiece(paths[i])) folders[whole_logs.JobBeside(paths[i])].insert(names[i]);
+  }
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const std::string whole = FolderOfPiece(paths[i]) ? whole_logs.JobBeside(paths[i]) : "";
+    if (!whole.empty() && folders[whole].size() == 1) names[i] = whole;
+    if (names[i].empty()) names[i] = "unknown";
+  }
+  return names;
 }
 
 }  // namespace walkdown::inline history

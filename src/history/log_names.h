@@ -26,8 +26,6 @@ class LogNames {
   void NoteFile(const std::string& job, std::string_view path);
   // The job of the nearest folder with any, if that has only one.
   std::string JobBeside(std::string_view path) const;
-  // A name for a job that has no id. The files of its ranks, and its output and errors, get the same one.
-  static std::string Unnamed(std::string_view path);
 
  private:
   using Jobs = absl::flat_hash_map<std::string, std::string>;  // An empty value stands for several.
@@ -38,5 +36,9 @@ class LogNames {
   std::string last_listing_;
   int in_last_listing_ = 0;
 };
+
+// A name for each log that nothing gives an id. The files of one job's ranks and hosts, and its output and
+// its errors, get the same one.
+std::vector<std::string> NamesOfUnnamedLogs(const std::vector<std::string_view>& paths);
 
 }  // namespace walkdown::inline history

@@ -46,9 +46,8 @@ class JobTriage {
   // Each is as the evidence shows it.
   void DiagnoseAll(std::vector<Observations> sources) {
     for (const ListedAttempt& attempt : job_.attempts) sources.push_back(attempt.AsSource(history_));
-    const std::string name = job_.attempts.empty() || job_.attempts.front().space.empty()
-                                 ? job_.id
-                                 : std::string(FileName(job_.id));
+    // Without its namespace, or the folders of a log that names no job.
+    const std::string name(FileName(job_.id));
     for (Observations& source : sources) {
       // Its path or its folder told which job it is of.
       if (!source.job_id.empty() || !JobInLogName(source.report.path).empty()) source.job_id = name;
@@ -170,6 +169,14 @@ void Triage(JobIndex& index, const TriageOptions& options, JobHistory& history) 
       JobTriage(options, history, by_state, job).Run(index);
   });
   KeepWindow(history, options.window);
+  if (const auto undated = std::ranges::count_if(
+          history.rows, [](const AttemptRow& row) { return !row.start && !row.state.empty(); });
+      undated > 0)
+    history.notes.push_back(
+        fmt::format("No start time could be read for {}, which count in any period. Give sacct's columns "
+                    "Start and End, as "
+                    "SLURM_TIME_FORMAT=standard prints them.",
+                    Count(static_cast<std::size_t>(undated), "attempt")));
 }
 
 }  // namespace walkdown::inline history

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "formats/job/pod_gpus.h"
 #include "formats/timestamps.h"
-#include "model/observations/scheduling.h"
 #include "schedulers/kubernetes_api.h"
 
 namespace walkdown::inline schedulers {

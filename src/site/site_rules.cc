@@ -86,14 +86,17 @@ class RulesReader : public CauseFields {
     return [this, &into, groups = std::move(groups)](const Node& node) {
       into = Scalar(node);
       const Result<std::vector<std::string>> named = GroupsOfPattern(into);
-      if (!named) return Fail(node, named.error().message);
+      if (!named) {
+        Fail(node, named.error().message);
+        return;
+      }
       for (const std::string& group : *named) {
         if (std::ranges::count(groups, group) == 0)
           Fail(node, fmt::format(R"(unknown group "{}"; expected one of {})", group, Join(groups, ", ")));
       }
       const Result<Signatures> alone = Signatures::Compile({{.match = into}});
-      if (!alone) return Fail(node, alone.error().message);
-      if (alone->MatchesAny("")) Fail(node, "this pattern matches every line");
+      if (!alone) Fail(node, alone.error().message);
+      if (alone && alone->MatchesAny("")) Fail(node, "this pattern matches every line");
     };
   }
 
@@ -189,7 +192,7 @@ class RulesReader : public CauseFields {
     std::string line;
     const std::string name = ReadRule(
         node, {{"cause", [&](const Node& named) { cause = KnownCause(named); }}, {"line", Text(line)}}, {});
-    if (cause.empty() == line.empty()) return Fail(node, "expected either a `cause` or a `line`");
+    if (cause.empty() == line.empty()) Fail(node, "expected either a `cause` or a `line`");
     if (!cause.empty()) {
       changes().turned_off[cause] = name;
       return;

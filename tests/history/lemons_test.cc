@@ -66,7 +66,7 @@ class Lemons : public ::testing::Test {
     return parts;
   }
 
-  void Blame(AttemptRow& row, const char* cause, const std::string& part, const std::string& host) {
+  static void Blame(AttemptRow& row, const char* cause, const std::string& part, const std::string& host) {
     row.result = std::make_shared<const AttemptResult>(AttemptResult{.cause = CauseId(cause),
                                                                      .owner = Owner::kHardware,
                                                                      .confidence = Confidence::kConfirmed,

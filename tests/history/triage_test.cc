@@ -68,6 +68,8 @@ TEST_F(Triaging, EachJobGetsTheCauseThatExplainGivesIt) {
   EXPECT_THAT(Causes(), ElementsAre("101 job.gpu_oom", "102 job.gpu_oom", "103 job.time_limit", "104 -",
                                     "105 host.down", "106 gpu.lost", "107 -"));
   EXPECT_EQ(History()["jobs"][4]["part"], "host/node03");
+  Run({"history", folder_, "--csv", "-"});
+  EXPECT_THAT(out_, HasSubstr(R"("FAILED","node[04-05]","gpu.lost","hardware","gpu/node04/0000:9a:00.0",)"));
   fs::rename(folder_ + "/logs/train_102.err", folder_ + "/logs/slurm-102.out");
   const Json history = History();
   for (const Json& job : history["jobs"]) {
@@ -154,6 +156,16 @@ TEST_F(Triaging, LogsAloneAreJobs) {
   EXPECT_THAT(Causes(), ElementsAre("7 job.gpu_oom", "8 -", "a job.gpu_oom", "b.log job.exception"));
 }
 
+TEST_F(Triaging, TheFilesOfOneJobsHostsAndRanksAreOneJob) {
+  Save("first/node01/train.log", "[rank0]: RuntimeError: Connection closed by peer\n");
+  Save("first/node02/train.log", OutOfMemory("1 GiB"));
+  Save("second/train.log", "[rank0]: RuntimeError: Connection closed by peer\n");
+  Save("second/logs/none_x/attempt_0/3/stderr.log", OutOfMemory("1 GiB"));
+  Save("third/train.log", Steps(1, 50, 0));
+  EXPECT_THAT(Causes(),
+              ElementsAre("first job.gpu_oom", "second/train.log job.gpu_oom", "third/train.log -"));
+}
+
 TEST_F(Triaging, AnUnreadableLogCostsOnlyItsOwnRow) {
   List(Row("101", "FAILED", 1, 2) + Row("102", "TIMEOUT", 2, 3));
   Save("slurm-101.out", OutOfMemory("1 GiB"));
@@ -218,6 +230,15 @@ TEST_F(Triaging, ALongTableIsReadInPiecesAndShowsProgress) {
   EXPECT_EQ(History()["gpu_hours"]["allocated"], 16 * 1500);
   Run({"history", folder_}, true);
   EXPECT_THAT(err_, HasSubstr("Diagnosing: 50%"));
+}
+
+TEST_F(Triaging, SaysSoWhenTimesAreInAnotherFormat) {
+  Save("sacct.txt",
+       "JobID|State|Start|End|Elapsed|NodeList|AllocTRES\n1|FAILED|02/03/2026 01:00|02/03/2026 "
+       "02:00|01:00:00|n1|gres/gpu=8\n");
+  const Json history = History();
+  EXPECT_EQ(history["gpu_hours"]["allocated"], 8);
+  EXPECT_THAT(history["notes"].dump(), HasSubstr("SLURM_TIME_FORMAT"));
 }
 
 TEST_F(Triaging, SaysWhatToGiveWhenNothingIsAJob) {

@@ -170,6 +170,7 @@ TEST_F(SiteRulesTest, AMistakeGetsItsLine) {
   EXPECT_THAT(Mistake("causes: [{name: gpu.lost, runbook: 'javascript:x'}]"), HasSubstr("expected a link"));
   EXPECT_THAT(Mistake("metrics: [{name: a, same_as: b, examples: [a 1]}]"), HasSubstr("`same_as`"));
   EXPECT_THAT(Mistake("turn_off: [{name: a, line: nothing like it}]"), HasSubstr("no built-in signature"));
+  EXPECT_THAT(Mistake("# Saved with old line ends.\rversion: 2\r"), ::testing::StartsWith(":2:10: "));
   EXPECT_THAT(Mistake("version: 2"), ::testing::StartsWith(":1:10: "));
   EXPECT_THAT(Mistake("signatures: [7]"), HasSubstr("key: value"));
   EXPECT_THAT(Mistake("- a"), HasSubstr("key: value"));
