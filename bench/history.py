@@ -56,7 +56,8 @@ def measure_rows(binary: str, folder: Path) -> bool:
         file.writelines(row + "\n" for row in itertools.islice(month.rows(), ROWS + 1))
     print(f"{ROWS:,} rows from {month.hosts:,} hosts, {table.stat().st_size / 2**20:.0f} MiB.\n\n| Output | Measured | Goal | |\n|---|---|---|---|")
     met = []
-    for name, flags in {"Text": [], "JSON": ["--json"]}.items():
+    forms: dict[str, list[str]] = {"Text": [], "JSON": ["--json"]}
+    for name, flags in forms.items():
         with tempfile.TemporaryFile() as output:
             began = time.monotonic()
             seconds, mib, status = logs.cost_of([binary, "history", str(table), *flags], output)

@@ -230,7 +230,7 @@ std::map<std::string, std::vector<HeldSource*>> JobIndex::LogsByJob() {
       history_.unread.push_back(report);
     }
   }
-  const std::vector<std::string> made_up = NamesOfUnnamedLogs(paths);
+  const std::vector<std::string> made_up = names.NameTheRest(paths);
   for (std::size_t i = 0; i < unnamed.size(); ++i) by_job[made_up[i]].push_back(unnamed[i]);
   return by_job;
 }

@@ -122,24 +122,23 @@ std::string LogNames::JobBeside(std::string_view path) const {
   return {};
 }
 
-std::vector<std::string> NamesOfUnnamedLogs(const std::vector<std::string_view>& paths) {
+std::vector<std::string> LogNames::NameTheRest(const std::vector<std::string_view>& paths) {
   std::vector<std::string> names;
-  LogNames whole_logs;
   for (std::string_view path : paths) {
     const std::optional<std::string_view> folder = FolderOfPiece(path);
     for (const std::string_view ending : {".gz", ".out", ".err"}) {
       if (path.ends_with(ending)) path.remove_suffix(ending.size());
     }
     names.emplace_back(folder.value_or(path));
-    if (!folder) whole_logs.NoteFile(names.back(), path);
+    if (!folder) NoteFile(names.back(), path);
   }
   // A folder of pieces belongs to the one log beside it, unless other folders could as well.
   std::map<std::string, std::set<std::string>> folders;
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    if (FolderOfPiece(paths[i])) folders[whole_logs.JobBeside(paths[i])].insert(names[i]);
+    if (FolderOfPiece(paths[i])) folders[JobBeside(paths[i])].insert(names[i]);
   }
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    const std::string whole = FolderOfPiece(paths[i]) ? whole_logs.JobBeside(paths[i]) : "";
+    const std::string whole = FolderOfPiece(paths[i]) ? JobBeside(paths[i]) : "";
     if (!whole.empty() && folders[whole].size() == 1) names[i] = whole;
     if (names[i].empty()) names[i] = "unknown";
   }

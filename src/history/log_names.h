@@ -26,6 +26,9 @@ class LogNames {
   void NoteFile(const std::string& job, std::string_view path);
   // The job of the nearest folder with any, if that has only one.
   std::string JobBeside(std::string_view path) const;
+  // A name for each log that nothing gives an id. The files of one job's ranks and hosts, and its output and
+  // its errors, get the same one.
+  std::vector<std::string> NameTheRest(const std::vector<std::string_view>& paths);
 
  private:
   using Jobs = absl::flat_hash_map<std::string, std::string>;  // An empty value stands for several.
@@ -36,9 +39,5 @@ class LogNames {
   std::string last_listing_;
   int in_last_listing_ = 0;
 };
-
-// A name for each log that nothing gives an id. The files of one job's ranks and hosts, and its output and
-// its errors, get the same one.
-std::vector<std::string> NamesOfUnnamedLogs(const std::vector<std::string_view>& paths);
 
 }  // namespace walkdown::inline history
