@@ -185,6 +185,14 @@ void WriteProblems(Page& page, const HistorySummary& summary) {
   for (const std::string& problem : FirstOf(problems, kMostLinesShown)) page.Line(problem);
   WriteRest(page, problems.size(), kMostLinesShown);
   std::vector<std::string> notes = summary.history.notes;
+  const auto is_silent = [](const AttemptRow* row) {
+    return row->Failed() && row->result->cause.empty() && row->result->source.empty();
+  };
+  if (const auto silent = static_cast<std::size_t>(std::ranges::count_if(summary.rows, is_silent));
+      silent > 0)
+    notes.push_back(
+        fmt::format("No log shows an error for {}. Without logs, hangs and slowdowns are not counted either.",
+                    Count(silent, "failed attempt")));
   if (summary.without_gpu_count > 0)
     notes.push_back(fmt::format(
         "The GPU-hours leave out {} with no count of GPUs. Slurm gives it in the column AllocTRES.",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
+#include <numeric>
 #include <span>
 
 #include "diagnose/catalogue.h"
@@ -11,9 +11,11 @@
 namespace walkdown::inline history {
 namespace {
 
-// Scripts fail in their first minutes, so the hazard has a level for each of these ages, in hours.
-constexpr std::array kAgeEnds{1.0 / 60, 5.0 / 60, 0.5, 2.0, 8.0, std::numeric_limits<double>::infinity()};
-constexpr std::size_t kYoungAges = 3;
+// Scripts fail in their first minutes, so the hazard has a level for each of these ages, in hours. With
+// fewer, a host that ran many jobs seems to explain the shape of the hazard within one.
+constexpr auto kAgeStarts =
+    std::to_array<double>({0, 0.004, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.5, 1, 2, 4, 8, 24});
+constexpr std::size_t kYoungAges = 8;
 // A group of attempts starts from this many failures at the usual rate.
 constexpr double kPriorFailures = 2;
 constexpr int kFittingRounds = 3;
@@ -35,11 +37,7 @@ Trial::Loss LossOf(const AttemptRow& row, bool blamed) {
 }
 
 std::size_t AgeOf(double hours) {
-  return static_cast<std::size_t>(std::ranges::lower_bound(kAgeEnds, hours) - kAgeEnds.begin());
-}
-
-double HoursAtAge(double hours, std::size_t age) {
-  return std::max(0.0, std::min(hours, kAgeEnds.at(age)) - (age == 0 ? 0 : kAgeEnds.at(age - 1)));
+  return static_cast<std::size_t>(std::ranges::upper_bound(kAgeStarts, hours) - kAgeStarts.begin()) - 1;
 }
 
 // The number of each trial's group.
@@ -87,9 +85,12 @@ class AgeFit {
  public:
   AgeFit(std::vector<Trial>& trials, std::size_t first_age, std::size_t end_age)
       : trials_(trials), first_age_(first_age), end_age_(end_age), factors_(trials.size(), 1) {
-    for (const Trial& trial : trials)
-      usual_.push_back(
-          {trial.on_lemon ? 0 : static_cast<float>(trial.hours), !trial.on_lemon && FailedHere(trial)});
+    for (const Trial& trial : trials) {
+      const std::size_t age = AgeOf(trial.hours);
+      const bool failed = trial.loss == Trial::Loss::kUnexplained && age >= first_age && age < end_age;
+      lives_.push_back({static_cast<float>(trial.hours - kAgeStarts.at(age)), static_cast<std::uint8_t>(age),
+                        failed, !trial.on_lemon});
+    }
   }
 
   void Run(std::span<const Grouping> wide, const Grouping& names) {
@@ -107,8 +108,8 @@ class AgeFit {
       const Tally own = TallyOf(i);
       const double factor = factors_[i] * (kPriorFailures + all.failed - own.failed) /
                             (kPriorFailures + all.expected - own.expected);
-      trial.expected += factor * ExposureIn(trial.hours);
-      if (FailedHere(trial)) trial.hazard = factor * levels_.at(AgeOf(trial.hours));
+      trial.expected += factor * ExposureOf(lives_[i]);
+      if (lives_[i].failed) trial.hazard = factor * levels_.at(lives_[i].age);
     }
   }
 
@@ -118,19 +119,23 @@ class AgeFit {
     double expected = 0;
   };
 
-  // What a trial says of the usual hazard. The fit reads these many times over.
-  struct Usual {
-    float hours = 0;
+  // What the fit reads of a trial, many times over.
+  struct Life {
+    float hours_at_last_age = 0;
+    std::uint8_t age = 0;
     bool failed = false;
+    bool usual = false;
   };
 
-  bool FailedHere(const Trial& trial) const {
-    if (trial.loss != Trial::Loss::kUnexplained) return false;
-    const std::size_t age = AgeOf(trial.hours);
-    return age >= first_age_ && age < end_age_;
+  // The failures to expect of it with a factor of one.
+  double ExposureOf(const Life& life) const {
+    return exposures_before_.at(life.age) + levels_.at(life.age) * life.hours_at_last_age;
   }
 
-  Tally TallyOf(std::size_t i) const { return {usual_[i].failed ? 1.0 : 0.0, factors_[i] * exposures_[i]}; }
+  Tally TallyOf(std::size_t i) const {
+    const Life& life = lives_[i];
+    return life.usual ? Tally{life.failed ? 1.0 : 0.0, factors_[i] * ExposureOf(life)} : Tally();
+  }
 
   std::vector<Tally> TallyBy(const Grouping& grouping) const {
     std::vector<Tally> tallies(grouping.count);
@@ -142,24 +147,25 @@ class AgeFit {
     return tallies;
   }
 
-  double ExposureIn(double hours) const {
-    double exposure = 0;
-    for (std::size_t age = first_age_; age < end_age_; ++age)
-      exposure += levels_.at(age) * HoursAtAge(hours, age);
-    return exposure;
-  }
-
   void FitLevels() {
-    std::array<Tally, kAgeEnds.size()> tallies{};
-    for (std::size_t i = 0; i < usual_.size(); ++i) {
-      if (usual_[i].failed) ++tallies.at(AgeOf(trials_[i].hours)).failed;
-      for (std::size_t age = first_age_; age < end_age_; ++age)
-        tallies.at(age).expected += factors_[i] * HoursAtAge(usual_[i].hours, age);
+    std::array<Tally, kAgeStarts.size()> tallies{};
+    std::array<double, kAgeStarts.size()> ended{};
+    for (std::size_t i = 0; i < lives_.size(); ++i) {
+      const Life& life = lives_[i];
+      if (!life.usual) continue;
+      tallies.at(life.age).failed += life.failed ? 1 : 0;
+      tallies.at(life.age).expected += factors_[i] * life.hours_at_last_age;
+      ended.at(life.age) += factors_[i];
     }
-    for (std::size_t age = first_age_; age < end_age_; ++age)
-      levels_.at(age) = (tallies.at(age).failed + 1) / (tallies.at(age).expected + HoursAtAge(24, age));
-    exposures_.clear();
-    for (const Usual& one : usual_) exposures_.push_back(ExposureIn(one.hours));
+    double older = std::accumulate(ended.begin(), ended.end(), 0.0);
+    for (std::size_t age = 0; age < kAgeStarts.size(); ++age) {
+      const bool is_last = age + 1 == kAgeStarts.size();
+      const double length = is_last ? kAgeStarts.back() : kAgeStarts.at(age + 1) - kAgeStarts.at(age);
+      older = std::max(0.0, older - ended.at(age));
+      if (age >= first_age_ && age < end_age_)
+        levels_.at(age) = (tallies.at(age).failed + 1) / (tallies.at(age).expected + (older + 1) * length);
+      if (!is_last) exposures_before_.at(age + 1) = exposures_before_.at(age) + levels_.at(age) * length;
+    }
   }
 
   void FitFactors(const Grouping& grouping, std::vector<double>& factors) {
@@ -176,10 +182,10 @@ class AgeFit {
   std::vector<Trial>& trials_;
   std::size_t first_age_;
   std::size_t end_age_;
-  std::vector<Usual> usual_;
-  std::array<double, kAgeEnds.size()> levels_{};
-  std::vector<double> factors_;    // Of each trial: the product of its groups'.
-  std::vector<double> exposures_;  // The failures to expect of it with a factor of one.
+  std::vector<Life> lives_;
+  std::array<double, kAgeStarts.size()> levels_{};
+  std::array<double, kAgeStarts.size()> exposures_before_{};
+  std::vector<double> factors_;  // Of each trial: the product of its groups'.
 };
 
 void FitHostFaults(std::vector<Trial>& trials) {
@@ -241,7 +247,7 @@ void FitUsualHazards(std::vector<Trial>& trials) {
       GroupTrials(trials, wait_since_failure)};
   const Grouping names = GroupTrials(trials, ScriptOf);
   AgeFit(trials, 0, kYoungAges).Run(wide, names);
-  AgeFit(trials, kYoungAges, kAgeEnds.size()).Run(wide, names);
+  AgeFit(trials, kYoungAges, kAgeStarts.size()).Run(wide, names);
 }
 
 }  // namespace walkdown::inline history

@@ -87,6 +87,7 @@ TEST_F(Triaging, TheAnswerIsInTheFirstLines) {
                                           "UTC, and about 48 of 160 GPU-hours were lost.\n"
                                           "Most failures: job.gpu_oom (owner: job), 2 attempts.\nMost lost: "
                                           "job.gpu_oom (owner: job), 16 GPU-hours.\nNo lemon"));
+  EXPECT_THAT(out_, HasSubstr("No log shows an error for 1 failed attempt."));
 }
 
 TEST_F(Triaging, OneErrorIsOneRowAndARetryThatFailsTheSameWayIsMarked) {

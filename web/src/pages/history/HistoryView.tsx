@@ -147,6 +147,7 @@ function Jobs({ history: { jobs } }: Props): JSX.Element {
 export function HistoryView({ history }: Props): JSX.Element {
   const { summary, gpu_hours, timeline, offenders, assumed, counts, notes, unread } = history;
   const { hang, slowdown, start_up, since_checkpoint } = gpu_hours.measured;
+  const measured = Object.entries({ "in hangs": hang, "to slowdowns": slowdown, "in start-up": start_up, "of work since the last checkpoint": since_checkpoint }).filter(([, lost]) => lost > 0);
   if (counts.attempts === 0) return <h1>{summary}</h1>;
   return (
     <>
@@ -155,8 +156,7 @@ export function HistoryView({ history }: Props): JSX.Element {
       <Lemons history={history} />
       <h2>GPU-hours lost</h2>
       <p>
-        Measured: {hours(hang)} in hangs, {hours(slowdown)} to slowdowns, {hours(start_up)} in start-up and {hours(since_checkpoint)} of work since the last checkpoint. Estimated:{" "}
-        {hours(gpu_hours.estimated)} where no log shows a checkpoint, from one every {whole(assumed.checkpoint_interval_seconds / 60)} minutes.
+        Measured in logs and metrics: {measured.map(([what, lost]) => `${hours(lost)} ${what}`).join(", ") || "nothing"}. Estimated: {hours(gpu_hours.estimated)} where no log shows a checkpoint, from one every {whole(assumed.checkpoint_interval_seconds / 60)} minutes.
         {counts.without_gpu_count > 0 && ` This leaves out ${count(counts.without_gpu_count, "attempt")} with no count of GPUs.`}
       </p>
       {timeline && <LossesPlot timeline={timeline} />}
