@@ -39,6 +39,18 @@ std::string CauseInBrief(const AttemptGroup& group) {
                                     : fmt::format("{} (owner: {})", group.key, group.owner);
 }
 
+std::string NoLemonInWords(const JobHistory& history) {
+  // A host that kills every other job takes about so many to tell from a good one.
+  constexpr std::size_t kFewAttemptsOnAHost = 30;
+  std::size_t placed = 0;
+  for (const AttemptRow& row : history.rows) placed += row.hosts.size();
+  return fmt::format("No lemon shows in {} on {}.{}", Count(history.rows.size(), "attempt"),
+                     Count(history.hosts().size(), "host"),
+                     placed < kFewAttemptsOnAHost * history.hosts().size()
+                         ? " That is too few to rule one out: give a longer time."
+                         : "");
+}
+
 void WriteFirstLines(Page& page, const HistorySummary& summary) {
   page.Line(HistoryHeadline(summary), Tone::kStrong);
   std::vector<AttemptGroup> causes = summary.By(GroupBy::kCause);
@@ -61,8 +73,7 @@ void WriteFirstLines(Page& page, const HistorySummary& summary) {
   } else if (summary.history.hosts().empty()) {
     page.Line("Lemons were not looked for: no source says where a job ran.", Tone::kDoubtful);
   } else if (!summary.history.rows.empty()) {
-    page.Line(fmt::format("No lemon: of {}, none fails more than chance explains.",
-                          Count(summary.history.hosts().size(), "host")));
+    page.Line(NoLemonInWords(summary.history));
   }
   if (const std::string hosts = found.HostList(); !hosts.empty())
     page.Line("Keep jobs off them with --exclude=" + ShellQuoted(hosts));
@@ -101,7 +112,7 @@ void WriteErrors(Page& page, const std::vector<ErrorGroup>& errors) {
     page.Write(fmt::format("  {:>4}  {}: ", group.rows.size(),
                            example.cause.empty() ? kNoCauseFound : example.cause.name()))
         .Line(Excerpt(example.quote, 110));
-    page.Write(fmt::format("        {}{}, such as {}.", Count(group.jobs, "job"),
+    page.Write(fmt::format("        {}{}, the last: {}.", Count(group.jobs, "job"),
                            group.users == 0 ? "" : " of " + Count(group.users, "user"), SomeJobs(group.rows)),
                Tone::kFaint)
         .Line(group.same_on_retry == 0

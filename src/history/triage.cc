@@ -128,6 +128,9 @@ class JobTriage {
       AttemptRow row{.job = job_.id};
       if (i + listed >= count) {
         row = std::move(job_.attempts[i + listed - count].row);
+        // A record of a running job need not say when it was taken.
+        if (row.running && seen != nullptr && seen->start == row.start)
+          row.elapsed = std::max(row.elapsed, seen->elapsed);
       } else if (seen != nullptr) {
         if (listed > 0) row = job_.attempts.front().row;
         if (listed == 0) row.hosts = std::move(seen->hosts);

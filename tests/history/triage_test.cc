@@ -86,7 +86,8 @@ TEST_F(Triaging, TheAnswerIsInTheFirstLines) {
   EXPECT_THAT(out_, ::testing::StartsWith("5 of 7 jobs failed between 2026-03-02 01:00 and 2026-03-02 11:00 "
                                           "UTC, and about 48 of 160 GPU-hours were lost.\n"
                                           "Most failures: job.gpu_oom (owner: job), 2 attempts.\nMost lost: "
-                                          "job.gpu_oom (owner: job), 16 GPU-hours.\nNo lemon"));
+                                          "job.gpu_oom (owner: job), 16 GPU-hours.\nNo lemon shows in 7 "
+                                          "attempts on 5 hosts. That is too few"));
   EXPECT_THAT(out_, HasSubstr("No log shows an error for 1 failed attempt."));
 }
 
@@ -198,6 +199,12 @@ TEST_F(Triaging, MeasuresASlowdownAndEstimatesWhatNoLogShows) {
   const Json hours = History({"--checkpoint-interval", "4h"})["gpu_hours"];
   EXPECT_NEAR(hours["measured"]["slowdown"].get<double>(), 16, 0.6);
   EXPECT_EQ(hours["estimated"], 32);
+}
+
+TEST_F(Triaging, ARunningJobHasRunForAsLongAsItsLogShows) {
+  List("101|train|ana|ml|main|RUNNING|2026-03-02T01:00:00|Unknown|node[01-02]|gres/gpu=16\n");
+  Save("slurm-101.out", Steps(1, 60, 60));
+  EXPECT_EQ(History()["gpu_hours"]["allocated"], 16);
 }
 
 TEST_F(Triaging, GivesTheTimeToFailureAndTheCheckpointIntervalBySize) {

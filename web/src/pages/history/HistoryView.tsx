@@ -21,7 +21,7 @@ function Lemons({ history: { offenders, undecided, exclude, repeats } }: Props):
       <Table
         label="Lemons"
         rows={[...offenders, ...undecided]}
-        empty="No host fails more than its exposure, its users and chance explain."
+        empty="None shows in these attempts. It takes a few dozen on each host to find one."
         columns={[
           { title: "Part", cell: ({ part, hosts }) => (part ? <PartLink part={part}>{part}</PartLink> : <span class="prose">one of {hosts.join(", ")}</span>) },
           { title: "Evidence", cell: ({ evidence }) => <span class="prose">{evidence}</span> },
