@@ -9,9 +9,9 @@ Result<void> HistoryMetrics::Refresh(StateStore& state, Time now) {
   const Interval window{.from = now - kUsualHistory};
   TRY_ASSIGN(const JobHistory history, StoredHistory(state, window, now));
   const HistorySummary summary = SummariseHistory(history, {.window = window});
-  std::vector<Metric> metrics{{"walkdown_history_allocated_gpu_hours",
-                               "GPU-hours that jobs held in the last 28 days",
-                               summary.total.hours.allocated}};
+  std::vector<Metric> metrics{{"walkdown_history_allocated_gpu_seconds",
+                               "GPU-seconds that jobs held in the last 28 days",
+                               3600 * summary.total.hours.allocated}};
   for (const AttemptGroup& group : summary.By(GroupBy::kCause)) {
     Metric failed{"walkdown_history_failed_attempts",
                   "Attempts that failed in the last 28 days",
@@ -19,8 +19,8 @@ Result<void> HistoryMetrics::Refresh(StateStore& state, Time now) {
                   {{"cause", group.key}, {"owner", std::string(group.owner)}}};
     for (const auto& [basis, hours] :
          {std::pair("measured", group.hours.Measured()), std::pair("estimated", group.hours.estimated)}) {
-      metrics.push_back(
-          {"walkdown_history_lost_gpu_hours", "GPU-hours lost in the last 28 days", hours, failed.labels});
+      metrics.push_back({"walkdown_history_lost_gpu_seconds", "GPU-seconds lost in the last 28 days",
+                         3600 * hours, failed.labels});
       metrics.back().labels.emplace_back("basis", basis);
     }
     metrics.push_back(std::move(failed));
