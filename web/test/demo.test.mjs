@@ -114,7 +114,7 @@ test("the API's description is valid OpenAPI, and true of every answer", async (
     await assertDescribed(demo, `${path.replace("{id}", incident.id)}?${queries[path.replace("/api/v1/", "")] ?? ""}`, reference.split("/").pop());
     ++checked;
   }
-  assert.equal(checked, 22);
+  assert.equal(checked, 24);
 });
 
 test("text from labels, logs and spans stays text", async () => {
