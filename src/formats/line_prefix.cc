@@ -37,7 +37,8 @@ std::optional<Prompt> ParsePrompt(std::string_view text) {
   const bool may_be_bare = !text.empty() && (std::string_view("#$%~/\xe2").contains(text.front()) ||
                                              text.substr(0, 5).contains("sh-"));
   if (const auto bare = may_be_bare ? kBare.Find(text) : std::nullopt) return Prompt{.command = (*bare)[1]};
-  return start.contains("show ") ? named(kSwitch) : std::nullopt;
+  return (start.contains('#') || start.contains('>')) && start.contains("show ") ? named(kSwitch)
+                                                                                 : std::nullopt;
 }
 
 std::string_view WithoutQuoteMarks(std::string_view text) {

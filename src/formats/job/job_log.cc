@@ -113,13 +113,17 @@ bool JobLogParser::ReadJson(const Line& line) {
 // A signature may turn on a digit, so each line is still held against them, until its shape is known to fit
 // none.
 bool JobLogParser::IsQuiet(const Line& line) {
-  // Only a large log is worth a second set of patterns.
+  // Only a large log is worth making a second set of patterns. The logs after it use that set sooner.
   constexpr std::uint32_t kManyRepeats = 1000;
+  constexpr std::uint32_t kFewRepeats = 4;
+  thread_local bool is_made = false;
   QuietLines::Shape* const shape = quiet_.Find(line.text);
   if (shape == nullptr || !failures_.AtRest(line.number)) return false;
   const std::string_view message = line.text.substr(shape->message_start);
-  if (++shape->repeats == kManyRepeats)
+  if (++shape->repeats == kManyRepeats || (is_made && shape->repeats == kFewRepeats)) {
     shape->may_have_signature = JobSignatures().MayMatchWithOtherDigits(std::string(message));
+    is_made = true;
+  }
   return (!shape->is_step || steps_.Repeats(message)) &&
          (!shape->may_have_signature || !JobSignatures().MatchesAny(message));
 }
