@@ -120,7 +120,8 @@ bool JobLogParser::IsQuiet(const Line& line) {
   QuietLines::Shape* const shape = quiet_.Find(line.text);
   if (shape == nullptr || !failures_.AtRest(line.number)) return false;
   const std::string_view message = line.text.substr(shape->message_start);
-  if (++shape->repeats == kManyRepeats || (is_made && shape->repeats == kFewRepeats)) {
+  ++shape->repeats;
+  if (shape->repeats == kManyRepeats || (is_made && shape->repeats == kFewRepeats)) {
     shape->may_have_signature = JobSignatures().MayMatchWithOtherDigits(std::string(message));
     is_made = true;
   }
