@@ -110,4 +110,6 @@ bool IsAddress(std::string_view name) {
   return name.contains(':') || name.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
+std::string ShortHostName(std::string_view name) { return Lower(IsAddress(name) ? name : Before(name, ".")); }
+
 }  // namespace walkdown::inline base

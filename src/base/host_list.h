@@ -14,5 +14,7 @@ std::string CompressHostList(const std::vector<std::string>& hosts);
 
 // An IP address, whose dots do not start a domain.
 bool IsAddress(std::string_view name);
+// In lower case, without its domain.
+std::string ShortHostName(std::string_view name);
 
 }  // namespace walkdown::inline base

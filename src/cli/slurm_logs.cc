@@ -29,8 +29,9 @@ bool MayBeLog(std::string_view name) {
 
 // A name without the job's number is used by each run of the script.
 bool IsOfLaterJob(const std::string& path, const std::string& job, const SlurmLogPlace& place) {
+  const auto is_own = [&](std::string_view number) { return number == job || number == place.task; };
   struct stat status{};
-  return place.end && !path.contains(job) && (place.task.empty() || !path.contains(place.task)) &&
+  return place.end && std::ranges::none_of(JobNumbersIn(path), is_own) && JobInLogName(path) != job &&
          ::stat(path.c_str(), &status) == 0 &&
          Time(std::chrono::seconds(status.st_mtime)) > *place.end + kWrittenAfterTheEnd;
 }

@@ -7,11 +7,6 @@
 #include "diagnose/catalogue.h"
 
 namespace walkdown::inline history {
-namespace {
-
-std::string_view WithoutDomain(std::string_view host) { return IsAddress(host) ? host : Before(host, "."); }
-
-}  // namespace
 
 bool AttemptRow::Failed() const {
   if (!EndedEarly()) return false;
@@ -23,19 +18,19 @@ HostNumber JobHistory::Host(std::string_view name) {
   const auto [known, added] = numbers_.try_emplace(std::string(name), static_cast<HostNumber>(hosts_.size()));
   if (added) {
     hosts_.emplace_back(name);
-    namesakes_[Lower(WithoutDomain(name))].push_back(known->second);
+    namesakes_[ShortHostName(name)].push_back(known->second);
   }
   return known->second;
 }
 
 std::string JobHistory::HostPart(HostNumber host) const {
-  const std::string plain = Lower(WithoutDomain(hosts_[host]));
+  const std::string plain = ShortHostName(hosts_[host]);
   return "host/" + (namesakes_.at(plain).size() == 1 ? plain : hosts_[host]);
 }
 
 std::optional<HostNumber> JobHistory::FindHost(std::string_view name) const {
   if (const auto exact = numbers_.find(std::string(name)); exact != numbers_.end()) return exact->second;
-  const auto found = namesakes_.find(Lower(WithoutDomain(name)));
+  const auto found = namesakes_.find(ShortHostName(name));
   if (found == namesakes_.end() || found->second.size() != 1) return std::nullopt;
   return found->second.front();
 }

@@ -42,8 +42,6 @@ Result<Tree> ListSeries(const PrometheusApi& api, const std::vector<std::string>
   return AskJson(api, request, window);
 }
 
-std::string ShortName(std::string_view name) { return Lower(IsAddress(name) ? name : Before(name, ".")); }
-
 struct Listing {
   struct Gpu {
     std::string host;
@@ -65,12 +63,13 @@ Listing ReadListing(Value data) {
     for (const auto& [key, value] : members) labels.pairs.emplace_back(key, value.Text());
     const std::string address(Address(labels));
     if (labels.Get({"__name__"}) == kHostNames) {
-      names[address] = ShortName(labels.Get({"nodename"}));
+      names[address] = ShortHostName(labels.Get({"nodename"}));
       listing.addresses[names[address]].insert(address);
     } else if (const std::optional<PartRef> gpu = GpuRef(labels, {})) {
       const Workload workload = WorkloadOf(labels);
       found.emplace_back(
-          Listing::Gpu{ShortName(gpu->device), Lower(gpu->name), {workload.job, OwnerOfPod(workload.pod)}},
+          Listing::Gpu{
+              ShortHostName(gpu->device), Lower(gpu->name), {workload.job, OwnerOfPod(workload.pod)}},
           address);
       found.back().first.jobs.erase("");
     }
@@ -87,7 +86,7 @@ Listing ReadListing(Value data) {
 
 std::set<std::string> HostsOf(const Subject& subject, const Listing& listing) {
   std::set<std::string> hosts;
-  for (const std::string& name : subject.hosts) hosts.insert(ShortName(name));
+  for (const std::string& name : subject.hosts) hosts.insert(ShortHostName(name));
   std::set<std::string> jobs{subject.job};
   for (const Listing::Gpu& gpu : listing.gpus) {
     const bool asked =

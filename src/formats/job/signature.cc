@@ -85,8 +85,6 @@ std::string WithZerosForDigits(std::string_view pattern) {
   return zeros;
 }
 
-}  // namespace
-
 Result<Signature> ParseSignatureRow(const YAML::Node& row) {
   constexpr auto kKeys = std::to_array<std::string_view>({"class", "cause", "strength", "speaker", "hint",
                                                           "waits", "missing", "says", "match", "example",
@@ -132,6 +130,8 @@ Result<Signature> ParseSignatureRow(const YAML::Node& row) {
     return BadRow(row.Mark(), "an origin needs a cause, and no other class takes one");
   return signature;
 }
+
+}  // namespace
 
 Result<std::vector<std::string>> GroupsOfPattern(const std::string& match) {
   const re2::RE2 pattern(match, SignatureOptions());

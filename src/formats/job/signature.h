@@ -12,10 +12,6 @@
 #include "base/result.h"
 #include "model/observations/observations.h"
 
-namespace YAML {
-class Node;
-}  // namespace YAML
-
 namespace walkdown::inline formats {
 
 // What a message of a kernel or a service says of a part.
@@ -45,8 +41,6 @@ struct Signature {
   std::string rule;  // The name of a site's row, which wins over the built-in ones.
 };
 
-// An error names its line. It may throw YAML::Exception.
-Result<Signature> ParseSignatureRow(const YAML::Node& row);
 // The names of its groups, or why it is no regular expression.
 Result<std::vector<std::string>> GroupsOfPattern(const std::string& match);
 
