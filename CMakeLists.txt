@@ -50,12 +50,14 @@ walkdown_layer(export USES base model formats wire net config LIBRARIES PkgConfi
 walkdown_layer(profile USES base wire process collect LIBRARIES PkgConfig::elf)
 walkdown_layer(schedulers USES base formats net config process LIBRARIES absl::strings nlohmann_json::nlohmann_json yaml-cpp)
 walkdown_layer(remediate USES base model formats report wire net config store process schedulers LIBRARIES absl::strings nlohmann_json::nlohmann_json)
+walkdown_layer(check USES base model formats diagnose wire config sources process collect export schedulers LIBRARIES absl::strings nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads)
+walkdown_layer(hooks USES base model formats diagnose report net config sources process collect schedulers check LIBRARIES absl::strings nlohmann_json::nlohmann_json yaml-cpp)
 walkdown_layer(sim USES base model formats wire)
 walkdown_layer(live USES base model formats diagnose detect report history wire net config store sources LIBRARIES absl::flat_hash_map nlohmann_json::nlohmann_json)
 walkdown_layer(runs USES base model formats diagnose report wire net config sources collect export profile live LIBRARIES Boost::headers nlohmann_json::nlohmann_json pugixml::pugixml PkgConfig::xxhash Threads::Threads)
 walkdown_layer(server USES base model formats resolve diagnose survey report history wire net config store sources process collect export profile runs live schedulers remediate LIBRARIES absl::flat_hash_map absl::strings Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::xxhash Threads::Threads)
 walkdown_layer(agent USES base model formats detect wire net config collect export profile LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)
-walkdown_layer(cli USES base model formats resolve diagnose survey report history wire net config site store sources process collect export profile runs live schedulers remediate sim agent server LIBRARIES absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
+walkdown_layer(cli USES base model formats resolve diagnose survey report history wire net config site store sources process collect export profile runs live schedulers remediate check hooks sim agent server LIBRARIES absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The layers through which every sample goes. The sanitizers' builds keep their own level.
 if(NOT WALKDOWN_SANITIZERS)
   foreach(layer base model formats resolve detect wire store live)
@@ -97,10 +99,12 @@ target_link_libraries(walkdown_fuzzer PRIVATE walkdown_server walkdown_sim nlohm
 
 # Stand-ins for the vendors' libraries, which the agent finds through LD_LIBRARY_PATH.
 add_library(fake_nvml MODULE EXCLUDE_FROM_ALL tests/fakes/nvml.cc)
+add_library(fake_cuda MODULE EXCLUDE_FROM_ALL tests/fakes/cuda.cc)
 add_library(fake_amd_smi MODULE EXCLUDE_FROM_ALL tests/fakes/amd_smi.cc)
 set_target_properties(fake_nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY fakes/nvidia OUTPUT_NAME nvidia-ml SUFFIX .so.1)
+set_target_properties(fake_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY fakes/nvidia OUTPUT_NAME cuda SUFFIX .so.1)
 set_target_properties(fake_amd_smi PROPERTIES LIBRARY_OUTPUT_DIRECTORY fakes/amd OUTPUT_NAME amd_smi)
-set_target_properties(fake_nvml fake_amd_smi PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/tests")
+set_target_properties(fake_nvml fake_cuda fake_amd_smi PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/tests")
 
 option(WALKDOWN_TESTS "Configure the tests, which need GoogleTest and RapidCheck" ON)
 if(WALKDOWN_TESTS)

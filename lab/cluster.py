@@ -19,29 +19,21 @@ INTERFACES = ["eth*", "swp*"]
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-class Cluster:
-    def __init__(self, scratch: Path, cgroup_prefix: str, skewed: Optional[int]) -> None:
-        self.scratch = scratch
-        self.extend_etc()
-        self.cgroups = [Cgroup(f"{cgroup_prefix}-{number}") for number in range(HOSTS)]
-        self.hosts = [Node(f"node{number + 1:02}", scratch, cgroup) for number, cgroup in enumerate(self.cgroups)]
-        self.disks = [memory_disk(4 << 20) for _ in self.hosts]
-        self.fabric = Fabric(self.hosts, scratch)
-        self.start_server()
-        self.agents: dict[str, subprocess.Popen[bytes]] = {}
-        for number, host in enumerate(self.hosts):
-            self.start_rank(number, host)
-        for number, node in enumerate(self.hosts + self.fabric.switches):
-            self.start_daemons(node, 0.25 if number == skewed else 0)
-        for node in self.fabric.switches:
-            self.start_agent(node, {"role": "switch", "nflog_group": FILTER_LOG_GROUP, "disks": ["none"]})
-        for host, disk in zip(self.hosts, self.disks):
-            self.start_agent(host, {"disks": [disk.name]})
-        wait_for(lambda: self.steps() > 3, "the job's first steps", 180)
+class Site:
+    """The fabric and the server, with no job."""
 
-    def extend_etc(self) -> None:
+    def __init__(self, scratch: Path, cgroup_prefix: str, hosts: int = HOSTS, leaves: int = 2) -> None:
+        self.scratch = scratch
+        names = [f"node{number + 1:02}" for number in range(hosts)]
+        self.extend_etc(names + [f"leaf{number + 1}" for number in range(leaves)] + ["spine1", "spine2"])
+        self.cgroups = [Cgroup(f"{cgroup_prefix}-{number}") for number in range(hosts)]
+        self.hosts = [Node(name, scratch, cgroup) for name, cgroup in zip(names, self.cgroups)]
+        self.agents: dict[str, subprocess.Popen[bytes]] = {}
+        self.fabric = Fabric(self.hosts, scratch, leaves)
+        self.start_server()
+
+    def extend_etc(self, names: list[str]) -> None:
         """lldpd wants a user of its own, and waits for its node's name to resolve. The mounts are the trial's."""
-        names = [f"node{number + 1:02}" for number in range(HOSTS)] + ["leaf1", "leaf2", "spine1", "spine2"]
         hosts = "\n".join(f"127.0.1.{number + 1} {name}" for number, name in enumerate(names))
         for name, line in (("passwd", "_lldpd:x:65534:65534::/:"), ("group", "_lldpd:x:65534:"), ("hosts", hosts)):
             (self.scratch / name).write_text(f"{Path('/etc', name).read_text()}{line}\n")
@@ -76,6 +68,27 @@ class Cluster:
         self.agents[node.name] = node.start("agent", "walkdown", "agent", "--root", root, "--config", "agent.yml", "--push", URL,
                                             environment=gpus if node in self.hosts else {})
 
+    def get(self, path: str) -> bytes:
+        with DIRECT.open(URL + path, timeout=30) as answer:
+            return bytes(answer.read())
+
+
+class Cluster(Site):
+    """The same with daemons and an agent on every node, and the job."""
+
+    def __init__(self, scratch: Path, cgroup_prefix: str, skewed: Optional[int]) -> None:
+        super().__init__(scratch, cgroup_prefix)
+        self.disks = [memory_disk(4 << 20) for _ in self.hosts]
+        for number, host in enumerate(self.hosts):
+            self.start_rank(number, host)
+        for number, node in enumerate(self.hosts + self.fabric.switches):
+            self.start_daemons(node, 0.25 if number == skewed else 0)
+        for node in self.fabric.switches:
+            self.start_agent(node, {"role": "switch", "nflog_group": FILTER_LOG_GROUP, "disks": ["none"]})
+        for host, disk in zip(self.hosts, self.disks):
+            self.start_agent(host, {"disks": [disk.name]})
+        wait_for(lambda: self.steps() > 3, "the job's first steps", 180)
+
     def start_rank(self, rank: int, host: Node) -> None:
         (host.folder / "gpus").write_text(f"gpus 1\nserial {rank}\nutilisation 0\nwatts 70\n")
         environment = {"RANK": str(rank), "WORLD_SIZE": str(HOSTS), "LOCAL_RANK": "0", "SLURM_JOB_ID": JOB, "MASTER_ADDR": self.fabric.management["node01"],
@@ -85,10 +98,6 @@ class Cluster:
 
     def steps(self) -> int:
         return (self.hosts[-1].folder / "job.log").read_text().count("(ms):")
-
-    def get(self, path: str) -> bytes:
-        with DIRECT.open(URL + path, timeout=30) as answer:
-            return bytes(answer.read())
 
     def incidents(self) -> list[dict[str, Any]]:
         return list(json.loads(self.get("/api/v1/incidents?role=all"))["incidents"])

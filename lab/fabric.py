@@ -1,4 +1,4 @@
-"""Two leaves and two spines that route with the kernel's ECMP. A leaf's ports are those of an Open vSwitch bridge.
+"""Leaves and two spines that route with the kernel's ECMP. A leaf's ports are those of an Open vSwitch bridge.
 
 Every cable passes through a patch panel, which no agent watches. There it can be unplugged, moved or made lossy."""
 import os
@@ -39,9 +39,9 @@ class Cable:
 
 
 class Fabric:
-    def __init__(self, hosts: list[Node], scratch: Path) -> None:
+    def __init__(self, hosts: list[Node], scratch: Path, leaves: int = 2) -> None:
         self.hosts = hosts
-        self.leaves = [Node(f"leaf{number}", scratch) for number in (1, 2)]
+        self.leaves = [Node(f"leaf{number + 1}", scratch) for number in range(leaves)]
         self.spines = [Node(f"spine{number}", scratch) for number in (1, 2)]
         self.panel = Node("panel", scratch)
         self.management: dict[str, str] = {}
@@ -52,15 +52,15 @@ class Fabric:
         for node in (*hosts, *self.switches):
             self.manage(node)
         # Neighbours in the job's ring are on different leaves.
-        self.host_cables = [self.lay(End(host, "eth0"), End(self.leaves[i % 2], f"swp{i // 2 + 1}")) for i, host in enumerate(hosts)]
+        self.host_cables = [self.lay(End(host, "eth0"), End(self.leaves[i % leaves], f"swp{i // leaves + 1}")) for i, host in enumerate(hosts)]
         self.uplinks = [self.lay(End(leaf, f"swp{11 + s}"), End(spine, f"swp{1 + number}"))
                         for number, leaf in enumerate(self.leaves) for s, spine in enumerate(self.spines)]
         for i, host in enumerate(hosts):
-            host.ip(f"address add {self.address(i)}/24 dev eth0", f"route add 10.0.0.0/8 via 10.{i % 2 + 1}.0.254")
+            host.ip(f"address add {self.address(i)}/24 dev eth0", f"route add 10.0.0.0/8 via 10.{i % leaves + 1}.0.254")
             self.shape(End(host, "eth0"), HOST_RATE, "8m")
         for s, spine in enumerate(self.spines):
             spine.sysctl(ipv4__ip_forward=1)
-            for leaf in (1, 2):
+            for leaf in range(1, leaves + 1):
                 spine.ip(f"address add 10.{leaf}.{11 + s}.2/30 dev swp{leaf}", f"route add 10.{leaf}.0.0/24 via 10.{leaf}.{11 + s}.1")
         for number, node in enumerate(self.leaves, 1):
             self.make_leaf(number, node)
@@ -72,9 +72,8 @@ class Fabric:
     def switches(self) -> list[Node]:
         return self.leaves + self.spines
 
-    @staticmethod
-    def address(host: int) -> str:
-        return f"10.{host % 2 + 1}.0.{host + 1}"
+    def address(self, host: int) -> str:
+        return f"10.{host % len(self.leaves) + 1}.0.{host + 1}"
 
     def manage(self, node: Node) -> None:
         self.management[node.name] = f"172.31.0.{10 + len(self.management)}"
@@ -117,7 +116,8 @@ class Fabric:
 
     def route(self, leaf: Node, *uplinks: int) -> None:
         number = self.leaves.index(leaf) + 1
-        leaf.ip(f"route replace 10.{3 - number}.0.0/24 " + " ".join(f"nexthop via 10.{number}.{vlan}.2" for vlan in uplinks))
+        hops = " ".join(f"nexthop via 10.{number}.{vlan}.2" for vlan in uplinks)
+        leaf.ip(*(f"route replace 10.{other}.0.0/24 {hops}" for other in range(1, len(self.leaves) + 1) if other != number))
 
     @staticmethod
     def shape(end: End, rate: str, queue: str) -> None:

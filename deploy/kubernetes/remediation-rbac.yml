@@ -43,3 +43,17 @@ kind: ClusterRoleBinding
 metadata: {name: walkdown-drain}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: walkdown-drain}
 subjects: [{kind: ServiceAccount, name: walkdown, namespace: walkdown}]
+---
+# walkdown's own load test, reset and reboot, which are privileged Jobs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: walkdown-repair, namespace: walkdown}
+rules:
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: walkdown-repair, namespace: walkdown}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: walkdown-repair}
+subjects: [{kind: ServiceAccount, name: walkdown, namespace: walkdown}]

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/host_name.h"
+#include "cli/outputs.h"
 #include "report/json.h"
 #include "report/page.h"
 #include "sources/archive_writer.h"
@@ -15,13 +16,6 @@
 
 namespace walkdown::inline cli {
 namespace {
-
-std::string OutputPath(std::string path, const std::string& host) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
-    path = std::filesystem::path(path) / "%h.tar.gz";
-  while (path.contains("%h")) path.replace(path.find("%h"), 2, host);
-  return path;
-}
 
 std::string ProbesTold(const std::string& path, const std::vector<Probe>& probes) {
   Page page(false);
@@ -50,7 +44,7 @@ ExitStatus RunCollect(const CollectArguments& arguments, bool json, const Consol
                                          .interval = *interval,
                                          .deadline = *deadline,
                                          .now = console.now});
-  const std::string path = OutputPath(arguments.out, *host);
+  const std::string path = ArchivePathFor(arguments.out, *host);
   ArchiveWriter archive(path, console.now());
   for (const auto& [name, content] : collection.files)
     archive.Add(fmt::format("{}/{}", *host, name), content);

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/check_flags.h"
 #include "cli/commands.h"
 #include "cli/history_flags.h"
 #include "cli/incident_flags.h"
@@ -47,6 +48,7 @@ Manual ManualOf(CLI::App& app) {
     Manual::Command& entry = manual.commands.emplace_back(
         Manual::Command{command->get_name(), command->get_description(), command->get_footer()});
     for (const CLI::Option* const option : command->get_options()) {
+      if (option->get_group().empty()) continue;
       const std::string type = option->get_items_expected_max() == 0 ? "" : option->get_type_name();
       Manual::Flag& flag =
           entry.flags.emplace_back(Manual::Flag{option->get_name(), std::string(Before(type, ":")),
@@ -72,6 +74,10 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
       app.add_subcommand("topo", "Follow a part or a flow through the fabric, and check the cabling");
   CLI::App* const collect =
       app.add_subcommand("collect", "Write an archive of this node's state, changing nothing");
+  CLI::App* const check =
+      app.add_subcommand("check", "Test this node now, or several nodes and the fabric between them");
+  CLI::App* const hook =
+      app.add_subcommand("hook", "Act in a job's life on Slurm or Kubernetes, or reset or reboot a node");
   CLI::App* const serve =
       app.add_subcommand("serve", "Watch a fleet live, and open an incident for each cause");
   CLI::App* const incidents = app.add_subcommand(
@@ -103,6 +109,8 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   DoctorArguments expectations;
   TopoArguments question;
   CollectArguments collection;
+  CheckArguments checking;
+  HookArguments hooking;
   ServeArguments serving;
   AgentArguments sampling;
   TokenArguments signing;
@@ -123,6 +131,8 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   AddDoctorFlags(*doctor, expectations);
   AddTopoFlags(*topo, question);
   AddCollectFlags(*collect, collection);
+  AddCheckFlags(*check, checking);
+  AddHookFlags(*hook, hooking);
   AddSimFlags(*sim, simulation);
   AddServeFlags(*serve, serving);
   AddAgentFlags(*agent, sampling);
@@ -139,8 +149,8 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   rules->add_option("verb")->description("What to do")->check(CLI::IsMember({"test"}))->required();
   rules->add_option("FILE", rules_file, "By default WALKDOWN_RULES, or /etc/walkdown/rules.yaml");
   rules->footer("Exit status: 0 every example passed, 1 some did not, 2 the file has a mistake.");
-  const std::array follow_rules{explain, history, doctor, topo,    inspect,
-                                serve,   agent,   run,    compare, cardinality};
+  const std::array follow_rules{explain, history, doctor,  topo,        inspect, serve,
+                                agent,   run,     compare, cardinality, check,   hook};
   for (CLI::App* const command : follow_rules)
     command
         ->add_option("--rules", rules_file,
@@ -149,8 +159,9 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   reference->add_option("--format", format, "Or the manual page, or the completions of a shell")
       ->check(CLI::IsMember({"markdown", "man", "bash", "zsh", "fish"}))
       ->capture_default_str();
-  for (CLI::App* const command : {explain, doctor, topo, collect, serve, agent, token, compare, runs,
-                                  remediate, cardinality, inspect, demo, sim, history, incidents, rules})
+  for (CLI::App* const command :
+       {explain, doctor, topo, collect, serve, agent, token, compare, runs, remediate, cardinality, inspect,
+        demo, sim, history, incidents, rules, check})
     command->add_flag("--json", json, "Print JSON");
 
   // What follows is the test's, whatever it looks like.
@@ -177,7 +188,11 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   if (const std::string path = PathOfSiteRules(rules_file);
       !path.empty() && std::ranges::any_of(follow_rules, &CLI::App::parsed))
     site_rules = SiteRules::Use(path, ReadSmallFile);
-  if (!site_rules) return console.Fail(site_rules.error());
+  if (!site_rules) console.Fail(site_rules.error());
+  // A mistake in the rules must not drain a node or stop a pod, so a hook goes on without them.
+  if (hook->parsed()) return RunHook(hooking, console);
+  if (!site_rules) return ExitStatus::kCouldNotRun;
+  if (check->parsed()) return RunCheck(checking, json, console);
   if (history->parsed()) return RunHistory(past, json, console);
   if (incidents->parsed()) return RunIncidents(on_call, json, console);
   if (run->parsed()) RunWrapped(run_store, wrapping, console);

@@ -18,4 +18,9 @@ ExitStatus Console::Answer(std::string_view text, ExitStatus status) const {
       {.kind = ErrorKind::kUnreadable, .message = "the answer could not be written to standard output"});
 }
 
+ExitStatus StatusOfOutcome(Outcome outcome) {
+  if (outcome == Outcome::kFault) return ExitStatus::kFault;
+  return outcome == Outcome::kHealthy ? ExitStatus::kOk : ExitStatus::kInconclusive;
+}
+
 }  // namespace walkdown::inline cli

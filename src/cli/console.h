@@ -6,10 +6,13 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "model/verdict/verdict.h"
 
 namespace walkdown::inline cli {
 
 enum class ExitStatus : std::uint8_t { kOk = 0, kFault = 1, kCouldNotRun = 2, kInconclusive = 3 };
+
+ExitStatus StatusOfOutcome(Outcome outcome);
 
 // What a command may touch of its surroundings.
 struct Console {

@@ -34,9 +34,7 @@ ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& ar
   if (!inputs) return ExitStatus::kCouldNotRun;
   const Evidence& evidence = inputs->evidence;
   const Verdict verdict = Diagnose(evidence, inputs->baseline ? &*inputs->baseline : nullptr);
-  ExitStatus status = ExitStatus::kInconclusive;
-  if (verdict.outcome == Outcome::kFault) status = ExitStatus::kFault;
-  if (verdict.outcome == Outcome::kHealthy) status = ExitStatus::kOk;
+  ExitStatus status = StatusOfOutcome(verdict.outcome);
 
   // A report that cannot be written must not cost the answer, or the other reports.
   const auto write = [&](const std::string& path, std::string_view bytes, Readers readers = Readers::kUsual) {

@@ -19,4 +19,11 @@ Result<void> CheckNothingIsOverwritten(std::vector<std::string> inputs,
   return {};
 }
 
+std::string ArchivePathFor(std::string path, const std::string& host) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    path = std::filesystem::path(path) / "%h.tar.gz";
+  while (path.contains("%h")) path.replace(path.find("%h"), 2, host);
+  return path;
+}
+
 }  // namespace walkdown::inline cli

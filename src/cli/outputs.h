@@ -11,4 +11,7 @@ namespace walkdown::inline cli {
 Result<void> CheckNothingIsOverwritten(std::vector<std::string> inputs,
                                        const std::vector<std::string>& outputs);
 
+// %h is the host, and a folder gets HOST.tar.gz.
+std::string ArchivePathFor(std::string path, const std::string& host);
+
 }  // namespace walkdown::inline cli

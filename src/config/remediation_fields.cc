@@ -44,13 +44,22 @@ YamlFields::Reader Hooks(ServiceFields& yaml, std::map<Action, Hook>& hooks) {
   YamlFields::Table table;
   for (std::size_t i = 0; i < kActionNames.size(); ++i) {
     table.emplace_back(kActionNames.at(i), [&, i](const Node& node) {
-      Hook& hook = hooks[static_cast<Action>(i)];
+      const auto action = static_cast<Action>(i);
+      Hook& hook = hooks[action] = {};
+      const auto via = [&](const Node& word) {
+        hook.via = static_cast<HookRoute>(WordAt(yaml, word, {"scheduler", "ssh"}));
+      };
       yaml.ReadMap(node, {{"command", yaml.Texts(hook.command)},
                           {"url", yaml.Url(hook.url)},
+                          {"via", via},
                           {"token_file", yaml.Path(hook.token_file)},
                           {"ca_file", yaml.Path(hook.ca_file)},
                           {"timeout", yaml.Length(hook.timeout)}});
-      if (hook.command.empty() == hook.url.empty()) yaml.Fail(node, "expected either a command or a url");
+      if (hook.via && (action == Action::kCollect || action == Action::kTicket))
+        yaml.Fail(node, "walkdown has hooks of its own only for reset, reboot and load_test");
+      if (std::ranges::count(std::array{!hook.command.empty(), !hook.url.empty(), hook.via.has_value()},
+                             true) != 1)
+        yaml.Fail(node, "expected either a command or a url, or `via` for walkdown's own hook");
       if (hook.url.contains('?')) yaml.Fail(node, "expected a url without a query");
       if (!hook.command.empty()) CheckCommand(yaml, node, hook.command);
     });
@@ -69,8 +78,8 @@ YamlFields::Reader LimitFields(ServiceFields& yaml, NodeLimits& limits) {
 
 YamlFields::Reader RemediationFields(ServiceFields& yaml, RemediationPolicy& into) {
   const auto scheduler = [&](const Node& node) {
-    into.scheduler.kind =
-        static_cast<SchedulerSettings::Kind>(WordAt(yaml, node, {"none", "kubernetes", "slurm"}));
+    into.scheduler.kind = static_cast<SchedulerSettings::Kind>(
+        WordAt(yaml, node, {SchedulerSettings::kNames.begin(), SchedulerSettings::kNames.end()}));
   };
   const auto confidence = [&](const Node& node) {
     into.confidence =
@@ -104,6 +113,11 @@ YamlFields::Reader RemediationFields(ServiceFields& yaml, RemediationPolicy& int
                    {"racks", racks},
                    {"evict_after", [&](const Node& node) { yaml.Length(into.evict_after.emplace())(node); }},
                    {"hooks", Hooks(yaml, into.hooks)},
+                   {"on_node", yaml.Map({{"program", yaml.Text(into.on_node.path)},
+                                         {"image", yaml.Text(into.on_node.image)},
+                                         {"namespace", yaml.Text(into.on_node.space)},
+                                         {"runtime_class", yaml.Text(into.on_node.runtime_class)}})},
+                   {"load", yaml.Length(into.load)},
                    {"attempts", yaml.Amount(into.attempts)},
                    {"repeat_offender", yaml.Amount(into.repeat_offender)},
                    {"memory", yaml.Length(into.memory)},

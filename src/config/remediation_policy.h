@@ -23,13 +23,17 @@ inline constexpr auto kPlaceholders =
 
 inline std::string_view ToString(Action action) { return kActionNames.at(static_cast<std::size_t>(action)); }
 
-// A command or a webhook.
+// How walkdown's own hook reaches the node.
+enum class HookRoute : std::uint8_t { kScheduler, kSsh };
+
+// A command, a webhook, or walkdown's own.
 struct Hook {
   std::vector<std::string> command;
   std::string url;
   std::string token_file;
   std::string ca_file;
   Duration timeout = 30min;
+  std::optional<HookRoute> via;
 };
 
 struct NodeLimit {
@@ -49,7 +53,8 @@ struct NodeLimits {
 };
 
 struct SchedulerSettings {
-  enum class Kind : std::uint8_t { kNone, kKubernetes, kSlurm };
+  enum class Kind : std::uint8_t { kNone, kKubernetes, kSlurm, kBoth };
+  static constexpr auto kNames = std::to_array<std::string_view>({"none", "kubernetes", "slurm", "both"});
 
   Kind kind = Kind::kNone;
   std::string kubeconfig;  // Without one, the pod's service account.
@@ -58,6 +63,14 @@ struct SchedulerSettings {
   std::vector<std::string> low_priority;  // Priority classes, or partitions and QOS.
 
   bool operator==(const SchedulerSettings&) const = default;
+};
+
+// What walkdown's own hooks start on a node.
+struct NodeProgram {
+  std::string path;   // By default, the path that this program has here, or the image's own.
+  std::string image;  // These three are for Kubernetes.
+  std::string space;
+  std::string runtime_class;
 };
 
 struct RemediationPolicy {
@@ -77,7 +90,9 @@ struct RemediationPolicy {
 
   std::optional<Duration> evict_after;  // Without it, jobs finish.
 
-  std::map<Action, Hook> hooks;
+  std::map<Action, Hook> hooks{{Action::kLoadTest, {.via = HookRoute::kScheduler}}};
+  NodeProgram on_node;
+  Duration load = 10min;  // Of our own load test.
   std::uint64_t attempts = 2;
   std::uint64_t repeat_offender = 3;
   Duration memory = std::chrono::days(30);

@@ -75,6 +75,7 @@ class ConfigReader : public ServiceFields {
         {"prometheus", [this](const Node& node) { ReadWatchedServer(node); }},
         {"alertmanagers", Receivers(ReceiverKind::kAlertmanager)},
         {"webhooks", Receivers(ReceiverKind::kWebhook)},
+        {"pod_verdicts", Flag(config_.pod_verdicts)},
         {"alert_on_warnings", Flag(config_.alert_on_warnings)},
         {"alert_on_unexplained", Flag(config_.alert_on_unexplained)},
         {"resolve_after", Length(config_.resolve_after)},
@@ -246,6 +247,7 @@ std::vector<std::string> KeepWhatNeedsRestart(ServerConfig& config, const Server
   keep("cardinality", config.cardinality, running.cardinality);
   keep("cluster", config.cluster, running.cluster);
   keep("cold", config.cold, running.cold);
+  keep("pod_verdicts", config.pod_verdicts, running.pod_verdicts);
   keep("store.fsync", config.store.fsync, running.store.fsync);
   keep("limits.devices", config.limits.devices, running.limits.devices);
   keep("limits.connections", config.limits.connections, running.limits.connections);

@@ -129,6 +129,7 @@ struct ServerConfig {
   std::vector<ScrapeJob> scrape;
   WatchedServer prometheus;
   std::vector<Receiver> receivers;
+  bool pod_verdicts = false;
   bool alert_on_warnings = false;
   bool alert_on_unexplained = false;
   Duration resolve_after = 2min;

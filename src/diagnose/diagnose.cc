@@ -6,6 +6,7 @@
 #include "diagnose/verdict/baseline.h"
 #include "diagnose/verdict/coverage.h"
 #include "diagnose/verdict/findings.h"
+#include "diagnose/verdict/node_check.h"
 #include "diagnose/verdict/site_rules.h"
 #include "diagnose/verdict/summary.h"
 
@@ -43,7 +44,8 @@ Verdict Diagnose(const Evidence& evidence, const Evidence* baseline, const Catal
 }
 
 Diagnosis DiagnoseInFull(const Evidence& evidence, const Evidence* baseline, const Catalogue& catalogue) {
-  Symptom symptom = FindSymptom(evidence);
+  // A check starts and stops its own load.
+  Symptom symptom = evidence.IsNodeCheck() ? Symptom() : FindSymptom(evidence);
   RunProfile before;
   RunProfile after;
   if (baseline != nullptr) {
@@ -62,6 +64,7 @@ Diagnosis DiagnoseInFull(const Evidence& evidence, const Evidence* baseline, con
   }
   if (baseline != nullptr) judgements.Add(JudgeSharedFaults(input, before, after));
   std::vector<RuleNote> rules = DropCausesTurnedOff(input, judgements);
+  if (evidence.IsNodeCheck()) DropSettledDoubts(input, judgements.doubts);
   std::ranges::stable_sort(judgements.doubts, {}, [](const Doubt& doubt) {
     return std::tie(doubt.fact.origin.source, doubt.fact.origin.line, doubt.cause);
   });
@@ -71,11 +74,19 @@ Diagnosis DiagnoseInFull(const Evidence& evidence, const Evidence* baseline, con
     std::erase_if(rulings, [&](const Ruling& ruling) {
       return !ruling.IsRootCause() && path.Holds(ruling.suspect.part) == OnPath::kNo;
     });
+  if (evidence.IsNodeCheck()) {
+    const std::set<PartIndex> tested = TestedHosts(evidence);
+    std::erase_if(rulings, [&](const Ruling& ruling) {
+      const std::optional<PartIndex> host = evidence.graph.HostOf(ruling.suspect.part);
+      return host && !tested.contains(*host);
+    });
+  }
 
   Verdict verdict{.window = Window(evidence),
                   .blind = BlindHosts(evidence),
                   .notes = evidence.notes,
-                  .rules = std::move(rules)};
+                  .rules = std::move(rules),
+                  .tests = NoteTests(evidence)};
   NoteRulesUsed(input, verdict);
   if (baseline != nullptr) verdict.changes = ChangesSince(std::move(before), std::move(after), evidence);
   std::ranges::copy(OpenLeads(input, judgements), std::back_inserter(verdict.notes));

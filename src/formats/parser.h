@@ -79,6 +79,7 @@ class Sink {
   // A repeat of the last one adds nothing.
   void AddAlias(std::string_view address, std::string_view name, bool from_device);
   void AddDaemonSet(DaemonSet set) { out_.daemon_sets.push_back(std::move(set)); }
+  void AddSpecEntry(SpecEntry entry) { out_.spec.push_back(std::move(entry)); }
   void AddFlowExport(FlowExport message) { out_.flow_exports.push_back(std::move(message)); }
   bool HasFlowExports() const { return !out_.flow_exports.empty(); }
   // Observations that were parsed elsewhere.

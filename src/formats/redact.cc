@@ -13,6 +13,7 @@ void RedactRecords(Observations& source) {
     for (const auto& [name, time] : std::exchange(work.detail.longest, {}))
       work.detail.longest[Redact(name)] += time;
   }
+  for (auto& test : source.tests) redact(test.detail.why);
   for (auto& node : source.nodes) redact(node.detail.state);
   for (auto& pod : source.daemon_pods) redact(pod.detail.trouble);
   for (auto& job : source.jobs) {

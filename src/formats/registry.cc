@@ -17,14 +17,15 @@ std::span<const TextFormat* const> TextFormats() {
       // Those that stand alone.
       &kVictoriaMetricsExport, &kPrometheusQuery, &kLldpJson, &kFlightRecorderJson, &kGnmi, &kAristaJson,
       &kSonicQueueJson, &kRdmaJson, &kRocmSmi, &kAmdSmi, &kSlurmRest, &kKubectl, &kCollectManifest,
-      &kCollectRanks, &kBundleManifest, &kNvidiaSmiXml, &kNcclTopology, &kContainerlab, &kCablingCsv,
-      &kSlurmTable, &kNvidiaSmiQuery, &kNvidiaSmiCsv, &kRankTimings, &kIbnetdiscover, &kCablingDot,
-      &kPrometheusText, &kDcgmDiag, &kDcgmHealth, &kNvidiaSmiFailure,
+      &kCollectRanks, &kNodeSpec, &kNvbandwidthJson, &kBundleManifest, &kNvidiaSmiXml, &kNcclTopology,
+      &kContainerlab, &kCablingCsv, &kSlurmTable, &kNvidiaSmiQuery, &kNvidiaSmiCsv, &kRankTimings,
+      &kIbnetdiscover, &kCablingDot, &kPrometheusText, &kDcgmDiag, &kDcgmHealth, &kNvidiaSmiFailure,
       // Formats that can share a file. CommandOutput has taken a job's own lines out before.
-      &kMlnxQos, &kNcclInspector, &kClockTools, &kFabricManagerLog, &kKernelLog, &kNvidiaSmiList,
-      &kNvidiaSmiTopology, &kIbdev2netdev, &kShowGids, &kEthtoolModule, &kScontrolJob, &kNcclTests, &kNcclRas,
-      &kPySpy, &kNvidiaSmiTable, &kHlSmi, &kLspci, &kIbstat, &kRdmaText, &kEthtoolStatistics, &kMlxlink,
-      &kLldpText, &kSwitchTables, &kWhatJustHappened, &kSonicTransceiver, &kAristaInterfaces, &kSlurmTopology,
+      &kNvbandwidth, &kAmdBandwidth, &kRvs, &kPerftest, &kMlnxQos, &kNcclInspector, &kClockTools,
+      &kFabricManagerLog, &kKernelLog, &kNvidiaSmiList, &kNvidiaSmiTopology, &kIbdev2netdev, &kShowGids,
+      &kEthtoolModule, &kScontrolJob, &kNcclTests, &kNcclRas, &kPySpy, &kNvidiaSmiTable, &kHlSmi, &kLspci,
+      &kIbstat, &kRdmaText, &kEthtoolStatistics, &kMlxlink, &kLldpText, &kSwitchTables, &kWhatJustHappened,
+      &kSonicTransceiver, &kAristaInterfaces, &kSlurmTopology,
       // iblinkinfo also reads the headings of ibqueryerrors, and leaves them to it.
       &kIblinkinfo, &kIbqueryerrors, &kPerfquery, &kEthtoolSettings, &kGpuBurn,
       // nvidia-smi's list and table count its errors before these take them. An excerpt has the least to go

@@ -16,6 +16,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "process/child_guard.h"
 
 namespace walkdown::inline process {
 namespace {
@@ -123,6 +124,8 @@ std::optional<int> WaitUntil(pid_t pid, Steady::time_point deadline) {
 
 }  // namespace
 
+bool IsInstalled(const std::string& program) { return FindProgram(program).has_value(); }
+
 bool HasDied(int stuck_pid) { return ::waitpid(stuck_pid, nullptr, WNOHANG) != 0; }
 
 CommandResult RunCommand(const std::vector<std::string>& arguments, Duration deadline) {
@@ -139,16 +142,24 @@ CommandResult RunCommand(const std::vector<std::string>& arguments, Duration dea
   const Steady::time_point until = Steady::now() + deadline;
   const Result<pid_t> pid = Spawn(*program, arguments, out, errors);
   if (!pid) return ended(ProbeStatus::kFailed, "could not be started: " + pid.error().message);
+  const ChildGuard::Entry guarded(*pid);
   out.CloseWriter();
   errors.CloseWriter();
   auto [output, complaint] = Drain(out, errors, until);
   result.output = std::move(output);
+  result.errors = complaint;
   const std::optional<int> status = WaitUntil(*pid, until);
   if (!status) {
+    // dcgmi and srun end their work elsewhere only when they are asked.
+    ::kill(-*pid, SIGTERM);
+    const bool died = WaitUntil(*pid, Steady::now() + 300ms).has_value();
     ::kill(-*pid, SIGKILL);
-    if (!WaitUntil(*pid, Steady::now() + 200ms)) result.stuck_pid = *pid;
+    if (!died && !WaitUntil(*pid, Steady::now() + 200ms)) result.stuck_pid = *pid;
     return ended(ProbeStatus::kHung, "did not finish within " + FormatDuration(deadline));
   }
+  // Its children have held its output open until now.
+  if (Steady::now() >= until) ::kill(-*pid, SIGKILL);
+  if (WIFEXITED(*status)) result.exit_status = WEXITSTATUS(*status);
   if (*status == 0) return result;
   const std::string reason = Excerpt(Before(Trim(complaint.empty() ? result.output : complaint), "\n"), 200);
   // chroot's words for a program that the host lacks.

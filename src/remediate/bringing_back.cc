@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "remediate/own_hooks.h"
 #include "remediate/plan_executor.h"
 
 namespace walkdown::inline remediate {
@@ -116,11 +117,12 @@ bool PlanExecutor::Begin(Plan& plan, Action action, const std::string& why) {
   const Result<std::vector<NodeWork>> work = scheduler_.WorkOn(plan.node);
   if (!work) return Wait(plan, work.error());
   if (!work->empty()) return Enter(plan, Phase::kDraining, "not empty", work->front().name + " runs on it");
-  if (!Recheck(plan)) return false;
+  const std::optional<SchedulerNode> node = Recheck(plan);
+  if (!node) return false;
   plan.actions.push_back(action);
   if (Disrupts(action)) book_.repairs.push_back({plan.id, plan.host(), now_});
   if (!Enter(plan, Phase::kActing, ToString(action), why)) return false;
-  const Hook& hook = policy_->hooks.at(action);
+  const Hook hook = HookFor(action, *policy_, *node);
   if (Disrupts(action)) repair_runner_.Excuse(plan, now_ + hook.timeout + policy_->recovery);
   if (const Result<void> started = repair_runner_.Start(plan, hook); !started) {
     plan.not_before = now_ + 5min;
@@ -153,6 +155,9 @@ bool PlanExecutor::Follow(Plan& plan) {
     case Action::kLoadTest:
       if (state == kLost) return Enter(plan, Phase::kDeciding, "untested", told);
       if (state == kFailed) return Fail(plan, told);
+      // No reset or reboot would install a missing program.
+      if (state == kInconclusive)
+        return Enter(plan, Phase::kEscalated, "escalated", "it needs a person: " + told);
       plan.failure.clear();
       return Enter(plan, Phase::kSettling, "tested", told);
     default:

@@ -1,4 +1,5 @@
 #include "remediate/dry_run_cluster.h"
+#include <algorithm>
 
 namespace walkdown::inline remediate {
 namespace {
@@ -19,7 +20,9 @@ Duration TimeFor(Action action) {
 
 Result<void> DryRunCluster::Round(RemediationPolicy policy, const std::function<bool()>& go_on) {
   // Before any hook is written, the question is what they all would do.
-  if (policy.hooks.empty())
+  if (std::ranges::all_of(policy.hooks, [](const auto& entry) {
+        return entry.first == Action::kLoadTest && entry.second.via;
+      }))
     policy.hooks = {{Action::kReset, {}}, {Action::kReboot, {}}, {Action::kTicket, {}}};
   policy.hooks.try_emplace(Action::kLoadTest);
   wake_.reset();

@@ -9,6 +9,7 @@
 
 #include "base/disk.h"
 #include "base/text.h"
+#include "formats/fabric/pasted_line.h"
 #include "formats/tree.h"
 #include "net/http_client.h"
 #include "process/command.h"
@@ -18,6 +19,8 @@ namespace walkdown::inline remediate {
 namespace {
 
 constexpr std::string_view kSuccess = "passed";
+// A file of this name stands beside the outcome of such a task.
+constexpr const char* kUndecided = "inconclusive";
 
 // Empty when it succeeded.
 std::string CallWebhook(Value task, Duration timeout, std::string& output) {
@@ -47,7 +50,12 @@ void Perform(Value task, const std::string& folder) {
   std::vector<std::string> command;
   for (const Value argument : task["command"].Items()) command.push_back(argument.Text());
   CommandResult ran = command.empty() ? CommandResult() : RunCommand(command, timeout);
-  const std::string failure = command.empty() ? CallWebhook(task, timeout, ran.output) : ran.probe.detail;
+  std::string failure = command.empty() ? CallWebhook(task, timeout, ran.output) : ran.probe.detail;
+  if (task["is_check"].Integer() == 1 && !failure.empty() && ran.exit_status != 1) {
+    failure = "could not pass the node: " +
+              (ran.output.empty() ? failure : Excerpt(SingleSpaced(Before(ran.output, "Checked")), 500));
+    std::ignore = WriteDurably(folder, kUndecided, "");
+  }
   std::ignore = WriteDurably(folder, "output", std::string_view(ran.output).substr(0, kMostOutput));
   // Without this file, the task counts as lost.
   std::ignore = WriteDurably(folder, "outcome", failure.empty() ? kSuccess : failure);
@@ -115,6 +123,7 @@ Result<void> HookRepairRunner::Start(const Plan& plan, const Hook& hook) {
                   {"ticket", TextOrNull(ReadWholeFile(FolderOf(plan) + "/ticket.md").value_or(""))}};
   const Json task{{"schema", "walkdown.remediation-task/1"},
                   {"command", *command},
+                  {"is_check", hook.via && plan.actions.back() == Action::kLoadTest},
                   {"url", hook.url},
                   {"token_file", hook.token_file},
                   {"ca_file", hook.ca_file},
@@ -140,8 +149,10 @@ TaskState HookRepairRunner::Poll(const Plan& plan) {
   if (!Exists(folder)) return {kNotStarted};
   const Result<File> lock = File::Lock(folder + "/lock");
   if (!lock) return {kRunning};
-  if (const Result<std::string> outcome = ReadWholeFile(folder + "/outcome"))
+  if (const Result<std::string> outcome = ReadWholeFile(folder + "/outcome")) {
+    if (Exists(folder + "/" + kUndecided)) return {kInconclusive, *outcome};
     return {*outcome == kSuccess ? kPassed : kFailed, *outcome};
+  }
   return Exists(folder + "/claimed") ? TaskState{kLost, "was cut off, and its outcome is unknown"}
                                      : TaskState{kNotStarted};
 }

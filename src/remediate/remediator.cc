@@ -1,4 +1,5 @@
 #include "remediate/remediator.h"
+#include "remediate/own_hooks.h"
 
 #include <fmt/format.h>
 
@@ -100,8 +101,7 @@ Result<void> Remediator::Arm(Stage stage, const Order& order, const RemediationP
     // Stepping down must always work.
     if (stage <= arming_.stage) return {};
     if (stand_in_) return HeardHosts::None().error().message;
-    if (stage == Stage::kRepair && !policy.hooks.contains(Action::kLoadTest))
-      return "no node could return without remediation.hooks.load_test";
+    if (std::string why = WhyHooksCannotRun(policy); stage == Stage::kRepair && !why.empty()) return why;
     const Result<void> surveyed = Survey(policy);
     return surveyed ? census_->Shortfall(policy.coverage) : ToString(surveyed.error());
   }();

@@ -30,8 +30,9 @@ class FaultSource {
 };
 
 struct TaskState {
-  // kLost: it began, and its outcome will never be known.
-  enum class Kind : std::uint8_t { kNotStarted, kRunning, kPassed, kFailed, kLost };
+  // kLost: it began, and its outcome will never be known. kInconclusive: our own load test found no fault,
+  // and could not pass the node.
+  enum class Kind : std::uint8_t { kNotStarted, kRunning, kPassed, kFailed, kLost, kInconclusive };
 
   Kind kind = Kind::kNotStarted;
   std::string detail;

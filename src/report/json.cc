@@ -82,7 +82,11 @@ Json VerdictValue(const Verdict& verdict) {
           {"rules",
            ArrayOf(verdict.rules,
                    [](const RuleNote& rule) { return Json{{"name", rule.name}, {"where", rule.where}}; })},
-          {"unread", ArrayOf(verdict.unread, SourceJson)}};
+          {"unread", ArrayOf(verdict.unread, SourceJson)},
+          {"tests", ArrayOf(verdict.tests, [](const TestNote& test) {
+             return Json{
+                 {"name", test.name}, {"status", test.status}, {"hosts", test.hosts}, {"text", test.text}};
+           })}};
 }
 
 std::string VerdictJson(const Verdict& verdict) { return Dump(VerdictValue(verdict)); }

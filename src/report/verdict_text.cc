@@ -121,6 +121,18 @@ void WriteAttempts(Page& page, const std::vector<AttemptNote>& attempts) {
   }
 }
 
+void WriteTests(Page& page, const std::vector<TestNote>& tests) {
+  const bool same_hosts =
+      std::ranges::count(tests, tests.front().hosts, &TestNote::hosts) == std::ssize(tests);
+  page.Heading("Tests");
+  for (const auto& [name, status, hosts, text] : tests) {
+    std::string said = status;
+    std::ranges::replace(said, '_', ' ');
+    page.Line(fmt::format("  {:<15}{}{}{}{}", name, said, same_hosts ? "" : " on " + hosts,
+                          text.empty() ? "" : ": ", text));
+  }
+}
+
 void WriteFoldedNeeds(Page& page, const std::vector<CauseNote>& not_checked) {
   std::map<Telemetry, std::size_t> counts;
   for (const CauseNote& note : not_checked) ++counts[note.shown_by];
@@ -182,6 +194,7 @@ std::string VerdictText(const Verdict& verdict, bool colour, Needs needs) {
     page.Line(fmt::format("  {:<12}{}", "why not", warning.why));
     WriteGrounds(page, warning.grounds);
   }
+  if (!verdict.tests.empty()) WriteTests(page, verdict.tests);
   if (verdict.changes) WriteChanges(page, *verdict.changes);
   if (!verdict.other_attempts.empty()) WriteAttempts(page, verdict.other_attempts);
   WriteLimits(page, verdict, needs);

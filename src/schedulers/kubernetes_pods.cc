@@ -13,6 +13,14 @@
 namespace walkdown::inline schedulers {
 namespace {
 
+KubernetesObject WorkloadOfPod(Value pod) {
+  for (const Value owner : pod["metadata"]["ownerReferences"].Items()) {
+    if (owner["controller"].Integer() == 1)
+      return {owner["apiVersion"].Text(), owner["kind"].Text(), owner["name"].Text(), owner["uid"].Text()};
+  }
+  return {"v1", "Pod", pod["metadata"]["name"].Text(), pod["metadata"]["uid"].Text()};
+}
+
 void AddFailedContainers(Value pod, std::vector<FailedContainer>& failed) {
   const std::string name = pod["metadata"]["name"].Text();
   for (const Value container : pod["status"]["containerStatuses"].Items()) {
@@ -23,7 +31,8 @@ void AddFailedContainers(Value pod, std::vector<FailedContainer>& failed) {
     const std::optional<Stamp> when = TakeIsoTime(text);
     if (when && end["exitCode"].Integer() != 0)
       failed.push_back({pod["metadata"]["namespace"].Text(), name, container["name"].Text(),
-                        pod["spec"]["nodeName"].Text(), JobOfPodObject(pod), previous, when->reading});
+                        pod["spec"]["nodeName"].Text(), JobOfPodObject(pod), previous, when->reading,
+                        WorkloadOfPod(pod)});
   }
 }
 

@@ -9,6 +9,13 @@
 
 namespace walkdown::inline schedulers {
 
+struct KubernetesObject {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;
+};
+
 // One run of a container that ended with an error.
 struct FailedContainer {
   std::string space;
@@ -18,6 +25,7 @@ struct FailedContainer {
   std::string job;
   bool previous = false;  // It has been started again since.
   Time end;
+  KubernetesObject workload;  // The pod's controller, or else the pod.
 
   std::string LogName() const { return "pods/" + space + "/" + pod + "/" + container + ".log"; }
 };

@@ -22,6 +22,7 @@ struct SchedulerNode {
   bool held = false;     // Cordoned or drained, by anyone.
   bool foreign = false;  // Someone else holds it, whatever the note says.
   std::string note;      // The reason of the hold. Ours may outlast it.
+  bool of_slurm = false;
 
   bool IsHeldUnder(std::string_view mark) const { return held && !foreign && note.starts_with(mark); }
 };
@@ -33,6 +34,7 @@ struct NodeWork {
   bool low_priority = false;
   bool leaving = false;
   bool requeues = true;  // Otherwise the scheduler can only cancel it.
+  bool of_slurm = false;
 };
 
 // For one thread at a time. A write that fails may have happened all the same.
@@ -61,5 +63,10 @@ std::unique_ptr<Scheduler> KubernetesBehind(HttpSend send, const SchedulerSettin
 
 // Runs scontrol, squeue and scancel, from the PATH.
 std::unique_ptr<Scheduler> ConnectSlurm(const SchedulerSettings& settings, CommandRunner run = RunCommand);
+
+// A node that both have under one name is listed twice, and is never acted on. While either is down, so is
+// this.
+std::unique_ptr<Scheduler> BothSchedulers(std::unique_ptr<Scheduler> kubernetes,
+                                          std::unique_ptr<Scheduler> slurm);
 
 }  // namespace walkdown::inline schedulers

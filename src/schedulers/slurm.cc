@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "formats/pattern.h"
-#include "schedulers/slurm_nodes.h"
+#include "schedulers/slurm_commands.h"
 
 namespace walkdown::inline schedulers {
 namespace {
@@ -23,7 +23,8 @@ Result<NodeWork> SlurmJobIn(std::string_view line, const std::vector<std::string
                   .identity = std::string((*id)[1]),
                   .low_priority = std::ranges::any_of(low_priority, is_low),
                   .leaving = fields[1] == "COMPLETING",
-                  .requeues = fields[2] != "0" && fields[3] != "0"};
+                  .requeues = fields[2] != "0" && fields[3] != "0",
+                  .of_slurm = true};
 }
 
 // Slurm has no conditional update, so a drain could overwrite a reason that an administrator set a moment
@@ -31,10 +32,10 @@ Result<NodeWork> SlurmJobIn(std::string_view line, const std::vector<std::string
 class Slurm : public Scheduler {
  public:
   Slurm(SchedulerSettings settings, CommandRunner run)
-      : settings_(std::move(settings)), run_(std::move(run)) {}
+      : settings_(std::move(settings)), slurm_(std::move(run)) {}
 
   Result<std::vector<SchedulerNode>> Nodes() override {
-    TRY_ASSIGN(std::vector<SlurmNode> read, Read({"scontrol", "--all", "show", "node"}));
+    TRY_ASSIGN(std::vector<SlurmNode> read, slurm_.Nodes());
     std::vector<SchedulerNode> nodes;
     nodes.reserve(read.size());
     for (SlurmNode& one : read) nodes.push_back(std::move(one.node));
@@ -42,14 +43,14 @@ class Slurm : public Scheduler {
   }
 
   Result<SchedulerNode> Find(const std::string& name) override {
-    TRY_ASSIGN(const SlurmNode read, ReadOne(name));
+    TRY_ASSIGN(const SlurmNode read, slurm_.Node(name));
     return read.node;
   }
 
   Result<std::vector<NodeWork>> WorkOn(const std::string& name) override {
     TRY_ASSIGN(const std::string text,
-               Ask({"squeue", "--all", "--array", "--noheader", "--nodelist=" + name,
-                    "--Format=JobArrayID:64,State:32,BatchFlag:8,Requeue:8,Partition:256,QOS:256"}));
+               slurm_.Ask({"squeue", "--all", "--array", "--noheader", "--nodelist=" + name,
+                           "--Format=JobArrayID:64,State:32,BatchFlag:8,Requeue:8,Partition:256,QOS:256"}));
     std::vector<NodeWork> work;
     for (const std::string_view line : Split(text, '\n')) {
       if (Trim(line).empty()) continue;
@@ -67,61 +68,33 @@ class Slurm : public Scheduler {
   }
 
   Result<void> Cordon(const SchedulerNode& node, const std::string& note) override {
-    return Tell({"scontrol", "create", "reservation", "ReservationName=" + ReservationNamed(note),
-                 "Nodes=" + node.name, "StartTime=now", "Duration=UNLIMITED", "Users=root",
-                 "Flags=MAINT,IGNORE_JOBS"});
+    return slurm_.Reserve(node.name, ReservationNamed(note));
   }
 
   Result<void> Uncordon(const SchedulerNode& node) override {
-    TRY_ASSIGN(const SlurmNode now, ReadOne(node.name));
+    TRY_ASSIGN(const SlurmNode now, slurm_.Node(node.name));
     if (now.needs_resume) {
-      TRY(Tell({"scontrol", "update", "NodeName=" + node.name, "State=RESUME"}));
+      TRY(slurm_.Tell({"scontrol", "update", "NodeName=" + node.name, "State=RESUME"}));
     }
-    return Unreserve(now);
+    TRY(slurm_.Unreserve(now.hooks_hold));
+    return slurm_.Unreserve(now.reservation);
   }
 
   Result<void> HandOver(const SchedulerNode& node) override {
-    TRY_ASSIGN(const SlurmNode now, ReadOne(node.name));
-    return now.node.foreign ? Unreserve(now) : Result<void>();
+    TRY_ASSIGN(const SlurmNode now, slurm_.Node(node.name));
+    return now.node.foreign ? slurm_.Unreserve(now.reservation) : Result<void>();
   }
 
   // A job of salloc or srun, or with --no-requeue, is cancelled, as Slurm's own pre-emption does.
   Result<bool> Evict(const NodeWork& job) override {
-    TRY(job.requeues ? Tell({"scontrol", "requeue", job.identity}) : Tell({"scancel", job.identity}));
+    TRY(job.requeues ? slurm_.Tell({"scontrol", "requeue", job.identity})
+                     : slurm_.Tell({"scancel", job.identity}));
     return true;
   }
 
  private:
-  Result<std::vector<SlurmNode>> Read(const std::vector<std::string>& command) const {
-    TRY_ASSIGN(const std::string reservations, Ask({"scontrol", "show", "reservation"}));
-    TRY_ASSIGN(const std::string nodes, Ask(command));
-    return ReadSlurmNodes(nodes, reservations);
-  }
-
-  Result<SlurmNode> ReadOne(const std::string& name) const {
-    TRY_ASSIGN(const std::vector<SlurmNode> nodes, Read({"scontrol", "--all", "show", "node", name}));
-    if (nodes.size() != 1) return Failure(ErrorKind::kNotFound, "there is no node " + name, "Slurm");
-    return nodes.front();
-  }
-
-  Result<void> Unreserve(const SlurmNode& node) const {
-    if (node.reservation.empty()) return {};
-    return Tell({"scontrol", "delete", "ReservationName=" + node.reservation});
-  }
-
-  Result<std::string> Ask(const std::vector<std::string>& command) const {
-    const CommandResult ran = run_(command, 30s);
-    if (ran.probe.status == ProbeStatus::kOk) return ran.output;
-    return Failure(ErrorKind::kUnavailable, command.front() + " " + ran.probe.detail, "Slurm");
-  }
-
-  Result<void> Tell(const std::vector<std::string>& command) const {
-    TRY(Ask(command));
-    return {};
-  }
-
   SchedulerSettings settings_;
-  CommandRunner run_;
+  SlurmCommands slurm_;
 };
 
 }  // namespace

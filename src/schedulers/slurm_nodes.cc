@@ -22,6 +22,7 @@ constexpr std::string_view kOwnNote = "walkdown plan ";
 
 struct Reserved {
   std::string ours;
+  std::string by_hook;
   bool by_others = false;  // For maintenance, now.
 };
 
@@ -40,7 +41,8 @@ std::map<std::string, Reserved> ReservedNodes(std::string_view text) {
     if (!ours && (!field(" Flags=").contains("MAINT") || field(" State=") != "ACTIVE")) continue;
     for (const std::string& node : ExpandHostList(field(" Nodes=")).value_or(std::vector<std::string>())) {
       if (ours) reserved[node].ours = name;
-      reserved[node].by_others |= !ours;
+      if (name.starts_with(kHooksHold)) reserved[node].by_hook = name;
+      reserved[node].by_others |= !ours && !name.starts_with(kHooksHold);
     }
   }
   return reserved;
@@ -52,13 +54,14 @@ void SettleHold(std::string_view state, const Reserved& reserved, SlurmNode& rea
   const bool by_slurm = !state.contains("DRAIN") && (node.note.starts_with("Node unexpectedly rebooted") ||
                                                      node.note.starts_with("Not responding"));
   read.reservation = reserved.ours;
+  read.hooks_hold = reserved.by_hook;
+  const bool in_maintenance = reserved.by_hook.empty() ? state.contains("MAINT") : reserved.by_others;
   // A resume also lifts a drain that came a moment before it, so a node that Slurm set down is left for Slurm
   // or an administrator to bring up. It stays ours meanwhile, or it would come back untested.
   read.needs_resume = drained && node.note.starts_with(kOwnNote);
-  node.held = drained || ContainsAny(state, {"FAIL", "MAINT"}) || !reserved.ours.empty();
-  node.foreign =
-      state.contains("FAIL") || reserved.by_others ||
-      (reserved.ours.empty() ? state.contains("MAINT") : drained && !read.needs_resume && !by_slurm);
+  node.held = drained || state.contains("FAIL") || in_maintenance || !reserved.ours.empty();
+  node.foreign = state.contains("FAIL") || reserved.by_others ||
+                 (reserved.ours.empty() ? in_maintenance : drained && !read.needs_resume && !by_slurm);
   node.ready = !(drained && by_slurm) && !ContainsAny(state, {"NOT_RESPONDING", "*", "REBOOT", "UNKNOWN"});
   if (!reserved.ours.empty() && !node.foreign) node.note = NoteOf(reserved.ours);
 }
@@ -66,13 +69,16 @@ void SettleHold(std::string_view state, const Reserved& reserved, SlurmNode& rea
 }  // namespace
 
 std::vector<SlurmNode> ReadSlurmNodes(std::string_view nodes, std::string_view reservations) {
-  std::vector<std::pair<SchedulerNode, std::string_view>> listed;  // With its state.
+  std::vector<std::pair<SlurmNode, std::string_view>> listed;  // With its state.
   for (const std::string_view line : Split(nodes, '\n')) {
     const std::string_view key = Before(Trim(line), "=");
     const std::string_view value = Before(After(line, "="), " ");
-    if (line.starts_with("NodeName=")) listed.emplace_back(SchedulerNode{.name = std::string(value)}, "");
+    if (line.starts_with("NodeName="))
+      listed.emplace_back(SlurmNode{{.name = std::string(value), .of_slurm = true}}, "");
     if (listed.empty()) continue;
-    auto& [node, state] = listed.back();
+    auto& [read, state] = listed.back();
+    SchedulerNode& node = read.node;
+    if (key == "Partitions") read.partitions = value;
     if (key == "Gres") node.has_gpus = value.contains("gpu");
     if (key == "InstanceId") node.identity = value;
     if (key == "BootTime" && value != "None") node.boot = value;
@@ -81,8 +87,7 @@ std::vector<SlurmNode> ReadSlurmNodes(std::string_view nodes, std::string_view r
   }
   std::map<std::string, Reserved> reserved = ReservedNodes(reservations);
   std::vector<SlurmNode> present;
-  for (auto& [node, state] : listed) {
-    SlurmNode read{std::move(node)};
+  for (auto& [read, state] : listed) {
     SettleHold(state, reserved[read.node.name], read);
     if (read.node.held || !ContainsAny(state, {"FUTURE", "POWERED_DOWN"})) present.push_back(std::move(read));
   }

@@ -78,7 +78,7 @@ class RunningServer : public Server {
       *bound = sockets_.emplace_back(std::move(socket))->address();
     }
     TRY(StartAlertSenders(config));
-    TRY(ConnectWatches(config.prometheus));
+    TRY(ConnectWatches(config));
     TRY_ASSIGN(std::unique_ptr<SampleExport> exporting,
                SampleExport::Start(config, options_.wall, options_.log));
     export_ = std::move(exporting);
@@ -186,14 +186,20 @@ class RunningServer : public Server {
     }));
   }
 
-  Result<void> ConnectWatches(const WatchedServer& watched) {
+  Result<void> ConnectWatches(const ServerConfig& config) {
+    const WatchedServer& watched = config.prometheus;
     const HttpSettings& http = watched.http;
+    if (!watched.kubeconfig.empty() || config.pod_verdicts) {
+      TRY_ASSIGN(
+          const HttpSend client,
+          KubernetesClient(watched.kubeconfig.empty() ? config.remediation.scheduler
+                                                      : SchedulerSettings{.kubeconfig = watched.kubeconfig}));
+      kubernetes_watch_.emplace(
+          *monitor_, client,
+          config.pod_verdicts ? std::optional(PodVerdicts(parts_.reader, client)) : std::nullopt);
+    }
     if (http.url.empty()) return {};
     if (watched.slurm) slurm_watch_.emplace(*monitor_);
-    if (!watched.kubeconfig.empty()) {
-      TRY_ASSIGN(HttpSend client, KubernetesClient({.kubeconfig = watched.kubeconfig}));
-      kubernetes_watch_.emplace(*monitor_, std::move(client));
-    }
     TRY_ASSIGN(HttpSend send, MakeHttpClient(http));
     // The next poll tries again, and a long wait would hold up a stop.
     const auto wait = [](Duration pause) { std::this_thread::sleep_for(std::min<Duration>(pause, 500ms)); };

@@ -27,6 +27,7 @@ struct Device {
 
 std::array<std::array<Device, 2>, 64> devices;
 double started = 0;
+std::ifstream driver;  // It stands for /dev/nvidiactl.
 
 Device& Of(Handle handle) { return *static_cast<Device*>(handle); }
 double Get(Handle handle, std::string_view key, double otherwise = 0) {
@@ -86,7 +87,13 @@ extern "C" {
 
 int nvmlInit_v2() {
   started = Now();
+  if (const char* const path = std::getenv("FAKE_DRIVER"))
+    driver.open(path);  // NOLINT(concurrency-mt-unsafe)
   return static_cast<int>(Setting(-1, "init_status"));
+}
+int nvmlShutdown() {
+  driver.close();
+  return kSuccess;
 }
 int nvmlSystemGetDriverVersion(char* out, unsigned size) {
   return Text(out, size, Setting(-1, "new_driver") == 0 ? "570.86.15" : "575.51.03");

@@ -122,6 +122,7 @@ int main() {
   const Library library{RTLD_DEFAULT};
 #define FUNCTION(ours, theirs) Compare(library.ours, #theirs, static_cast<decltype(&(theirs))>(nullptr))
   FUNCTION(init, nvmlInit_v2);
+  FUNCTION(shutdown, nvmlShutdown);
   FUNCTION(driver, nvmlSystemGetDriverVersion);
   FUNCTION(count, nvmlDeviceGetCount_v2);
   FUNCTION(device, nvmlDeviceGetHandleByIndex_v2);

@@ -119,5 +119,28 @@ TEST(Torchtitan, ReportsADamagedYearAndGoesOn) {
   }
 }
 
+TEST(PodsOfAJob, OneThatWasReplacedIsAnEarlierAttempt) {
+  const auto pod = [](const char* name, const char* host, const char* made, const char* phase,
+                      const char* state) {
+    return fmt::format(
+        R"({{"kind": "Pod", "metadata": {{"name": "{0}", "labels": {{"job-name": "train"}}, "creationTimestamp": "2026-03-02T{2}Z"}},
+        "spec": {{"nodeName": "{1}", "containers": [{{"name": "c", "resources": {{"limits": {{"nvidia.com/gpu": "8"}}}}}}]}},
+        "status": {{"phase": "{3}", "startTime": "2026-03-02T{2}Z", "containerStatuses": [{{"name": "c", "state": {4}}}]}}}})",
+        name, host, made, phase, state);
+  };
+  const auto job_beside = [&](const char* made) {
+    const std::string failed = pod(
+        "train-a", "n1", "10:00:00", "Failed",
+        R"({"terminated": {"exitCode": 137, "reason": "OOMKilled", "finishedAt": "2026-03-02T11:00:00Z"}})");
+    const Evidence evidence =
+        Resolve({{"pods.json", fmt::format(R"({{"apiVersion": "v1", "kind": "List", "items": [{}, {}]}})",
+                                           failed, pod("train-b", "n2", made, "Running", "{}"))}});
+    const Job job = evidence.job.value_or(Job());
+    return fmt::format("attempt {} {} on {}", job.number, job.state, job.hosts.size());
+  };
+  EXPECT_EQ(job_beside("11:00:10"), "attempt 2 RUNNING on 1");
+  EXPECT_EQ(job_beside("10:00:01"), "attempt 1 FAILED on 2");
+}
+
 }  // namespace
 }  // namespace walkdown

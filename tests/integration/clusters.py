@@ -1,9 +1,12 @@
 """A real Kubernetes API server and a real Slurm, on loopback."""
 import ctypes
 import getpass
+import http.server
 import json
 import os
 import shutil
+import ssl
+import threading
 from pathlib import Path
 
 from support import Incident, attempt, eventually, free_port, run
@@ -35,6 +38,43 @@ class Clusters(Incident):
         eventually(lambda: attempt("sinfo", env=environment).returncode == 0, "slurmctld did not start")
         return environment
 
+    def start_accounting(self):
+        """Returns the lines with which Slurm uses it."""
+        usr = Path(shutil.which("slurmdbd")).parents[1]
+        plugins, database, port = next(usr.glob("lib/*/slurm-wlm")), free_port(), free_port()
+        (self.scratch / "db/slurm").mkdir(parents=True)
+        self.start("mariadbd", "--no-defaults", f"--user={getpass.getuser()}", f"--datadir={self.scratch}/db", "--skip-grant-tables", f"--port={database}",
+                   "--bind-address=127.0.0.1", f"--socket={self.scratch}/db.sock", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync",
+                   "--innodb-log-file-size=8M", f"--lc-messages-dir={usr}/share/mysql")
+        eventually((self.scratch / "db.sock").exists, "MariaDB did not start")
+        settings = self.scratch / "slurmdbd.conf"
+        settings.write_text(f"""
+            AuthType=auth/none
+            DbdHost=localhost
+            DbdAddr=127.0.0.1
+            DbdPort={port}
+            SlurmUser={getpass.getuser()}
+            PluginDir={plugins}
+            PidFile={self.scratch}/dbd.pid
+            StorageType=accounting_storage/mysql
+            StorageHost=127.0.0.1
+            StoragePort={database}
+            StorageUser=root
+            StorageLoc=slurm""")
+        settings.chmod(0o600)
+        lines = f"""
+            AccountingStorageType=accounting_storage/slurmdbd
+            AccountingStorageHost=127.0.0.1
+            AccountingStoragePort={port}
+            AccountingStorageTRES=gres/gpu
+            GresTypes=gpu
+            FirstJobId=4471"""
+        (self.scratch / "slurm.conf").write_text(f"ClusterName=test\nSlurmctldHost=localhost\nAuthType=auth/none\nPluginDir={plugins}{lines}")
+        environment = {**os.environ, "SLURM_CONF": f"{self.scratch}/slurm.conf", "LD_LIBRARY_PATH": str(plugins)}
+        self.start("slurmdbd", "-D", env=environment)
+        eventually(lambda: attempt("sacctmgr", "-i", "add", "cluster", "test", env=environment).returncode == 0, "slurmdbd did not start")
+        return lines
+
     def enter_a_network_namespace(self):
         """Slurm resolves no name unless some address is not loopback's."""
         libc, home = ctypes.CDLL(None), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
@@ -50,13 +90,14 @@ class Clusters(Incident):
     def state(self, node):
         return self.slurm("sinfo", "--noheader", "--nodes", node, "--partition=main", "--format=%T %E")
 
-    def start_four_nodes(self, start_accounting=None):
+    def start_four_nodes(self, start_accounting=None, more=""):
         self.enter_a_network_namespace()
         accounting, gpus = (start_accounting(), "Gres=gpu:2") if start_accounting else ("", "")
         (self.scratch / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n" if gpus else "")
         names = ["n1", "n2", "n3", "n4"]
         (self.scratch / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         self.environment = self.start_slurm(f"""{accounting}
+            {more}
             SlurmdSpoolDir={self.scratch}/spool-%n
             SlurmdPidFile={self.scratch}/pid-%n
             ProctrackType=proctrack/pgid
@@ -90,6 +131,28 @@ class Clusters(Incident):
         eventually(lambda: attempt("kubectl", "get", "namespace", "default", env=environment).returncode == 0, "kube-apiserver did not start")
         self.start("kube-controller-manager", f"--kubeconfig={config}", f"--controllers={controllers}", "--leader-elect=false", "--secure-port=0")
         return environment
+
+    def start_kubelet(self, log_at):
+        """It serves only logs, by their path."""
+        class Kubelet(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(log_at(self.path).encode())
+
+            def log_message(self, *_):
+                pass
+
+        key, certificate = self.scratch / "kubelet.key", self.scratch / "kubelet.crt"
+        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, "-subj", "/CN=kubelet")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        kubelet = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Kubelet)
+        kubelet.socket = context.wrap_socket(kubelet.socket, server_side=True)
+        threading.Thread(target=kubelet.serve_forever, daemon=True).start()
+        self.addCleanup(kubelet.server_close)
+        self.addCleanup(kubelet.shutdown)
+        return kubelet.server_port
 
     def write_kubeconfig(self, path, user, trust):
         path.write_text(json.dumps({

@@ -3,15 +3,13 @@ import csv
 import getpass
 import io
 import json
-import os
 import shutil
 import tarfile
 import time
-from pathlib import Path
 
 from clusters import Clusters
 from serving import Serve, labels_bytes, series_bytes
-from support import attempt, ending_at, eventually, free_port, labelled, run, verdict_of
+from support import attempt, ending_at, eventually, labelled, run, verdict_of
 
 OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
 
@@ -21,43 +19,6 @@ def history(*arguments, **options):
 
 
 class History(Clusters):
-    def start_accounting(self):
-        """Returns the lines with which Slurm uses it."""
-        usr = Path(shutil.which("slurmdbd")).parents[1]
-        plugins, database, port = next(usr.glob("lib/*/slurm-wlm")), free_port(), free_port()
-        (self.scratch / "db/slurm").mkdir(parents=True)
-        self.start("mariadbd", "--no-defaults", f"--user={getpass.getuser()}", f"--datadir={self.scratch}/db", "--skip-grant-tables", f"--port={database}",
-                   "--bind-address=127.0.0.1", f"--socket={self.scratch}/db.sock", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync",
-                   "--innodb-log-file-size=8M", f"--lc-messages-dir={usr}/share/mysql")
-        eventually((self.scratch / "db.sock").exists, "MariaDB did not start")
-        settings = self.scratch / "slurmdbd.conf"
-        settings.write_text(f"""
-            AuthType=auth/none
-            DbdHost=localhost
-            DbdAddr=127.0.0.1
-            DbdPort={port}
-            SlurmUser={getpass.getuser()}
-            PluginDir={plugins}
-            PidFile={self.scratch}/dbd.pid
-            StorageType=accounting_storage/mysql
-            StorageHost=127.0.0.1
-            StoragePort={database}
-            StorageUser=root
-            StorageLoc=slurm""")
-        settings.chmod(0o600)
-        lines = f"""
-            AccountingStorageType=accounting_storage/slurmdbd
-            AccountingStorageHost=127.0.0.1
-            AccountingStoragePort={port}
-            AccountingStorageTRES=gres/gpu
-            GresTypes=gpu
-            FirstJobId=4471"""
-        (self.scratch / "slurm.conf").write_text(f"ClusterName=test\nSlurmctldHost=localhost\nAuthType=auth/none\nPluginDir={plugins}{lines}")
-        environment = {**os.environ, "SLURM_CONF": f"{self.scratch}/slurm.conf", "LD_LIBRARY_PATH": str(plugins)}
-        self.start("slurmdbd", "-D", env=environment)
-        eventually(lambda: attempt("sacctmgr", "-i", "add", "cluster", "test", env=environment).returncode == 0, "slurmdbd did not start")
-        return lines
-
     def test_slurm_with_requeues_arrays_and_every_way_to_name_a_log(self):
         self.start_four_nodes(self.start_accounting)
 

@@ -1,8 +1,5 @@
 """`serve --prometheus` learns jobs, endings and logs from a real Slurm and a real Kubernetes API server."""
-import http.server
 import json
-import ssl
-import threading
 import time
 from datetime import datetime, timezone
 
@@ -11,16 +8,6 @@ from serving import Serve, labels_bytes, series_bytes
 from support import eventually, free_port, run
 
 OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 79.19 GiB"
-
-
-class Kubelet(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(f"{OUT_OF_MEMORY}\n".encode())
-
-    def log_message(self, *_):
-        pass
 
 
 class WatchJobs(Clusters):
@@ -66,18 +53,6 @@ class WatchJobs(Clusters):
         number = eventually(lambda: self.slurm("squeue", "--noheader", "--nodelist=n3", "--states=RUNNING", "--format=%A"), "no task started")
         self.expect_jobs({f"job/{number}": 1})
 
-    def start_kubelet(self):
-        key, certificate = self.scratch / "kubelet.key", self.scratch / "kubelet.crt"
-        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, "-subj", "/CN=kubelet")
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
-        kubelet = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Kubelet)
-        kubelet.socket = context.wrap_socket(kubelet.socket, server_side=True)
-        threading.Thread(target=kubelet.serve_forever, daemon=True).start()
-        self.addCleanup(kubelet.server_close)
-        self.addCleanup(kubelet.shutdown)
-        return kubelet.server_port
-
     def test_kubernetes(self):
         environment = self.start_kubernetes()
 
@@ -90,7 +65,7 @@ class WatchJobs(Clusters):
         def now():
             return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
-        port = self.start_kubelet()
+        port = self.start_kubelet(lambda path: f"{OUT_OF_MEMORY}\n")
         for space, node in (("ana", "n1"), ("bo", "n2"), ("old", "n3")):
             kubectl("create", "namespace", space)
             status = {"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": port}}}

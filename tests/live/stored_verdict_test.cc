@@ -14,8 +14,8 @@ template <typename T>
 auto Members(T& record) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Verdict>) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r] = record;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r);
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s] = record;
+    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s);
   } else if constexpr (std::is_same_v<Plain, Finding>) {
     auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = record;
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
@@ -25,7 +25,7 @@ auto Members(T& record) {
   } else if constexpr (std::is_same_v<Plain, Change>) {
     auto& [a, b, c, d, e] = record;
     return std::tie(a, b, c, d, e);
-  } else if constexpr (std::is_same_v<Plain, AttemptNote>) {
+  } else if constexpr (std::is_same_v<Plain, AttemptNote> || std::is_same_v<Plain, TestNote>) {
     auto& [a, b, c, d] = record;
     return std::tie(a, b, c, d);
   } else if constexpr (std::is_same_v<Plain, Hop> || std::is_same_v<Plain, NextStep> ||

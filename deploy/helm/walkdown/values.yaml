@@ -81,8 +81,11 @@ server:
   service: {type: ClusterIP, annotations: {}}
   # sFlow and IPFIX have no authentication, so they get a Service of their own.
   flows: {enabled: false, type: LoadBalancer, annotations: {}}
-  # The furthest stage of remediation that its role allows: none, dry-run, cordon or drain. This arms nothing.
+  # The furthest stage of remediation that its role allows: none, dry-run, cordon, drain or repair. This arms nothing.
+  # For repair it may start privileged Jobs in this namespace.
   allow: dry-run
+  # It reads the log of each failed pod with GPUs, and gives its workload an Event and an annotation.
+  podVerdicts: false
   tolerations: []
   nodeSelector: {}
   affinity: {}
@@ -94,6 +97,19 @@ server:
     store: {disk_cap: 40GiB}
   extraVolumes: []
   extraVolumeMounts: []
+
+# Gives pods with GPUs their CI run, commit and test. While it is down, pods start without them.
+webhook:
+  enabled: false
+  # Also adds `walkdown check` as their first init container. Their namespaces must be able to pull the image.
+  check: false
+  namespaceSelector:
+    matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}]
+  replicas: 2
+  tolerations: []
+  nodeSelector: {}
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
 
 # For the Prometheus Operator.
 serviceMonitor:

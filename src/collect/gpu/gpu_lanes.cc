@@ -73,4 +73,12 @@ void GpuLanes::Collect(CollectorOutput& out) {
   ReportSilence(steady, out);
 }
 
+bool GpuLanes::Close() {
+  if (std::ranges::any_of(gpus_, [](Gpu& gpu) { return gpu.lane.busy() && !gpu.lane.Finish(); }))
+    return false;
+  for (const Gpu& gpu : gpus_) gpu.reader->Close();
+  gpus_.clear();
+  return true;
+}
+
 }  // namespace walkdown::inline collect

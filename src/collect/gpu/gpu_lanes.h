@@ -17,6 +17,8 @@ class GpuReader {
 
   // False when the driver says that the GPU is lost.
   virtual bool Read(Duration steady, CollectorOutput& out) = 0;
+  // Frees what it holds in the driver.
+  virtual void Close() {}
 };
 
 // Gives each GPU a thread, so that a call that hangs on one is evidence about it and holds up no other.
@@ -27,6 +29,8 @@ class GpuLanes {
   void Add(std::shared_ptr<GpuReader> reader);
   bool empty() const { return gpus_.empty(); }
   void Collect(CollectorOutput& out);
+  // Closes and drops every reader. False, with nothing done, while one is in a call.
+  bool Close();
 
  private:
   struct Gpu {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "collect/gpu/host_library.h"
 #include "collect/gpu/nvidia_gpu.h"
+#include "collect/gpu/reset_notice.h"
 #include "collect/registry.h"
 
 namespace walkdown::inline collect {
@@ -29,6 +30,10 @@ class NvidiaCollector : public Collector {
   explicit NvidiaCollector(const CollectorSetup& setup) : Collector(setup), lanes_(setup) {}
 
   Result<void> Collect(const NodeFacts&, CollectorOutput& out) override {
+    if (IsResetAnnounced(fs()) && lanes_.Close()) {
+      if (opened_ != nullptr) nvml::Library{std::exchange(opened_, nullptr)}.shutdown();
+      return {};
+    }
     TRY(lanes_.empty() ? Open() : Result<void>());
     lanes_.Collect(out);
     MarkVisitors(out);
@@ -40,8 +45,10 @@ class NvidiaCollector : public Collector {
     if (config().dcgm_exporter) return Absent("dcgm_exporter is read in its place");
     TRY_ASSIGN(void* const loaded, LoadHostLibrary(fs(), "libnvidia-ml.so.1"));
     const nvml::Library library{loaded};
-    if (const int status = library.init(); status != nvml::kSuccess)
+    // NVML counts its users, and lets go of the driver only after as many shutdowns.
+    if (const int status = opened_ == nullptr ? library.init() : nvml::kSuccess; status != nvml::kSuccess)
       return std::unexpected(NvmlError(status, library.init.name));
+    opened_ = loaded;
     unsigned count = 0;
     if (const int status = library.count(&count); status != nvml::kSuccess)
       return std::unexpected(NvmlError(status, library.count.name));
@@ -54,6 +61,7 @@ class NvidiaCollector : public Collector {
   }
 
   GpuLanes lanes_;
+  void* opened_ = nullptr;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "collect/gpu/gpu_lanes.h"
 #include "collect/gpu/nvidia_activity.h"
@@ -20,6 +21,9 @@ class NvidiaGpu : public GpuReader {
         slow_(std::min<Duration>(5 * interval, 5s) - interval / 2) {}
 
   bool Read(Duration steady, CollectorOutput& out) override;
+  void Close() override {
+    if (events_ != nullptr) library_.free_events(std::exchange(events_, nullptr));
+  }
 
  private:
   void Identify(NvmlDevice& device);

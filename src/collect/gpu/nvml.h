@@ -141,6 +141,7 @@ using Call = VendorCall<kFunctionNotFound, Arguments...>;
 struct Library {
   void* loaded;
   Call<> init{loaded, "nvmlInit_v2"};
+  Call<> shutdown{loaded, "nvmlShutdown"};
   Call<char*, unsigned> driver{loaded, "nvmlSystemGetDriverVersion"};
   Call<unsigned*> count{loaded, "nvmlDeviceGetCount_v2"};
   Call<unsigned, Handle*> device{loaded, "nvmlDeviceGetHandleByIndex_v2"};

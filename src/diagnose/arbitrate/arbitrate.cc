@@ -49,6 +49,13 @@ std::optional<Reason> FitToSymptom(const RuleInput& input, Ruling& ruling) {
 std::pair<Role, Reason> Decide(const RuleInput& input, std::size_t suspects, Ruling& ruling) {
   const Suspect& suspect = ruling.suspect;
   if (suspect.effect.nature == Nature::kLatent) return {Role::kWarning, Reason::kHarmless};
+  if (input.evidence.IsNodeCheck()) {
+    if (suspect.effect.harm == Harm::kNone) return {Role::kWarning, Reason::kHarmless};
+    // A reading of the node's state has no onset, and a line of its log has.
+    const CauseSpec& spec = input.catalogue[suspect.cause];
+    if (spec.owner == Owner::kJob || (suspect.onset && (suspect.spares_host || spec.drain == Drain::kNever)))
+      return {Role::kWarning, Reason::kOfEarlierWork};
+  }
   if (suspect.supports.Has(Support::kEndedJob)) return {Role::kRootCause, Reason::kEndedJob};
   if (suspect.effect.harm == Harm::kCorrupts) return {Role::kRootCause, Reason::kCorruptsResults};
   if (const std::optional<Reason> excuse = Excuse(input, suspect)) {

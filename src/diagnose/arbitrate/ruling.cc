@@ -58,6 +58,7 @@ std::string Ruling::Why() const {
     case kCannotStop: return "it can slow a job, but cannot end one";
     case kOtherEnding: return "the job's log shows another cause of its end";
     case kHostIsClean: return "only the job's output says so, and the host's own evidence is clean";
+    case kOfEarlierWork: return "it befell earlier work, and leaves the node fit for more";
     case kConsequence: return fmt::format("it follows from {}", follows_from.name());
   }
   return {};

@@ -35,6 +35,7 @@ enum class Reason : std::uint8_t {
   kCannotStop,
   kOtherEnding,
   kHostIsClean,
+  kOfEarlierWork,
   // Of a dismissal.
   kConsequence,
 };

@@ -28,7 +28,8 @@ CauseSpec GpuDiagnosticCause() {
       .needs = {{kFilesGiven, "dcgmi diag -r 2, on an idle host"}},
       .classes = {CauseClass::kSlowsOneRank},
       .recovery = {.when = EndsWhen::kPartWorks},
-      .follows_from = {{Reach::kPart, {CauseClass::kGpuFailure, "gpu.thermal"_cause, "gpu.power"_cause}}}};
+      .follows_from = {{Reach::kPart, {CauseClass::kGpuFailure, "gpu.thermal"_cause, "gpu.power"_cause}}},
+      .retest = Retest{CheckLevel::kQuick}};
 }
 
 CauseSpec HostMemoryCause() {

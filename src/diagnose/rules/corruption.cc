@@ -1,8 +1,11 @@
-// gpu.corruption. Only a test that knows the right answer can show it, and its reader says so as a condition.
-// This connects such a GPU with a job whose figures went wrong.
+// gpu.corruption. Only a test that knows the right answer can show it, or has other GPUs' answers.
+// Such a GPU is also connected with a job whose figures went wrong.
 #include <fmt/format.h>
+#include <algorithm>
 
+#include "base/text.h"
 #include "diagnose/rules/fatal_event.h"
+#include "diagnose/rules/likeness.h"
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
@@ -29,11 +32,48 @@ CauseSpec GpuCorruptionCause() {
           .remedy = {.urgency = Urgency::kAtOnce},
           .recovery = {.when = EndsWhen::kPartWorks},
           .follows_from = {{Reach::kPart, {CauseClass::kGpuFailure}}},
-          .explains = {{Reach::kWholeJob, {"job.numerics"_cause}}}};
+          .explains = {{Reach::kWholeJob, {"job.numerics"_cause}}},
+          .retest = Retest{CheckLevel::kQuick}};
+}
+
+// GPUs of one model under one driver give the same bits. Where most do not agree, the test is at fault.
+void CompareResults(const RuleInput& input, const std::vector<PartIndex>& like_gpus, Judgements& out) {
+  std::map<std::string_view, std::size_t> holders;
+  for (const PartIndex gpu : like_gpus) ++holders[PropertyValue(input.graph[gpu], kResultDigests)];
+  const auto [usual, agreeing] = *std::ranges::max_element(
+      holders, {}, [](const auto& entry) { return entry.first.contains(',') ? 0 : entry.second; });
+  const bool settled = !usual.contains(',') && 2 * agreeing >= like_gpus.size();
+  for (const PartIndex gpu : like_gpus) {
+    const Property& results = input.graph[gpu].properties.find(kResultDigests)->second;
+    const bool unsteady = results.value.contains(',');
+    const bool outvoted = 2 * agreeing > like_gpus.size();
+    if (settled && results.value == usual && outvoted) out.checked[kGpuCorruption].insert(gpu);
+    if (settled && results.value == usual) continue;
+    const Fact fact{Layer::kGpu,
+                    fmt::format("{} gave {} for one computation", Spoken(input.graph, gpu),
+                                unsteady ? "different results from one run to the next"
+                                         : "another result than " + Count(agreeing, "like GPU")),
+                    results.origin};
+    if (settled && (unsteady || outvoted)) {
+      out.suspects.push_back({.cause = kGpuCorruption,
+                              .part = gpu,
+                              .effect = {.harm = Harm::kStops, .exposure = Exposure::kCertain},
+                              .facts = {fact}});
+    } else {
+      out.doubts.push_back({kGpuCorruption, fact});
+    }
+  }
 }
 
 Judgements JudgeCorruption(const RuleInput& input) {
   Judgements out;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<PartIndex>> tested;
+  for (const PartIndex gpu : input.graph.OfKind(PartKind::kGpu)) {
+    const Part& part = input.graph[gpu];
+    if (part.properties.contains(kResultDigests))
+      tested[{part.model, PropertyValue(part, "driver")}].push_back(gpu);
+  }
+  for (const auto& [kind, like_gpus] : tested) CompareResults(input, like_gpus, out);
   const std::optional<Divergence>& divergence = input.symptom.divergence;
   if (!divergence) return out;
   std::set<PartIndex> raised;

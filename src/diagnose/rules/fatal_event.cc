@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/catalogue.h"
 
 namespace walkdown::inline diagnose {
 namespace {
@@ -130,9 +131,13 @@ void AddStopping(const RuleInput& input, CauseId cause, PartIndex part,
 bool StillMatters(const RuleInput& input, const Event& event) {
   // A ring buffer lasts until the next boot, and what passes by itself is no news after a day.
   constexpr Duration kStaleAfter = 24h;
-  if (!input.IsCurrent(event.time)) return false;
-  if (input.evidence.job) return true;
   const bool is_condition = event.kind == EventKind::kCondition;
+  // A check reads the log since the node's last repair, and a broken GPU or DIMM stays broken until the next.
+  const bool of_part = event.kind == EventKind::kXid || event.kind == EventKind::kSxid ||
+                       (is_condition && event.weight == Weight::kProof &&
+                        input.catalogue[event.cause].Is(CauseClass::kFailedPart));
+  if (!(of_part && input.evidence.IsNodeCheck()) && !input.IsCurrent(event.time)) return false;
+  if (input.evidence.job) return true;
   // The host went down for these, and the reboot has not mended it.
   const bool outlasts_reboot = is_condition && event.weight == Weight::kProof &&
                                (event.cause == "host.down"_cause || event.cause == "host.memory"_cause);

@@ -37,7 +37,8 @@ CauseSpec GpuThermalCause() {
       .classes = {CauseClass::kSlowsOneRank},
       .slows = Mechanism::kComputation,
       .remedy = {"thermal", Repair::kTicket, Urgency::kAfterTheJob},
-      .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}}};
+      .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}},
+      .retest = Retest{CheckLevel::kLoad}};
 }
 
 CauseSpec GpuPowerCause() {
@@ -57,7 +58,8 @@ CauseSpec GpuPowerCause() {
                     kThrottleField},
           .classes = {CauseClass::kSlowsOneRank},
           .slows = Mechanism::kComputation,
-          .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}}};
+          .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}},
+          .retest = Retest{CheckLevel::kLoad}};
 }
 
 constexpr double kLowClockShare = TriggerOf(Signal::kSmClock).factor;
@@ -275,8 +277,8 @@ Judgements JudgeGpuClocks(const RuleInput& input) {
     Curve loaded = LoadedClocks(input, gpu);
     if (loaded.size() < kSustainedPoints) continue;
     const Curve& kept = clocks[gpu] = std::move(loaded);
-    // Outside a job, GPUs run different work, and a lower clock than a neighbour's means nothing.
-    if (input.evidence.job && input.path.Holds(gpu) != OnPath::kNo)
+    // Outside a job or a check, GPUs run different work, and a lower clock than a neighbour's means nothing.
+    if ((input.evidence.job || input.evidence.IsNodeCheck()) && input.path.Holds(gpu) != OnPath::kNo)
       groups[graph[gpu].model].clocks.push_back(&kept);
   }
   for (auto& [model, group] : groups) group.usual_mhz = group.MhzWithin({});

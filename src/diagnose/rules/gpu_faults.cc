@@ -33,7 +33,8 @@ CauseSpec GpuMemoryCause() {
           .classes = {CauseClass::kKillsProcess, CauseClass::kFailedPart, CauseClass::kGpuFailure},
           .remedy = {"ecc", Repair::kReset, Urgency::kAtOnce},
           .recovery = {.when = EndsWhen::kPartWorks},
-          .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}}};
+          .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}},
+          .retest = Retest()};
 }
 
 // A GPU that fails takes its links with it, and logs more errors on its way down.
@@ -53,7 +54,8 @@ CauseSpec GpuLostCause() {
           .needs = {{kDcgmCounters, "DCGM_FI_DEV_POWER_USAGE, gauge, Power draw (W)."}, kXidField},
           .classes = {CauseClass::kKillsProcess, CauseClass::kFailedPart, CauseClass::kGpuFailure},
           .remedy = {"xid", Repair::kReboot, Urgency::kAtOnce},
-          .recovery = {.when = EndsWhen::kPartWorks}};
+          .recovery = {.when = EndsWhen::kPartWorks},
+          .retest = Retest()};
 }
 
 CauseSpec GpuDriverCause() {
@@ -73,7 +75,8 @@ CauseSpec GpuDriverCause() {
           .remedy = {"xid", Repair::kReboot, Urgency::kAtOnce},
           .recovery = {.when = EndsWhen::kPartWorks, .same_incident_as = kGpuLost},
           .follows_from = {{Reach::kPart, {"gpu.lost"_cause, "gpu.memory"_cause}},
-                           {Reach::kDevice, {"gpu.lost"_cause}}}};
+                           {Reach::kDevice, {"gpu.lost"_cause}}},
+          .retest = Retest()};
 }
 
 // The same bug faults on many ranks, and the first stands for them all.

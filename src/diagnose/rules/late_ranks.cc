@@ -31,7 +31,8 @@ CauseSpec RankSlowCause() {
       .classes = {CauseClass::kLateRank, CauseClass::kLastResort},
       .slows = Mechanism::kComputation,
       .follows_from = {{Reach::kPart, {CauseClass::kSlowsOneRank}},
-                       {Reach::kDevice, {CauseClass::kSlowsWholeHost}}}};
+                       {Reach::kDevice, {CauseClass::kSlowsWholeHost}}},
+      .retest = Retest{CheckLevel::kLoad}};
 }
 
 // Ranks leave a troubled collective at different times, and so come to the next one in turns.

@@ -30,7 +30,8 @@ CauseSpec LinkErrorsCause() {
           .slows = Mechanism::kNetwork,
           .remedy = {"fabric", Repair::kTicket, Urgency::kAfterTheJob},
           .follows_from = {{Reach::kPart, {"link.down"_cause, "link.flap"_cause}},
-                           {Reach::kDevice, {"switch.down"_cause}}}};
+                           {Reach::kDevice, {"switch.down"_cause}}},
+          .retest = Retest{.between_hosts = true}};
 }
 
 constexpr double kErrorsPerSecond = TriggerOf(Signal::kFrameErrors).floor;

@@ -32,7 +32,8 @@ CauseSpec LinkDegradedCause() {
       .slows = Mechanism::kNetwork,
       .remedy = {"fabric", Repair::kTicket, Urgency::kAfterTheJob},
       .follows_from = {{Reach::kPart, {"link.down"_cause, "link.errors"_cause}}},
-      .explains = {{Reach::kPart, {"fabric.congestion"_cause, "nic.pause_storm"_cause}}}};
+      .explains = {{Reach::kPart, {"fabric.congestion"_cause, "nic.pause_storm"_cause}}},
+      .retest = Retest{.between_hosts = true}};
 }
 
 // Slower ports are for management, and their rate depends on whichever switch they were plugged into.

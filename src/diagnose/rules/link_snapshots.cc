@@ -114,8 +114,9 @@ void JudgePortsThatAreAllDown(const RuleInput& input, Judgements& out) {
 Judgements JudgeLinkSnapshots(const RuleInput& input) {
   Judgements out;
   const Symptom& symptom = input.symptom;
-  // Work that keeps its pace shows that the counts are old.
-  if (symptom.pace_measured && !symptom.slowdown && !symptom.stop) return out;
+  // Work that keeps its pace shows that the counts are old. A check asks only how the node is now.
+  if ((symptom.pace_measured && !symptom.slowdown && !symptom.stop) || input.evidence.IsNodeCheck())
+    return out;
   JudgeErrorCounts(input, out);
   const std::vector<CountedEnd> drops = HeavyCounts(input, {Signal::kLinkDowns}, kHeavyDropCount);
   for (const CountedEnd& one : std::span(drops).first(std::min(drops.size(), kWorstCountsQuoted)))

@@ -31,7 +31,8 @@ CauseSpec NvlinkDownCause() {
       .classes = {CauseClass::kKillsProcess, CauseClass::kFailedPart, CauseClass::kGpuFailure},
       .remedy = {"fabric", Repair::kReset, Urgency::kAtOnce},
       .recovery = {.when = EndsWhen::kPartWorks},
-      .follows_from = {{Reach::kWholeJob, {"gpu.lost"_cause, "gpu.memory"_cause, "gpu.driver"_cause}}}};
+      .follows_from = {{Reach::kWholeJob, {"gpu.lost"_cause, "gpu.memory"_cause, "gpu.driver"_cause}}},
+      .retest = Retest()};
 }
 
 CauseSpec NvswitchErrorCause() {
@@ -51,8 +52,9 @@ CauseSpec NvswitchErrorCause() {
       .classes = {CauseClass::kKillsProcess, CauseClass::kFailedPart, CauseClass::kGpuFailure},
       .remedy = {"fabric", Repair::kReboot, Urgency::kAtOnce},
       .recovery = {.when = EndsWhen::kPartWorks},
-      .follows_from = {
-          {Reach::kDevice, {"gpu.lost"_cause, "gpu.memory"_cause, "gpu.driver"_cause, "nvlink.down"_cause}}}};
+      .follows_from = {{Reach::kDevice,
+                        {"gpu.lost"_cause, "gpu.memory"_cause, "gpu.driver"_cause, "nvlink.down"_cause}}},
+      .retest = Retest()};
 }
 
 using Events = std::vector<const Event*>;

@@ -32,7 +32,8 @@ CauseSpec PcieDegradedCause() {
           .classes = {CauseClass::kSlowsOneRank},
           .slows = Mechanism::kNetwork,
           .remedy = {"other", Repair::kReboot, Urgency::kAfterTheJob},
-          .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}}};
+          .follows_from = {{Reach::kPart, {"gpu.lost"_cause}}},
+          .retest = Retest{CheckLevel::kQuick}};
 }
 
 constexpr double kReplaysPerSecond = TriggerOf(Signal::kPcieReplays).floor;

@@ -48,8 +48,11 @@ Suspect MissingGpus(const RuleInput& input, const GpuListing& listing, int usual
 void JudgeGpuCounts(const RuleInput& input, Judgements& out) {
   std::map<std::string_view, std::map<int, std::vector<GpuListing>>> by_model;
   for (const PartIndex host : input.graph.OfKind(PartKind::kHost)) {
-    const auto listed = input.graph[host].properties.find(kGpusListed);
-    if (listed == input.graph[host].properties.end()) continue;
+    // The driver lists only the GPUs of a job or a container, and the bus shows them all.
+    const auto& properties = input.graph[host].properties;
+    const auto listed = properties.find(
+        ParseInt(PropertyValue(input.graph[host], kGpusOnBus)) > 0 ? kGpusOnBus : kGpusListed);
+    if (listed == properties.end()) continue;
     if (const std::optional<int> gpus = ParseInt(listed->second.value); gpus && *gpus > 0)
       by_model[GpuModelOfHost(input.graph, host)][*gpus].push_back({host, *gpus, listed->second.origin});
   }

@@ -40,14 +40,18 @@ Rule StuckRanksRule();
 Rule ConditionsRule();
 Rule WorkloadRule();
 Rule SilentHostsRule();
+Rule NodeSpecRule();
+Rule TestSpeedsRule();
+Rule SlowTransfersRule();
 
-inline constexpr std::array kRules{
-    GpuClocksRule,    GpuFaultsRule,     GpuResetsRule,  EccTrendRule,       NvlinkFailuresRule,
-    NvlinkHealthRule, PcieRule,          PausesRule,     LinkErrorsRule,     LinkStateRule,
-    LinkRateRule,     LinkSnapshotsRule, PeerHostsRule,  CorruptionRule,     FabricLoadRule,
-    FabricPolicyRule, SilentLossRule,    RdmaLossRule,   LossyClassRule,     StorageRule,
-    HostsRule,        ConfigurationRule, LateRanksRule,  JobErrorsRule,      EndingsRule,
-    SurroundingsRule, NumericsRule,      MismatchRule,   LoggedFailuresRule, StuckRanksRule,
-    ConditionsRule,   WorkloadRule,      SilentHostsRule};
+inline constexpr std::array kRules{GpuClocksRule,      GpuFaultsRule,     GpuResetsRule,  EccTrendRule,
+                                   NvlinkFailuresRule, NvlinkHealthRule,  PcieRule,       PausesRule,
+                                   LinkErrorsRule,     LinkStateRule,     LinkRateRule,   LinkSnapshotsRule,
+                                   PeerHostsRule,      CorruptionRule,    FabricLoadRule, FabricPolicyRule,
+                                   SilentLossRule,     RdmaLossRule,      LossyClassRule, StorageRule,
+                                   HostsRule,          ConfigurationRule, LateRanksRule,  JobErrorsRule,
+                                   EndingsRule,        SurroundingsRule,  NumericsRule,   MismatchRule,
+                                   LoggedFailuresRule, StuckRanksRule,    ConditionsRule, WorkloadRule,
+                                   SilentHostsRule,    NodeSpecRule,      TestSpeedsRule, SlowTransfersRule};
 
 }  // namespace walkdown::inline diagnose

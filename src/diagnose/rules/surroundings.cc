@@ -102,7 +102,8 @@ CauseSpec LinkUnreachableCause() {
           .rerun = Rerun::kMayHelp,
           .shown_by = Telemetry::kJobLog,
           .locus = Locus::kPeerLink,
-          .needs = {kJobOutput}};
+          .needs = {kJobOutput},
+          .retest = Retest{.between_hosts = true}};
 }
 
 }  // namespace

@@ -85,6 +85,10 @@ std::set<PartIndex> FallenSilent(const Evidence& evidence) {
 }  // namespace
 
 std::vector<PartIndex> HostsInScope(const Evidence& evidence) {
+  if (evidence.IsNodeCheck()) {
+    const std::set<PartIndex> tested = TestedHosts(evidence);
+    return {tested.begin(), tested.end()};
+  }
   if (const std::optional<PartIndex> host = evidence.job ? std::nullopt : FocusHost(evidence)) return {*host};
   if (!evidence.job || evidence.job->hosts.empty()) return evidence.graph.OfKind(PartKind::kHost);
   return {evidence.job->hosts.begin(), evidence.job->hosts.end()};

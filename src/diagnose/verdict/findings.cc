@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "base/host_list.h"
+#include "base/text.h"
 #include "diagnose/verdict/chain.h"
+#include "diagnose/verdict/coverage.h"
 #include "model/observations/jobs_output.h"
 
 namespace walkdown::inline diagnose {
@@ -73,6 +76,34 @@ std::string ActionFor(const RuleInput& input, const Ruling& ruling) {
                       : action;
 }
 
+// Other hosts to test one against: two partners, and a pair that shows the usual speed.
+std::vector<std::string> WithPartners(const RuleInput& input, PartIndex host) {
+  constexpr std::size_t kHostsForPairs = 4;
+  std::vector<std::string> names{input.graph[host].name};
+  for (const PartIndex other : HostsInScope(input.evidence)) {
+    if (other != host && !input.graph[other].unnamed && names.size() < kHostsForPairs)
+      names.push_back(input.graph[other].name);
+  }
+  return names.size() < kHostsForPairs ? std::vector<std::string>() : names;
+}
+
+std::string ConfirmationFor(const RuleInput& input, const Suspect& suspect) {
+  const CauseSpec& spec = input.catalogue[suspect.cause];
+  const std::optional<PartIndex> host = input.graph.HostOf(suspect.part);
+  if (!spec.retest || !host || input.evidence.IsNodeCheck()) return spec.texts.confirm;
+  std::vector<std::string> hosts;
+  if (!input.graph[*host].unnamed)
+    hosts = spec.retest->between_hosts ? WithPartners(input, *host) : std::vector{input.graph[*host].name};
+  if (spec.retest->between_hosts && hosts.empty()) return spec.texts.confirm;
+  std::string command = "walkdown check";
+  if (spec.retest->level != CheckLevel::kDefault)
+    command += fmt::format(" --level {}", kCheckLevelNames.at(static_cast<std::size_t>(spec.retest->level)));
+  if (!hosts.empty()) command += " --nodes " + ShellQuoted(CompressHostList(hosts));
+  const bool disturbs = spec.retest->between_hosts || spec.retest->level != CheckLevel::kDefault;
+  return fmt::format("Run `{}`{}{}. By hand: {}", command, hosts.empty() ? " on the host" : "",
+                     disturbs ? " when no job runs there" : "", spec.texts.confirm);
+}
+
 // Empty when it has nothing to do with a slowdown, or nothing bounds its part in one.
 std::optional<double> AccountsFor(const RuleInput& input, const Ruling& ruling) {
   const std::optional<Slowdown>& slowdown = input.symptom.slowdown;
@@ -128,7 +159,7 @@ Finding MakeFinding(const RuleInput& input, const Ruling& ruling) {
       .accounts_for = AccountsFor(input, ruling),
       .owner = spec.owner,
       .rerun = spec.rerun,
-      .confirm = spec.texts.confirm,
+      .confirm = ConfirmationFor(input, suspect),
       .action = ActionFor(input, ruling)};
   if (suspect.suspect_end) finding.suspect_end = input.graph[*suspect.suspect_end].Id();
   for (const Fact& fact : facts) finding.evidence.push_back(Cited(input.evidence, fact));

@@ -10,6 +10,7 @@
 #include "diagnose/verdict/coverage.h"
 #include "diagnose/verdict/earlier_attempt.h"
 #include "diagnose/verdict/next_step.h"
+#include "diagnose/verdict/node_check.h"
 
 namespace walkdown::inline diagnose {
 namespace {
@@ -189,6 +190,8 @@ void Conclude(const RuleInput& input, const std::vector<Ruling>& rulings, const 
   } else if (!doubts.empty()) {
     verdict.summary = fmt::format("{}. The evidence does not show which part is at fault.",
                                   Capitalised(doubts.front().fact.text));
+  } else if (input.evidence.IsNodeCheck()) {
+    ConcludeNodeCheck(input.evidence, verdict);
   } else if (const std::optional<Traced>& traced = input.lateness.traced;
              traced && IsWhollyTraced(input, *traced)) {
     verdict.outcome = Outcome::kHealthy;
@@ -205,7 +208,8 @@ void Conclude(const RuleInput& input, const std::vector<Ruling>& rulings, const 
       verdict.summary += fmt::format(" A lasting slowdown of {} would have shown.",
                                      Percent(std::max(*symptom.smallest_detectable, 0.001)));
   }
-  if (verdict.outcome == Outcome::kInconclusive) verdict.next_step = FindNextStep(input, verdict.blind);
+  if (verdict.outcome == Outcome::kInconclusive && !input.evidence.IsNodeCheck())
+    verdict.next_step = FindNextStep(input, verdict.blind);
   if (job) TellAttempts(input, rulings, *job, verdict);
 }
 

@@ -1,9 +1,12 @@
-// The JSON files that `collect` and `--bundle` write beside the output of other programs:
+// The JSON files that `collect`, `--bundle` and `check --write-spec` write:
 //
 //     {"schema": "walkdown.collect/1", "host": "node06", "nics": [...], "probes": [...]}
 //     {"schema": "walkdown.ranks/1", "host": "node06", "job": "4471", "processes": [...]}
 //     {"schema": "walkdown.bundle/1", ...}
+//     {"schema": "walkdown.spec/1", "gpus": 8, "rdma_ports": {"mlx5_0": 400}, ...}
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "base/text.h"
 #include "formats/fabric/ip_address.h"
@@ -110,6 +113,43 @@ class RanksParser : public VersionedParser {
   }
 };
 
+// People edit it, so each mistake is reported.
+class SpecParser : public VersionedParser {
+ public:
+  using VersionedParser::VersionedParser;
+
+ protected:
+  void ReadVersion1(Value root, const std::string& /*host*/) override {
+    for (const auto& [field, value] : root.Members()) {
+      if (field == "schema") continue;
+      const std::uint32_t line = LineWith(fmt::format("\"{}\"", field));
+      const auto* const info = std::ranges::find(kSpecKeys, field, &SpecKeyInfo::field);
+      if (info == kSpecKeys.end()) {
+        sink().Report(line, fmt::format(R"(a spec has no field "{}")", Excerpt(field)));
+      } else if (!info->has_names) {
+        ReadEntry(*info, {}, value, line);
+      } else if (!value.Is(TreeNode::Type::kMap)) {
+        sink().Report(line, fmt::format("expected names with their values in {}", field));
+      } else {
+        for (const auto& [name, named] : value.Members())
+          ReadEntry(*info, name, named, LineWith(fmt::format("\"{}\"", name)));
+      }
+    }
+  }
+
+ private:
+  void ReadEntry(const SpecKeyInfo& info, const std::string& name, Value value, std::uint32_t line) {
+    const bool is_text = value.Is(TreeNode::Type::kText);
+    if (info.is_text ? !is_text : is_text || value.Number().value_or(-1) < 0) {
+      sink().Report(line, fmt::format("expected {} for {}", info.is_text ? "a text" : "a number from 0 up",
+                                      name.empty() ? std::string(info.field) : Excerpt(name)));
+      return;
+    }
+    sink().AddSpecEntry({static_cast<SpecKey>(&info - kSpecKeys.data()), name, is_text ? value.Text() : "",
+                         is_text ? 0 : value.Number().value_or(0), line});
+  }
+};
+
 // The manifest is about the other files, so it is only handed on.
 class BundleParser : public WholeDocumentParser {
  public:
@@ -121,12 +161,17 @@ class BundleParser : public WholeDocumentParser {
 
 bool ClaimsCollect(std::string_view head) { return HasSchema(head, "collect"); }
 bool ClaimsRanks(std::string_view head) { return HasSchema(head, "ranks"); }
+// An editor may have put the fields in another order.
+bool ClaimsSpec(std::string_view head) {
+  return Trim(head).starts_with('{') && head.contains(R"("walkdown.spec/)");
+}
 bool ClaimsBundle(std::string_view head) { return HasSchema(head, "bundle"); }
 
 }  // namespace
 
 const TextFormat kCollectManifest{"walkdown-collect", ClaimsCollect, MakeParser<CollectParser>};
 const TextFormat kCollectRanks{"walkdown-ranks", ClaimsRanks, MakeParser<RanksParser>};
+const TextFormat kNodeSpec{"walkdown-spec", ClaimsSpec, MakeParser<SpecParser>};
 const TextFormat kBundleManifest{"walkdown-bundle", ClaimsBundle, MakeParser<BundleParser>};
 
 }  // namespace walkdown::inline formats

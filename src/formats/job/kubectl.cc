@@ -125,7 +125,13 @@ class KubectlParser : public JsonDocumentParser {
   void Read(Value root) override {
     const std::string list_kind = root["kind"].Text();
     std::vector<std::pair<Value, std::uint32_t>> events;
-    for (const Value object : root["items"] ? root["items"].Items() : root.Items()) {
+    const std::vector<Value> objects = root["items"] ? root["items"].Items() : root.Items();
+    for (const Value pod : objects) {
+      if (!pod["spec"]["nodeName"] || !PodUsesGpus(pod)) continue;
+      Time& newest = newest_pods_[FullName(pod, JobOfPodObject(pod))];
+      newest = std::max(newest, When(pod["metadata"]["creationTimestamp"]).reading);
+    }
+    for (const Value object : objects) {
       // The API server's own lists leave out each item's kind.
       const std::string kind =
           object["kind"] ? object["kind"].Text() : std::string(Before(list_kind, "List"));
@@ -144,16 +150,40 @@ class KubectlParser : public JsonDocumentParser {
       sink().Add<JobDetail>(std::move(job));
     }
     restarts_.clear();
+    newest_pods_.clear();
   }
 
  private:
-  // A container with GPUs that failed, and runs again.
+  // A container with GPUs that failed and runs again, or a pod that failed and was replaced.
   struct Restart {
     Stamp start;
     Stamp end;
     Stamp again;
     std::vector<Reported<FailureDetail>> reasons;
+    std::optional<RefIndex> left;  // The host of such a pod.
   };
+
+  // A Job keeps a pod that failed, and makes another. The pods of one attempt are made before any has ended.
+  bool NoteIfReplaced(Value pod, const std::string& job, RefIndex host, std::uint32_t line) {
+    Restart replaced{.start = When(pod["status"]["startTime"]),
+                     .again = {ClockBase::kCollector, newest_pods_[job]},
+                     .left = host};
+    for (const Value container : pod["status"]["containerStatuses"].Items()) {
+      if (const Stamp end = When(container["state"]["terminated"]["finishedAt"]);
+          end.reading > replaced.end.reading)
+        replaced.end = end;
+    }
+    // One that failed in an init container, or was refused by its node, has no such time.
+    if (replaced.end.base == ClockBase::kNone) replaced.end = replaced.start;
+    if (pod["status"]["phase"].Text() != "Failed" || replaced.end.base == ClockBase::kNone ||
+        replaced.end.reading > replaced.again.reading ||
+        When(pod["metadata"]["creationTimestamp"]).reading >= replaced.again.reading)
+      return false;
+    for (auto& [reason, when] : WhyPodEnded(pod))
+      replaced.reasons.push_back({std::move(reason), host, when, line});
+    restarts_[job].push_back(std::move(replaced));
+    return true;
+  }
 
   void ReadPod(Value pod, std::uint32_t line) {
     const auto host = [&] { return sink().Ref({.device = pod["spec"]["nodeName"].Text()}, line); };
@@ -163,6 +193,7 @@ class KubectlParser : public JsonDocumentParser {
     }
     if (!PodUsesGpus(pod)) return;
     const std::string id = JobOfPodObject(pod);
+    if (NoteIfReplaced(pod, FullName(pod, id), host(), line)) return;
     const Stamp start = When(pod["status"]["startTime"]);
     const Reported<JobDetail> fresh{
         {.id = id,
@@ -226,7 +257,9 @@ class KubectlParser : public JsonDocumentParser {
     earlier.detail.end = restarts.front().end;
     earlier.detail.state = "FAILED";
     earlier.detail.reasons.clear();
+    if (restarts.back().left) earlier.detail.allocations.clear();
     for (Restart& restart : restarts) {
+      if (restart.left) earlier.detail.allocations.push_back({.host = *restart.left});
       std::ranges::move(restart.reasons, std::back_inserter(earlier.detail.reasons));
       if (restart.again.reading > job.stamp.reading) job.stamp = restart.again;
     }
@@ -242,8 +275,9 @@ class KubectlParser : public JsonDocumentParser {
           {std::move(*reason), found->second->subject, When(event["lastTimestamp"]), line});
   }
 
-  std::map<std::string, Reported<JobDetail>> jobs_;  // These three are by namespace and name.
+  std::map<std::string, Reported<JobDetail>> jobs_;  // These four are by namespace and name.
   std::map<std::string, std::vector<Restart>> restarts_;
+  std::map<std::string, Time> newest_pods_;
   std::map<std::string, Reported<JobDetail>*> job_of_pod_;
 };
 

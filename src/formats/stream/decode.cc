@@ -112,7 +112,8 @@ class Decoder {
   // A record with a value that a newer walkdown added is skipped whole.
   template <typename Item>
   void TakeItem(pbf_reader& in, std::vector<Item>& list) {
-    constexpr bool kIsRecord = kIsA<Item, Reported> || std::is_same_v<Item, RawSeries>;
+    constexpr bool kIsRecord =
+        kIsA<Item, Reported> || std::is_same_v<Item, RawSeries> || std::is_same_v<Item, SpecEntry>;
     constexpr bool kIsPart = std::is_same_v<Item, PartRef>;
     if constexpr (kIsRecord || kIsPart) unknown_ = false;
     Take(in, list.emplace_back());

@@ -152,6 +152,18 @@ void VisitFields(Is<BenchmarkDetail> auto& x, const auto& visit) {
 void VisitFields(Is<RetransmissionDetail> auto& x, const auto& visit) {
   visit(1, x.packet); visit(2, x.over); visit(3, x.segments); visit(4, x.retransmits);
 }
+void VisitFields(Is<TestDetail> auto& x, const auto& visit) {
+  visit(1, x.test); visit(2, x.status); visit(3, x.why);
+}
+void VisitFields(Is<SpeedDetail> auto& x, const auto& visit) {
+  visit(1, x.test); visit(2, x.bytes_per_second); visit(3, x.device);
+}
+void VisitFields(Is<TransferDetail> auto& x, const auto& visit) {
+  visit(1, x.receiver); visit(2, x.rdma); visit(3, x.bytes_per_second); visit(4, x.hops);
+}
+void VisitFields(Is<SpecEntry> auto& x, const auto& visit) {
+  visit(1, x.key); visit(2, x.name); visit(3, x.text); visit(4, x.number); visit(5, x.line);
+}
 void VisitFields(Is<Problem> auto& x, const auto& visit) {
   visit(1, x.line); visit(2, x.message);
 }
@@ -180,6 +192,7 @@ void VisitFields(Is<Observations> auto& x, const auto& visit) {
   visit(20, x.daemon_sets);
   visit(21, x.series);
   visit(100, x.kernel_log_taken);
+  visit(101, x.spec);
   ForEachKind([&](KindOfRecord kind, auto& records) { visit(kind.field, records); }, x);
 }
 void VisitFields(Is<StreamBatch> auto& x, const auto& visit) {
@@ -212,6 +225,9 @@ constexpr Strength LastOf(Strength) { return Strength::kDecisive; }
 constexpr Missing LastOf(Missing) { return Missing::kKernelLog; }
 constexpr FaultClass LastOf(FaultClass) { return FaultClass::kNeedsReset; }
 constexpr SourceStatus LastOf(SourceStatus) { return SourceStatus::kRefused; }
+constexpr NodeTest LastOf(NodeTest) { return NodeTest::kTcpLoopback; }
+constexpr TestStatus LastOf(TestStatus) { return TestStatus::kUnfinished; }
+constexpr SpecKey LastOf(SpecKey) { return SpecKey::kSpeed; }
 constexpr RefIndex LastOf(RefIndex) { return RefIndex{0xffffffff}; }
 inline Signal LastOf(Signal) { return AllSignals().back().signal; }
 // clang-format on

@@ -97,6 +97,7 @@ void Splice(Observations piece, Observations& whole) {
   ForEachKind([](KindOfRecord, auto& from, auto& to) { MoveTo(from, to); }, piece, whole);
   MoveTo(piece.aliases, whole.aliases);
   MoveTo(piece.daemon_sets, whole.daemon_sets);
+  MoveTo(piece.spec, whole.spec);
   MoveTo(piece.series, whole.series);
   SpliceReport(piece.report, whole.report);
   whole.counts += piece.counts;
@@ -159,7 +160,8 @@ void DropUnusedRefs(Observations& source) {
 }
 
 bool HasRecords(const Observations& source) {
-  bool any = !source.series.empty() || !source.aliases.empty() || !source.daemon_sets.empty();
+  bool any = !source.series.empty() || !source.aliases.empty() || !source.daemon_sets.empty() ||
+             !source.spec.empty();
   ForEachKind([&](KindOfRecord, const auto& records) { any = any || !records.empty(); }, source);
   return any;
 }

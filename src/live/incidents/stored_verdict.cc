@@ -85,6 +85,13 @@ static void EachField(RecordOf<RuleNote> auto& note, const auto& field) {
   field("where", note.where);
 }
 
+static void EachField(RecordOf<TestNote> auto& note, const auto& field) {
+  field("name", note.name);
+  field("status", note.status);
+  field("hosts", note.hosts);
+  field("text", note.text);
+}
+
 static void EachField(RecordOf<Problem> auto& problem, const auto& field) {
   field("line", problem.line);
   field("message", problem.message);
@@ -120,6 +127,7 @@ static void EachField(RecordOf<Verdict> auto& verdict, const auto& field) {
   field("notes", verdict.notes);
   field("rules", verdict.rules);
   field("unread", verdict.unread);
+  field("tests", verdict.tests);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 

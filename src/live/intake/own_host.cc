@@ -44,7 +44,7 @@ Receipt OwnHost::Confine(Observations& source) const {
     source.failures.clear();
   }
   Receipt receipt{.refused = source.jobs.size() + source.nodes.size() + source.uplinks.size() +
-                             source.daemon_pods.size() + source.daemon_sets.size()};
+                             source.daemon_pods.size() + source.daemon_sets.size() + source.spec.size()};
   if (receipt.refused > 0) {
     receipt.why = fmt::format("{} holds a scheduler's records, which need an ingest token",
                               Excerpt(source.report.path));

@@ -10,6 +10,7 @@
 
 #include "base/time.h"
 #include "model/catalogue/cause_id.h"
+#include "model/observations/node_tests.h"
 
 namespace walkdown::inline model {
 
@@ -128,6 +129,12 @@ enum class Locus : std::uint8_t {
   kPeerLink,     // That of the peer that did not answer.
 };
 
+// The run of `walkdown check` that would show the cause again.
+struct Retest {
+  CheckLevel level = CheckLevel::kDefault;
+  bool between_hosts = false;
+};
+
 struct CauseSpec {
   CauseId id;
   CauseTexts texts;
@@ -144,6 +151,7 @@ struct CauseSpec {
   // Either of two causes may declare that one is a consequence of the other.
   std::vector<Explanation> follows_from;
   std::vector<Explanation> explains;
+  std::optional<Retest> retest;
 
   bool Is(CauseClass kind) const;
   bool IsAmong(const std::vector<CauseOrClass>& causes) const;

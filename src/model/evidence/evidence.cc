@@ -29,4 +29,10 @@ std::string Cite(const Evidence& evidence, Origin origin) {
   return origin.line == 0 ? path : fmt::format("{}:{}", path, origin.line);
 }
 
+std::set<PartIndex> TestedHosts(const Evidence& evidence) {
+  std::set<PartIndex> hosts;
+  for (const TestOfHost& test : evidence.tests) hosts.insert(test.part);
+  return hosts;
+}
+
 }  // namespace walkdown::inline model

@@ -37,6 +37,21 @@ using Work = Placed<WorkDetail>;
 using Recorder = Placed<RecorderDetail>;
 using Retransmission = Placed<RetransmissionDetail>;
 using Benchmark = Placed<BenchmarkDetail>;
+using TestOfHost = Placed<TestDetail>;
+using Speed = Placed<SpeedDetail>;
+
+struct Transfer {
+  PartIndex sender{};  // NICs.
+  PartIndex receiver{};
+  bool rdma = false;
+  double bytes_per_second = 0;
+  std::vector<PartIndex> hops;
+  Origin origin;
+};
+
+struct CitedSpecEntry : SpecEntry {
+  Origin origin;
+};
 
 struct Transport {
   PartIndex host{};
@@ -130,7 +145,14 @@ struct Evidence : PlacedRecords<Placed> {
   std::vector<Transport> transports;
   std::vector<Flow> flows;
   std::vector<Drop> drops;
+  std::vector<Transfer> transfers;
+  std::vector<CitedSpecEntry> spec;
+
+  // The question is then whether the tested hosts are fit for work, and not what happened to any work.
+  bool IsNodeCheck() const { return !job && !tests.empty(); }
 };
+
+std::set<PartIndex> TestedHosts(const Evidence& evidence);
 
 std::optional<PartIndex> FindRank(const Graph& graph, const Job& job, int number);
 

@@ -183,6 +183,14 @@ struct DropDetail {
   std::uint32_t packets = 1;
 };
 
+// One connection's test traffic, from the subject NIC to another host's.
+struct TransferDetail {
+  RefIndex receiver{};
+  bool rdma = false;
+  double bytes_per_second = 0;  // Zero when both ends ran and could not reach each other.
+  std::vector<RefIndex> hops;   // The routers that answered a trace of that connection.
+};
+
 struct Observations : PlacedRecords<Reported> {
   SourceReport report;
   std::string location;    // The path with the folder it was given in, which may name the host.
@@ -210,6 +218,8 @@ struct Observations : PlacedRecords<Reported> {
   std::vector<Reported<FlowDetail>> flows;
   std::vector<Reported<DropDetail>> drops;
   std::vector<FlowExport> flow_exports;
+  std::vector<Reported<TransferDetail>> transfers;
+  std::vector<SpecEntry> spec;
 
   const PartRef& ref(RefIndex index) const { return refs[static_cast<std::size_t>(index)]; }
 };

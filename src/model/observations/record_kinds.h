@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "model/observations/node_tests.h"
 #include "model/observations/records.h"
 #include "model/observations/scheduling.h"
 
@@ -23,6 +24,8 @@ struct PlacedRecords {
   std::vector<Record<BenchmarkDetail>> benchmarks;
   std::vector<Record<RetransmissionDetail>> retransmissions;
   std::vector<Record<FailureDetail>> failures;
+  std::vector<Record<TestDetail>> tests;
+  std::vector<Record<SpeedDetail>> speeds;
 };
 
 enum class Validity : std::uint8_t {
@@ -48,6 +51,8 @@ void ForEachPlacedKind(const auto& visit, auto&... holders) {
   visit(KindOfRecord{29, Validity::kMoment}, holders.benchmarks...);
   visit(KindOfRecord{30, Validity::kMoment}, holders.retransmissions...);
   visit(KindOfRecord{31, Validity::kMoment}, holders.failures...);
+  visit(KindOfRecord{32, Validity::kMoment}, holders.tests...);
+  visit(KindOfRecord{33, Validity::kMoment}, holders.speeds...);
 }
 
 // The same, with the kinds that only observations have: resolve turns those into parts, edges and flows.
@@ -62,6 +67,7 @@ void ForEachKind(const auto& visit, auto&... holders) {
   visit(KindOfRecord{17, Validity::kJobSetup}, holders.workloads...);
   visit(KindOfRecord{27, Validity::kMoment}, holders.flows...);
   visit(KindOfRecord{28, Validity::kMoment}, holders.drops...);
+  visit(KindOfRecord{34, Validity::kMoment}, holders.transfers...);
   ForEachPlacedKind(visit, holders...);
 }
 

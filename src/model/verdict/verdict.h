@@ -124,6 +124,14 @@ struct RuleNote {
   std::string where;  // PATH:LINE, or the part that it applied to.
 };
 
+// One of `check`'s tests, on the hosts where it went alike.
+struct TestNote {
+  std::string name;
+  std::string status;  // One of kTestStatusNames.
+  std::string hosts;   // A host list.
+  std::string text;    // What it measured, or why it did not run.
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kInconclusive;
   std::optional<std::string> job;
@@ -143,6 +151,7 @@ struct Verdict {
   std::vector<std::string> notes;
   std::vector<RuleNote> rules;
   std::vector<SourceReport> unread;  // The sources that were not read in full.
+  std::vector<TestNote> tests;
 };
 
 }  // namespace walkdown::inline model

@@ -182,6 +182,18 @@ void AddXidsFromMetrics(Evidence& evidence) {
   }
 }
 
+void PlaceTransfers(const Source& source, const PartTable& parts, std::vector<Transfer>& out) {
+  for (const auto& [said, subject, stamp, line] : source.said.transfers) {
+    const std::optional<PartIndex> sender = parts.Get(source, subject);
+    const std::optional<PartIndex> receiver = parts.Get(source, said.receiver);
+    if (!sender || !receiver) continue;
+    out.push_back({*sender, *receiver, said.rdma, said.bytes_per_second, {}, source.At(line)});
+    for (const RefIndex hop : said.hops) {
+      if (const std::optional<PartIndex> router = parts.Get(source, hop)) out.back().hops.push_back(*router);
+    }
+  }
+}
+
 }  // namespace
 
 void Cover(Evidence& evidence, Time time) { evidence.window = Including(evidence.window, time); }
@@ -201,6 +213,8 @@ void PlaceInTime(std::span<const Source> sources, const PartTable& parts, const 
         },
         source.said, evidence);
     std::ranges::copy(source.said.daemon_sets, std::back_inserter(evidence.daemon_sets));
+    for (const SpecEntry& entry : source.said.spec) evidence.spec.push_back({entry, source.At(entry.line)});
+    PlaceTransfers(source, parts, evidence.transfers);
   }
   if (const auto ending = evidence.job ? EndingAsFailure(*evidence.job, evidence.job->part) : std::nullopt)
     evidence.failures.push_back(*ending);

@@ -163,6 +163,10 @@ void Remediation::AddMetrics(std::vector<Metric>& metrics) {
 }
 
 Result<std::unique_ptr<Scheduler>> ConnectScheduler(const SchedulerSettings& settings) {
+  if (settings.kind == SchedulerSettings::Kind::kBoth) {
+    TRY_ASSIGN(std::unique_ptr<Scheduler> kubernetes, ConnectKubernetes(settings));
+    return BothSchedulers(std::move(kubernetes), ConnectSlurm(settings));
+  }
   if (settings.kind == SchedulerSettings::Kind::kKubernetes) return ConnectKubernetes(settings);
   return settings.kind == SchedulerSettings::Kind::kSlurm ? ConnectSlurm(settings) : nullptr;
 }

@@ -19,7 +19,7 @@ Json StatusJson(const RemediationRoutes& routes) {
   const bool dry = status.arming.stage == Stage::kDryRun;
   const Book& book = status.books.at(dry ? 1 : 0);
   const std::shared_ptr<const ServerConfig> config = routes.settings.Get();
-  const std::array<Json, 3> schedulers{Json(), "kubernetes", "slurm"};
+  const std::array<Json, 4> schedulers{Json(), "kubernetes", "slurm", "both"};
   const auto limits = [](const Headroom& room) {
     return Json{{"out_of_service", room.out},
                 {"cap", room.cap},

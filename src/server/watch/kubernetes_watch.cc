@@ -105,7 +105,9 @@ Result<void> KubernetesWatch::Poll(Time now) {
   }
   TRY_ASSIGN(const GpuPods pods, ListGpuPods(send_));
   TRY(TellJobs(pods.list, now));
-  return ReadLastLines(pods.failed, now);
+  const Result<void> read = ReadLastLines(pods.failed, now);
+  if (verdicts_) TRY(verdicts_->Publish(pods.failed, now));
+  return read;
 }
 
 }  // namespace walkdown::inline server

@@ -31,7 +31,7 @@ export const Remediation = Fields({
   stage: Stage,
   armed_by: orNull(text()),
   armed_at: orNull(Time),
-  scheduler: orNull(oneOf("kubernetes", "slurm")),
+  scheduler: orNull(oneOf("kubernetes", "slurm", "both")),
   paused: orNull(text("Why")),
   coverage: Fields({ expected: Integer(), covered: Integer(), threshold: Real() }),
   breaker: Fields({

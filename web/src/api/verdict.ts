@@ -57,6 +57,7 @@ export const Verdict = Fields({
   notes: List(text()),
   rules: List(Fields({ name: text(), where: text() }), { description: "The site's rules that bore on it" }),
   unread: List(Source),
+  tests: List(Fields({ name: text(), status: text(), hosts: text(), text: text() }), { description: "How each test of `check` went" }),
 });
 
 export const ChartData = Fields({

@@ -37,8 +37,12 @@ labels:
   {{- include "walkdown.selector" . | nindent 2 }}
 {{- end -}}
 
+{{- define "walkdown.imageName" -}}
+{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) }}
+{{- end -}}
+
 {{- define "walkdown.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+image: {{ include "walkdown.imageName" . | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end -}}
 

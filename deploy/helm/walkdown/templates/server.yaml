@@ -6,6 +6,12 @@
   "tokens" (dict "ingest_file" "../walkdown-tokens/ingest" "read_file" "../walkdown-tokens/read" "admin_file" "../walkdown-tokens/admin"
     "host_secret_file" "../walkdown-tokens/host")
   "remediation" (dict "scheduler" (ternary "kubernetes" "none" $schedules)) }}
+{{- if eq .Values.server.allow "repair" }}
+{{- $_ := set $config.remediation "on_node" (dict "image" (include "walkdown.imageName" .) "namespace" .Release.Namespace) }}
+{{- end }}
+{{- if .Values.server.podVerdicts }}
+{{- $_ := set $config "pod_verdicts" true }}
+{{- end }}
 {{- if .Values.server.flows.enabled }}
 {{- $_ := set $config "sflow" "0.0.0.0:6343" }}
 {{- end }}
@@ -55,7 +61,7 @@ spec:
         checksum/config: {{ toYaml $config | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}-server
-      automountServiceAccountToken: {{ $schedules }}
+      automountServiceAccountToken: {{ or $schedules .Values.server.podVerdicts }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 9476
