@@ -117,7 +117,12 @@ class FleetChecker {
   }
 
   Result<void> Review() {
-    TRY_ASSIGN(evidence_, check_.resolve(files_));
+    // The vendors' output is most of the bytes, and says nothing of pairs.
+    ResultFiles of_fabric;
+    std::ranges::copy_if(files_, std::inserter(of_fabric, of_fabric.end()), [](const auto& file) {
+      return file.first.ends_with(".bin") || file.first.ends_with("lldpctl.txt");
+    });
+    TRY_ASSIGN(evidence_, check_.resolve(of_fabric));
     findings_ = FindSlowPairs(evidence_);
     std::map<std::optional<PartIndex>, TestedNode*> by_host;
     for (TestedNode& node : nodes_) {

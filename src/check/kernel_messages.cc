@@ -94,7 +94,8 @@ void CheckKernelLog(const CheckOptions& options, std::optional<std::int64_t> aft
   // Ages are measured from a log's last line.
   add(uptime, "walkdown: the log was read to here");
   results.Keep("kernel", "dmesg --time-format iso", log);
-  results.Note(NodeTest::kKernelLog, TestStatus::kRan, after ? "since the last repair" : "since the boot");
+  results.Note(NodeTest::kKernelLog, TestStatus::kRan,
+               after ? "since the last repair" : "since the boot; after a repair by hand, give --repaired");
 }
 
 }  // namespace walkdown::inline check

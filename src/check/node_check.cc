@@ -52,6 +52,9 @@ void OfferToPartners(const std::string& interface, const std::vector<RdmaPort>& 
     return;
   }
   results.sink().Property(results.host(), kTestAddress, address->interface + " " + address->ip, 0);
+  if (address->gigabits > 0)
+    results.sink().Sample(results.sink().Ref({.kind = RefKind::kNic, .netdev = address->interface}, 0),
+                          Signal::kLinkRate, address->gigabits, 0);
   std::vector<std::string> names;
   for (const RdmaPort& port : ports) names.push_back(RdmaPortName(port.device, port.port));
   if (interface.empty() && IsInstalled(kPerftestProgram))

@@ -97,7 +97,7 @@ Result<TestAddress> AddressForTests(const std::string& interface) {
                          ParseDouble(fs.Text(folder + "/speed")).value_or(0));
     if (best && rank <= best_rank) continue;
     const in_addr ip = reinterpret_cast<const sockaddr_in*>(one->ifa_addr)->sin_addr;
-    best = {name, AddressFromBytes({reinterpret_cast<const char*>(&ip), sizeof ip})};
+    best = {name, AddressFromBytes({reinterpret_cast<const char*>(&ip), sizeof ip}), rank.second / 1000};
     best_rank = rank;
   }
   if (best) return *best;

@@ -13,7 +13,8 @@ namespace walkdown::inline check {
 
 struct TestAddress {
   std::string interface;
-  std::string ip;  // Version 4.
+  std::string ip;       // Version 4.
+  double gigabits = 0;  // Not above zero when unknown.
 };
 
 // Of that interface or, with none named, of the fastest that is up.

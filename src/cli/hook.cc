@@ -31,6 +31,7 @@ Result<ExitStatus> GiveAdvice(const HookArguments& arguments, const Console& con
   std::vector<std::string> logs = arguments.paths;
   Case read{.sources = ForJobsOwner(CheckNode(options).files),
             .question = {.host = options.host, .today = console.now()}};
+  const std::ptrdiff_t of_node = std::ssize(read.sources);
   if (const std::string number = EnvironmentVariable("SLURM_JOB_ID"); !number.empty()) {
     const SlurmCommands slurm;
     TRY_ASSIGN(HookedJob job, AskForJob(slurm, number));
@@ -46,8 +47,14 @@ Result<ExitStatus> GiveAdvice(const HookArguments& arguments, const Console& con
                   if (!read.question.job.empty()) log.job_id = read.question.job;
                   read.sources.push_back(std::move(log));
                 }}));
-  TRY_ASSIGN(const Evidence evidence, ResolveCase(std::move(read)));
-  const Verdict verdict = Diagnose(evidence);
+  TRY_ASSIGN(Evidence evidence, ResolveCase(read));
+  Verdict verdict = Diagnose(evidence);
+  // Where no job shows, all that is amiss on the node counts as a cause. Only a broken part can be the job's.
+  if (!evidence.job && verdict.drain.empty()) {
+    read.sources.erase(read.sources.begin(), read.sources.begin() + of_node);
+    TRY_ASSIGN(evidence, ResolveCase(std::move(read)));
+    verdict = Diagnose(evidence);
+  }
   const Advice advice = AdviseOn(verdict, evidence);
   LeaveTerminationMessage(AnswerText(verdict));
   // In a batch script, standard error is the log that the next attempt's verdict reads.

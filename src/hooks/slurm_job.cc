@@ -44,7 +44,7 @@ Observations HookedJob::AsSource(const std::string& all_nodes) const {
 Result<HookedJob> AskForJob(const SlurmCommands& slurm, const std::string& number) {
   constexpr auto kFields = std::to_array<std::string_view>(
       {"JobID", "JobArrayID", "UserID", "GroupID", "State", "exit_code", "RestartCnt", "BatchFlag", "Requeue",
-       "BatchHost", "StartTime", "EndTime", "NodeList", "Reason"});
+       "StartTime", "EndTime", "NodeList", "Reason"});
   TRY_ASSIGN(const std::string rows,
              AskSqueue(slurm, number, fmt::format("{}:0|", fmt::join(kFields, ":0|,"))));
   for (const std::string_view row : Split(rows, '\n')) {
@@ -67,7 +67,7 @@ Result<HookedJob> AskForJob(const SlurmCommands& slurm, const std::string& numbe
         .restarts = static_cast<std::uint64_t>(ParseInt(field["RestartCnt"]).value_or(0)),
         .can_requeue =
             field["BatchFlag"] != "0" && field["Requeue"] != "0" && !field["JobArrayID"].contains('+'),
-        .batch_host = field["BatchFlag"] == "0" ? "" : field["BatchHost"],
+
         .nodes = field["NodeList"],
 
         .start = field["StartTime"],

@@ -19,7 +19,6 @@ struct HookedJob {
   bool completing = false;
   std::uint64_t restarts = 0;
   bool can_requeue = false;
-  std::string batch_host;
   std::string nodes;  // While it completes, those whose epilogs still run.
   std::string start;  // In UTC, as is the end.
   std::string end;

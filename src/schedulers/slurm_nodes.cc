@@ -51,8 +51,10 @@ std::map<std::string, Reserved> ReservedNodes(std::string_view text) {
 void SettleHold(std::string_view state, const Reserved& reserved, SlurmNode& read) {
   SchedulerNode& node = read.node;
   const bool drained = state.contains("DRAIN") || state.starts_with("DOWN");
-  const bool by_slurm = !state.contains("DRAIN") && (node.note.starts_with("Node unexpectedly rebooted") ||
-                                                     node.note.starts_with("Not responding"));
+  const bool by_slurm =
+      !state.contains("DRAIN") &&
+      (state.contains("REBOOT_ISSUED") || node.note.starts_with("Node unexpectedly rebooted") ||
+       node.note.starts_with("Not responding") || node.note.starts_with("reboot timed out"));
   read.reservation = reserved.ours;
   read.hooks_hold = reserved.by_hook;
   const bool in_maintenance = reserved.by_hook.empty() ? state.contains("MAINT") : reserved.by_others;

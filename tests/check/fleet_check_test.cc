@@ -25,6 +25,9 @@ class MadeUpFabric : public ::testing::Test {
     results.Note(NodeTest::kGpus, TestStatus::kRan);
     sink.Property(results.host(), kTestAddress, "eth0 192.0.2.1", 0);
     sink.Property(results.host(), kPerftestPorts, Join(rails_, ","), 0);
+    if (rails_.empty())
+      sink.Sample(sink.Ref({.kind = RefKind::kNic, .netdev = "eth0"}, 0), Signal::kLinkRate,
+                  host == on_slower_port_ ? 10 : 20, 0);
     if (!cabling_known_) return;
     const std::string leaf = fmt::format("leaf{}", LeafOf(NumberOf(host)));
     const auto port = [&](const std::string& device, const std::string& name) {
@@ -96,6 +99,7 @@ class MadeUpFabric : public ::testing::Test {
   std::optional<int> bad_leaf_;
   int noisy_rounds_ = 0;
   std::string unreachable_;
+  std::string on_slower_port_;
   std::atomic<int> rounds_ = 0;
 };
 
@@ -125,6 +129,11 @@ TEST_F(MadeUpFabric, FindsASlowCableWhereverItIsAndSparesItsPartners) {
 TEST_F(MadeUpFabric, FindsTwoSlowHostsThatMetEachOther) {
   slow_ = {"n0", "n1", "n9"};
   EXPECT_THAT(Check(16).drain, ElementsAre("n0", "n1", "n9"));
+}
+
+TEST_F(MadeUpFabric, AHostWithASlowerPortIsNotHeldToTheOthersSpeed) {
+  slow_ = {on_slower_port_ = "n3"};
+  EXPECT_EQ(Check(12).outcome, Outcome::kHealthy);
 }
 
 TEST_F(MadeUpFabric, SlowOnceIsNoFault) {

@@ -50,7 +50,11 @@ class CheckOnNode : public CommandLine {
     fs::permissions(Save("bin/" + name, "#!/bin/sh\n" + script + "\n"), fs::perms::owner_all);
   }
   void ListGpus(int count) {
-    Program("nvidia-smi", fmt::format(R"([ "$1" = -L ] && for i in `seq 0 {}`; do echo "GPU $i: NVIDIA H100 80GB HBM3 (UUID: GPU-0000000$i-0000-4000-8000-000000000001)"; done; true)", count - 1));
+    Program(
+        "nvidia-smi",
+        fmt::format(
+            R"sh([ "$1" = -L ] && for i in `seq 0 {}`; do echo "GPU $i: NVIDIA H100 80GB HBM3 (UUID: GPU-0000000$i-0000-4000-8000-000000000001)"; done; true)sh",
+            count - 1));
   }
   void Log(const std::string& lines) { Save("root/dev/kmsg", kOldLog + lines); }
 
@@ -81,6 +85,31 @@ TEST_F(CheckOnNode, AHealthyNodePassesWithItsOldCounts) {
   EXPECT_THAT(Check(), ElementsAre("healthy")) << out_;
   EXPECT_EQ(Run({"check", "--root", folder_ + "/root", "--host", "n1"}), 0);
   EXPECT_THAT(out_, AllOf(StartsWith("HEALTHY n1 passed the default check."), HasSubstr("8 of 8 active")));
+}
+
+TEST_F(CheckOnNode, AcsAboveAGpuIsAWarningAndAFaultAgainstTheSpec) {
+  const std::string devices = folder_ + "/root/sys/bus/pci/devices/";
+  const fs::path behind = folder_ + "/root/sys/devices/pci0000:00/0000:00:01.0/0000:02:00.0/0000:10:00.0";
+  fs::create_directories(behind.parent_path());
+  fs::rename(devices + "0000:10:00.0", behind);
+  fs::create_directory_symlink(fs::relative(behind, devices), devices + "0000:10:00.0");
+  const auto set_control = [&](char bits, std::size_t shown) {
+    std::string space(4096, 0);
+    space.replace(0x100, 4, "\x01\x00\x01\x14", 4);  // AER, whose next is at 0x140.
+    space[0x140] = 0x0d;
+    space[0x146] = bits;
+    Save("root/sys/bus/pci/devices/0000:02:00.0/config", space.substr(0, shown));
+  };
+  set_control(0x1d, 64);
+  EXPECT_THAT(Check(), ElementsAre("healthy"));
+  EXPECT_THAT(out_, HasSubstr("only root can read"));
+  set_control(0x1d, 4096);
+  EXPECT_THAT(Check(), ElementsAre("healthy", "warning config.pcie host/n1"));
+  set_control(0, 4096);
+  WriteSpec();
+  EXPECT_THAT(Check(), ElementsAre("healthy"));
+  set_control(0x1d, 4096);
+  EXPECT_THAT(Check(), AllOf(Contains("fault"), Contains("config.pcie host/n1")));
 }
 
 TEST_F(CheckOnNode, WhatEarlierJobsDidIsNoFault) {
@@ -162,7 +191,11 @@ TEST_F(CheckOnNode, SavedResultsServeAsPeersAndExplainAlike) {
   Log("4,2,5000000000,-;NVRM: Xid (PCI:0000:13:00): 79, pid=7, GPU has fallen off the bus.\n");
   for (const char* const host : {"n1", "n2", "n3"}) {
     // Each has GPUs of its own.
-    Program("nvidia-smi", fmt::format(R"([ "$1" = -L ] && for i in `seq 0 7`; do echo "GPU $i: NVIDIA H100 (UUID: GPU-0000000$i-0000-4000-8000-00000000000{})"; done; true)", host[1]));
+    Program(
+        "nvidia-smi",
+        fmt::format(
+            R"sh([ "$1" = -L ] && for i in `seq 0 7`; do echo "GPU $i: NVIDIA H100 (UUID: GPU-0000000$i-0000-4000-8000-00000000000{})"; done; true)sh",
+            host[1]));
     Check({"--out", folder_ + "/saved"}, host);
   }
   EXPECT_EQ(RunJson({"explain", folder_ + "/saved/n3.tar.gz"})["summary"], verdict_["summary"]);
@@ -180,6 +213,7 @@ TEST_F(CheckOnNode, AdviceFollowsTheCause) {
   };
   EXPECT_EQ(advice("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"), "77 stop\n");
   EXPECT_EQ(advice("nothing that is known"), "77 stop\n");
+  EXPECT_THAT(err_, testing::StartsWith("INCONCLUSIVE"));
   EXPECT_EQ(advice("RuntimeError: CUDA error: uncorrectable ECC error encountered"),
             "76 retry-elsewhere n1\n");
 }

@@ -30,9 +30,13 @@ std::vector<std::string> DiagFormsOf(const std::string& reason) {
 {{"{1}": 0, "status": "Pass"}}, {{"{1}": 1, "status": "Fail", "warnings": [{{"warning": "{2}"}}]}}]}}]}}]}}}})",
         root, key, reason);
   };
-  return {DiagTable("Hardware", version3),       version3,
-          DiagTable("Hardware", version4),       version4,
-          json("DCGM GPU Diagnostic", "gpu_id"), json("DCGM Diagnostic", "entity_id")};
+  return {DiagTable("Hardware", version3),
+          version3,
+          DiagTable("Hardware", version4),
+          version4,
+          json("DCGM GPU Diagnostic", "gpu_id"),
+          json("DCGM Diagnostic", "entity_id"),
+          R"({"entity_groups": [{"entity_group_id": 1}], )" + json("DCGM Diagnostic", "entity_id").substr(1)};
 }
 
 TEST(DcgmDiag, TheReasonGivesTheCauseInEveryForm) {

@@ -133,3 +133,10 @@ class Check(Incident):
         self.assertEqual(self.node.check()["verdict"], "healthy")
         eventually(lambda: b"nvidiactl" in attempt("ls", "-l", f"/proc/{agent.process.pid}/fd").stdout, "the agent stays away from the driver")
         agent.await_series("walkdown_gpu_info")
+
+    def test_a_reboot_over_ssh_happens_once_for_a_boot(self):
+        self.node.program("ssh", f'shift $(($# - 2)); echo "$1" >{self.scratch}/asked; exec sh -c "$2 --root {self.node.root}"')
+        self.node.program("nsenter", f'echo "$2 $3" >>{self.scratch}/done')
+        for boot in ("an earlier one; $(false)", Path("/proc/sys/kernel/random/boot_id").read_text().strip()):
+            run("walkdown", "hook", "reboot", "--nodes", "node09", "--boot", boot, env=self.node.environment)
+        self.assertEqual([(self.scratch / name).read_text() for name in ("asked", "done")], ["node09\n", "systemctl reboot\n"])

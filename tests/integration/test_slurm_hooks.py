@@ -3,6 +3,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import time
 from pathlib import Path
 
 from checking import XID_48, IdleNode
@@ -23,10 +25,11 @@ class SlurmHooks(Remediating):
         plugins = next(Path(shutil.which("slurmctld-wlm")).parents[1].glob("lib/*/slurm-wlm"))
         hook = self.script("hook", f"""export PATH={self.scratch}/bin:{os.environ["PATH"]} SLURM_CONF={self.scratch}/slurm.conf LD_LIBRARY_PATH={plugins}
             exec {HOOK} --config {self.scratch}/slurm.yml 2>>{self.scratch}/hooks.err""")
+        reboot = self.script("reboot", f"touch {self.scratch}/rebooted")
         self.scratch.chmod(0o755)
         (self.scratch / "home").mkdir()
         os.chown(self.scratch / "home", NOBODY, NOBODY)
-        self.start_four_nodes(self.start_accounting, f"Prolog={hook}\nEpilog={hook}\nEpilogSlurmctld={hook}\nHealthCheckProgram={hook}\nHealthCheckInterval=3600")
+        self.start_four_nodes(self.start_accounting, f"Prolog={hook}\nEpilog={hook}\nEpilogSlurmctld={hook}\nHealthCheckProgram={hook}\nHealthCheckInterval=3600\nRebootProgram={reboot}")
 
     def configure(self, **settings):
         (self.scratch / "slurm.yml").write_text(json.dumps({"timeout": "50s", **settings}))
@@ -88,7 +91,7 @@ class SlurmHooks(Remediating):
         node = self.nodes[sick]
         node.program("nvidia-smi", f"""[ "$1" != --gpu-reset ] || echo "$2" >{self.scratch}/reset""")
         own = {"via": "scheduler"}
-        self.serve(list(self.nodes), self.environment, hooks={"reset": own, "load_test": own}, scheduler="slurm", load="1s", on_node={"program": f"{self.scratch}/bin/walkdown"})
+        self.serve(list(self.nodes), self.environment, hooks={"reset": own, "reboot": own, "load_test": own}, scheduler="slurm", load="1s", on_node={"program": f"{self.scratch}/bin/walkdown"})
         for stage in ("cordon", "drain", "repair"):
             self.remediate("arm", stage)
         self.report(sick, "COMPONENT_RESET", "48")
@@ -98,6 +101,13 @@ class SlurmHooks(Remediating):
         self.assertEqual(self.holds(), [])
         self.await_state(self.submit("true", f"--nodelist={sick}"), "COMPLETED")
         self.assertEqual(self.holds(), [])
+
+        self.report("n4")
+        eventually((self.scratch / "rebooted").exists, "Slurm did not reboot the node")
+        os.kill(int((self.scratch / "pid-n4").read_text()), signal.SIGKILL)
+        time.sleep(2)
+        self.start("slurmd", "-D", "-b", "-N", "n4", "-d", shutil.which("slurmstepd-wlm"), executable=shutil.which("slurmd-wlm"), env=self.environment)
+        self.plan("n4", reached="returned")
 
         # A test that cannot run neither passes the node nor has it rebooted.
         node.set(0, launch_status=999)
@@ -150,8 +160,22 @@ class SlurmHooks(Remediating):
         self.assertEqual(self.holds(), [])
         eventually(lambda: self.state(sick) == "drained ana looks at it", "the administrator's drain has changed")
 
-    def test_a_check_across_nodes_through_srun(self):
-        self.start_with_hooks()
+    def test_a_cancelled_job_a_node_that_dies_and_a_check_through_srun(self):
+        self.start_with_hooks(requeues=3)
+        cancelled = self.submit("echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; trap 'exit 1' TERM; touch started; sleep 100 & wait", "--nodelist=n1")
+        orphan = self.submit("sleep 100", "--nodelist=n2", "--no-requeue")
+        self.await_state(orphan, "RUNNING")
+        eventually((self.scratch / "home/started").exists, "the job did not start")
+        self.slurm("scancel", cancelled)
+        self.await_state(cancelled, "CANCELLED")
+        self.slurm("scontrol", "update", "NodeName=n2", "State=DOWN", "Reason=power")
+        self.await_state(orphan, "NODE_FAIL")
+        self.assertIn("host.down", eventually(lambda: self.comments(orphan), "no comment")[0])
+        self.assertEqual((self.field(cancelled, "RestartCnt"), self.comments(cancelled)), ("0", []))
+        self.slurm("scontrol", "update", "NodeName=n2", "State=RESUME")
+        eventually(lambda: all(self.state(name) == "idle none" for name in self.nodes), "the nodes are not free")
+
+        self.configure()
         self.nodes["n3"].log(XID_48)
         command = ["walkdown", "check", "--json", "--nodes", "n[1-4]", "--interface", "lo", "--program", self.scratch / "bin/walkdown"]
         for launch in ([*command, "--via", "srun"], ["salloc", "--quiet", "--partition=main", "--nodes=4", *command]):

@@ -33,12 +33,15 @@ TEST(SlurmNodes, OurReservationHoldsANodeUntilAnotherDrainsOrReservesIt) {
 }
 
 TEST(SlurmNodes, ANodeThatSlurmSetDownInOurRepairStaysOursAndIsNotResumed) {
-  for (const char* const reason : {"Node unexpectedly rebooted", "Not responding"}) {
+  for (const char* const reason : {"Node unexpectedly rebooted", "Not responding", "reboot timed out"}) {
     const SlurmNode down = NodeIn("DOWN+MAINTENANCE", reason, Ours());
     EXPECT_TRUE(down.node.IsHeldUnder(kMark)) << reason;
     EXPECT_FALSE(down.node.ready) << reason;
     EXPECT_FALSE(down.needs_resume) << reason;
   }
+  const SlurmNode rebooting = NodeIn("DOWN+MAINTENANCE+REBOOT_ISSUED", "reboot issued", Ours());
+  EXPECT_TRUE(rebooting.node.IsHeldUnder(kMark));
+  EXPECT_FALSE(rebooting.node.ready);
   EXPECT_TRUE(NodeIn("IDLE+MAINTENANCE", "", Ours()).node.ready);
   EXPECT_TRUE(NodeIn("DOWN+MAINTENANCE", "power work", Ours()).node.foreign);
 }

@@ -13,7 +13,7 @@ class RemediationRig {
   explicit RemediationRig(int size = 100) : cluster(size) {
     EXPECT_TRUE(ledger.Open(":memory:", false));
     for (const Action action : {Action::kReset, Action::kReboot, Action::kTicket, Action::kLoadTest})
-      policy.hooks[action];
+      policy.hooks[action] = {};
     cluster.faults = [this] {
       std::vector<NodeFault> all = board->Faults();
       all.insert(all.end(), incidents.begin(), incidents.end());

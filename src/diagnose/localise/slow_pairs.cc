@@ -34,7 +34,7 @@ TransferClass ClassOf(const Evidence& evidence, const Transfer& transfer) {
     return evidence.series.Latest(nic, Signal::kLinkRate).value_or(Reading{}).value;
   };
   return {transfer.rdma, LeavesItsLeaf(evidence.graph, transfer),
-          transfer.rdma ? std::min(rate(transfer.sender), rate(transfer.receiver)) : 0};
+          std::min(rate(transfer.sender), rate(transfer.receiver))};
 }
 
 std::map<PairEnd, PairRecord> SettleStandings(const std::vector<PairTrial>& trials) {
@@ -127,7 +127,7 @@ PairFindings FindSlowPairs(const Evidence& evidence) {
   for (const Transfer& transfer : evidence.transfers) {
     const TransferClass kind = ClassOf(evidence, transfer);
     // No adapter that works stays under half of its port's rate.
-    const double by_rate = std::get<double>(kind) * 1e9 / 8 * 0.5 / kSlowShareWithRdma;
+    const double by_rate = transfer.rdma ? std::get<double>(kind) * 1e9 / 8 * 0.5 / kSlowShareWithRdma : 0;
     findings.has_reference = findings.has_reference || by_rate > 0;
     rated.push_back({&transfer, std::max({usual[kind], by_rate, 1.0})});
     between_nics[{{.part = transfer.sender, .sends = true}, {.part = transfer.receiver}}].push_back(

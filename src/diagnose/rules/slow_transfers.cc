@@ -115,11 +115,15 @@ class TransferJudge {
           .action = "Check the host's firewall, routes and addresses on that interface.";
     } else if (loopback != loopbacks_.end() &&
                loopback->second->bytes_per_second < trials.front().usual_bytes_per_second) {
-      Raise("host.cpu"_cause, host, "is too slow to fill its link, with two different partners", trials)
-          .Corroborate({Layer::kHost,
-                        fmt::format("TCP within {} reaches only {}", graph_[host].name,
-                                    Bits(loopback->second->bytes_per_second)),
-                        loopback->second->origin});
+      Suspect& suspect =
+          Raise("host.cpu"_cause, host, "is too slow to fill its link, with two different partners", trials);
+      suspect.action =
+          "Drain the host, and look for what takes its CPUs or throttles its network stack. Its cable is not "
+          "at fault.";
+      suspect.Corroborate({Layer::kHost,
+                           fmt::format("TCP within {} reaches only {}", graph_[host].name,
+                                       Bits(loopback->second->bytes_per_second)),
+                           loopback->second->origin});
     } else if (AllBlamed([&](PartIndex other) { return graph_.HostOf(other) == host; })) {
       Raise("pcie.degraded"_cause, host, "is slow on every adapter, with two different partners", trials)
           .action =

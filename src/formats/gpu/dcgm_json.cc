@@ -86,7 +86,8 @@ class DcgmJsonParser : public JsonDocumentParser {
 bool ClaimsDcgmJson(std::string_view head) {
   static const Pattern kStart(
       R"re(^\s*\{\s*(?:"iterations"\s*:\s*\[\s*\{\s*)?"DCGM (?:GPU )?Diagnostic"|^\s*\{\s*"body"\s*:\s*\{\s*"(?:GPU|Overall Health)")re");
-  return kStart.Find(head).has_value();
+  static const Pattern kOtherKeyFirst(R"re(^\s*\{\s*"(?:metadata|entity_groups)"\s*:)re");
+  return kStart.Find(head) || (kOtherKeyFirst.Find(head) && head.contains(R"("entity_group_id")"));
 }
 
 }  // namespace
