@@ -13,6 +13,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "base/host_fs.h"
 #include "base/text.h"
@@ -42,6 +43,7 @@ void SetOption(const Descriptor& socket, int level, int name, T value) {
 
 Result<Descriptor> BoundSocket(const TcpEnd& end, int flags = 0) {
   Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
+  if (*socket < 0) return KernelFailure(errno, "socket");
   SetOption(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   SetOption(socket, SOL_SOCKET, SO_SNDTIMEO, kStall);
   SetOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -69,7 +71,7 @@ std::string RouterThatDropped(const Descriptor& icmp, std::uint16_t source_port)
     const auto byte = [&](std::size_t at) { return std::size_t{static_cast<unsigned char>(packet.at(at))}; };
     const std::size_t message = 4 * (byte(0) & 15U);
     const std::size_t segment = message + sizeof(icmphdr) + 4 * (byte(message + sizeof(icmphdr)) & 15U);
-    if (size >= static_cast<ssize_t>(segment + 2) && byte(message) == ICMP_TIME_EXCEEDED &&
+    if (std::cmp_greater_equal(size, segment + 2) && byte(message) == ICMP_TIME_EXCEEDED &&
         256 * byte(segment) + byte(segment + 1) == source_port)
       return AddressFromBytes({packet.data() + offsetof(iphdr, saddr), 4});
   }
@@ -171,12 +173,12 @@ std::vector<std::string> TraceTcp(const TcpEnd& from, const TcpEnd& to) {
 double TimeFlow(const Descriptor& socket) {
   static const std::string kZeros(kFlowBlock, '\0');
   const Duration began = SteadyTime();
-  double sent = 0;
+  std::size_t sent = 0;
   for (; sent == 0 || SteadyTime() - began < kFlowLength; sent += kFlowBlock) {
     if (!SendBytes(socket, kZeros)) return 0;
   }
   return SendBytes(socket, kEndOfFlow) && ReceiveBytes(socket, 1) == kEndOfFlow
-             ? sent / Seconds(SteadyTime() - began)
+             ? static_cast<double>(sent) / Seconds(SteadyTime() - began)
              : 0;
 }
 

@@ -124,6 +124,7 @@ void TimeRdmaLoopback(const std::string& root, const std::vector<RdmaPort>& port
     const PerftestEnd end{root, RdmaPortName(port.device, port.port), FreeTcpPort()};
     const std::future<CommandResult> server = std::async(std::launch::async, ServePerftest, end);
     const CommandResult ran = RunPerftest(end, "127.0.0.1");
+    server.wait();
     const Observations said = results.Parse(ran.probe.command, ran.output);
     if (ran.probe.status != ProbeStatus::kOk || said.speeds.empty()) {
       failed = ran;

@@ -10,7 +10,16 @@
 
 namespace walkdown::inline cli {
 
-enum class ExitStatus : std::uint8_t { kOk = 0, kFault = 1, kCouldNotRun = 2, kInconclusive = 3 };
+enum class ExitStatus : std::uint8_t {
+  kOk = 0,
+  kFault = 1,
+  kCouldNotRun = 2,
+  kInconclusive = 3,
+  // Advice on a failed job. They are clear of a shell's, of signals' and of Python's own.
+  kRetry = 75,
+  kRetryElsewhere = 76,
+  kStop = 77,
+};
 
 ExitStatus StatusOfOutcome(Outcome outcome);
 

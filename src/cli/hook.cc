@@ -26,6 +26,11 @@ void LeaveTerminationMessage(const std::string& answer) {
   if (std::filesystem::exists(kPath, ignored)) std::ofstream(kPath) << answer;
 }
 
+ExitStatus StatusOfAdvice(const Advice& advice) {
+  if (advice.kind == Advice::Kind::kStop) return ExitStatus::kStop;
+  return advice.kind == Advice::Kind::kRetry ? ExitStatus::kRetry : ExitStatus::kRetryElsewhere;
+}
+
 Result<ExitStatus> GiveAdvice(const HookArguments& arguments, const Console& console) {
   TRY_ASSIGN(const CheckOptions options, OptionsForOwnNode(arguments.where, console));
   std::vector<std::string> logs = arguments.paths;
@@ -59,7 +64,7 @@ Result<ExitStatus> GiveAdvice(const HookArguments& arguments, const Console& con
   LeaveTerminationMessage(AnswerText(verdict));
   // In a batch script, standard error is the log that the next attempt's verdict reads.
   if (arguments.paths.size() == logs.size()) console.err << AnswerText(verdict);
-  return console.Answer(advice.Words() + "\n", static_cast<ExitStatus>(advice.kind));
+  return console.Answer(advice.Words() + "\n", StatusOfAdvice(advice));
 }
 
 // Only a fault that takes the node out of service stops the pod.
@@ -74,7 +79,7 @@ ExitStatus CheckBeforePod(const HookArguments& arguments, const Console& console
   const Verdict verdict = Diagnose(*evidence);
   LeaveTerminationMessage(AnswerText(verdict));
   console.out << VerdictText(verdict, false);
-  return verdict.drain.empty() ? ExitStatus::kOk : static_cast<ExitStatus>(Advice::Kind::kRetryElsewhere);
+  return verdict.drain.empty() ? ExitStatus::kOk : ExitStatus::kRetryElsewhere;
 }
 
 Result<void> RunRepair(const HookArguments& arguments) {

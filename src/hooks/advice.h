@@ -10,8 +10,7 @@ namespace walkdown::inline hooks {
 
 // What to do with a job that has failed.
 struct Advice {
-  // Each is its exit status. They are clear of a shell's, of signals' and of Python's own.
-  enum class Kind : std::uint8_t { kRetry = 75, kRetryElsewhere = 76, kStop = 77 };
+  enum class Kind : std::uint8_t { kRetry, kRetryElsewhere, kStop };
 
   Kind kind = Kind::kStop;
   std::vector<std::string> avoid;  // Hosts.

@@ -11,7 +11,8 @@ void CopySpeeds::Add(std::optional<int> from, std::optional<int> to, std::string
                      std::uint32_t line) {
   constexpr double kFasterThanAnyCopy = 1e6;
   const double speed = ParseDouble(gigabytes).value_or(0);
-  if (from == to || !(speed > 0 && speed < kFasterThanAnyCopy)) return;
+  const bool plausible = speed > 0 && speed < kFasterThanAnyCopy;
+  if (from == to || !plausible) return;
   NodeTest test = NodeTest::kGpuToGpu;
   if (!from) test = NodeTest::kHostToGpu;
   if (!to) test = NodeTest::kGpuToHost;
