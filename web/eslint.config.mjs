@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
 // Of Node, and of the page in which a test evaluates its functions.
-const TEST_GLOBALS = ["fetch", "URL", "document", "axe", "DataTransfer", "File", "getComputedStyle"];
+const TEST_GLOBALS = ["fetch", "URL", "document", "axe", "DataTransfer", "File", "getComputedStyle", "sessionStorage", "scrollY", "CanvasRenderingContext2D"];
 
 export default [
   js.configs.recommended,

@@ -1,4 +1,4 @@
-# For the metrics of `walkdown agent`. alerts.yml and the dashboards need these. See docs/grafana.md.
+# For the metrics of `walkdown agent`, or their copies from exporters.yml. alerts.yml and the dashboards need these. See docs/grafana.md.
 groups:
   - name: walkdown-recording
     rules:

@@ -156,8 +156,10 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
         ->add_option("--rules", rules_file,
                      "The site's rules; by default WALKDOWN_RULES, or /etc/walkdown/rules.yaml")
         ->type_name("FILE");
-  reference->add_option("--format", format, "Or the manual page, or the completions of a shell")
-      ->check(CLI::IsMember({"markdown", "man", "bash", "zsh", "fish"}))
+  reference
+      ->add_option("--format", format,
+                   "Or the metric names as JSON, the manual page, or the completions of a shell")
+      ->check(CLI::IsMember({"markdown", "signals", "man", "bash", "zsh", "fish"}))
       ->capture_default_str();
   for (CLI::App* const command :
        {explain, doctor, topo, collect, serve, agent, token, compare, runs, remediate, cardinality, inspect,
@@ -210,6 +212,7 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   if (token->parsed()) return RunToken(signing, json, console);
   if (demo->parsed()) return showing.live ? RunLiveDemo(showing, json, console) : RunDemo(json, console);
   if (sim->parsed()) return RunSim(simulation, json, console);
+  if (reference->parsed() && format == "signals") return console.Answer(SignalsJson());
   if (reference->parsed())
     return console.Answer(format == "markdown" ? ReferenceMarkdown(CatalogueInUse().causes())
                                                : RenderManual(ManualOf(app), format));

@@ -34,6 +34,7 @@ inline void AddIncidentFlags(CLI::App& command, IncidentArguments& incidents) {
   acknowledge ID        Say that you are on it
   silence ID            Stop its alert, and its remediation
   resolve ID            End it; --cause and --part record the truth too
+  reopen ID             Take back a resolve
   feedback ID           Record its true cause and part, at any time
   precision             How often each cause was right, by that feedback
   export ID             Write it as a test case, with that feedback as the answer

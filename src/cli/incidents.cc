@@ -14,9 +14,8 @@ namespace {
 Result<void> CheckIncidentArguments(const IncidentArguments& arguments) {
   const std::string id = "an incident's id";
   const std::map<std::string, std::string> verbs{
-      {"list", ""},      {"show", id},    {"acknowledge", id},
-      {"silence", id},   {"resolve", id}, {"feedback", id},
-      {"precision", ""}, {"export", id},  {"maintenance", "a host list"}};
+      {"list", ""},   {"show", id},     {"acknowledge", id}, {"silence", id}, {"resolve", id},
+      {"reopen", id}, {"feedback", id}, {"precision", ""},   {"export", id},  {"maintenance", "a host list"}};
   TRY(CheckVerb(verbs, arguments.verb, arguments.subject));
   if (verbs.at(arguments.verb) == id && !ParseInt64(arguments.subject))
     return Failure(ErrorKind::kUsage,

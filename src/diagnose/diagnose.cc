@@ -5,6 +5,7 @@
 #include "diagnose/arbitrate/arbitrate.h"
 #include "diagnose/verdict/baseline.h"
 #include "diagnose/verdict/coverage.h"
+#include "diagnose/verdict/error_notes.h"
 #include "diagnose/verdict/findings.h"
 #include "diagnose/verdict/node_check.h"
 #include "diagnose/verdict/site_rules.h"
@@ -88,6 +89,7 @@ Diagnosis DiagnoseInFull(const Evidence& evidence, const Evidence* baseline, con
                   .rules = std::move(rules),
                   .tests = NoteTests(evidence)};
   NoteRulesUsed(input, verdict);
+  if (symptom.stop) verdict.errors = NoteErrors(evidence, symptom.fatal);
   if (baseline != nullptr) verdict.changes = ChangesSince(std::move(before), std::move(after), evidence);
   std::ranges::copy(OpenLeads(input, judgements), std::back_inserter(verdict.notes));
   if (evidence.job) verdict.job = evidence.graph[evidence.job->part].Id();

@@ -89,6 +89,13 @@ std::string PlainText(std::string_view text) {
   return spaced += text;
 }
 
+std::string AsLastDrawn(std::string_view line) {
+  for (; !line.empty(); line = line.substr(0, line.contains('\r') ? line.rfind('\r') : 0)) {
+    if (std::string drawn = PlainText(line.substr(line.rfind('\r') + 1)); !Trim(drawn).empty()) return drawn;
+  }
+  return {};
+}
+
 Line WithoutTaskLabel(Line line) {
   static const Pattern kLabel(R"(^(?: *(\d+):(?: |$)|\[\d+,(\d+)\]<std(?:out|err)>: ?))");
   // Every line of every file comes through here, and most can be told by their first character.

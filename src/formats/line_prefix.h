@@ -30,6 +30,8 @@ bool RunsHostTool(std::string_view command);
 
 // Without colour and window-title codes, and with plain spaces for the no-break ones of a web page or a chat.
 std::string PlainText(std::string_view text);
+// What a terminal is left showing of a line that a progress bar drew again and again.
+std::string AsLastDrawn(std::string_view line);
 
 // Without the "> " of a mail that quotes it.
 std::string_view WithoutQuoteMarks(std::string_view text);

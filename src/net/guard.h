@@ -13,6 +13,7 @@ namespace walkdown::inline net {
 struct Denial {
   int status = 0;
   std::string why;
+  bool lacks_scope = false;  // The token is known, and of another kind.
 };
 
 // A bearer token, or the password of basic authentication, which is all that a browser can send.

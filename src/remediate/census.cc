@@ -86,6 +86,31 @@ Headroom HeadroomOf(const std::string& group, const Census& census, const Book& 
   return {out, limits.cap.Of(total), lately.size(), limits.rate.Of(total)};
 }
 
+std::string WhyResetCannotHold(const Census& census, const Book& book,
+                               const std::map<std::int64_t, Plan>& plans, const RemediationPolicy& policy,
+                               Time now) {
+  const auto waiting = std::ranges::find_if(plans, [&](const auto& entry) {
+    const Plan& plan = entry.second;
+    const auto node = census.nodes.find(plan.host());
+    return plan.phase == Phase::kPlanned && plan.reached == Milestone::kProcessed &&
+           node != census.nodes.end() && !node->second.held;
+  });
+  const Headroom room = HeadroomOf("", census, book, plans, policy, now);
+  if (!book.tripped || waiting == plans.end() || room.Refusal(policy).empty()) return {};
+  const std::string why =
+      fmt::format("plan {} would trip it again: {}", waiting->first, room.Refusal(policy));
+  if (room.out >= room.cap) return why + ". Return a node, cancel the plan, or raise the cap";
+  // The cordons are in the order of their times.
+  const auto leaves_room = std::ranges::find_if(book.cordons, [&](const Deed& deed) {
+    const Headroom then = HeadroomOf("", census, book, plans, policy, deed.time + policy.rate_window);
+    return deed.time > now - policy.rate_window && then.lately < then.rate;
+  });
+  if (leaves_room == book.cordons.end()) return why;
+  return fmt::format(
+      "{}. It can be reset from {}", why,
+      Rfc3339(std::chrono::ceil<std::chrono::seconds>(leaves_room->time + policy.rate_window)));
+}
+
 std::string SharedCause(const NodeFault& fault, const std::map<std::string, NodeFault>& faults,
                         const Census& census) {
   // A rack heats up over minutes, and its hosts' monitors report one by one.

@@ -39,6 +39,11 @@ Headroom HeadroomOf(const std::string& group, const Census& census, const Book& 
                     const std::map<std::int64_t, Plan>& plans, const RemediationPolicy& policy, Time now,
                     std::int64_t asking = 0);
 
+// Why the breaker would trip again as soon as it was reset. Empty if it would not.
+std::string WhyResetCannotHold(const Census& census, const Book& book,
+                               const std::map<std::int64_t, Plan>& plans, const RemediationPolicy& policy,
+                               Time now);
+
 // Says so if the fault came with like ones on other hosts, which one switch or one cooling unit would
 // explain.
 std::string SharedCause(const NodeFault& fault, const std::map<std::string, NodeFault>& faults,

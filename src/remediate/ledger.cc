@@ -1,5 +1,6 @@
 #include "remediate/ledger.h"
 
+#include "base/text.h"
 #include "store/stored_json.h"
 
 namespace walkdown::inline remediate {
@@ -182,6 +183,7 @@ Result<void> Ledger::Put(std::span<const Document> documents) {
 }
 
 Result<void> Ledger::ReadCounters() {
+  const std::scoped_lock lock(commit_mutex_);
   TRY_ASSIGN(const std::vector<Document> counters, store_.List({"counter"}));
   for (const Document& counter : counters) {
     if (counter.key == "plan") last_plan_ = counter.rank;
@@ -191,6 +193,7 @@ Result<void> Ledger::ReadCounters() {
 }
 
 Result<void> Ledger::Commit(const LedgerChange& change) {
+  const std::scoped_lock lock(commit_mutex_);
   std::vector<Document> documents;
   for (const LedgerEntry& entry : change.entries) {
     // They keep their order when the clock stands still or goes back.
@@ -246,13 +249,10 @@ Result<std::vector<LedgerEntry>> Ledger::History(std::optional<std::int64_t> pla
   return entries;
 }
 
-Result<std::optional<Time>> Ledger::TimeOf(std::string_view kind, const std::string& key) {
-  TRY_ASSIGN(const std::optional<Document> found, store_.Get(kind, key));
-  return found ? std::optional(Time(Duration(found->rank))) : std::nullopt;
-}
-
-Result<std::optional<Time>> Ledger::DealtWith(const std::string& fault, bool dry_run) {
-  return TimeOf("dealt with", BookName(dry_run) + " " + fault);
+Result<std::optional<Dealing>> Ledger::DealtWith(const std::string& fault, bool dry_run) {
+  TRY_ASSIGN(const std::optional<Document> found, store_.Get("dealt with", BookName(dry_run) + " " + fault));
+  if (!found) return std::nullopt;
+  return Dealing{ParseInt64(found->body).value_or(0), Time(Duration(found->rank))};
 }
 
 Result<void> Ledger::NoteStart(const Plan& plan, std::optional<Time> deadline) {
@@ -260,7 +260,10 @@ Result<void> Ledger::NoteStart(const Plan& plan, std::optional<Time> deadline) {
       Document{"started", TaskKey(plan), "", RankOf(deadline.value_or(Time())), deadline ? "{}" : ""}});
 }
 
-Result<std::optional<Time>> Ledger::DeadlineOf(const Plan& plan) { return TimeOf("started", TaskKey(plan)); }
+Result<std::optional<Time>> Ledger::DeadlineOf(const Plan& plan) {
+  TRY_ASSIGN(const std::optional<Document> found, store_.Get("started", TaskKey(plan)));
+  return found ? std::optional(Time(Duration(found->rank))) : std::nullopt;
+}
 
 Result<std::map<std::string, HealthReport>> Ledger::Reports() {
   const Result<std::vector<Document>> found = store_.List({"report"});

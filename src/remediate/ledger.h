@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "remediate/plan.h"
 #include "store/state_store.h"
@@ -14,6 +15,11 @@ struct HealthReport {
   bool healthy = false;
 };
 
+struct Dealing {
+  std::int64_t plan = 0;
+  Time old_news_until;  // For a report of the fault.
+};
+
 // All or nothing.
 struct LedgerChange {
   std::vector<LedgerEntry> entries;
@@ -23,7 +29,7 @@ struct LedgerChange {
   std::optional<Arming> arming;
 };
 
-// remediation.db. Any thread may read, or keep reports; one at a time may commit.
+// remediation.db. Any thread may call.
 class Ledger {
  public:
   Result<void> Open(const std::string& path, bool fsync);
@@ -46,8 +52,8 @@ class Ledger {
   // With no plan, everything.
   Result<std::vector<LedgerEntry>> History(std::optional<std::int64_t> plan, Time since,
                                            std::int64_t limit = -1);
-  // If a plan has dealt with the fault: until when a report of it is old news.
-  Result<std::optional<Time>> DealtWith(const std::string& fault, bool dry_run);
+  // Empty unless a plan that has ended had the fault.
+  Result<std::optional<Dealing>> DealtWith(const std::string& fault, bool dry_run);
 
   // By when the hook of the plan's last action will have ended. Empty for one that was never started.
   Result<void> NoteStart(const Plan& plan, std::optional<Time> deadline);
@@ -60,11 +66,11 @@ class Ledger {
  private:
   Result<void> ReadCounters();
   Result<void> Put(std::span<const Document> documents);
-  Result<std::optional<Time>> TimeOf(std::string_view kind, const std::string& key);
 
   StateStore store_;
   std::atomic<std::int64_t> term_ = 0;  // Zero for a ledger of one server.
-  std::int64_t last_plan_ = 0;
+  std::atomic<std::int64_t> last_plan_ = 0;
+  std::mutex commit_mutex_;
   Time last_entry_;
 };
 

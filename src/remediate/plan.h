@@ -110,6 +110,8 @@ struct Plan {
   const std::string& host() const { return faults.front().host; }
   // Starts the note on its node.
   std::string Mark() const { return "walkdown plan " + std::to_string(id) + " of " + Rfc3339(opened); }
+  // It ended before its fault was dealt with.
+  bool CanBeRenewed() const { return outcome == "expired" || outcome == "stale" || outcome == "cancelled"; }
   bool Holds() const { return phase > Phase::kPlanned && phase != Phase::kEnded; }
 };
 

@@ -24,6 +24,7 @@ Result<void> PlanExecutor::Round(const RemediationPolicy& policy, Stage stage,
   TRY(unwritten_ ? Load() : Result<void>());
   policy_ = &policy;
   stage_ = stage;
+  go_on_ = go_on;
   wake_.reset();
   Look();
   const auto forgotten = [&](const Deed& deed) {
@@ -53,6 +54,7 @@ Result<void> PlanExecutor::Round(const RemediationPolicy& policy, Stage stage,
     }
   }
   std::erase_if(plans_, [](const auto& entry) { return entry.second.phase == Phase::kEnded; });
+  NoteAbandoned();
   if (unwritten_) return std::unexpected(*unwritten_);
   TRY(census);
   return {};
@@ -65,14 +67,32 @@ void PlanExecutor::Look() {
 }
 
 void PlanExecutor::Admit(const NodeFault& fault) {
-  const Result<std::optional<Time>> dealt_with = ledger_.DealtWith(fault.key, dry_run_);
-  if (!dealt_with || (*dealt_with && (!fault.posted || fault.told <= **dealt_with))) return;
+  const Result<std::optional<Dealing>> dealing = ledger_.DealtWith(fault.key, dry_run_);
+  if (!dealing) return;
+  if (const std::optional<Dealing>& last = *dealing;
+      last && (!fault.posted || fault.told <= last->old_news_until)) {
+    dealt_with_[fault.key] = last->plan;
+    return;
+  }
+  dealt_with_.erase(fault.key);
   const std::int64_t id = ledger_.NewPlanId();
   Plan& plan = plans_[id] = {.id = id, .dry_run = dry_run_, .faults = {fault}, .opened = now_, .since = now_};
   plan.faults.front().detected = now_;
   ++book_.funnel.front();
   Record(plan, ToString(Milestone::kDetected),
          fmt::format("{}, from {}: {}", fault.cause, fault.source, fault.summary));
+}
+
+void PlanExecutor::NoteAbandoned() {
+  std::erase_if(dealt_with_, [&](const auto& entry) { return !faults_.contains(entry.first); });
+  const std::map<std::int64_t, Plan> known = std::exchange(abandoned_, {});
+  for (const auto& [key, id] : dealt_with_) {
+    const NodeFault& fault = faults_.at(key);
+    if (!fault.spared.empty() || plans_.contains(id)) continue;
+    const Result<Plan> plan = known.contains(id) ? known.at(id) : ledger_.ReadPlan(id);
+    // A boot answers a report, while an incident that is open still stands.
+    if (plan && plan->CanBeRenewed() && !(fault.posted && plan->outcome == "stale")) abandoned_[id] = *plan;
+  }
 }
 
 bool PlanExecutor::Publish(Plan& plan) {
@@ -133,8 +153,8 @@ std::optional<SchedulerNode> PlanExecutor::Recheck(Plan& plan) {
   Look();
   if (!node) Wait(plan, node.error());
   // The next round sees what changed, and says so.
-  if (!node || Stands(plan) != stood || node->identity != plan.identity || node->boot != plan.boot ||
-      (plan.cordoned ? !node->IsHeldUnder(plan.Mark()) : node->held))
+  if (!node || !go_on_() || Stands(plan) != stood || node->identity != plan.identity ||
+      node->boot != plan.boot || (plan.cordoned ? !node->IsHeldUnder(plan.Mark()) : node->held))
     return std::nullopt;
   return *node;
 }
@@ -202,6 +222,7 @@ bool PlanExecutor::End(Plan& plan, const std::string& outcome, const std::string
                        const std::string& owner) {
   if (plan.phase == Phase::kActing || plan.phase == Phase::kRecovering) repair_runner_.Excuse(plan, now_);
   plan.outcome = outcome;
+  for (const NodeFault& fault : plan.faults) dealt_with_[fault.key] = plan.id;
   if (plan.back) book_.returns.push_back({plan.id, plan.host(), now_});
   book_.outcomes[outcome] += std::ssize(plan.faults);
   for (const NodeFault& fault : plan.faults) {

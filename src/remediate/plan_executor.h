@@ -14,6 +14,7 @@ struct Order {
   std::string owner;
   std::string comment;
   std::string credential;  // The token or the user that sent it.
+  std::string deed;        // What an approval is meant for. Empty for whatever the plan waits for.
 };
 
 // Takes faults from detection back to service. Each deed is in the ledger before it is done, and whether it
@@ -41,6 +42,8 @@ class PlanExecutor {
   Result<void> EndAll(const std::string& why);
 
   const std::map<std::int64_t, Plan>& plans() const { return plans_; }
+  // Those that have ended while a fault of theirs stands, and that could be tried again.
+  const std::map<std::int64_t, Plan>& abandoned() const { return abandoned_; }
   const Book& book() const { return book_; }
   // Whether the last round saw a fault of the plan.
   bool Stands(const Plan& plan) const { return !Standing(plan).empty(); }
@@ -58,10 +61,12 @@ class PlanExecutor {
   // plan_executor.cc
   void Look();
   void Admit(const NodeFault& fault);
+  void NoteAbandoned();
   bool Publish(Plan& plan);
   bool Advance(Plan& plan);
   std::vector<const NodeFault*> Standing(const Plan& plan) const;
-  // Reads the node and the faults anew. Empty if either has changed since the plan was decided on.
+  // Reads the node and the faults anew. Empty if either has changed since the plan was decided on, or if the
+  // round was called off meanwhile.
   std::optional<SchedulerNode> Recheck(Plan& plan);
   bool Permits(Plan& plan, Stage needed, bool disruptive);
   bool Approved(Plan& plan, const std::string& deed);
@@ -75,6 +80,10 @@ class PlanExecutor {
   bool End(Plan& plan, const std::string& outcome, const std::string& why, const std::string& owner = {});
   std::string_view Reach(Plan& plan, Milestone milestone);
   bool Commit(std::vector<LedgerEntry> entries, std::vector<const Plan*> plans);
+
+  // orders.cc
+  Result<void> ObeyForEnded(const Order& order);
+  Result<void> ObeyForOpen(Plan& plan, const Order& order, const RemediationPolicy& policy);
 
   // taking_out.cc
   bool Consider(Plan& plan, CountedNode* node);
@@ -107,11 +116,14 @@ class PlanExecutor {
 
   Book book_;
   std::map<std::int64_t, Plan> plans_;
+  std::map<std::int64_t, Plan> abandoned_;
+  std::map<std::string, std::int64_t> dealt_with_;  // The ended plan of each fault that has no open one.
   // Memory is ahead of the ledger, so nothing is done until it has been loaded again.
   std::optional<Error> unwritten_;
 
   // Of the round under way.
   const RemediationPolicy* policy_ = nullptr;
+  std::function<bool()> go_on_;
   Stage stage_{};
   Time now_;
   std::string credential_;  // Of the order that is being obeyed.

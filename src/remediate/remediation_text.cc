@@ -61,6 +61,7 @@ void WriteStatus(Page& page, Value status) {
   if (breaker["tripped"])
     page.Line(fmt::format("The breaker tripped at {}: {}", breaker["tripped"].Text(), breaker["why"].Text()),
               Tone::kBad);
+  if (breaker["cannot_reset"]) page.Line("It cannot be reset now, since " + breaker["cannot_reset"].Text());
   if (const Value limits = breaker["limits"]) {
     page.Line(fmt::format("Out of service: {} of at most {}. Taken out lately: {} of at most {}",
                           limits["out_of_service"].Text(), limits["cap"].Text(),
@@ -72,6 +73,9 @@ void WriteStatus(Page& page, Value status) {
   WriteFunnel(page, status);
   page.Heading("Open plans");
   WritePlans(page, status["plans"]);
+  if (status["abandoned"].Items().empty()) return;
+  page.Heading("Plans that ended while their fault stands: `walkdown remediate retry PLAN` renews one");
+  WritePlans(page, status["abandoned"]);
 }
 
 void WriteReport(Page& page, Value report) {

@@ -1,7 +1,8 @@
 #include "remediate/remediator.h"
-#include "remediate/own_hooks.h"
 
 #include <fmt/format.h>
+
+#include "remediate/own_hooks.h"
 
 namespace walkdown::inline remediate {
 
@@ -43,11 +44,12 @@ Remediator::Remediator(Ledger& ledger, FaultSource& fault_source, Scheduler* sch
                        clock_) {}
 
 Result<void> Remediator::Load() {
-  const Result<Arming> arming = ledger_.ReadArming();
-  Result<void> loaded = IfOk(arming, [&] { return armed_.Load(); });
-  if (loaded) loaded = dry_run_cluster_.executor().Load();
-  if (!loaded) return loaded;
-  arming_ = *arming;
+  TRY(armed_.Load());
+  TRY(dry_run_cluster_.executor().Load());
+  {
+    const std::scoped_lock lock(status_mutex_);
+    TRY_ASSIGN(status_.arming, ledger_.ReadArming());
+  }
   Show(nullptr);
   return {};
 }
@@ -75,13 +77,14 @@ Result<void> Remediator::Survey(const RemediationPolicy& policy) {
 
 void Remediator::Round(const RemediationPolicy& policy, const std::function<bool()>& go_on) {
   const std::scoped_lock lock(mutex_);
-  const auto undisturbed = [&] { return interruptions_ == 0 && go_on(); };
-  const bool dry = arming_.stage == Stage::kDryRun;
+  const Stage stage = StageInForce();
+  const auto undisturbed = [&] { return interruptions_ == 0 && StageInForce() == stage && go_on(); };
+  const bool dry = stage == Stage::kDryRun;
   Result<void> done = dry ? dry_run_cluster_.Round(policy, undisturbed) : Result<void>();
   // Disarmed, it still notes what others do with the nodes that it holds.
   if (!dry || !armed_.plans().empty()) {
     const Result<void> moved =
-        stand_in_ ? Result<void>(HeardHosts::None()) : armed_.Round(policy, arming_.stage, undisturbed);
+        stand_in_ ? Result<void>(HeardHosts::None()) : armed_.Round(policy, stage, undisturbed);
     if (!moved) done = moved;
   }
   // Listing a large cluster is costly, and this list is only for show.
@@ -95,31 +98,52 @@ void Remediator::Round(const RemediationPolicy& policy, const std::function<bool
   Show(&policy);
 }
 
+Stage Remediator::StageInForce() {
+  const std::scoped_lock lock(status_mutex_);
+  return status_.arming.stage;
+}
+
+Result<void> Remediator::RecordArming(Stage stage, const Order& order, const std::string& refusal) {
+  const Time now = clock_();
+  const std::string what =
+      fmt::format("{} {}", refusal.empty() ? "armed" : "refused to arm", ToString(stage));
+  const Arming wanted{stage, order.owner, now};
+  const Result<void> done =
+      ledger_.Commit({.entries = {{now, 0, false, "", what, refusal.empty() ? order.comment : refusal,
+                                   order.owner, order.credential}},
+                      .arming = refusal.empty() ? std::optional(wanted) : std::nullopt});
+  // A full disk must not keep a person from stopping it, at least until the next start.
+  if ((done && refusal.empty()) || stage < status_.arming.stage) status_.arming = wanted;
+  log_(fmt::format("remediation: {}, by {} ({})", what, order.owner, order.credential));
+  return refusal.empty() ? done : Failure(ErrorKind::kUsage, "arming is refused: " + refusal);
+}
+
 Result<void> Remediator::Arm(Stage stage, const Order& order, const RemediationPolicy& policy) {
+  std::unique_lock status_lock(status_mutex_);
+  if (stage <= status_.arming.stage) {
+    ++steps_down_;
+    const Result<Arming> stored = stage == status_.arming.stage ? ledger_.ReadArming() : Arming();
+    if (stored && stored->stage == stage && stored->owner == order.owner) return {};
+    return RecordArming(stage, order, {});
+  }
+  const std::int64_t steps_down = steps_down_;
+  status_lock.unlock();
+
   const std::unique_lock lock = Interrupt();
-  const auto refusal = [&]() -> std::string {
-    // Stepping down must always work.
-    if (stage <= arming_.stage) return {};
+  std::string refusal = [&]() -> std::string {
     if (stand_in_) return HeardHosts::None().error().message;
     if (std::string why = WhyHooksCannotRun(policy); stage == Stage::kRepair && !why.empty()) return why;
     const Result<void> surveyed = Survey(policy);
     return surveyed ? census_->Shortfall(policy.coverage) : ToString(surveyed.error());
   }();
-  const Time now = clock_();
-  const std::string what =
-      fmt::format("{} {}", refusal.empty() ? "armed" : "refused to arm", ToString(stage));
-  const Arming wanted{stage, order.owner, now};
-  Result<void> done =
-      ledger_.Commit({.entries = {{now, 0, false, "", what, refusal.empty() ? order.comment : refusal,
-                                   order.owner, order.credential}},
-                      .arming = refusal.empty() ? std::optional(wanted) : std::nullopt});
-  // A full disk must not keep a person from stopping it, at least until the next start.
-  if ((done && refusal.empty()) || stage < arming_.stage) arming_ = wanted;
-  if (done && arming_.stage != Stage::kDryRun)
-    done = dry_run_cluster_.executor().EndAll("the pipeline was armed");
-  log_(fmt::format("remediation: {}, by {} ({})", what, order.owner, order.credential));
+  status_lock.lock();
+  if (stage == status_.arming.stage) return {};
+  if (steps_down != steps_down_) refusal = "a lower stage was ordered while this order waited";
+  Result<void> done = RecordArming(stage, order, refusal);
+  status_lock.unlock();
+  if (done) done = dry_run_cluster_.executor().EndAll("the pipeline was armed");
   Show(&policy);
-  return refusal.empty() ? done : Failure(ErrorKind::kUsage, "arming is refused: " + refusal);
+  return done;
 }
 
 Result<void> Remediator::Obey(const Order& order, const RemediationPolicy& policy) {
@@ -128,24 +152,31 @@ Result<void> Remediator::Obey(const Order& order, const RemediationPolicy& polic
   if (plan.dry_run)
     return Failure(ErrorKind::kUsage,
                    fmt::format("plan {} is the dry run's, which takes no orders", order.plan));
+  if (order.plan == 0 && Survey(policy) && census_) {
+    const std::string why =
+        WhyResetCannotHold(*census_, InForce().book(), InForce().plans(), policy, clock_());
+    if (!why.empty()) return Failure(ErrorKind::kUsage, "the breaker stays tripped, since " + why);
+  }
   Result<void> done = (order.plan == 0 ? InForce() : armed_).Obey(order, policy);
   Show(&policy);
   return done;
 }
 
 void Remediator::Show(const RemediationPolicy* policy) {
-  RemediationStatus status{
-      .arming = arming_, .trouble = trouble_, .books = {armed_.book(), dry_run_cluster_.executor().book()}};
+  RemediationStatus status{.trouble = trouble_, .books = {armed_.book(), dry_run_cluster_.executor().book()}};
   for (const PlanExecutor* const executor : {&armed_, &dry_run_cluster_.executor()}) {
     for (const auto& [id, plan] : executor->plans()) status.plans.push_back(plan);
   }
+  for (const auto& [id, plan] : InForce().abandoned()) status.abandoned.push_back(plan);
   if (census_ && policy != nullptr) {
+    status.reset_fails = WhyResetCannotHold(*census_, InForce().book(), InForce().plans(), *policy, clock_());
     status.shortfall = census_->Shortfall(policy->coverage);
     status.expected = census_->expected;
     status.covered = census_->expected - census_->blind.size();
     status.headroom = HeadroomOf("", *census_, InForce().book(), InForce().plans(), *policy, clock_());
   }
   const std::scoped_lock lock(status_mutex_);
+  status.arming = status_.arming;
   status_ = std::move(status);
 }
 

@@ -17,6 +17,8 @@ struct RemediationStatus {
   std::optional<Headroom> headroom;  // Of the pipeline in force.
   std::array<Book, 2> books;         // The armed one, and the dry run's.
   std::vector<Plan> plans;           // The open ones.
+  std::vector<Plan> abandoned;       // Those of the pipeline in force that ended while their fault stands.
+  std::string reset_fails;           // Why a reset of the breaker would not hold.
 };
 
 // The ladder: runs the armed pipeline or the dry run, as a person has decided. Any thread may call.
@@ -30,6 +32,7 @@ class Remediator {
   // Claims a shared ledger, and goes on from where it stands.
   Result<void> TakeOver(std::int64_t term);
   void Round(const RemediationPolicy& policy, const std::function<bool()>& go_on);
+  // A step down never waits for a round, which then begins nothing more.
   Result<void> Arm(Stage stage, const Order& order, const RemediationPolicy& policy);
   Result<void> Obey(const Order& order, const RemediationPolicy& policy);
   // Never waits for a round.
@@ -41,7 +44,10 @@ class Remediator {
   std::unique_lock<std::mutex> Interrupt();
   Result<void> Survey(const RemediationPolicy& policy);
   void Show(const RemediationPolicy* policy);
-  PlanExecutor& InForce() { return arming_.stage == Stage::kDryRun ? dry_run_cluster_.executor() : armed_; }
+  Stage StageInForce();
+  // With status_mutex_ held. Without a refusal, the stage is set.
+  Result<void> RecordArming(Stage stage, const Order& order, const std::string& refusal);
+  PlanExecutor& InForce() { return StageInForce() == Stage::kDryRun ? dry_run_cluster_.executor() : armed_; }
 
   Ledger& ledger_;
   FaultSource& fault_source_;
@@ -52,7 +58,6 @@ class Remediator {
 
   std::mutex mutex_;
   std::atomic<int> interruptions_ = 0;
-  Arming arming_;
   PlanExecutor armed_;
   DryRunCluster dry_run_cluster_;
   std::optional<Census> census_;
@@ -60,7 +65,8 @@ class Remediator {
   std::string trouble_;
 
   std::mutex status_mutex_;
-  RemediationStatus status_;
+  RemediationStatus status_;  // Its arming is the one in force.
+  std::int64_t steps_down_ = 0;
 };
 
 }  // namespace walkdown::inline remediate

@@ -151,7 +151,7 @@ bool PlanExecutor::Evict(Plan& plan, const std::vector<NodeWork>& work) {
   if (!std::exchange(plan.evicting, true)) Wait(plan, "it evicts its work");
   std::optional<Hindrance> hindrance;
   for (const NodeWork& one : work) {
-    if (one.leaving || unwritten_) continue;
+    if (one.leaving || unwritten_ || !go_on_()) continue;
     const Result<bool> evicted = scheduler_.Evict(one);
     if (evicted == true) {
       Record(plan, "evicted",

@@ -11,7 +11,18 @@ Json AttemptJson(const AttemptNote& attempt) {
   return {{"attempt", attempt.number},
           {"cause", TextOrNull(attempt.cause.name())},
           {"quote", TextOrNull(attempt.quote)},
-          {"source", TextOrNull(attempt.source)}};
+          {"source", TextOrNull(attempt.source)},
+          {"span", WindowJson(attempt.span)}};
+}
+
+Json ErrorJson(const ErrorNote& error) {
+  constexpr auto kRoles = std::to_array<std::string_view>({"origin", "other", "echo", "clean_up"});
+  return {{"role", kRoles.at(static_cast<std::size_t>(error.role))},
+          {"text", error.text},
+          {"part", error.part},
+          {"time", TimeJson(error.time)},
+          {"source", error.source},
+          {"count", error.count}};
 }
 
 Json GroundJson(const Ground& ground) {
@@ -68,7 +79,9 @@ Json VerdictValue(const Verdict& verdict) {
           {"next_step", verdict.next_step ? Json{{"missing", verdict.next_step->missing},
                                                  {"command", verdict.next_step->command}}
                                           : Json()},
+          {"errors", ArrayOf(verdict.errors, ErrorJson)},
           {"attempt", verdict.attempt},
+          {"attempt_span", WindowJson(verdict.attempt_span)},
           {"other_attempts", ArrayOf(verdict.other_attempts, AttemptJson)},
           {"symptoms", ArrayOf(verdict.symptoms, CitationJson)},
           {"pace", verdict.pace ? PaceJson(*verdict.pace) : Json()},

@@ -10,6 +10,7 @@
 #include "model/catalogue/exported_metric.h"
 #include "model/catalogue/signal.h"
 #include "model/catalogue/xid.h"
+#include "report/json_values.h"
 #include "report/tool_coverage.h"
 
 namespace walkdown::inline report {
@@ -113,6 +114,26 @@ A line's own `Fatal` or `Non-fatal` overrules this table.
 {})",
                      CauseTable(causes), SignalTable(), ToolTable(), XidTable(AllXids()),
                      XidTable(AllSxids()));
+}
+
+std::string SignalsJson() {
+  constexpr auto kSchemes = std::to_array<std::string_view>(
+      {"dcgm", "other_gpu", "host", "rdma", "netdev", "pci_device", "disk", "mount", "switch_port", "agent"});
+  static_assert(kSchemes.size() == static_cast<std::size_t>(LabelScheme::kAgent) + 1);
+  const auto signal_json = [&](const SignalInfo& signal) {
+    Json metrics = Json::array();
+    for (const ExportedMetric& metric : AllExportedMetrics()) {
+      if (metric.signal != signal.signal) continue;
+      metrics.push_back({{"name", metric.name},
+                         {"labels", kSchemes.at(static_cast<std::size_t>(metric.scheme))},
+                         {"scale", metric.scale},
+                         {"true_when", OrNull(metric.true_when)},
+                         {"only_label", metric.only_label},
+                         {"only_values", metric.only_values}});
+    }
+    return Json{{"name", signal.name}, {"unit", signal.unit}, {"metrics", metrics}};
+  };
+  return Dump({{"schema", "walkdown.signals/1"}, {"signals", ArrayOf(AllSignals(), signal_json)}});
 }
 
 }  // namespace walkdown::inline report

@@ -57,14 +57,20 @@ std::string EndFields(const Evidence& evidence, PartIndex end, std::string_view 
   std::string command = "ethtool -m " + port;
   if (part.netdev.empty() && part.kind == PartKind::kNic) command = "mlxlink -m -d " + port;
   if (part.label.starts_with("Eth")) command = fmt::format("show interfaces {} transceiver", port);
-  std::vector<std::string> lanes;
-  for (const Series& lane : evidence.series.Of(end, Signal::kRxPower))
-    lanes.push_back(fmt::format("{:.1f}", lane.values.back()));
+  const auto power = [&](Signal signal, Signal floor) {
+    std::vector<std::string> lanes;
+    for (const Series& lane : evidence.series.Of(end, signal))
+      lanes.push_back(fmt::format("{:.1f}", lane.values.back()));
+    const std::optional<Reading> least = lanes.empty() ? std::nullopt : evidence.series.Latest(end, floor);
+    return Field(fmt::format("{}: {} (dBm)", side, Describe(signal).name),
+                 Join(lanes, ", ") + (least ? fmt::format(" (low under {:.1f})", least->value) : ""), command,
+                 device);
+  };
   return Field(side, fmt::format(
                          "{}:{}{}", device, part.label,
                          part.netdev.empty() || part.netdev == part.label ? "" : " (" + part.netdev + ")")) +
          Field(fmt::format("{}: module serial", side), PropertyOf(part, kSerialNumber), command, device) +
-         Field(fmt::format("{}: receive power (dBm)", side), Join(lanes, ", "), command, device);
+         power(Signal::kTxPower, Signal::kTxPowerFloor) + power(Signal::kRxPower, Signal::kRxPowerFloor);
 }
 
 std::string CounterChanges(const Evidence& evidence, const std::vector<PartIndex>& parts) {

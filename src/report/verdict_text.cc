@@ -28,6 +28,17 @@ std::string_view RerunAdvice(Rerun rerun) {
   return "Running it again may help.";
 }
 
+// Causes with one action share it, and different actions each name their part.
+std::string Actions(std::span<const Finding> causes) {
+  std::vector<std::string> actions;
+  std::set<std::string_view> told;
+  for (const Finding& cause : causes) {
+    if (told.insert(cause.action).second)
+      actions.push_back(fmt::format("For {}: {}", cause.part, cause.action));
+  }
+  return actions.size() == 1 ? causes.front().action : Join(actions, " ");
+}
+
 void WriteAnswer(Page& page, const Verdict& verdict, const std::vector<Finding>& causes) {
   constexpr std::size_t kNamedAtTop = 3;
   if (causes.empty()) {
@@ -46,7 +57,8 @@ void WriteAnswer(Page& page, const Verdict& verdict, const std::vector<Finding>&
   }
   std::vector<std::string> parts;
   std::vector<std::string> names;
-  for (const Finding& cause : std::span(causes).first(std::min(causes.size(), kNamedAtTop))) {
+  const std::span named = std::span(causes).first(std::min(causes.size(), kNamedAtTop));
+  for (const Finding& cause : named) {
     parts.push_back(cause.part);
     names.push_back(fmt::format("{} ({}, {}, owner: {})", cause.cause.name(), ToString(cause.confidence),
                                 Since(cause), ToString(cause.owner)));
@@ -56,7 +68,7 @@ void WriteAnswer(Page& page, const Verdict& verdict, const std::vector<Finding>&
   Field(page, "Part", Join(parts, "; "));
   Field(page, "Cause", Join(names, "; "));
   Field(page, "Drain", verdict.drain.empty() ? "nothing" : CompressHostList(verdict.drain));
-  Field(page, "Do", fmt::format("{} {}", causes.front().action, RerunAdvice(causes.front().rerun)));
+  Field(page, "Do", fmt::format("{} {}", Actions(named), RerunAdvice(causes.front().rerun)));
 }
 
 void WriteCitations(Page& page, const std::vector<Citation>& citations) {

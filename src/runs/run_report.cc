@@ -113,6 +113,8 @@ Json ComparisonJson(const RunReport& report) {
                 {"usual", Rounded(one.usual)},
                 {"worse", Rounded(one.worse)},
                 {"noticeable", Rounded(one.noticeable)},
+                {"worse_by", Rounded(one.InOwnTerms(one.worse))},
+                {"noticeable_from", Rounded(one.InOwnTerms(one.noticeable))},
                 {"regressed", one.regressed}};
   };
   const auto cause = [](const RunCause& one) {

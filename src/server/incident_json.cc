@@ -41,6 +41,7 @@ Json IncidentJson(const Incident& incident, const std::string& base_url, Time no
       {"opened", Rfc3339(incident.opened)},
       {"updated", Rfc3339(incident.updated)},
       {"resolved", TimeJson(incident.resolved)},
+      {"resolved_by_hand", incident.resolved_by_hand},
       {"acknowledged", claim_json(incident.acknowledged)},
       {"silenced", claim_json(incident.silenced)},
       {"feedback", incident.feedback ? FeedbackJson(*incident.feedback) : Json()},

@@ -19,6 +19,17 @@ struct Upload {
   Time received;
   std::uint64_t bytes = 0;
   std::set<std::string> jobs;
+  std::string title;            // What a person calls it.
+  std::string job;              // The one that is judged, unless a question names another.
+  std::set<std::string> parts;  // The ids of its hosts, switches and GPUs, for a search.
+};
+
+// What a person may say of an upload later. What is unset stays.
+struct Amendment {
+  std::optional<std::string> title;
+  std::optional<std::string> host;
+  std::optional<std::string> timezone;
+  std::optional<std::string> job;
 };
 
 // Files and archives that were posted as evidence. Each is kept as a bundle, which holds only what was read,
@@ -30,6 +41,8 @@ class Uploads {
 
   // Fills in the rest of `upload`, and returns how each file was read.
   Result<std::vector<SourceReport>> Add(Upload& upload, std::string_view bytes);
+  // It holds for the rest of its group too.
+  Result<void> Amend(const std::string& id, const Amendment& amendment);
   // The newest first.
   Result<std::vector<Upload>> List();
   // With the rest of its group.
@@ -44,6 +57,6 @@ class Uploads {
 
 // Fails when it unpacks to more than the limit, or none of it can be read.
 Result<std::vector<Observations>> ReadPosted(std::string_view bytes, const std::string& name,
-                                             std::uint64_t limit, BundleWriter* bundle = nullptr);
+                                             std::uint64_t limit);
 
 }  // namespace walkdown::inline server

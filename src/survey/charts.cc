@@ -21,8 +21,19 @@ std::string GroupOf(PartKind kind) {
   return kind == PartKind::kPort ? "switch" : "host";
 }
 
+// One such event matters, and as a rate it would show for a moment or not at all.
+bool IsDrawnAsCount(Signal signal) {
+  constexpr std::array kRare{Signal::kUncorrectableEcc, Signal::kUncorrectableRemaps, Signal::kHostGpuEcc,
+                             Signal::kNvlinkRecoveries, Signal::kLinkDowns,           Signal::kOomKills};
+  return std::ranges::count(kRare, signal) > 0;
+}
+
+std::string TitleOf(const SignalInfo& info) {
+  return std::string(info.name) + (IsDrawnAsCount(info.signal) ? ", so far" : "");
+}
+
 std::string UnitOf(const SignalInfo& info) {
-  if (info.type == SignalType::kGauge) return std::string(info.unit);
+  if (info.type == SignalType::kGauge || IsDrawnAsCount(info.signal)) return std::string(info.unit);
   return info.unit == "s" ? "ratio" : std::string(info.unit) + "/s";
 }
 
@@ -125,11 +136,11 @@ class Charter {
     std::map<std::string, std::vector<std::pair<double, Chart>>> groups;
     for (const PartIndex part : parts) {
       for (const SignalInfo& info : AllSignals()) {
-        const Curve curve = CanBeDrawn(info.signal) ? evidence_.series.CurveOf(part, info.signal) : Curve();
+        const Curve curve = CurveOf(part, info.signal);
         if (curve.size() < kSustainedPoints) continue;
         const PartKind kind = evidence_.graph[part].kind;
         Chart chart{.group = GroupOf(kind),
-                    .title = std::string(info.name),
+                    .title = TitleOf(info),
                     .unit = UnitOf(info),
                     .subject = Spoken(evidence_.graph, part),
                     .source = Cite(evidence_, curve.front().origin),
@@ -151,7 +162,42 @@ class Charter {
     }
   }
 
+  // Each counter of these ports as one sum, and how many of them are up.
+  void AddTogether(const std::vector<PartIndex>& ports, const std::string& subject) {
+    for (const SignalInfo& info : AllSignals()) {
+      if (info.type != SignalType::kCounter && info.signal != Signal::kLinkUp) continue;
+      Chart chart{.group = "switch",
+                  .title = info.signal == Signal::kLinkUp ? "links that are up" : TitleOf(info),
+                  .unit = UnitOf(info),
+                  .subject = subject,
+                  .values = Trace(set_.times.size())};
+      for (const PartIndex port : ports) {
+        const Curve curve = CurveOf(port, info.signal);
+        if (curve.size() < kSustainedPoints) continue;
+        chart.source = Cite(evidence_, curve.front().origin);
+        const Trace trace = Resample(curve);
+        for (std::size_t i = 0; i < trace.size(); ++i) {
+          if (trace[i]) chart.values[i] = chart.values[i].value_or(0) + trace[i].value_or(0);
+        }
+      }
+      if (!chart.source.empty()) set_.charts.push_back(std::move(chart));
+    }
+  }
+
  private:
+  Curve CurveOf(PartIndex part, Signal signal) const {
+    Curve curve = CanBeDrawn(signal) ? evidence_.series.CurveOf(part, signal) : Curve();
+    if (!IsDrawnAsCount(signal) || curve.empty()) return curve;
+    // It ends at the counter's last reading, unless the counter was reset on the way.
+    const std::optional<Reading> last = evidence_.series.Latest(part, signal);
+    double count = std::max(0.0, (last ? last->value : 0) - Total(curve));
+    for (Point& point : curve) {
+      count += Total({point});
+      point.value = std::round(count);
+    }
+    return curve;
+  }
+
   // A gap in the samples stays a gap in the line.
   Trace Resample(const Curve& curve) const {
     std::vector<double> lengths;
@@ -178,7 +224,7 @@ class Charter {
 
   void AddPeers(const std::vector<PartIndex>& peers, Signal signal, Chart& chart) const {
     std::vector<Curve> curves;
-    for (const PartIndex peer : peers) curves.push_back(evidence_.series.CurveOf(peer, signal));
+    for (const PartIndex peer : peers) curves.push_back(CurveOf(peer, signal));
     AddBand(curves, chart);
   }
 
@@ -253,12 +299,31 @@ ChartSet ChartsFor(const Evidence& evidence, const Verdict& verdict) {
   return charter.Take();
 }
 
-ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part) {
+ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part, Neighbours neighbours) {
   if (!evidence.window) return {};
-  const std::vector<PartIndex> ends = evidence.graph.Ends(part);
+  const Graph& graph = evidence.graph;
+  const PartKind kind = graph[part].kind;
+  const auto set_of = [](const std::vector<PartIndex>& parts) {
+    return std::set(parts.begin(), parts.end());
+  };
   Charter charter(evidence, *evidence.window);
-  if (evidence.graph[part].kind == PartKind::kRank) charter.AddCollectives({part});
-  charter.AddParts({ends.begin(), ends.end()}, true);
+  if (kind == PartKind::kRank) charter.AddCollectives({part});
+  charter.AddParts(set_of(graph.Ends(part)), true);
+  if (neighbours == Neighbours::kWithout) return charter.Take();
+  const PartIndex holder = graph[part].parent.value_or(part);
+  if (kind == PartKind::kNvlink) charter.AddParts({holder}, true);
+  if (kind == PartKind::kHost || kind == PartKind::kNvswitch)
+    charter.AddParts(set_of(graph.Children(holder, PartKind::kGpu)), false);
+  if (kind == PartKind::kSwitch) {
+    const std::vector<PartIndex> ports = graph.Children(part, PartKind::kPort);
+    std::vector<PartIndex> far_ends;
+    for (const PartIndex port : ports) {
+      if (const std::optional<PartIndex> far = graph.FarEnd(port, evidence.window->to))
+        far_ends.push_back(*far);
+    }
+    charter.AddTogether(ports, "its ports together");
+    charter.AddTogether(far_ends, "the far ends of its links together");
+  }
   return charter.Take();
 }
 

@@ -10,7 +10,10 @@ namespace walkdown::inline survey {
 // time axis.
 ChartSet ChartsFor(const Evidence& evidence, const Verdict& verdict);
 
+// The parts on which a part's faults show: a switch's ports, a host's GPUs, or an NVLink's GPU.
+enum class Neighbours : bool { kWithout, kWith };
+
 // Every signal of one part, against its peers.
-ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part);
+ChartSet ChartsOfPart(const Evidence& evidence, PartIndex part, Neighbours neighbours = Neighbours::kWithout);
 
 }  // namespace walkdown::inline survey

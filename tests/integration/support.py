@@ -124,10 +124,10 @@ class Incident(unittest.TestCase):
         metrics.unlink()
         return database
 
-    def prometheus(self, series=None, *flags, scheme="http", prefix="", curl=()):
+    def prometheus(self, series=None, *flags, scheme="http", prefix="", curl=(), config=None):
         address = f"127.0.0.1:{free_port()}"
-        (self.scratch / "empty.yml").touch()
-        self.start("prometheus", f"--config.file={self.scratch}/empty.yml", f"--storage.tsdb.path={self.backfill(series)}",
+        (self.scratch / "backfilled.yml").write_text(json.dumps(config or {}))
+        self.start("prometheus", f"--config.file={self.scratch}/backfilled.yml", f"--storage.tsdb.path={self.backfill(series)}",
                    "--storage.tsdb.retention.time=100y", f"--web.listen-address={address}", f"--web.route-prefix={prefix or '/'}", *flags)
         url = f"{scheme}://{address}{prefix}"
         eventually(lambda: attempt("curl", "--fail", "--noproxy", "*", *curl, f"{url}/-/ready").returncode == 0, "Prometheus did not start")

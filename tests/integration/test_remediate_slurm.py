@@ -1,6 +1,8 @@
 """Each stage of remediation against a real Slurm, whose nodes run real jobs."""
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 from remediating import Remediating
 from support import attempt, eventually
@@ -88,3 +90,18 @@ exec {real} "$@"
         self.plan("n4", outcome="taken_over")
         self.assertEqual(self.state("n4"), "drained just in time")
         self.assertEqual(self.reservations(), [])
+
+    def test_the_page_gives_each_order_once(self):
+        names = self.start_four_nodes()
+        wrapper = self.scratch / "slow/scontrol"
+        wrapper.parent.mkdir()
+        wrapper.write_text(f"""#!/bin/sh
+while [ -e {self.scratch}/hang ] && [ $((tries += 1)) -lt 600 ]; do touch {self.scratch}/hanging; sleep 0.1; done
+exec {shutil.which("scontrol", path=self.environment["PATH"])} "$@"
+""")
+        wrapper.chmod(0o755)
+        self.serve(names, {**self.environment, "PATH": f"{wrapper.parent}:{self.environment['PATH']}"}, scheduler="slurm", approve=["cordon"],
+                   fleet={"cap": {"share": 1}, "rate": {"nodes": 2, "share": 1}})
+        done = subprocess.run(["node", "--test-reporter=spec", Path(__file__).parents[2] / "web/test/on_slurm.mjs", self.server.url, self.scratch],
+                              env=self.environment, capture_output=True, text=True, timeout=600)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr + self.remediate("history"))

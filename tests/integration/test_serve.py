@@ -3,9 +3,11 @@ import gzip
 import http.server
 import json
 import os
+import re
 import resource
 import signal
 import socket
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -267,9 +269,9 @@ time.sleep(120)"""
         self.assertGreater(server.metric("walkdown_udp_socket_drops_total"), 0)
         eventually(lambda: server.metric("walkdown_udp_socket_drops_total") + server.metric("walkdown_udp_datagrams_total") == 600, "a datagram is not accounted for")
 
-    def test_the_live_demo_finds_and_resolves_its_filter(self):
-        done = attempt("walkdown", "demo", "--live", "--listen", "127.0.0.1:0", "--speed", 25, "--faults", 1)
-        told = [line for line in done.stderr.decode().splitlines() if " incident " in line]
-        self.assertEqual(done.returncode, 0)
-        self.assertRegex(told[0], "went idle .* switch leaf01 is dropping")
-        self.assertIn("resolved", told[-1])
+    def test_the_live_demo_opens_one_incident_for_each_fault_of_two_rounds(self):
+        log = subprocess.run("walkdown demo --live --listen 127.0.0.1:0 --speed 50 --faults 10".split(), capture_output=True, text=True, timeout=600, check=True).stderr
+        before, *faults = log.split("(simulator) injecting ")
+        self.assertNotRegex(before, r" incident \d")
+        self.assertEqual([len(re.findall(r" incident \d+ (?:opened|is back)", fault)) for fault in faults], [1] * 10, log)
+        self.assertRegex(faults[0], "(?s)went idle .* switch leaf01 is dropping.* incident 1 resolved")

@@ -13,19 +13,19 @@ namespace {
 template <typename T>
 auto Members(T& record) {
   using Plain = std::remove_const_t<T>;
-  if constexpr (std::is_same_v<Plain, Verdict>) {
-    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s] = record;
-    return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s);
-  } else if constexpr (std::is_same_v<Plain, Finding>) {
+  if constexpr (std::is_same_v<Plain, Verdict> || std::is_same_v<Plain, Finding>) {
     auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = record;
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
   } else if constexpr (std::is_same_v<Plain, SourceReport>) {
     auto& [a, b, c, d, e, queries, g, h, rules] = record;
     return std::tie(a, b, c, d, e, g, h);
-  } else if constexpr (std::is_same_v<Plain, Change>) {
+  } else if constexpr (std::is_same_v<Plain, ErrorNote>) {
+    auto& [a, b, c, d, e, f] = record;
+    return std::tie(a, b, c, d, e, f);
+  } else if constexpr (std::is_same_v<Plain, Change> || std::is_same_v<Plain, AttemptNote>) {
     auto& [a, b, c, d, e] = record;
     return std::tie(a, b, c, d, e);
-  } else if constexpr (std::is_same_v<Plain, AttemptNote> || std::is_same_v<Plain, TestNote>) {
+  } else if constexpr (std::is_same_v<Plain, TestNote>) {
     auto& [a, b, c, d] = record;
     return std::tie(a, b, c, d);
   } else if constexpr (std::is_same_v<Plain, Hop> || std::is_same_v<Plain, NextStep> ||
@@ -39,10 +39,10 @@ auto Members(T& record) {
   }
 }
 
-constexpr std::tuple kLastOfEach{Outcome::kInconclusive, Role::kDismissed, Confidence::kConfirmed,
-                                 Layer::kOptic,          Aspect::kRivals,  Basis::kInferred,
-                                 Owner::kUnknown,        Rerun::kMayHelp,  Telemetry::kNetworkCounters,
-                                 SourceStatus::kRefused};
+constexpr std::tuple kLastOfEach{Outcome::kInconclusive, Role::kDismissed,   Confidence::kConfirmed,
+                                 Layer::kOptic,          Aspect::kRivals,    Basis::kInferred,
+                                 Owner::kUnknown,        Rerun::kMayHelp,    Telemetry::kNetworkCounters,
+                                 SourceStatus::kRefused, ErrorRole::kCleanUp};
 
 int Below(int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); }
 

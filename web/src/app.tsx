@@ -2,7 +2,7 @@
 import { render, type JSX } from "preact";
 import "./style.css";
 import "./app/app.css";
-import { Shell } from "./app/Shell";
+import { Shell, useTitle } from "./app/Shell";
 import { pagePath } from "./app/urls";
 import { ExplainPage } from "./pages/Explain";
 import { FleetPage } from "./pages/Fleet";
@@ -21,7 +21,8 @@ import { TopologyPage } from "./pages/Topology";
 
 const PAGES = new Map<string, () => JSX.Element>([
   ["", FleetPage],
-  ["incidents/", IncidentsPage],
+  ["fleet", FleetPage],
+  ["incidents", IncidentsPage],
   ["explain", ExplainPage],
   ["history", HistoryPage],
   ["job", JobPage],
@@ -35,7 +36,12 @@ const PAGES = new Map<string, () => JSX.Element>([
   ["topology", TopologyPage],
 ]);
 
-const Page = PAGES.get(pagePath()) ?? IncidentPage;
+function NoSuchPage(): JSX.Element {
+  useTitle("No such page");
+  return <h1>There is no page at this address. The bar above has them all.</h1>;
+}
+
+const Page = PAGES.get(pagePath()) ?? (pagePath().startsWith("incidents/") ? IncidentPage : NoSuchPage);
 const root = document.getElementById("app");
 if (root)
   render(

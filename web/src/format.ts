@@ -42,7 +42,19 @@ export function clockTime(unixSeconds: number): string {
 
 /** "2026-03-02 14:03:10 UTC". */
 export function moment(rfc3339: string): string {
-  return `${rfc3339.slice(0, 10)} ${rfc3339.slice(11, 19)} UTC`;
+  const utc = new Date(rfc3339).toISOString();
+  return `${utc.slice(0, 10)} ${utc.slice(11, 19)} UTC`;
+}
+
+/** "40 s", "12 min", "31 h". */
+export function lapse(seconds: number): string {
+  if (seconds < 120) return `${whole(seconds)} s`;
+  return seconds < 7200 ? `${whole(seconds / 60)} min` : `${whole(seconds / 3600)} h`;
+}
+
+/** One of the API's names, such as returned_by_hand. */
+export function words(name: string): string {
+  return name.replaceAll("_", " ");
 }
 
 /** The first field of a part's id. */

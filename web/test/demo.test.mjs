@@ -48,7 +48,9 @@ test("the ticket and the bundle name the same link", async () => {
     const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name }).click()]);
     return file.path();
   };
-  assert.ok(readFileSync(await download("Ticket"), "utf8").includes(`| Part | \`${incident.part}\` |`));
+  const ticket = readFileSync(await download("Ticket"), "utf8");
+  assert.ok(ticket.includes(`| Part | \`${incident.part}\` |`));
+  for (const row of ["A: transmit", "A: receive", "B: transmit", "B: receive"]) assert.match(ticket, new RegExp(`End ${row} power .* \`-?\\d.*low under`));
   const explained = spawnSync("walkdown", ["explain", "--json", await download("Bundle")]);
   assert.equal(JSON.parse(explained.stdout).findings[0].part, incident.part);
   await page.close();
@@ -79,7 +81,7 @@ test("the keyboard alone gets from the fleet to a job's late rank and its verdic
 
 test("the topology marks the link, outlines the job, and goes back in time by URL", async () => {
   const { page, trouble } = await open(browser, `${demo.url}/topology?job=4471&colour=errors&at=${incident.updated}`);
-  const marked = page.locator(".wire.job-yes", { has: page.locator("text", { hasText: "▲" }) });
+  const marked = page.locator(".wire.job-yes", { has: page.locator("text", { hasText: `incident ${incident.id}` }) });
   await marked.locator("title", { hasText: incident.part.slice("link/".length) }).waitFor({ state: "attached" });
   assert.ok((await page.locator(".wire.job-no").count()) >= 4);
   await page.getByLabel("Device").selectOption("host/node01");
@@ -89,6 +91,17 @@ test("the topology marks the link, outlines the job, and goes back in time by UR
   await page.reload();
   await page.getByText("Job 4471 did not run at that time.").waitFor();
   assert.deepEqual(trouble, []);
+  await page.close();
+});
+
+test("Live's figures follow the present again once the pointer has left", async () => {
+  const { page } = await open(browser, `${demo.url}/live`);
+  const slider = page.getByRole("slider");
+  const behind = async () => slider.evaluate(({ max, value }) => max - value);
+  await page.locator(".u-over").first().hover({ position: { x: 20, y: 20 } });
+  await eventually(async () => (await behind()) > 10, "the cursor did not follow the pointer");
+  await page.getByRole("heading", { name: "Live" }).hover();
+  await eventually(async () => (await behind()) === 0, "the cursor stayed in the past");
   await page.close();
 });
 

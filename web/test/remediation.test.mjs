@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertAccessible, assertDescribed, eventually, launch, open, sendMetrics, start } from "./support.mjs";
+import { assertAccessible, assertDescribed, confirm, eventually, launch, open, sendMetrics, start } from "./support.mjs";
 
 test("the funnel shows a dry run, and an order is refused with its reason", async (t) => {
   const folder = mkdtempSync(join(tmpdir(), "walkdown-remediation-"));
@@ -22,12 +22,17 @@ test("the funnel shows a dry run, and an order is refused with its reason", asyn
   await page.locator(".funnel li", { hasText: /processed\s*2 faults/ }).waitFor();
   await page.locator(".funnel li", { hasText: /cordoned\s*1 fault/ }).waitFor();
   await page.locator(".tiles .fault", { hasText: "tripped" }).waitFor();
-  await page.getByRole("table", { name: "Open plans" }).getByText(markup).first().waitFor();
+  await page.getByRole("table", { name: "Plans" }).getByText(markup).first().waitFor();
   await assertAccessible(page);
   await page.getByLabel("Your name").fill("ana");
-  await page.getByLabel("Stage").selectOption("cordon");
+  const stage = page.getByLabel("Stage", { exact: true });
+  await stage.selectOption("drain");
   await page.getByRole("button", { name: "Arm", exact: true }).click();
+  await confirm(page, "Arm drain");
   await page.getByRole("alert").getByText("arming is refused").waitFor();
+  await stage.selectOption("cordon");
+  await page.getByRole("button", { name: "Try again" }).click();
+  await confirm(page, "Arm cordon");
   await page.getByRole("table", { name: "Ledger" }).getByText("refused to arm cordon, by ana").waitFor();
   assert.equal(await page.locator("img").count(), 0);
   assert.deepEqual(trouble, []);

@@ -1,7 +1,7 @@
 // Opens reports in Chromium. `./dev integration` puts walkdown on the PATH.
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
@@ -72,4 +72,21 @@ test("fits a phone", async () => {
   const { page } = await open("incident", { viewport: { width: 380, height: 800 }, colorScheme: "dark" });
   await page.locator("canvas").first().waitFor();
   assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 380);
+});
+
+test("a chart with one value draws it", async () => {
+  const { page } = await open("incident");
+  const report = join(folder, "report.html");
+  const lone = (_, start, text) => {
+    const data = JSON.parse(text);
+    const chart = { ...data.charts.find(({ group }) => group === "gpu"), values: [5], median: [], low: [], high: [] };
+    return `${start}${JSON.stringify({ ...data, times: data.times.slice(0, 1), charts: [chart] })}</script>`;
+  };
+  writeFileSync(report, readFileSync(report, "utf8").replace(/(<script[^>]* id="data"[^>]*>)(.*?)<\/script>/s, lone));
+  await page.reload();
+  await page.waitForFunction(() => {
+    const canvas = document.querySelector("canvas");
+    const pixels = canvas?.width ? canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data : [];
+    return pixels.some((red, i) => i % 4 === 0 && red > 150 && pixels[i + 2] < 50);
+  });
 });

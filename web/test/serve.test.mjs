@@ -1,33 +1,16 @@
 // The web interface on servers that are empty, locked, gone, behind a proxy, or large.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, request } from "node:http";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { eventually, launch, open, sendMetrics, start } from "./support.mjs";
+import { beside, eventually, freePort, launch, open, scratch, sendMetrics, serve } from "./support.mjs";
 
-const folder = mkdtempSync(join(tmpdir(), "walkdown-web-"));
+const folder = scratch();
 let browser;
 
-before(async () => {
-  browser = await launch();
-});
-
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-async function serve(t, config = {}) {
-  const own = mkdtempSync(join(folder, "server-"));
-  writeFileSync(join(own, "walkdown.yml"), JSON.stringify({ data: "data", ...config }));
-  const server = await start("serve", "--config", join(own, "walkdown.yml"));
-  t.after(server.stop);
-  return server;
-}
+before(async () => (browser = await launch()));
+after(() => browser.close());
 
 test("an empty server says what is missing, and one that has gone says how old the page is", async (t) => {
   const server = await serve(t);
@@ -38,6 +21,10 @@ test("an empty server says what is missing, and one that has gone says how old t
     ["storage", "No disk or mount reported"],
     ["search?q=x", "Nothing matches"],
     ["incidents/", "There has been none"],
+    ["incidents", "There has been none"],
+    ["fleet", "No GPU telemetry has arrived"],
+    ["runs/", "Wrap a test in walkdown run"],
+    ["no/such/page", "There is no page at this address"],
     ["incidents/7", "Not found: there is no incident 7"],
     ["job?id=7", "Not found: neither the fleet nor an upload has a job 7"],
     ["", "No GPU telemetry has arrived"],
@@ -91,29 +78,42 @@ test("a dropped archive is explained, and each kind of token is asked for when i
   await server.call("/api/v1/files?name=dmesg.txt&host=node06", `${new Date().toISOString()} node06 kernel: NVRM: Xid (PCI:0000:18:00): 79, GPU has fallen off the bus.\n`, headers);
   const { url } = await eventually(async () => (await server.call("/api/v1/incidents?role=all", undefined, headers)).incidents[0], "no incident opened");
   await page.goto(url);
-  await page.getByText("Acknowledge, silence or resolve").click();
+  await page.getByText("Acknowledge, silence, resolve or reopen").click();
   await page.getByLabel("Your name").fill("on-call");
-  await page.getByRole("button", { name: "Acknowledge" }).click();
-  await give("needs an admin token", "admin-token-0123456789");
-  await page.locator(".heading", { hasText: "acknowledged by on-call" }).waitFor();
+  await page.getByRole("button", { name: "Acknowledge", exact: true }).click();
+  await give(/says: this route needs an admin token/, "typo-1");
+  await give("the token is not known; this route needs an admin token", "typo-2");
+  await page.getByRole("alert").filter({ hasText: "not known" }).waitFor();
+  await page.getByRole("button", { name: "Acknowledge", exact: true }).click();
+  await give(/says: this route needs an admin token/, "admin-token-0123456789");
+  await page.getByText("Acknowledged by on-call until").waitFor();
+  assert.deepEqual(await page.evaluate(() => sessionStorage.getItem("walkdown.tokens").split("\n")), ["admin", "ingest", "read"].map((kind) => `${kind}-token-0123456789`));
 
   await page.getByRole("button", { name: "Forget token" }).click();
   await page.getByRole("alert").filter({ hasText: "needs a read token" }).waitFor();
   assert.deepEqual(trouble, []);
 });
 
-test("it works under a proxy's prefix", async (t) => {
-  const server = await serve(t);
-  const proxy = createServer(({ url, method, headers }, response) => {
-    if (!url.startsWith("/walkdown/")) return response.writeHead(404).end();
-    request(server.url + url.slice("/walkdown".length), { method, headers }, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers))).end();
-  }).listen(0, "127.0.0.1");
-  await once(proxy, "listening");
-  const { page } = await open(browser, `http://127.0.0.1:${proxy.address().port}/walkdown/incidents/`);
-  t.after(() => page.close().then(() => proxy.close().closeAllConnections()));
-  await page.getByText("There has been none").waitFor();
-  await page.getByRole("link", { name: "Fleet" }).click();
+test("it works behind nginx under a prefix, with or without its last slash", async (t) => {
+  const address = `127.0.0.1:${await freePort()}`;
+  const prefix = `http://${address}/walkdown`;
+  const server = await serve(t, { external_url: prefix });
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${folder};`).join(" ");
+  const location = `location /walkdown { rewrite ^/walkdown/?(.*) /$1 break; proxy_pass ${server.url}; proxy_set_header Host $http_host; }`;
+  writeFileSync(join(folder, "nginx.conf"), `daemon off; master_process off; pid ${folder}/pid; events {} http { access_log off; ${temporary} server { listen ${address}; ${location} } }`);
+  await beside(t, `${prefix}/healthz`, "nginx", "-e", "stderr", "-c", join(folder, "nginx.conf"));
+
+  const { page } = await open(browser, `${prefix}?state=ok`);
   await page.getByText("No GPU telemetry has arrived").waitFor();
+  assert.equal(page.url(), `${prefix}/?state=ok`);
+  await page.getByRole("link", { name: "Incidents" }).click();
+  await page.getByText("There has been none").waitFor();
+  await page.goto(`${prefix}/explain/`);
+  await page.getByLabel("Text to explain").fill("op@n1:~$ dmesg\n[9.0] NVRM: Xid (PCI:0000:18:00): 79, GPU has fallen off the bus.\n");
+  await page.getByRole("button", { name: "Explain the text" }).click();
+  await page.locator(".chain .suspect a").click();
+  await page.getByRole("table", { name: "Events" }).getByText("fallen off the bus").waitFor();
+  assert.ok(page.url().startsWith(`${prefix}/part?`));
 });
 
 test("at 10,000 GPUs the blind host comes first, and any other is a few keys away", async (t) => {

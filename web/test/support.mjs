@@ -4,6 +4,11 @@ import axeCore from "axe-core";
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";
 import { chromium } from "playwright-core";
@@ -29,17 +34,78 @@ export async function start(...command) {
   const [line] = await Promise.race([once(createInterface({ input: child.stdout }), "line"), exited]);
   assert.equal(typeof line, "string", `walkdown ${command.join(" ")} did not start`);
   const { url } = JSON.parse(line);
+  const stop = async () => {
+    child.kill();
+    await exited;
+  };
+  return { ...serverAt(url), stop };
+}
+
+export function serverAt(url) {
   const call = async (path, body, headers = {}) => {
     const response = await fetch(url + path, { method: body === undefined ? "GET" : "POST", body, headers });
     const text = await response.text();
     assert.ok(response.ok, `${path}: ${text}`);
     return text && JSON.parse(text);
   };
-  const stop = async () => {
-    child.kill();
-    await exited;
-  };
-  return { url, call, stop };
+  return { url, call };
+}
+
+/** It goes when the tests' process ends. */
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "walkdown-web-"));
+  process.on("exit", () => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+/** A server of the test's own. */
+export async function serve(t, config = {}, ...flags) {
+  const file = join(scratch(), "walkdown.yml");
+  writeFileSync(file, JSON.stringify({ data: "data", ...config }));
+  const server = await start("serve", "--config", file, ...flags);
+  t.after(server.stop);
+  return server;
+}
+
+export async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+/** Runs another program for as long as the test, and waits until it answers at `url`. */
+export async function beside(t, url, program, ...flags) {
+  const child = spawn(program, flags, { stdio: "ignore" });
+  const exited = once(child, "exit");
+  t.after(() => child.kill() && exited);
+  await eventually(() => fetch(url).catch(() => false), `${program} did not start`);
+}
+
+/** Gives each of the page's requests a round trip of 250 ms, and returns the list of the orders that it sends. */
+export async function slowNetwork(page) {
+  const orders = [];
+  await page.route("**/api/**", async (route) => {
+    if (route.request().method() !== "GET") orders.push(new URL(route.request().url()).pathname.replace("/api/v1/", ""));
+    await pause(250);
+    await route.continue().catch(() => undefined);
+  });
+  return orders;
+}
+
+/** Two clicks at one place, as far apart as a hand makes them. */
+export async function doubleClick(page, button) {
+  await button.click({ trial: true });
+  for (const clickCount of [1, 2]) {
+    await page.mouse.down({ clickCount });
+    await page.mouse.up({ clickCount });
+    await pause(120);
+  }
+}
+
+export function confirm(page, name) {
+  return page.getByRole("dialog").getByRole("button", { name, exact: true }).click();
 }
 
 /** `trouble` gathers the page's errors, its dialogs, what its policy refused, and its requests to anywhere else. */

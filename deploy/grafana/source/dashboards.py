@@ -1,16 +1,18 @@
-"""Writes the dashboards into the folder above this one, or into the one that is given."""
+"""Writes grafana/*.json and prometheus/exporters.yml into deploy/, or into the folder that is given. It runs walkdown."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 import patterns
+from exporter_rules import rules_file
 from panels import Panel, dashboard_json
 from patterns import JOB
 
 OF_JOB = "{{job_id}}{{slurm_job_id}} {{ci_job_id}}"
 OF_GPU = "{{hostname}} GPU {{gpu}}"
-OF_NIC = "{{hostname}} {{ibdev}} to {{switch}}:{{port}}"
+OF_NIC = "{{hostname}} {{ibdev}} {{netdev}} {{switch}} {{port}}"
 OF_PORT = "{{switch}}:{{port}}"
 OF_DISK = "{{hostname}} {{storage_device}}"
 
@@ -33,7 +35,9 @@ def third(title: str, query: str, unit: str, legend: str) -> Panel:
 
 
 def of_nics(counter: str) -> str:
-    return top(f'sum by (hostname, ibdev, switch, port) (rate({counter}{{ibdev!="", $H}}[$R]))')
+    """An exporter knows a NIC by only one of its two names."""
+    return top(f'sum by (hostname, ibdev, netdev, switch, port) (rate({counter}{{ibdev!="", $H}}[$R])'
+               f' or rate({counter}{{walkdown_copy="netdev", $H}}[$R]))')
 
 
 def of_ports(counter: str) -> str:
@@ -65,7 +69,8 @@ GPUS = [
 NVLINK = [
     Panel("Throughput by job", top(f'sum by ({JOB}, pod) (rate(walkdown_nvlink_bytes_total{{direction="sent", $F}}[$R]))'),
           "Bps", OF_JOB + " {{pod}}"),
-    Panel("Throughput by link and job", top(patterns.NVLINK_BY_LINK), "Bps", OF_GPU + " link {{nvlink_id}} " + OF_JOB),
+    Panel("Throughput by GPU", top("max by (hostname, gpu) (walkdown_gpu_nvlink_sent_bytes_per_second{$F})"), "Bps", OF_GPU),
+    Panel("Throughput by link and job", top(patterns.NVLINK_BY_LINK), "Bps", OF_GPU + " link {{nvlink_id}} " + OF_JOB, width=24),
     third("Each GPU's busiest link", top("max by (hostname, gpu) (walkdown_nvlink_utilization_ratio{$F})"), "percentunit", OF_GPU),
     third("Replays", top('sum by (hostname, gpu) (rate(walkdown_nvlink_replays_total{nvlink_id="", $F}[$R]))'), "cps", OF_GPU),
     third("Links that are down", top("sum by (hostname) (1 - walkdown_nvlink_up{$H})"), "short", "{{hostname}}"),
@@ -166,9 +171,13 @@ DASHBOARDS = {
 
 
 def main() -> None:
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent
+    deploy = Path(__file__).parents[2]
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else deploy
+    queries = [(deploy / "prometheus" / name).read_text() for name in ("recording.yml", "alerts.yml")]
     for name, (title, panels) in DASHBOARDS.items():
-        (folder / f"{name}.json").write_text(json.dumps(dashboard_json(name, title, panels), indent=1) + "\n")
+        (folder / "grafana" / f"{name}.json").write_text(json.dumps(dashboard_json(name, title, panels), indent=1) + "\n")
+        queries += [panel.query for panel in panels]
+    (folder / "prometheus/exporters.yml").write_text(rules_file(set(re.findall(r"walkdown_\w+", " ".join(queries)))))
 
 
 if __name__ == "__main__":

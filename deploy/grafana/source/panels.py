@@ -1,5 +1,6 @@
 """Grafana's JSON model, as far as these dashboards use it."""
 
+import re
 from dataclasses import dataclass
 
 Json = dict[str, object]
@@ -10,6 +11,12 @@ HEIGHTS = {"stat": 4, "table": 8, "bargauge": 8, "timeseries": 8}
 
 # Each variable's title and label. $F applies all of them, and $H the host alone.
 VARIABLES = {"host": ("Host", "hostname"), "slurm_job": ("Slurm job", "slurm_job_id"), "ci_job": ("CI job", "ci_job_id")}
+
+# What no other exporter has.
+SOURCES = {
+    "walkdown agent": r"walkdown_(gpu_health|nvlink_(bytes|utilization|up|info)|storage_\w*latency|training|collective|optic|collector)|walkdown:(rank|fleet)",
+    "walkdown serve": r"walkdown_(incident|top|coverage|hosts?|samples|remediation)_",
+}
 
 
 @dataclass(frozen=True)
@@ -28,12 +35,17 @@ def expression(query: str) -> str:
     return query.replace("$F", ", ".join(matchers)).replace("$H", matchers[0]).replace("$R", "$__rate_interval")
 
 
+def description(panel: Panel) -> str:
+    needs = [f"It needs {source}." for source, pattern in SOURCES.items() if re.search(pattern, panel.query)]
+    return " ".join(filter(None, [panel.note, *needs]))
+
+
 def panel_json(panel: Panel, number: int, x: int, y: int) -> Json:
     over_time = panel.kind == "timeseries"
     target: Json = {"refId": "A", "datasource": SOURCE, "expr": expression(panel.query), "legendFormat": panel.legend,
                     "range": over_time, "instant": not over_time}
     defaults: Json = {"unit": panel.unit}
-    json: Json = {"id": number, "type": panel.kind, "title": panel.title, "description": panel.note, "datasource": SOURCE,
+    json: Json = {"id": number, "type": panel.kind, "title": panel.title, "description": description(panel), "datasource": SOURCE,
                   "gridPos": {"x": x, "y": y, "w": panel.width, "h": HEIGHTS[panel.kind]}, "targets": [target],
                   "fieldConfig": {"defaults": defaults, "overrides": []}}
     if panel.kind == "table":

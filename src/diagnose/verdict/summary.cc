@@ -141,6 +141,7 @@ void TellAttempts(const RuleInput& input, const std::vector<Ruling>& rulings, co
                   Verdict& verdict) {
   constexpr std::size_t kAttemptsInSummary = 3;
   verdict.attempt = job.number;
+  verdict.attempt_span = job.span;
   if (job.other_attempts.empty()) return;
   std::vector<std::string> endings;
   for (const OtherAttempt& attempt : job.other_attempts) {
@@ -149,6 +150,7 @@ void TellAttempts(const RuleInput& input, const std::vector<Ruling>& rulings, co
     if (fault != nullptr)
       note = {note.number, fault->cause, fault->facts.front().text,
               Cite(input.evidence, fault->facts.front().origin)};
+    note.span = attempt.span;
     if (note.number > job.number) continue;
     endings.push_back(fmt::format(
         "attempt {} ended {}", note.number,

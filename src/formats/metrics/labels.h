@@ -21,6 +21,10 @@ struct Labels {
 
 inline const std::initializer_list<std::string_view> kGpuUuidLabels{"UUID", "gpu_uuid", "uuid", "GPU_UUID"};
 
+// Marks a series that deploy/prometheus/exporters.yml copied to the agent's name. Its original is read
+// instead.
+inline constexpr std::string_view kCopyLabel = "walkdown_copy";
+
 // The `instance` label without its port.
 std::string_view Address(const Labels& labels);
 // The host that a GPU exporter names, if it does.

@@ -61,6 +61,7 @@ MetricSink::Handle MetricSink::Open(std::string_view name, const Labels& labels,
 
 MetricSink::Handle MetricSink::OpenSibling(std::string_view name, const Labels& labels, std::uint32_t line) {
   ++sink_.counts().series;
+  if (name.starts_with("walkdown_") && !labels.Get({kCopyLabel}).empty()) return {};
   if (name == "node_uname_info") sink_.AddAlias(Address(labels), labels.Get({"nodename"}), true);
   const std::optional<MetricMatch> match = FindExportedMetric(name);
   const bool of_gpu = name.starts_with("DCGM_") || name.starts_with("walkdown_gpu_") ||

@@ -28,6 +28,12 @@ Result<Incident> Incidents::TakeFeedback(std::int64_t id, Feedback said, std::st
     return Failure(ErrorKind::kUsage, fmt::format("this only warns of a repeat; give feedback on incident {}",
                                                   incident.repeats.back()));
   if (said.actual_cause.empty()) said.actual_cause = incident.cause;
+  const auto words = [](const Feedback& one) {
+    return std::tie(one.actual_cause, one.actual_part, one.owner, one.comment);
+  };
+  if (incident.feedback && words(*incident.feedback) == words(said) &&
+      incident.feedback->cause == incident.cause)
+    return incident;
   said.time = now;
   said.cause = incident.cause;
   said.confidence = incident.confidence;

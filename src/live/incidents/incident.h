@@ -42,6 +42,7 @@ enum class IncidentChange : std::uint8_t {
   kAcknowledged,
   kSilenced,
   kFeedback,  // The detail is the person, and what they said.
+  kReopened,  // By a person, who is the detail.
 };
 
 struct IncidentEvent {
@@ -128,6 +129,9 @@ struct Incident {
            (!resolved || (resolved_by_hand && now < std::max(*resolved, silenced.until) + kSameSpell));
   }
 };
+
+// Whether it names the part, something inside it, or the link that the part is an end of, or an end of it.
+bool Concerns(const Incident& incident, const PartId& part);
 
 // Adds to its history, and makes a revision that receivers hear of.
 void Note(Incident& incident, IncidentEvent event);

@@ -187,31 +187,6 @@ void Incidents::Orphan(std::int64_t id) {
   if (const auto found = recent_.find(id); found != recent_.end()) found->second.scope.clear();
 }
 
-Result<Incident> Incidents::Act(std::int64_t id, IncidentChange action, const Claim& claim,
-                                std::string_view credential, Time now) {
-  const std::scoped_lock lock(mutex_);
-  TRY(ReadChanges());
-  const auto found = recent_.find(id);
-  if (found == recent_.end() || found->second.resolved) {
-    const Result<Incident> stored = Get(id);
-    return stored ? Failure(ErrorKind::kUsage, fmt::format("incident {} is resolved", id)) : stored;
-  }
-  Incident incident = found->second;
-  const std::string who =
-      fmt::format("{} ({}){}", claim.owner, credential, claim.comment.empty() ? "" : ": " + claim.comment);
-  if (action == IncidentChange::kResolvedByHand) {
-    incident.resolved = now;
-    incident.resolved_by_hand = true;
-  } else {
-    (action == IncidentChange::kSilenced ? incident.silenced : incident.acknowledged) = claim;
-  }
-  Note(incident, {now, action, who, claim.HoldsAt(now) ? std::optional(claim.until) : std::nullopt});
-  // Unlike a diagnosis, a person can try again.
-  TRY(Put({incident}, {}));
-  log_(fmt::format("incident {} {}", id, ToString(incident.history.back())));
-  return found->second = incident;
-}
-
 std::vector<Incident> Incidents::Recent() {
   const std::scoped_lock lock(mutex_);
   std::vector<Incident> incidents;

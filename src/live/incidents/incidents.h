@@ -74,7 +74,8 @@ class Incidents {
   Result<Applied> Apply(const Assessment& assessment, Time now);
   // From now on, no job's diagnosis decides the incident.
   void Orphan(std::int64_t id);
-  // `action` is one of a person's three. A claim that has lapsed takes back the last one.
+  // orders.cc. `action` is one of a person's four. A claim that has lapsed takes back the last one. An order
+  // that is in force already changes nothing.
   Result<Incident> Act(std::int64_t id, IncidentChange action, const Claim& claim,
                        std::string_view credential, Time now);
 

@@ -38,6 +38,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Layer, {{Layer::kSymptom, "symptom"},
                                      {Layer::kNic, "nic"},
                                      {Layer::kPort, "port"},
                                      {Layer::kOptic, "optic"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(ErrorRole, {{ErrorRole::kOther, "other"},
+                                         {ErrorRole::kOrigin, "origin"},
+                                         {ErrorRole::kEcho, "echo"},
+                                         {ErrorRole::kCleanUp, "clean_up"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Aspect, {{Aspect::kTime, "time"},
                                       {Aspect::kMechanism, "mechanism"},
                                       {Aspect::kSize, "size"},
@@ -81,6 +85,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(IncidentChange, {{IncidentChange::kOther, "other"},
                                               {IncidentChange::kResolved, "resolved"},
                                               {IncidentChange::kResolvedByHand, "resolved_by_hand"},
                                               {IncidentChange::kAcknowledged, "acknowledged"},
-                                              {IncidentChange::kSilenced, "silenced"}})
+                                              {IncidentChange::kSilenced, "silenced"},
+                                              {IncidentChange::kFeedback, "feedback"},
+                                              {IncidentChange::kReopened, "reopened"}})
 
 }  // namespace walkdown::inline live

@@ -78,6 +78,16 @@ static void EachField(RecordOf<AttemptNote> auto& note, const auto& field) {
   field("cause", note.cause);
   field("quote", note.quote);
   field("source", note.source);
+  field("span", note.span);
+}
+
+static void EachField(RecordOf<ErrorNote> auto& note, const auto& field) {
+  field("role", note.role);
+  field("text", note.text);
+  field("part", note.part);
+  field("time", note.time);
+  field("source", note.source);
+  field("count", note.count);
 }
 
 static void EachField(RecordOf<RuleNote> auto& note, const auto& field) {
@@ -117,7 +127,9 @@ static void EachField(RecordOf<Verdict> auto& verdict, const auto& field) {
   field("symptoms", verdict.symptoms);
   field("pace", verdict.pace);
   field("next_step", verdict.next_step);
+  field("errors", verdict.errors);
   field("attempt", verdict.attempt);
+  field("attempt_span", verdict.attempt_span);
   field("other_attempts", verdict.other_attempts);
   field("drain", verdict.drain);
   field("blind", verdict.blind);

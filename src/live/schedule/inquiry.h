@@ -48,11 +48,10 @@ class ScopeChooser {
   // The whole fabric over a short window. Of a large fleet, the samples of the switches say enough about the
   // links.
   Result<Scope> OfFabric(const std::string& job, const std::string& host, const Interval& window) const;
-
- private:
   // With those that the store has not heard the latest of. The newest first.
   Result<std::vector<JobRun>> RunsOf(const std::string& job, Time since) const;
 
+ private:
   const Fleet& fleet_;
   StateStore& state_;
   Incidents& incidents_;

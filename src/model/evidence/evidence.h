@@ -107,6 +107,7 @@ struct Attempt {
 struct OtherAttempt {
   int number = 0;
   std::vector<ProcessFailure> errors;  // Those with which it ended.
+  std::optional<Interval> span;        // In which it is seen to run.
 };
 
 // The attempt that is judged. The evidence holds no record of the job's others.
@@ -118,6 +119,7 @@ struct Job : Attempt {
   std::size_t size = 0;      // Ranks, including those that left no trace. 0 when unknown.
   bool size_stated = false;  // Otherwise it goes by the highest rank that was seen.
   std::vector<OtherAttempt> other_attempts;
+  std::optional<Interval> span;  // Like theirs. Set only beside them.
 };
 
 struct ClockOffset {

@@ -111,11 +111,25 @@ struct NextStep {
   std::string command;  // Or the setting that would get it.
 };
 
+// kOther would be an origin, had no error that is believed more come with it.
+enum class ErrorRole : std::uint8_t { kOrigin, kOther, kEcho, kCleanUp };
+
+// Errors of one wording, among those with which the job ended.
+struct ErrorNote {
+  ErrorRole role{};
+  std::string text;  // It and the next three are of the first.
+  std::string part;
+  std::optional<Time> time;
+  std::string source;
+  std::int64_t count = 1;
+};
+
 struct AttemptNote {
   int number = 0;
   CauseId cause;      // Empty when none shows.
   std::string quote;  // Empty when it ended without a word.
   std::string source;
+  std::optional<Interval> span;  // In which it is seen to run.
 };
 
 // One of the site's rules that bore on a verdict.
@@ -141,7 +155,9 @@ struct Verdict {
   std::vector<Citation> symptoms;
   std::optional<PaceAccount> pace;  // Empty when nothing measured it.
   std::optional<NextStep> next_step;
+  std::vector<ErrorNote> errors;  // In the order of their roles.
   int attempt = 1;
+  std::optional<Interval> attempt_span;  // Set only beside other attempts.
   std::vector<AttemptNote> other_attempts;
   std::vector<std::string> drain;  // Host names, as in `blind`.
   std::vector<std::string> blind;

@@ -171,6 +171,7 @@ Result<std::optional<JobRecord>> ChooseAttempt(std::span<Source> sources, const 
   for (std::size_t i = 0; i < count; ++i) {
     if (const std::optional<JobRecord> record = record_of(i))
       CollectEnding(*record, clocks, job, attempts[i]);
+    (i == chosen ? job.span : attempts[i].span) = spans[i];
     if (i != chosen) job.other_attempts.push_back(std::move(attempts[i]));
   }
   // One record of the scheduler's may cover several attempts of a launcher.

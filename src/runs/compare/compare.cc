@@ -146,7 +146,8 @@ class Judge {
       out_.causes.push_back(
           {Blame::kMachine, "rerun", "host/" + run_.host,
            fmt::format("commit {}, which has done well before, was {} worse on this host too",
-                       reruns.slow->commit.substr(0, 12), Percent(reruns.worse)),
+                       reruns.slow->commit.substr(0, 12),
+                       Percent(out_.figures.front().InOwnTerms(reruns.worse))),
            reruns.worse});
     std::optional<RunCause> load = SlowReferenceLoad(run_, out_.baseline);
     if (!load) return false;
@@ -158,9 +159,10 @@ class Judge {
 
   void ExplainSlowness() {
     const FigureJudgement& worst = out_.figures.front();
-    const std::string what = worst.name == kWallTime
-                                 ? fmt::format("is {} slower", Percent(worst.worse))
-                                 : fmt::format("is {} worse in {}", Percent(worst.worse), worst.name);
+    const std::string what =
+        worst.name == kWallTime
+            ? fmt::format("is {} slower", Percent(worst.worse))
+            : fmt::format("is {} worse in {}", Percent(worst.InOwnTerms(worst.worse)), worst.name);
     if (run_.accepted) {
       Conclude(RunVerdict::kSame, what, "that was accepted, and later runs are held against it");
       return;
@@ -304,14 +306,14 @@ class Judge {
 
   void ExplainSameness() {
     const FigureJudgement& worst = out_.figures.front();
-    const std::string change =
-        fmt::format("{} is {} {} than in its last {}", worst.name, Percent(std::abs(worst.worse)),
-                    worst.worse > 0 ? "worse" : "better", Count(worst.baseline.size(), "run"));
+    const std::string change = fmt::format(
+        "{} is {} {} than in its last {}", worst.name, Percent(std::abs(worst.InOwnTerms(worst.worse))),
+        worst.worse > 0 ? "worse" : "better", Count(worst.baseline.size(), "run"));
     const double resolved = worst.figure.resolution / worst.usual;
     if (worst.worse > std::max({kUnmistakable, options_.least_change, resolved})) {
       Append(MachineCauses(run_, out_.baseline));
       Conclude(RunVerdict::kInconclusive, "may be slower",
-               fmt::format("{}, which vary by {}", change, Percent(worst.noticeable)));
+               fmt::format("{}, which vary by {}", change, Percent(worst.InOwnTerms(worst.noticeable))));
     } else {
       Conclude(RunVerdict::kSame, "is no slower",
                fmt::format("{}, and {} would count", change, Percent(worst.noticeable)));

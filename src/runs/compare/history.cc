@@ -194,10 +194,12 @@ std::optional<FigureJudgement> JudgeScaled(const std::string& name, const TestFi
   const auto spells = std::ranges::count_if(past.Costs(newest(kRecentRuns), shift), [&](double cost) {
     return band.IsOver(cost) && 2 * (cost - band.centre) >= own - band.centre;
   });
+  // Logarithms leave a rounding error.
+  const double worse = std::abs(own - band.centre) < 1e-9 ? 0 : std::expm1(own - band.centre);
   return FigureJudgement{.name = name,
                          .figure = figure,
                          .usual = past.ValueOf(band.centre),
-                         .worse = std::min(std::expm1(own - band.centre), 1e3),
+                         .worse = std::min(worse, 1e3),
                          .noticeable = std::min(std::expm1(band.width), 1e3),
                          .spread = band.spread,
                          .regressed = band.IsOver(own),

@@ -33,6 +33,11 @@ struct FigureJudgement {
   std::size_t spells = 0;  // Earlier runs that were at least half as bad, after which it got better again.
   Runs baseline;           // The oldest first.
   Runs since;              // The earlier runs that were as bad already.
+
+  // A share of the cost, as a share of the figure: twice the cost is half the throughput.
+  double InOwnTerms(double share) const {
+    return figure.higher_is_better == true ? share / (1 + share) : share;
+  }
 };
 
 // `history` has passed runs on like hardware, the oldest first. Empty when too few of them have the figure.

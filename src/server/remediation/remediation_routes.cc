@@ -40,11 +40,13 @@ Json StatusJson(const RemediationRoutes& routes) {
           {"breaker",
            {{"tripped", TimeJson(book.tripped)},
             {"why", TextOrNull(book.tripped_why)},
+            {"cannot_reset", TextOrNull(status.reset_fails)},
             {"trips", book.trips},
             {"limits", status.headroom ? limits(*status.headroom) : Json()}}},
           {"funnel", FunnelJson(book.funnel)},
           {"mttr_seconds", MttrJson(book.repair_times)},
-          {"plans", ArrayOf(status.plans, PlanJson)}};
+          {"plans", ArrayOf(status.plans, PlanJson)},
+          {"abandoned", ArrayOf(status.abandoned, PlanJson)}};
 }
 
 // {"owner": "...", "comment": "..."}
@@ -52,7 +54,8 @@ Result<Order> OrderIn(Value body, std::string_view verb) {
   constexpr std::size_t kLongest = 1000;
   Order order{.verb = std::string(verb),
               .owner = Printable(Trim(body["owner"].Text())),
-              .comment = Printable(body["comment"].Text())};
+              .comment = Printable(body["comment"].Text()),
+              .deed = body["deed"].Text()};
   if (!order.owner.empty() && order.owner.size() + order.comment.size() <= kLongest) return order;
   return Failure(ErrorKind::kUsage,
                  fmt::format("expected a name, and with the comment at most {} bytes", kLongest), "owner");

@@ -52,7 +52,7 @@ std::optional<Denial> Deny(const HttpCall& call, Permission needed, const Server
   const Caller caller = Identify(call, config);
   if (caller.administers || Permits(caller, needed)) return std::nullopt;
   const std::string needs = fmt::format("this route needs {}", TokenFor(needed));
-  if (!caller.name.empty()) return Denial{403, needs};
+  if (!caller.name.empty()) return Denial{403, needs, true};
   if (config.tokens.empty())
     return Denial{
         401,

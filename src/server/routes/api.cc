@@ -56,6 +56,8 @@ using enum Permission;
 
 constexpr auto kRoutes = std::to_array<Entry>({
     {"GET", "/", kNone, ToFile<GetPage>},
+    {"GET", "/fleet", kNone, ToFile<GetPage>},
+    {"GET", "/incidents", kNone, ToFile<GetPage>},
     {"GET", "/incidents/", kNone, ToFile<GetPage>},
     {"GET", "/job", kNone, ToFile<GetPage>},
     {"GET", "/part", kNone, ToFile<GetPage>},
@@ -88,6 +90,7 @@ constexpr auto kRoutes = std::to_array<Entry>({
     {"POST", "/api/v1/files", kAnyHost, To<&IngestRoutes::PostFiles>, Body::kTelemetry},
     {"POST", "/api/v1/evidence", kIngest, To<&UploadRoutes::PostEvidence>, Body::kFiles, true},
     {"GET", "/api/v1/evidence", kRead, To<&UploadRoutes::GetUploads>},
+    {"POST", "/api/v1/evidence/", kIngest, To<&UploadRoutes::PostAmendment>},
     {"DELETE", "/api/v1/evidence/", kAdmin, To<&UploadRoutes::DeleteUpload>},
     {"GET", "/api/v1/explain", kRead, To<&VerdictRoutes::GetExplain>, Body::kSmall, true},
     {"GET", "/api/v1/observations", kRead, To<&VerdictRoutes::GetObservations>, Body::kSmall, true},
@@ -132,6 +135,9 @@ constexpr auto kRoutes = std::to_array<Entry>({
 });
 
 bool Serves(const Entry& entry, std::string_view path) {
+  // People type the address of a page with a slash at its end, too.
+  if (entry.answer == ToFile<GetPage> && path.ends_with('/') && path.substr(0, path.size() - 1) == entry.path)
+    return true;
   return entry.path.size() > 1 && entry.path.ends_with('/') ? path.starts_with(entry.path)
                                                             : path == entry.path;
 }
@@ -196,8 +202,18 @@ Admission Api::Admit(const HttpCall& call) {
   // The peer has checked its own caller.
   const bool relayed = peers_.Sent(call);
   if (const std::optional<Denial> denial =
-          Deny(call, route == nullptr || relayed ? kNone : route->needs, *config))
-    return {.refusal = Refuse(call, denial->status, denial->why)};
+          Deny(call, route == nullptr || relayed ? kNone : route->needs, *config)) {
+    HttpReply reply = Refuse(call, denial->status, denial->why);
+    if (denial->lacks_scope)
+      reply.headers.emplace_back("WWW-Authenticate", R"(Bearer error="insufficient_scope")");
+    return {.refusal = reply};
+  }
+  if (route == nullptr && call.method == "GET" && !call.path.starts_with("/api/") &&
+      call.Header("accept").contains("text/html")) {
+    HttpReply page = GetPage(call);
+    page.status = 404;
+    return {.refusal = page};
+  }
   if (route == nullptr) {
     std::vector<std::string> methods;
     for (const Entry& entry : kRoutes) {

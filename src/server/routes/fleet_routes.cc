@@ -9,6 +9,7 @@
 #include "live/incidents/incidents.h"
 #include "report/chart_json.h"
 #include "server/incident_json.h"
+#include "server/routes/accusations.h"
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
@@ -46,44 +47,6 @@ struct FleetView {
 
   std::map<std::string, HostView> hosts;
   std::vector<JobStatus> jobs;
-};
-
-// What the open incidents say of each part, by its id in lower case.
-class Accusations {
- public:
-  Accusations(const Fleet& fleet, const std::vector<Incident>& open) {
-    for (const Incident& incident : open) {
-      const Standing standing = incident.root_cause ? kFault : kWarning;
-      for (const std::string& host : incident.root_cause ? incident.victims : std::vector<std::string>())
-        Add("host/" + KeyOfDevice(fleet, host), kVictim, incident);
-      Add("host/" + KeyOfDevice(fleet, incident.host), standing, incident);
-      std::set<PartId> ids = incident.aliases;
-      ids.insert(incident.part);
-      for (const PartId& id : ids) {
-        Add(id.text(), standing, incident);
-        if (const std::optional<PartId> gpu = id.Gpu()) Add(gpu->text(), standing, incident);
-      }
-    }
-  }
-
-  // The members `state` and `incident`. Only a fault outranks the lack of data.
-  Json Of(const std::string& id, bool heard, std::string_view otherwise) const {
-    constexpr auto kNames = std::to_array<std::string_view>({"victim", "warning", "fault"});
-    const auto found = by_part_.find(Lower(id));
-    if (found == by_part_.end()) return {{"state", heard ? otherwise : "blind"}, {"incident", nullptr}};
-    const auto [standing, incident] = found->second;
-    return {{"state", heard || standing == kFault ? kNames.at(standing) : "blind"}, {"incident", incident}};
-  }
-
- private:
-  enum Standing : std::uint8_t { kVictim, kWarning, kFault };
-
-  void Add(const std::string& id, Standing standing, const Incident& incident) {
-    auto& known = by_part_.try_emplace(Lower(id), standing, incident.id).first->second;
-    known = std::max(known, {standing, incident.id});
-  }
-
-  std::map<std::string, std::pair<Standing, std::int64_t>> by_part_;
 };
 
 Json HostJson(const std::string& name, const HostView& host, const Accusations& accusations) {

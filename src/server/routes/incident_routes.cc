@@ -23,7 +23,7 @@ namespace {
 // {"owner": "...", "comment": "...", "for": "2h"}, or "until" and a time in place of "for".
 Result<Claim> ClaimIn(Value body, bool lapses, Time now) {
   constexpr std::size_t kLongest = 1000;
-  Claim claim{body["owner"].Text(), body["comment"].Text(), now};
+  Claim claim{std::string(Trim(body["owner"].Text())), body["comment"].Text(), now};
   if (claim.owner.empty() || claim.owner.size() + claim.comment.size() > kLongest)
     return Failure(ErrorKind::kUsage,
                    fmt::format("expected a name, and with the comment at most {} bytes", kLongest), "owner");
@@ -63,8 +63,10 @@ Result<std::function<bool(const Incident&)>> IncidentFilterIn(const Fleet& fleet
   TRY_ASSIGN(const std::string cause, OneOf(call, "cause", causes));
   TRY_ASSIGN(const Interval window, WindowIn(call, now));
   const std::string host = KeyOfDevice(fleet, WithoutPrefix(call.Query("host"), "host/"));
+  const PartId part(call.Query("part"));
   return [=, &fleet](const Incident& incident) {
-    return (host.empty() || KeyOfDevice(fleet, incident.host) == host) &&
+    return (part.empty() || Concerns(incident, part)) &&
+           (host.empty() || KeyOfDevice(fleet, incident.host) == host) &&
            (cause.empty() || incident.cause.name() == cause) &&
            (owner.empty() || ToString(CatalogueInUse()[incident.cause].owner) == owner) &&
            incident.opened <= window.to && incident.resolved.value_or(window.to) >= window.from;
@@ -121,11 +123,13 @@ Result<HttpReply> IncidentRoutes::PostIncidentAction(const HttpCall& call, std::
   const std::map<std::string_view, IncidentChange> actions{{"acknowledge", kAcknowledged},
                                                            {"silence", kSilenced},
                                                            {"resolve", kResolvedByHand},
+                                                           {"reopen", kReopened},
                                                            {"feedback", kFeedback}};
   const auto found = actions.find(After(rest, "/"));
   if (found == actions.end())
-    return Failure(ErrorKind::kNotFound,
-                   "expected /api/v1/incidents/ID/ and then acknowledge, silence, resolve or feedback");
+    return Failure(
+        ErrorKind::kNotFound,
+        "expected /api/v1/incidents/ID/ and then acknowledge, silence, resolve, reopen or feedback");
   const IncidentChange action = found->second;
   TRY_ASSIGN(const std::int64_t id, IncidentIdIn(Before(rest, "/")));
   TRY_ASSIGN(const Tree body, ParseJson(call.body));

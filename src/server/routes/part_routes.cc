@@ -95,6 +95,29 @@ Json ChildrenJson(const Graph& graph, PartIndex part) {
   return ids;
 }
 
+// Of the part, its ends and what is inside it. The newest first.
+Json EventsJson(const Evidence& evidence, PartIndex part) {
+  constexpr std::size_t kMostEvents = 100;
+  const Graph& graph = evidence.graph;
+  std::vector<PartIndex> own = graph.Ends(part);
+  own.push_back(part);
+  // An Xid is its GPU's, also where it names a link.
+  if (graph[part].kind == PartKind::kNvlink) own.push_back(graph[part].parent.value_or(part));
+  std::vector<const Event*> events;
+  for (const Event& event : evidence.events) {
+    const bool inside = graph[event.part].parent == part;
+    if (!event.text.empty() && (inside || std::ranges::count(own, event.part) > 0)) events.push_back(&event);
+  }
+  std::ranges::stable_sort(events, std::greater(), [](const Event* event) { return event->time; });
+  events.resize(std::min(events.size(), kMostEvents));
+  return ArrayOf(events, [&](const Event* event) {
+    return Json{{"time", TimeJson(event->time)},
+                {"part", graph[event->part].Id()},
+                {"text", event->text},
+                {"source", Cite(evidence, event->origin)}};
+  });
+}
+
 }  // namespace
 
 Result<HttpReply> VerdictRoutes::GetJob(const HttpCall& call, std::string_view) const {
@@ -143,8 +166,11 @@ Result<HttpReply> VerdictRoutes::GetPart(const HttpCall& call, std::string_view)
             {"jobs", ArrayOf(trace.jobs, HopJson)},
             {"evidence", ArrayOf(trace.evidence, CitationJson)},
             {"children", ChildrenJson(evidence.graph, part)},
-            {"optics", OpticsJson(evidence, part, at)}};
-  json.update(ChartsValue(ChartsOfPart(evidence, part)));
+            {"optics", OpticsJson(evidence, part, at)},
+            {"events", EventsJson(evidence, part)},
+            {"window", WindowJson(evidence.window)},
+            {"at", TimeJson(at)}};
+  json.update(ChartsValue(ChartsOfPart(evidence, part, Neighbours::kWith)));
   return CompactJson(call, json);
 }
 

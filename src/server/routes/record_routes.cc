@@ -1,6 +1,7 @@
 // The stored logs and spans.
 #include "base/redact.h"
 #include "base/text.h"
+#include "formats/line_prefix.h"
 #include "live/stores.h"
 #include "server/routes/parameters.h"
 #include "server/routes/route_groups.h"
@@ -35,7 +36,7 @@ Result<HttpReply> RecordRoutes::GetLogs(const HttpCall& call, std::string_view) 
       lines.push_back({{"path", log.path},
                        {"line", number},
                        {"time", Rfc3339(log.time)},
-                       {"text", Redact(Before(text, "\n"))}});
+                       {"text", Redact(AsLastDrawn(Before(text, "\n")))}});
       lines.back().update(ProvenanceJson(log.from));
     }
   }

@@ -75,7 +75,7 @@ struct UploadRoutes {
   Clock now;
   BaseUrl base_url;
 
-  Route PostEvidence, GetUploads, DeleteUpload;
+  Route PostEvidence, PostAmendment, GetUploads, DeleteUpload;
 };
 
 // verdict_routes.cc and part_routes.cc
@@ -141,7 +141,10 @@ struct TopologyRoutes {
   const Settings& settings;
   Stores& stores;
   const ScopeChooser& scopes;
+  const Fleet& fleet;
+  Incidents& incidents;
   Clock now;
+  BaseUrl base_url;
 
   Route GetTopology;
 };
@@ -151,6 +154,7 @@ struct StorageRoutes {
   const Settings& settings;
   Stores& stores;
   const Fleet& fleet;
+  const ScopeChooser& scopes;
   Clock now;
 
   Route GetStorage;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "formats/line_prefix.h"
 #include "report/chart_json.h"
 #include "runs/run_report.h"
 #include "server/routes/parameters.h"
@@ -54,9 +55,18 @@ Json SpansOf(const TestRun& run, const RunFiles& files) {
 Json LogTail(const TestRun& run, const RunFiles& files) {
   constexpr std::size_t kBytes = std::size_t{64} << 10U;
   const std::string log = files(run, run_file::kLog).value_or("");
-  const std::vector<std::string_view> lines =
-      Split(log.size() > kBytes ? After(std::string_view(log).substr(log.size() - kBytes), "\n") : log, '\n');
-  return log.empty() ? Json::array() : ArrayOf(lines, Printable);
+  std::vector<std::string> lines;
+  std::size_t room = kBytes;
+  for (std::string_view rest = log; !rest.empty() && room > 0;) {
+    if (rest.ends_with('\n')) rest.remove_suffix(1);
+    const std::size_t start = rest.rfind('\n') + 1;
+    const std::string line = AsLastDrawn(rest.substr(start));
+    lines.push_back(Printable(std::string_view(line).substr(line.size() - std::min(line.size(), room))));
+    room -= std::min(room, line.size() + 1);
+    rest = rest.substr(0, start);
+  }
+  std::ranges::reverse(lines);
+  return lines;
 }
 
 Json HistoryJson(const RunReport& report, std::span<const TestRun> all) {

@@ -1,9 +1,12 @@
 // Latency percentiles by disk and by job.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
 #include "live/fleet/fleet_views.h"
 #include "live/intake/storage_latency.h"
+#include "live/schedule/inquiry.h"
 #include "report/chart_json.h"
 #include "server/routes/parameters.h"
 #include "server/routes/replies.h"
@@ -23,18 +26,39 @@ struct Hosts {
   std::map<std::string, std::set<std::string>> read;  // With their spellings.
 };
 
+// The last that had begun by the end of the window. Empty when no job is asked about.
+Result<std::optional<JobRun>> RunAsked(const StorageRoutes& routes, const HttpCall& call,
+                                       const Interval& window) {
+  const std::string job = WithoutPrefix(call.Query("job"), "job/");
+  if (job.empty()) return std::nullopt;
+  TRY_ASSIGN(const std::vector<JobRun> runs, routes.scopes.RunsOf(job, Time()));
+  if (runs.empty())
+    return Failure(ErrorKind::kNotFound, "the server has heard nothing of job " + Excerpt(job));
+  const auto run = std::ranges::find_if(runs, [&](const JobRun& one) { return one.start < window.to; });
+  if (run == runs.end())
+    return Failure(ErrorKind::kNotFound, fmt::format("job {} had not begun by then", Excerpt(job)));
+  return *run;
+}
+
+// Before and after a job, its disks served others.
+Interval WindowFor(Interval asked, const std::optional<JobRun>& run, Time now) {
+  if (asked.to == Interval{}.to) asked.to = now;
+  const bool ended = run && (run->end || !run->RunsAt(now));
+  if (ended) asked.to = std::min(asked.to, run->end.value_or(run->last_seen));
+  if (asked.from == Interval{}.from || (ended && asked.from >= asked.to))
+    asked.from = asked.to - (ended ? kLongestStorageWindow : kDefaultWindow);
+  if (run) asked.from = std::max(asked.from, std::min(run->start, asked.to - 1s));
+  return asked;
+}
+
 // The flagged ones first.
-Result<Hosts> HostsAsked(const StorageRoutes& routes, const HttpCall& call, Time now) {
+Result<Hosts> HostsAsked(const StorageRoutes& routes, const HttpCall& call, const std::optional<JobRun>& run,
+                         Time now) {
   std::vector<std::string> names;
   for (const auto& [name, status] : HostsOf(routes.fleet, *routes.settings.Get(), now)) {
     if (status.expected) names.push_back(name);
   }
-  if (const std::string job = WithoutPrefix(call.Query("job"), "job/"); !job.empty()) {
-    TRY_ASSIGN(std::vector<JobRun> runs, StoredRuns(routes.stores.state, job));
-    if (runs.empty())
-      return Failure(ErrorKind::kNotFound, "the server has heard nothing of job " + Excerpt(job));
-    names.assign(runs.front().hosts.begin(), runs.front().hosts.end());
-  }
+  if (run) names.assign(run->hosts.begin(), run->hosts.end());
   if (const std::string host = WithoutPrefix(call.Query("host"), "host/"); !host.empty()) {
     names = {host};
     if (!DeviceNamed(routes.fleet, host))
@@ -85,12 +109,12 @@ Json RowsJson(const std::map<StorageLatency::Key, Latency>& latencies) {
 
 Result<HttpReply> StorageRoutes::GetStorage(const HttpCall& call, std::string_view) const {
   const Time time = now();
-  TRY_ASSIGN(Interval window, WindowIn(call, time));
-  if (window.to == Interval{}.to) window.to = time;
-  if (window.from == Interval{}.from) window.from = window.to - kDefaultWindow;
+  TRY_ASSIGN(const Interval asked, WindowIn(call, time));
+  TRY_ASSIGN(const std::optional<JobRun> run, RunAsked(*this, call, asked));
+  const Interval window = WindowFor(asked, run, time);
   if (window.Length() <= 0s || window.Length() > kLongestStorageWindow)
     return Failure(ErrorKind::kUsage, "expected a range in the past, of at most 24 hours", "from");
-  TRY_ASSIGN(const Hosts hosts, HostsAsked(*this, call, time));
+  TRY_ASSIGN(const Hosts hosts, HostsAsked(*this, call, run, time));
 
   const std::shared_ptr<const ServerConfig> config = settings.Get();
   std::map<std::string, DeviceSeries> watched;
@@ -109,6 +133,8 @@ Result<HttpReply> StorageRoutes::GetStorage(const HttpCall& call, std::string_vi
     }
     latency.Add(host, all, config->aliases);
   }
+  std::map<StorageLatency::Key, Latency> jobs = latency.jobs();
+  if (run) std::erase_if(jobs, [&](const auto& row) { return row.first.name != "job/" + run->id; });
   std::vector<Time> times;
   for (std::size_t slice = 0; slice < StorageLatency::kSlices; ++slice) times.push_back(latency.EndOf(slice));
   return CompactJson(call, {{"schema", "walkdown.storage/1"},
@@ -117,7 +143,7 @@ Result<HttpReply> StorageRoutes::GetStorage(const HttpCall& call, std::string_vi
                             {"hosts_read", hosts.read.size()},
                             {"times", TimesValue(times)},
                             {"devices", RowsJson(latency.devices())},
-                            {"jobs", RowsJson(latency.jobs())}});
+                            {"jobs", RowsJson(jobs)}});
 }
 
 }  // namespace walkdown::inline server

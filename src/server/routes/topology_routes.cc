@@ -4,9 +4,12 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "diagnose/localise/job_path.h"
+#include "live/fleet/fleet_views.h"
 #include "live/schedule/inquiry.h"
 #include "report/chart_json.h"
 #include "report/json.h"
+#include "server/incident_json.h"
+#include "server/routes/accusations.h"
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 #include "sources/case.h"
@@ -21,8 +24,8 @@ constexpr Duration kRateWindow = 130s;
 
 class TopologyWriter {
  public:
-  TopologyWriter(const Evidence& evidence, Time at, bool with_job)
-      : evidence_(evidence), graph_(evidence.graph), at_(at) {
+  TopologyWriter(const Evidence& evidence, Time at, bool with_job, const Accusations& accusations)
+      : evidence_(evidence), graph_(evidence.graph), at_(at), accusations_(accusations) {
     if (with_job && evidence.job) path_.emplace(evidence, at);
   }
 
@@ -30,7 +33,8 @@ class TopologyWriter {
     Json devices = Json::array();
     for (const PartKind kind : {PartKind::kSwitch, PartKind::kHost}) {
       for (const PartIndex device : graph_.OfKind(kind))
-        devices.push_back({{"part", graph_[device].Id()}, {"job", OnPathJson(device)}});
+        devices.push_back(
+            {{"part", graph_[device].Id()}, {"job", OnPathJson(device)}, {"incident", IncidentOn({device})}});
     }
     return devices;
   }
@@ -56,7 +60,8 @@ class TopologyWriter {
            {"bytes_per_second", counted.is_null() ? Largest(ends, {Signal::kSampledTxRate}) : counted},
            {"errors_per_second",
             Largest(ends, {Signal::kFrameErrors, Signal::kSymbolErrors, Signal::kTxDiscards})},
-           {"job", OnPathJson(link)}});
+           {"job", OnPathJson(link)},
+           {"incident", IncidentOn({link, ends.front(), ends.back()})}});
     }
     return links;
   }
@@ -78,12 +83,19 @@ class TopologyWriter {
                       {"bytes_per_second", Largest({gpu}, {Signal::kNvlinkThroughput})},
                       {"errors_per_second", Largest(parts, {Signal::kNvlinkReplays, Signal::kNvlinkCrcErrors,
                                                             Signal::kNvlinkRecoveries})},
-                      {"job", OnPathJson(gpu)}});
+                      {"job", OnPathJson(gpu)},
+                      {"incident", IncidentOn(parts)}});
     }
     return gpus;
   }
 
  private:
+  Json IncidentOn(const std::vector<PartIndex>& parts) const {
+    std::vector<std::string> ids;
+    for (const PartIndex part : parts) ids.push_back(graph_[part].Id());
+    return accusations_.IncidentOn(ids);
+  }
+
   std::string_view OnPathJson(PartIndex part) const {
     constexpr auto kNames = std::to_array<std::string_view>({"no", "maybe", "yes"});
     return kNames.at(static_cast<std::size_t>(path_ ? path_->Holds(part) : OnPath::kNo));
@@ -102,15 +114,34 @@ class TopologyWriter {
   const Evidence& evidence_;
   const Graph& graph_;
   Time at_;
+  const Accusations& accusations_;
   std::optional<JobPath> path_;
 };
+
+// Those whose fault stood then. Root causes come first.
+Result<std::vector<Incident>> IncidentsAt(Incidents& incidents, std::optional<Time> at) {
+  TRY_ASSIGN(std::vector<Incident> found,
+             incidents.List({.state = at ? "" : "open", .limit = -1}, [&](const Incident& one) {
+               const Time began = std::min(one.opened, one.onset.value_or(one.opened));
+               // A time that is printed has lost its fraction.
+               return !one.IsUnexplained() &&
+                      (!at || (began < *at + 1s && one.resolved.value_or(*at) >= *at));
+             }));
+  std::ranges::stable_partition(found, &Incident::root_cause);
+  return found;
+}
 
 }  // namespace
 
 Result<HttpReply> TopologyRoutes::GetTopology(const HttpCall& call, std::string_view) const {
   const Time time = now();
   TRY_ASSIGN(const Time at, call.Query("at").empty() ? time : ParseMoment("at", call.Query("at"), time, {}));
-  const std::string host = WithoutPrefix(call.Query("host"), "host/");
+  TRY_ASSIGN(const std::vector<Incident> standing,
+             IncidentsAt(incidents, call.Query("at").empty() ? std::nullopt : std::optional(at)));
+  std::string host = WithoutPrefix(call.Query("host"), "host/");
+  const auto on_nvlinks =
+      std::ranges::find_if(standing, [](const Incident& one) { return one.part.Gpu().has_value(); });
+  if (host.empty() && on_nvlinks != standing.end()) host = KeyOfDevice(fleet, on_nvlinks->host);
   TRY_ASSIGN(const Scope scope,
              scopes.OfFabric(WithoutPrefix(call.Query("job"), "job/"), host, {at - kRateWindow, at}));
 
@@ -121,7 +152,8 @@ Result<HttpReply> TopologyRoutes::GetTopology(const HttpCall& call, std::string_
              [&](Observations source) { read.sources.push_back(std::move(source)); }));
   TRY_ASSIGN(const Evidence evidence, ResolveCase(std::move(read)));
 
-  const TopologyWriter writer(evidence, at, with_job);
+  const Accusations accusations(fleet, standing);
+  const TopologyWriter writer(evidence, at, with_job, accusations);
   Json json{{"schema", "walkdown.topology/1"},
             {"now", Rfc3339(time)},
             {"at", Rfc3339(at)},
@@ -129,6 +161,9 @@ Result<HttpReply> TopologyRoutes::GetTopology(const HttpCall& call, std::string_
             {"cabling", Json::parse(SurveyJson(SurveyFabric(evidence, at)))["cabling"]}};
   json["devices"] = writer.Devices();
   json["links"] = writer.Links();
+  json["incidents"] =
+      ArrayOf(standing, [&](const Incident& one) { return IncidentJson(one, base_url(), time); });
+  json["nvlinks_of"] = host.empty() ? Json() : Json("host/" + host);
   json["nvlinks"] = writer.Nvlinks(host);
   return CompactJson(call, json);
 }

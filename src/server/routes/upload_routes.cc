@@ -1,4 +1,8 @@
 // Files that are posted as evidence, apart from the fleet.
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "formats/tree.h"
 #include "report/json_values.h"
 #include "server/routes/route_groups.h"
 #include "server/uploads.h"
@@ -11,7 +15,9 @@ Result<HttpReply> UploadRoutes::PostEvidence(const HttpCall& call, std::string_v
                 .group = call.Query("group"),
                 .host = call.Query("host"),
                 .timezone = call.Query("timezone"),
-                .received = now()};
+                .received = now(),
+                .title = call.Query("title"),
+                .job = call.Query("job")};
   if (call.Header("content-type").starts_with("multipart/"))
     return Failure(ErrorKind::kUsage, "send the file itself as the body, as `curl --data-binary @FILE` does");
   TRY_ASSIGN(const std::vector<SourceReport> reports, uploads.Add(upload, call.body));
@@ -23,12 +29,37 @@ Result<HttpReply> UploadRoutes::PostEvidence(const HttpCall& call, std::string_v
                                  {"sources", ArrayOf(reports, SourceJson)}})};
 }
 
+Result<HttpReply> UploadRoutes::PostAmendment(const HttpCall& call, std::string_view rest) const {
+  constexpr std::size_t kLongest = 256;
+  TRY_ASSIGN(const Tree body, ParseJson(call.body));
+  Amendment amendment;
+  const std::map<std::string, std::optional<std::string>*, std::less<>> fields{
+      {"title", &amendment.title},
+      {"host", &amendment.host},
+      {"timezone", &amendment.timezone},
+      {"job", &amendment.job}};
+  for (const auto& [name, value] : body.Root().Members()) {
+    const auto field = fields.find(name);
+    if (field == fields.end())
+      return Failure(ErrorKind::kUsage, "this route takes only title, host, timezone and job", Excerpt(name));
+    if (value.Text().size() > kLongest)
+      return Failure(ErrorKind::kUsage, fmt::format("expected at most {} bytes", kLongest), field->first);
+    *field->second = Trim(value.Text());
+  }
+  TRY(uploads.Amend(std::string(rest), amendment));
+  return HttpReply{.status = 204};
+}
+
 Result<HttpReply> UploadRoutes::GetUploads(const HttpCall&, std::string_view) const {
   TRY_ASSIGN(const std::vector<Upload> all, uploads.List());
   const auto json = [](const Upload& upload) {
     return Json{{"id", upload.id},
                 {"name", upload.name},
                 {"group", TextOrNull(upload.group)},
+                {"title", TextOrNull(upload.title)},
+                {"host", TextOrNull(upload.host)},
+                {"timezone", TextOrNull(upload.timezone)},
+                {"job", TextOrNull(upload.job)},
                 {"received", Rfc3339(upload.received)},
                 {"bytes", upload.bytes},
                 {"jobs", upload.jobs}};

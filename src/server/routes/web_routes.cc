@@ -8,19 +8,28 @@
 #include "server/routes/route_groups.h"
 
 namespace walkdown::inline server {
+namespace {
+
+// A proxy may pass /prefix on as /, and only the browser knows that relative addresses then miss the prefix.
+constexpr std::string_view kAddSlash =
+    R"js(<script>location.pathname.endsWith("/") || location.replace(location.pathname + "/" + location.search + location.hash)</script>
+)js";
+// Of that script's text, for the content security policy.
+constexpr std::string_view kAddSlashHash = "'sha256-BZ5LxSIfwfwGj4ilFLsRX8NUHC2AiS0yNY+tPKcgTlU='";
+
+}  // namespace
 
 HttpReply GetPage(const HttpCall& call) {
   // Relative, so that a proxy may serve it under a prefix.
   std::string base = "./";
   for (auto depth = std::ranges::count(call.path, '/'); depth > 1; --depth) base += "../";
-  return HttpReply{
-      .content_type = "text/html; charset=utf-8",
-      .body = fmt::format(R"(<!doctype html>
+  return HttpReply{.content_type = "text/html; charset=utf-8",
+                   .body = fmt::format(R"(<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<base href="{}">
+{}<base href="{}">
 <link rel="icon" href="data:,">
 <link rel="stylesheet" href="assets/app.css">
 <title>walkdown</title>
@@ -32,12 +41,13 @@ HttpReply GetPage(const HttpCall& call) {
 </body>
 </html>
 )",
-                          base),
-      .headers = {
-          {"Content-Security-Policy",
-           "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
-           "base-uri 'self'; form-action 'self'; frame-ancestors 'none'"},
-          {"Referrer-Policy", "same-origin"}}};
+                                       call.path == "/" ? kAddSlash : "", base),
+                   .headers = {{"Content-Security-Policy",
+                                fmt::format("default-src 'none'; script-src 'self' {}; style-src 'self'; "
+                                            "connect-src 'self'; img-src data:; "
+                                            "base-uri 'self'; form-action 'self'; frame-ancestors 'none'",
+                                            kAddSlashHash)},
+                               {"Referrer-Policy", "same-origin"}}};
 }
 
 HttpReply GetScript(const HttpCall& call) {

@@ -2,7 +2,7 @@
 import type { TSchema } from "@sinclair/typebox";
 import { Fields, Flag, List, Optional, PartId, text, Time } from "./fields";
 import { History, Precision } from "./history";
-import { Files, Flows, Logs, Traces, Upload, Uploads } from "./records";
+import { Amendment, Files, Flows, Logs, Traces, Upload, Uploads } from "./records";
 import { Ledger, Order, Plans, Remediation, RemediationReport } from "./remediation";
 import { Profiles, RunDetail, Runs, RunStored, Stacks, WantedProfiles } from "./runs";
 import { Incident, IncidentDetail, Incidents, Report, Verdict } from "./verdict";
@@ -14,7 +14,7 @@ const who = { owner: text(), comment: Optional(text()) };
 const schemas = {
   ...{ Files, Fleet, Flows, Incident, IncidentDetail, Incidents, Job, Live, Logs, Part, Report, Search, Storage, Topology, Traces, Upload, Uploads, Verdict },
   ...{ Profiles, RunDetail, Runs, RunStored, Stacks, WantedProfiles },
-  ...{ History, Precision },
+  ...{ Amendment, History, Precision },
   ...{ Ledger, Order, Plans, Remediation, RemediationReport },
   Claim: Fields({ ...who, ...lapse, actual_cause: Optional(text("A cause, none or other")), actual_part: Optional(PartId) }),
   Maintenance: Fields({ hosts: text("A host list such as node[01-04]"), leaving: Optional(Flag()), ...who, ...lapse }),
@@ -64,11 +64,12 @@ const PARAMETERS = {
   path: "A log's path",
   trace: "A trace's id",
   name: "The file's name",
-  group: "The uploads of one group are read together",
+  title: "What to call it",
+  group: "The uploads of one group are read together, and one that cannot be read is then listed in the verdict",
   timezone: "For times in the files that name no zone",
 };
 type Parameter = keyof typeof PARAMETERS;
-const REQUIRED: Parameter[] = ["id", "file", "order", "part", "q"];
+const REQUIRED: Parameter[] = ["id", "file", "order", "q"];
 const QUESTION: Parameter[] = ["job", "host", "gpu", "port", "incident", "verdict", "upload", "from", "to"];
 const RECORDS: Parameter[] = ["job", "ci_run", "host", "from", "to", "limit"];
 
@@ -79,6 +80,8 @@ interface Operation {
   token: "read" | "ingest" | "ingest or host" | "host" | "admin" | null;
   summary: string;
   parameters?: Parameter[];
+  /** Beside those that every route requires. */
+  required?: Parameter;
   takes?: Content[];
   status?: number;
   gives?: Content[];
@@ -108,18 +111,19 @@ const ROUTES: Record<string, Partial<Record<"get" | "post" | "delete", Operation
       gives: ["Report", "text/html", "text/markdown", "application/gzip"],
     },
   },
-  "/api/v1/job": { get: read("A job's pace, and the lateness of its ranks", "Job", ["job", "upload", "from", "to"]) },
-  "/api/v1/part": { get: read("A part's identity, chain, optics and signals", "Part", ["part", "job", "incident", "upload", "from", "to"]) },
+  "/api/v1/job": { get: read("A job's pace, and the lateness of its ranks", "Job", ["job", "incident", "upload", "from", "to"]) },
+  "/api/v1/part": { get: { ...read("A part's identity, chain, optics, events and signals", "Part", ["part", "job", "incident", "upload", "from", "to"]), required: "part" } },
   "/api/v1/topology": { get: read("The fabric at one time, with a job's paths and a host's NVLinks", "Topology", ["at", "job", "host"]) },
   "/api/v1/storage": { get: read("Latency percentiles by device and by job", "Storage", ["job", "host", "from", "to"]) },
   "/api/v1/logs": { get: read("The newest log lines", "Logs", [...RECORDS, "path"]) },
   "/api/v1/traces": { get: read("Spans", "Traces", [...RECORDS, "trace"]) },
   "/api/v1/flows": { get: read("Each second's top flows and drops", "Flows", ["seconds"]) },
-  "/api/v1/incidents": { get: read("Incidents, the newest first", "Incidents", ["state", "role", "job", "host", "cause", "owner", "from", "to", "limit", "before"]) },
+  "/api/v1/incidents": { get: read("Incidents, the newest first", "Incidents", ["state", "role", "job", "host", "part", "cause", "owner", "from", "to", "limit", "before"]) },
   "/api/v1/incidents/{id}": { get: { token: "read", summary: "An incident with its verdict, as json, text or answer (its first lines)", parameters: ["id", "format"], gives: ["IncidentDetail", "text/plain"] } },
   "/api/v1/incidents/{id}/acknowledge": { post: act("Acknowledge an incident") },
   "/api/v1/incidents/{id}/silence": { post: act("Silence an incident's alert") },
   "/api/v1/incidents/{id}/resolve": { post: act("Resolve an incident") },
+  "/api/v1/incidents/{id}/reopen": { post: act("Take back a person's resolve") },
   "/api/v1/incidents/{id}/feedback": { post: act("Record an incident's true cause and part, also after it is resolved") },
   "/api/v1/precision": { get: read("How often each cause was right, by that feedback", "Precision") },
   "/api/v1/history": {
@@ -133,9 +137,12 @@ const ROUTES: Record<string, Partial<Record<"get" | "post" | "delete", Operation
   "/api/v1/maintenance": { post: { token: "admin", summary: "Announce that hosts will be away", takes: ["Maintenance"], gives: ["Planned"] } },
   "/api/v1/evidence": {
     get: read("The uploads", "Uploads"),
-    post: { token: "ingest", summary: "Store a file or an archive apart from the fleet", parameters: ["name", "group", "host", "timezone"], takes: [BYTES], status: 201, gives: ["Upload"] },
+    post: { token: "ingest", summary: "Store a file or an archive apart from the fleet", parameters: ["name", "group", "title", "host", "timezone", "job"], takes: [BYTES], status: 201, gives: ["Upload"] },
   },
-  "/api/v1/evidence/{id}": { delete: { token: "admin", summary: "Remove an upload", parameters: ["id"], status: 204 } },
+  "/api/v1/evidence/{id}": {
+    post: { token: "ingest", summary: "Name an upload and the rest of its group, or give their host, zone or job", parameters: ["id"], takes: ["Amendment"], status: 204 },
+    delete: { token: "admin", summary: "Remove an upload", parameters: ["id"], status: 204 },
+  },
   "/api/v1/files": { post: { token: "ingest or host", summary: "Add a file to the fleet's data", parameters: ["name", "host", "job", "ci_run"], takes: [BYTES], gives: ["Files"] } },
   "/api/v1/observations": {
     get: read("What a diagnosis reads, as an observation stream", BYTES, QUESTION),
@@ -171,7 +178,7 @@ function contentOf(kinds: Content[]): object {
   return Object.fromEntries(kinds.map((kind) => (kind in schemas ? ["application/json", { schema: { $ref: `#/components/schemas/${kind}` } }] : [kind, {}])));
 }
 
-function describe({ token, summary, parameters = [], takes, status = 200, gives, empty }: Operation): object {
+function describe({ token, summary, parameters = [], required, takes, status = 200, gives, empty }: Operation): object {
   return {
     summary,
     description: token ? `Where the server has tokens, it needs one of kind ${token}.` : "It needs no token.",
@@ -179,7 +186,7 @@ function describe({ token, summary, parameters = [], takes, status = 200, gives,
     parameters: parameters.map((name) => ({
       name,
       in: ["id", "file", "order"].includes(name) ? "path" : "query",
-      required: REQUIRED.includes(name),
+      required: REQUIRED.includes(name) || name === required,
       description: PARAMETERS[name],
       schema: { type: "string" },
     })),

@@ -1,6 +1,6 @@
 // What the server keeps as it came: logs, spans, flows and uploads.
 import type { Static } from "@sinclair/typebox";
-import { Fields, Flag, Integer, List, Literal, orNull, PartId, Real, text, Texts, Time } from "./fields";
+import { Fields, Flag, Integer, List, Literal, Optional, orNull, PartId, Real, text, Texts, Time } from "./fields";
 import { Source } from "./verdict";
 
 const provenance = { host: orNull(text()), job: orNull(text()), ci_run: orNull(text()) };
@@ -51,14 +51,15 @@ export const Flows = Fields({
 
 export const Files = Fields({ schema: Literal("walkdown.files/1"), sources: List(Source) });
 export const Upload = Fields({ schema: Literal("walkdown.upload/1"), id: text(), jobs: List(text()), explain: text(), sources: List(Source) });
-export const Uploads = Fields({
-  schema: Literal("walkdown.uploads/1"),
-  uploads: List(Fields({ id: text(), name: text(), group: orNull(text()), received: Time, bytes: Integer(), jobs: List(text()) })),
-});
+const said = { title: orNull(text()), host: orNull(text()), timezone: orNull(text()), job: orNull(text()) };
+const StoredUpload = Fields({ id: text(), name: text(), group: orNull(text()), ...said, received: Time, bytes: Integer(), jobs: List(text()) });
+export const Uploads = Fields({ schema: Literal("walkdown.uploads/1"), uploads: List(StoredUpload) });
+export const Amendment = Fields({ title: Optional(text()), host: Optional(text()), timezone: Optional(text()), job: Optional(text()) });
 
 export type FlowEnd = Static<typeof FlowEnd>;
 export type Logs = Static<typeof Logs>;
 export type Span = Static<typeof Span>;
+export type StoredUpload = Static<typeof StoredUpload>;
 export type Traces = Static<typeof Traces>;
 export type Upload = Static<typeof Upload>;
 export type Uploads = Static<typeof Uploads>;

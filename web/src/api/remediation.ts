@@ -2,7 +2,7 @@
 import { Type, type Static } from "@sinclair/typebox";
 import { Fields, Flag, Integer, List, Literal, oneOf, Optional, orNull, Real, text, Time } from "./fields";
 
-const Stage = oneOf("dry-run", "cordon", "drain", "repair");
+export const Stage = oneOf("dry-run", "cordon", "drain", "repair");
 const Counts = Type.Record(Type.String(), Integer());
 const Funnel = Fields({ detected: Integer(), published: Integer(), received: Integer(), processed: Integer(), cordoned: Integer(), drained: Integer(), remediated: Integer(), returned: Integer() });
 const Mttr = Type.Record(Type.String(), Real(), { description: "By fault class" });
@@ -37,12 +37,14 @@ export const Remediation = Fields({
   breaker: Fields({
     tripped: orNull(Time),
     why: orNull(text()),
+    cannot_reset: orNull(text("Why a reset would not hold")),
     trips: Integer(),
     limits: orNull(Fields({ out_of_service: Integer(), cap: Integer(), taken_lately: Integer(), rate_limit: Integer(), utilisation: Real() })),
   }),
   funnel: Funnel,
   mttr_seconds: Mttr,
   plans: List(Plan),
+  abandoned: List(Plan, { description: "Those that expired or were cancelled while their fault stands" }),
 });
 
 export const Plans = Fields({ schema: Literal("walkdown.remediation-plans/1"), plans: List(Plan) });
@@ -65,8 +67,9 @@ export const RemediationReport = Fields({
   plans: List(Plan),
 });
 
-export const Order = Fields({ owner: text(), comment: Optional(text()), stage: Optional(Stage) });
+export const Order = Fields({ owner: text(), comment: Optional(text()), stage: Optional(Stage), deed: Optional(text("For approve: the needs_approval that is meant")) });
 
+export type Stage = Static<typeof Stage>;
 export type Plan = Static<typeof Plan>;
 export type Remediation = Static<typeof Remediation>;
 export type Ledger = Static<typeof Ledger>;

@@ -41,6 +41,18 @@ const Slo = Fields({
 
 export const Runs = Fields({ schema: Literal("walkdown.runs/1"), tests: List(text()), runs: List(Run), flaky_gpus: List(FlakyGpu), slos: List(Slo) });
 
+const Figure = Fields({
+  name: text(),
+  unit: text(),
+  value: Real(),
+  usual: Real(),
+  worse: Real({ description: "As a share of the usual cost, so 1 for half the throughput" }),
+  noticeable: Real(),
+  worse_by: Real({ description: "As a share of the usual figure, so 0.5 for half the throughput" }),
+  noticeable_from: Real(),
+  regressed: Flag(),
+});
+
 const Comparison = Fields({
   schema: Literal("walkdown.compare/1"),
   verdict: oneOf("same", "code", "machine", "environment", "not_comparable", "inconclusive"),
@@ -49,7 +61,7 @@ const Comparison = Fields({
   run: Run,
   failed_cases: List(text()),
   baseline_runs: Integer(),
-  figures: List(Fields({ name: text(), unit: text(), value: Real(), usual: Real(), worse: Real(), noticeable: Real(), regressed: Flag() })),
+  figures: List(Figure),
   causes: List(Fields({ kind: oneOf("machine", "environment", "doubt"), cause: text(), part: PartId, text: text() })),
   span: orNull(Fields({ name: text(), seconds: Real(), usual_seconds: Real() })),
   functions: List(Fields({ name: text(), samples: Integer(), usual_samples: Integer() })),

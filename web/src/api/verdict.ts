@@ -14,6 +14,9 @@ export const Source = Fields({
 });
 const Change = Fields({ kind: text(), what: text(), before: text(), after: text(), source: text() });
 
+const JobError = Fields({ role: oneOf("origin", "other", "echo", "clean_up"), text: text(), part: PartId, time: orNull(Time), source: text(), count: Integer() });
+const Attempt = Fields({ attempt: Integer(), cause: orNull(text()), quote: orNull(text()), source: orNull(text()), span: Window });
+
 // A stored verdict may lack the optional fields.
 const Finding = Fields({
   role: Role,
@@ -44,8 +47,10 @@ export const Verdict = Fields({
   window: Window,
   summary: text(),
   next_step: Optional(orNull(Fields({ missing: text(), command: text() }))),
-  attempt: Optional(Integer()),
-  other_attempts: Optional(List(Fields({ attempt: Integer(), cause: orNull(text()), quote: orNull(text()), source: orNull(text()) }))),
+  errors: List(JobError, { description: "Those with which the job ended, by role" }),
+  attempt: Integer(),
+  attempt_span: Window,
+  other_attempts: List(Attempt),
   symptoms: List(Citation),
   pace: Optional(orNull(Fields({ slowdown: Real(), unexplained: Real(), smallest_detectable: orNull(Real()) }))),
   findings: List(Finding),
@@ -98,6 +103,7 @@ export const Incident = Fields({
   opened: Time,
   updated: Time,
   resolved: orNull(Time),
+  resolved_by_hand: Flag(),
   acknowledged: Claim,
   silenced: Claim,
   feedback: orNull(
@@ -119,6 +125,7 @@ export const Incidents = Fields({
   next: orNull(Integer({ description: "Give it as `before` for the next page" })),
 });
 
+export type Attempt = Static<typeof Attempt>;
 export type Change = Static<typeof Change>;
 export type ChartData = Static<typeof ChartData>;
 export type Citation = Static<typeof Citation>;
@@ -127,6 +134,7 @@ export type Hop = Static<typeof Hop>;
 export type Incident = Static<typeof Incident>;
 export type IncidentDetail = Static<typeof IncidentDetail>;
 export type Incidents = Static<typeof Incidents>;
+export type JobError = Static<typeof JobError>;
 export type Report = Static<typeof Report>;
 export type Trace = Static<typeof Trace>;
 export type Verdict = Static<typeof Verdict>;

@@ -83,11 +83,14 @@ export const Part = Fields({
   evidence: List(Citation),
   children: List(PartId),
   optics: List(Optic),
+  events: List(Fields({ time: orNull(Time), part: PartId, text: text(), source: text() }), { description: "The newest 100" }),
+  window: Window,
+  at: orNull(Time),
   times: Times,
   charts: List(ChartData),
 });
 
-const onPath = { part: PartId, job: oneOf("yes", "maybe", "no") };
+const onPath = { part: PartId, job: oneOf("yes", "maybe", "no"), incident: orNull(Integer()) };
 const carried = { bytes_per_second: Measured, errors_per_second: Measured };
 const Link = Fields({ ...onPath, ...carried, devices: List(PartId), basis: Basis, up: orNull(Flag()) });
 
@@ -103,8 +106,10 @@ export const Topology = Fields({
     unverified: Integer(),
     differences: List(Fields({ state: text(), found: orNull(PartId), planned: orNull(PartId), source: text() })),
   }),
+  incidents: List(Incident, { description: "Those whose fault stood at that time" }),
   devices: List(Fields(onPath)),
   links: List(Link),
+  nvlinks_of: orNull(PartId),
   nvlinks: List(Fields({ ...onPath, ...carried, index: orNull(Integer()), down: List(PartId) })),
 });
 
@@ -126,7 +131,7 @@ export const Storage = Fields({
 export const Search = Fields({
   schema: Literal("walkdown.search/1"),
   found: Integer(),
-  results: List(Fields({ part: text("A part's id, or upload/ID, run/ID, test/NAME or ci_job/ID"), detail: text(), exact: Flag() })),
+  results: List(Fields({ part: text("A part's id, or upload/ID, run/ID, test/NAME or ci_job/ID"), detail: text(), exact: Flag(), upload: orNull(text("The upload whose part it is")) })),
 });
 
 export type Conversation = Static<typeof Conversation>;

@@ -6,14 +6,16 @@ interface Props {
   /** Each value, and how it reads. */
   options: (readonly [string, string])[];
   onChange: (value: string) => void;
+  /** In a form. */
+  name?: string;
 }
 
-export function Choice({ label, value, options, onChange }: Props): JSX.Element {
+export function Choice({ label, value, options, onChange, name }: Props): JSX.Element {
   const all = options.some(([known]) => known === value) ? options : [...options, [value, value]];
   return (
     <label>
       {label}{" "}
-      <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      <select name={name} aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
         {all.map(([option, reads]) => (
           <option key={option} value={option}>
             {reads}

@@ -13,18 +13,18 @@ export interface Download {
 async function save({ path, name }: Download): Promise<void> {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await (await request(path)).blob());
-  link.download = name;
+  link.download = name.replace(/[^\p{L}\p{N}._-]+/gu, "-");
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
 export function FileButtons({ files }: { files: Download[] }): JSX.Element {
-  const { run, status } = useTask();
+  const { run, busy, status } = useTask();
   return (
     <>
       <span class="downloads" role="group" aria-label="Download">
         {files.map((file) => (
-          <button key={file.title} onClick={() => run(`Fetching ${file.name}`, () => save(file))}>
+          <button key={file.title} disabled={busy} onClick={() => run(`Fetching ${file.name}`, () => save(file))}>
             <span aria-hidden="true">↓</span> {file.title}
           </button>
         ))}

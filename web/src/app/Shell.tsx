@@ -1,15 +1,15 @@
 import { createContext, type ComponentChildren, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Upload } from "../api/records";
 import { PartUrls } from "../components/PartLink";
 import { applyTheme, THEMES } from "../theme";
-import { forgetTokens, Refusal, request, tokens } from "./requests";
+import { forgetTokens, tokens } from "./requests";
 import { useTask } from "./Status";
-import { pagePath, parameter, partUrl, url } from "./urls";
+import { uploading } from "./uploading";
+import { pagePath, parameter, partUrl, type Query } from "./urls";
 
 const SECTIONS = [
   ["Fleet", ""],
-  ["Incidents", "incidents/"],
+  ["Incidents", "incidents"],
   ["Live", "live"],
   ["Topology", "topology"],
   ["Storage", "storage"],
@@ -22,22 +22,18 @@ const THEME = "walkdown.theme";
 
 /** Uploads files, and opens their verdict. */
 export const ExplainFiles = createContext<(files: File[]) => void>(() => undefined);
+/** The id of the form that says what files are about, where a page has one. */
+export const ABOUT_FILES = "about-files";
+
+function aboutFiles(): Query {
+  const form = document.getElementById(ABOUT_FILES);
+  return form instanceof HTMLFormElement ? Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()])) : {};
+}
 
 export function useTitle(title: string): void {
   useEffect(() => {
     document.title = `${title} · walkdown`;
   }, [title]);
-}
-
-async function explain(files: File[]): Promise<void> {
-  const group = files.length > 1 ? `dropped-${crypto.getRandomValues(new Uint32Array(2)).join("")}` : "";
-  let id = "";
-  for (const file of files) {
-    // A browser hands over a folder as a file that cannot be read.
-    const bytes = await file.arrayBuffer().catch(() => Promise.reject(new Refusal(`${file.name} cannot be read; if it is a folder, pack it as a .tar.gz or .zip`)));
-    id = ((await (await request(url("api/v1/evidence", { name: file.name, group }), bytes)).json()) as Upload).id;
-  }
-  location.assign(url("explain", { upload: id }));
 }
 
 function useDrops(onDrop: (files: File[]) => void): boolean {
@@ -60,7 +56,7 @@ function SearchBox(): JSX.Element {
   const box = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => {
     const focus = (event: KeyboardEvent): void => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      if (event.key !== "/" || event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement) return;
       event.preventDefault();
       box.current?.select();
     };
@@ -102,7 +98,7 @@ function signOut(): void {
 export function Shell({ children }: { children: ComponentChildren }): JSX.Element {
   const main = useRef<HTMLElement>(null);
   const upload = useTask();
-  const explainFiles = (files: File[]): void => upload.run(`Uploading ${files.map((file) => file.name).join(", ")}`, () => explain(files));
+  const explainFiles = (files: File[]): void => upload.run(`Uploading ${files.map((file) => file.name).join(", ")}`, uploading(files, aboutFiles()));
   const dragging = useDrops(explainFiles);
   return (
     <>

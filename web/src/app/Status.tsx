@@ -1,6 +1,6 @@
 // Loading, failing, and asking for a token.
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { clockTime } from "../format";
 import { addToken, asRefusal, type Answer, type Refusal } from "./requests";
 
@@ -28,7 +28,7 @@ function TokenForm({ why, onAdded }: { why: string; onAdded: () => void }): JSX.
 }
 
 function Failure({ failure, retry, note }: { failure: Refusal; retry: () => void; note?: string }): JSX.Element {
-  if (failure.status === 401 || (failure.status === 403 && failure.message.endsWith("token"))) return <TokenForm why={failure.message} onAdded={retry} />;
+  if (failure.needsToken) return <TokenForm why={failure.message} onAdded={retry} />;
   return (
     <p class="notice failure" role="alert">
       <strong>{failure.status === 404 ? "Not found" : "Failed"}:</strong> {failure.message}. {note} <button onClick={retry}>Try again</button>
@@ -58,24 +58,52 @@ export function Loaded<T>({ answer, children }: { answer: Answer<T>; children: (
 }
 
 interface Task {
-  run: (doing: string, work: () => Promise<void>) => void;
-  /** To be shown near what started it. */
+  /** Does nothing while the last is under way. After a failure the user may `retry`, by default the same work. */
+  run: (doing: string, work: () => Promise<unknown>, retry?: () => void) => void;
+  busy: boolean;
+  /** It floats over the page, so that nothing moves. It holds a form, and so must stand outside any. */
   status: JSX.Element | null;
 }
 
 /** Something that the user asks for, which may be refused and then tried again. */
 export function useTask(): Task {
-  const [status, setStatus] = useState<JSX.Element | null>(null);
-  const run: Task["run"] = (doing, work) => {
-    setStatus(
-      <p class="notice" role="status">
-        {doing}…
-      </p>,
-    );
-    work().then(
-      () => setStatus(null),
-      (failure: unknown) => setStatus(<Failure failure={asRefusal(failure)} retry={() => run(doing, work)} />),
-    );
+  const [state, setState] = useState<{ doing: string } | { failure: Refusal; retry: () => void }>();
+  // A second click can come before the page is drawn again.
+  const running = useRef(false);
+  const run: Task["run"] = (doing, work, retry = () => run(doing, work)) => {
+    if (running.current) return;
+    running.current = true;
+    setState({ doing });
+    void work()
+      .then(
+        () => setState(undefined),
+        (failure: unknown) => setState({ failure: asRefusal(failure), retry }),
+      )
+      .finally(() => (running.current = false));
   };
-  return { run, status };
+  if (!state) return { run, busy: false, status: null };
+  if ("doing" in state)
+    return {
+      run,
+      busy: true,
+      status: (
+        <p class="floating notice" role="status">
+          {state.doing}…
+        </p>
+      ),
+    };
+  const close = (): void => setState(undefined);
+  const status = (
+    <div class="floating">
+      <Failure
+        failure={state.failure}
+        retry={() => {
+          close();
+          state.retry();
+        }}
+      />
+      <button onClick={close}>Close</button>
+    </div>
+  );
+  return { run, busy: false, status };
 }

@@ -14,6 +14,7 @@ interface Props<Row> {
   rows: Row[];
   empty: string;
   first?: number;
+  class?: string;
 }
 
 /** The first items of a long list, and a button for more. */
@@ -27,12 +28,12 @@ export function useFirst<T>(items: T[], first: number): [T[], JSX.Element | fals
   return [items.slice(0, shown), more];
 }
 
-export function Table<Row>({ label, columns, rows, empty, first = 20 }: Props<Row>): JSX.Element {
+export function Table<Row>({ label, columns, rows, empty, first = 20, class: kind = "" }: Props<Row>): JSX.Element {
   const [shown, more] = useFirst(rows, first);
   if (rows.length === 0) return <p class="empty">{empty}</p>;
   return (
     <>
-      <div class="listing" role="group" aria-label={label} tabIndex={0}>
+      <div class={`listing ${kind}`} role="group" aria-label={label} tabIndex={0}>
         <table aria-label={label}>
           <thead>
             <tr>
@@ -47,7 +48,7 @@ export function Table<Row>({ label, columns, rows, empty, first = 20 }: Props<Ro
             {shown.map((row, i) => (
               <tr key={i}>
                 {columns.map(({ title, cell, numeric }) => (
-                  <td key={title} class={numeric ? "numeric" : ""}>
+                  <td key={title} data-title={title} class={numeric ? "numeric" : ""}>
                     {cell(row, i)}
                   </td>
                 ))}

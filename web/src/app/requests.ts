@@ -1,9 +1,10 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
 export class Refusal extends Error {
   constructor(
     message: string,
     readonly status = 0,
+    readonly needsToken = false,
   ) {
     super(message);
   }
@@ -14,7 +15,7 @@ const TOKEN_ADDED = "tokenadded";
 const TIMEOUT_MS = 120_000;
 
 function tokensIn(storage: Storage): string[] {
-  return storage.getItem(TOKENS)?.split("\n") ?? [];
+  return storage.getItem(TOKENS)?.split("\n").filter(Boolean) ?? [];
 }
 
 /** Reading, uploading and acting each have their own kind of token, so several may be held. */
@@ -24,8 +25,12 @@ export function tokens(): string[] {
 
 export function addToken(token: string, remember: boolean): void {
   const storage = remember ? localStorage : sessionStorage;
-  storage.setItem(TOKENS, [...new Set([token, ...tokensIn(storage)])].slice(0, 3).join("\n"));
+  storage.setItem(TOKENS, [...new Set([token, ...tokensIn(storage)])].join("\n"));
   dispatchEvent(new Event(TOKEN_ADDED));
+}
+
+function dropToken(token: string): void {
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(TOKENS, tokensIn(storage).filter((kept) => kept !== token).join("\n"));
 }
 
 export function forgetTokens(): void {
@@ -38,24 +43,30 @@ export function asRefusal(failure: unknown): Refusal {
 
 async function refusalIn(response: Response): Promise<Refusal> {
   const said = (await response.json().catch(() => ({}))) as { error?: string };
-  return new Refusal(said.error ?? `the server answered ${response.status}`, response.status);
+  return new Refusal(said.error ?? `the server answered ${response.status}`, response.status, response.headers.get("WWW-Authenticate")?.startsWith("Bearer"));
 }
 
-/** Tries each token until one is taken. */
-export async function request(path: string, body?: BodyInit): Promise<Response> {
+/** Tries each token until one is taken, and forgets those that the server does not know. */
+export async function request(path: string, body?: BodyInit, method = body === undefined ? "GET" : "POST"): Promise<Response> {
   let refusal: Refusal | undefined;
   for (const token of tokens().length > 0 ? tokens() : [""]) {
     const response = await fetch(path, {
-      method: body === undefined ? "GET" : "POST",
+      method,
       body,
       headers: { "X-Requested-With": "walkdown", ...(token && { Authorization: `Bearer ${token}` }) },
-      signal: body === undefined ? AbortSignal.timeout(TIMEOUT_MS) : null,
+      signal: method === "GET" ? AbortSignal.timeout(TIMEOUT_MS) : null,
     });
     if (response.ok) return response;
-    refusal = await refusalIn(response);
-    if (refusal.status !== 401 && refusal.status !== 403) break;
+    const own = await refusalIn(response);
+    if (!own.needsToken) throw own;
+    if (own.status === 401) dropToken(token);
+    refusal ??= own;
   }
   throw refusal;
+}
+
+export function post(path: string, body: object): Promise<Response> {
+  return request(path, JSON.stringify(body));
 }
 
 export interface Answer<T> {
@@ -64,16 +75,23 @@ export interface Answer<T> {
   received?: Date;
   failure?: Refusal;
   loading: boolean;
-  reload: () => void;
+  /** Settles when the new answer or its failure is shown. */
+  reload: () => Promise<void>;
 }
 
-/** Gets a document, and again `everySeconds` after each answer while the tab is shown. */
-export function useDocument<T>(path: string, everySeconds = 0): Answer<T> {
+/** Gets a document, and again `everySeconds` after each answer while the tab is shown. With no path, it gets none. */
+export function useDocument<T>(path: string | null, everySeconds = 0): Answer<T> {
   const [state, setState] = useState<Omit<Answer<T>, "reload">>({ loading: true });
   const [attempt, setAttempt] = useState(0);
-  const reload = (): void => setAttempt((last) => last + 1);
+  const waiting = useRef<(() => void)[]>([]);
+  const reload = (): Promise<void> =>
+    new Promise((resolve) => {
+      waiting.current.push(resolve);
+      setAttempt((last) => last + 1);
+    });
 
   useEffect(() => {
+    if (path === null) return;
     let wanted = true;
     let timer: number | undefined;
     const load = async (first: boolean): Promise<void> => {
@@ -85,6 +103,8 @@ export function useDocument<T>(path: string, everySeconds = 0): Answer<T> {
         const failure = asRefusal(thrown);
         if (wanted) setState((last) => ({ ...last, failure, loading: false }));
         if (failure.status >= 400 && failure.status < 429) return;
+      } finally {
+        if (wanted && first) for (const resolve of waiting.current.splice(0)) resolve();
       }
       // A slow answer is asked for less often.
       const took = performance.now() - began;

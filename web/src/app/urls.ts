@@ -9,12 +9,15 @@ export function url(path: string, query: Query = {}): string {
   return search ? `${path}?${search}` : path;
 }
 
+/** With no slash at either end. */
 export function pagePath(): string {
-  return location.pathname.slice(new URL(document.baseURI).pathname.length);
+  return location.pathname.slice(new URL(document.baseURI).pathname.length).replace(/\/$/, "");
 }
 
 export function parameter(name: string): string {
-  return new URLSearchParams(location.search).get(name) ?? "";
+  const value = new URLSearchParams(location.search).get(name) ?? "";
+  // The plus of a zone that was typed into the address reads as a space.
+  return value.replace(/^(\d{4}-.*T[\d:.]+) (\d\d:?\d\d)$/, "$1+$2");
 }
 
 export function parameters(...names: string[]): Query {
@@ -31,11 +34,15 @@ export function useParameter(name: string): [string, (value: string) => void] {
   return [value, change];
 }
 
-/** `context` says which evidence the part is looked up in: an incident's, an upload's or a job's. */
+/** The evidence that a page shows: an incident's, an upload's, a job's or a time's. Its links carry it on. */
+export function pageContext(): Query {
+  return parameters("incident", "upload", "job", "from", "to");
+}
+
 export function partUrl(part: string, context: Query = {}): string {
   if (kindOf(part) === "upload") return url("explain", { upload: nameOf(part) });
   if (kindOf(part) === "run") return url("run", { id: nameOf(part) });
   if (kindOf(part) === "test" || kindOf(part) === "ci_job") return url("runs", { [kindOf(part)]: nameOf(part) });
-  if (kindOf(part) === "job") return url("job", { id: nameOf(part), upload: context.upload });
+  if (kindOf(part) === "job") return url("job", { id: nameOf(part), ...(context.job && context.job !== nameOf(part) ? { upload: context.upload, to: context.to } : context), job: null });
   return url("part", { id: part, ...context });
 }

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { moment } from "../format";
+import { moment, nameOf } from "../format";
 import type { Citation, Finding, Verdict } from "../api/verdict";
 import { Chain } from "./Chain";
 import { Facts, type Fact } from "./Facts";
@@ -23,15 +23,34 @@ export function Evidence({ citations }: { citations: Citation[] }): JSX.Element 
   );
 }
 
+const RERUNS: Record<string, string> = {
+  helps: "will help",
+  helps_elsewhere: "will help, on other hardware",
+  fails_again: "will not help, unless something changes",
+  may_help: "may help",
+};
+
+export function causesOf(verdict: Verdict): Finding[] {
+  return verdict.findings.filter((finding) => finding.role === "root_cause");
+}
+
+function causeFacts({ cause, part, confidence, onset, owner, action }: Finding, alone: boolean): Fact[] {
+  const what = `${cause}${alone ? "" : ` on ${nameOf(part)}`}, ${confidence}, ${onset ? `since ${moment(onset)}` : "onset unknown"}; team: ${owner}`;
+  return [
+    ["Cause", what],
+    ["Do", action],
+  ];
+}
+
 /** The answer: what is at fault, what to drain, and what to leave alone. */
-export function Answer({ verdict }: { verdict: Verdict }): JSX.Element {
-  const causes = verdict.findings.filter((finding) => finding.role === "root_cause");
-  const victims = causes[0]?.victims ?? [];
+export function Answer({ verdict, Title = "h1" }: { verdict: Verdict; Title?: "h1" | "h2" }): JSX.Element {
+  const causes = causesOf(verdict);
+  const victims = (causes[0]?.victims ?? []).filter((host) => !verdict.drain.includes(nameOf(host)));
   const { from, to } = verdict.window;
   const facts: Fact[] = [
-    ...causes.map(({ cause, confidence, onset, owner }): Fact => ["Cause", `${cause}, ${confidence}, ${onset ? `since ${moment(onset)}` : "onset unknown"}; owner: ${owner}`]),
+    ...causes.flatMap((cause) => causeFacts(cause, causes.length === 1)),
     ["Drain", verdict.drain.length > 0 ? <code>{verdict.drain.join(",")}</code> : "nothing"],
-    ["Do", causes[0]?.action],
+    ["Running it again", verdict.job && causes.length === 1 && RERUNS[causes[0]?.rerun ?? ""]],
     ["Missing", verdict.next_step?.missing],
     ["Get it", verdict.next_step && <code>{verdict.next_step.command}</code>],
     ["Victims", victims.length > 0 && ["Do not drain ", <PartLinks parts={victims} />]],
@@ -41,7 +60,7 @@ export function Answer({ verdict }: { verdict: Verdict }): JSX.Element {
   return (
     <div class={`answer ${verdict.verdict}`}>
       <p class="outcome">{verdict.verdict}</p>
-      <h1>{verdict.summary}</h1>
+      <Title>{verdict.summary}</Title>
       <Facts facts={facts} />
       {causes.map((cause) => (
         <Chain key={cause.cause + cause.part} hops={cause.chain} suspect={cause.part} optic={cause.suspect_end} />

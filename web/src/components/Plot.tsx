@@ -21,6 +21,8 @@ export interface Axis {
   /** A position in `times`. */
   cursor: number;
   onCursor: (position: number) => void;
+  /** The pointer borrows the cursor, and gives it back with no position. */
+  onPointer: (position?: number) => void;
   /** Unix seconds. */
   onset?: number | null;
 }
@@ -34,7 +36,28 @@ interface Props {
 }
 
 const HEIGHT = 150;
-const TICK_SECONDS = [5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600, 86400, 604800];
+const DAY = 86400;
+const TICK_SECONDS = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, DAY, 2 * DAY, 7 * DAY, 28 * DAY];
+
+/** Round times where at least two fit, and else the two ends. */
+function timeTicks(from: number, to: number, step: number): number[] {
+  const first = Math.ceil(from / step);
+  const round = Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
+  return round.length > 1 ? round : [from, to];
+}
+
+function timeLabels(ticks: number[]): string[] {
+  const [first = 0, second = 0] = ticks;
+  if (second - first >= DAY) return ticks.map((tick) => new Date(tick * 1000).toISOString().slice(5, 10));
+  return ticks.map((tick) => clockTime(tick).slice(0, second - first < 60 ? 8 : 5));
+}
+
+/** A value with no neighbour makes no line. */
+function lonePoints(plot: uPlot, series: number): number[] {
+  const values = plot.data[series] ?? [];
+  const has = (i: number): boolean => typeof values[i] === "number";
+  return Array.from(values, (_, i) => i).filter((i) => has(i) && !has(i - 1) && !has(i + 1));
+}
 
 function drawOnset(plot: uPlot, onset: number): void {
   const { ctx, bbox } = plot;
@@ -57,7 +80,7 @@ function options(latest: { current: Props }, width: number): uPlot.Options {
   const axis = { stroke: themeColour("--faint"), grid: rule, ticks: rule };
   const edge = { points: { show: false }, stroke: "transparent" };
   const pointAt = ({ cursor }: uPlot, event: MouseEvent): void => {
-    if (event.type === "mousemove" && typeof cursor.idx === "number") latest.current.axis.onCursor(cursor.idx);
+    if (event.type === "mousemove" && typeof cursor.idx === "number") latest.current.axis.onPointer(cursor.idx);
   };
   return {
     width,
@@ -66,12 +89,17 @@ function options(latest: { current: Props }, width: number): uPlot.Options {
     padding: [10, 28, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
-    scales: { y: { range: (_, least, most) => [Math.min(0, least * 1.1), most > 0 ? most * 1.1 : 1] } },
+    scales: { x: { range: (_, from, to) => (from === to ? [from - 5, to + 5] : [from, to]) }, y: { range: (_, least, most) => [Math.min(0, least * 1.1), most > 0 ? most * 1.1 : 1] } },
     axes: [
-      { ...axis, size: 30, space: 70, incrs: TICK_SECONDS, values: (_, ticks, _axis, _space, step) => ticks.map((tick) => clockTime(tick).slice(0, step < 60 ? 8 : 5)) },
+      { ...axis, size: 30, space: 70, incrs: TICK_SECONDS, splits: (_, _axis, from, to, step) => timeTicks(from, to, step), values: (_, ticks) => timeLabels(ticks) },
       { ...axis, size: (_, labels) => Math.max(60, ...(labels ?? []).map((text) => 16 + 8 * text.length)), values: (_, ticks) => ticks.map((tick) => figure(tick, unit)) },
     ],
-    series: [{}, edge, edge, ...lines.map(({ colour, dash, width = 2 }) => ({ points: { show: false }, stroke: themeColour(colour), dash, width }))],
+    series: [
+      {},
+      edge,
+      edge,
+      ...lines.map(({ colour, dash, width = 2 }) => ({ points: { show: false, filter: lonePoints, size: 6, fill: themeColour(colour) }, stroke: themeColour(colour), dash, width })),
+    ],
     bands: [{ series: [1, 2], fill: themeColour("--band") }],
     hooks: {
       draw: [(plot) => typeof latest.current.axis.onset === "number" && drawOnset(plot, latest.current.axis.onset)],
@@ -116,10 +144,10 @@ export function Plot(props: Props): JSX.Element {
 
   useEffect(() => {
     const [first = 0, last = 0, now = 0] = [times[0], times[times.length - 1], times[cursor]];
-    marker.current.style.left = `${last > first ? (100 * (now - first)) / (last - first) : 0}%`;
+    marker.current.style.left = `${last > first ? (100 * (now - first)) / (last - first) : 50}%`;
   }, [cursor, times]);
 
-  return <div ref={frame} role="img" aria-label={label} />;
+  return <div ref={frame} role="img" aria-label={label} onMouseLeave={() => axis.onPointer()} />;
 }
 
 /** Moves the cursor by keyboard. */

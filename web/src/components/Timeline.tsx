@@ -20,11 +20,16 @@ const COLUMNS: { title: string; groups: ChartData["group"][]; without: string }[
 // Far enough past the onset for the change to show in every chart.
 const SETTLED_SECONDS = 120;
 
-/** The cursor is a time, so that it stays put when newer data comes. Until it is moved, it is at `usual`. */
+/** The slider sets a time, so that the cursor stays put when newer data comes. Until then, it follows `usual`. */
 export function useAxis(times: number[], usual: number, onset: number | null = null): Axis {
   const [chosen, choose] = useState<number>();
+  const [pointed, point] = useState<number>();
   const position = chosen === undefined ? -1 : times.findIndex((time) => time >= chosen);
-  return { times, onset, cursor: position < 0 ? Math.max(usual, 0) : position, onCursor: (moved) => choose(times[moved]) };
+  const onCursor = (moved: number): void => {
+    point(undefined);
+    choose(moved === usual ? undefined : times[moved]);
+  };
+  return { times, onset, cursor: pointed ?? (position < 0 ? Math.max(usual, 0) : position), onCursor, onPointer: point };
 }
 
 /** The last time, up to `limit`, at which the most charts have a value. */

@@ -1,65 +1,43 @@
 import type { JSX } from "preact";
-import { useContext } from "preact/hooks";
 import type { Uploads } from "../api/records";
 import type { Report } from "../api/verdict";
 import { Downloads } from "../app/Downloads";
 import { useDocument } from "../app/requests";
-import { ExplainFiles, useTitle } from "../app/Shell";
+import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
-import { Table } from "../app/Table";
-import { parameters, partUrl, url, type Query } from "../app/urls";
+import { dropsOf } from "../app/uploading";
+import { pageContext, parameters, partUrl, url, type Query } from "../app/urls";
 import { PartLink, PartUrls } from "../components/PartLink";
 import { Timeline } from "../components/Timeline";
 import { VerdictView } from "../components/VerdictView";
-import { moment, nameOf, quantity } from "../format";
+import { nameOf } from "../format";
+import { AboutDrop, FilePicker } from "./explain/Uploads";
 
-function FilePicker(): JSX.Element {
-  const explain = useContext(ExplainFiles);
-  const answer = useDocument<Uploads>("api/v1/evidence");
-  return (
-    <>
-      <h1>Explain files</h1>
-      <label class="dropzone">
-        Drop a folder's archive (.tar.gz or .zip), a bundle or log files on any page, or choose them:
-        <input type="file" multiple onChange={({ currentTarget: { files } }) => files?.length && explain([...files])} />
-        <small>They are kept on this server, apart from the live fleet.</small>
-      </label>
-      <h2>Earlier uploads</h2>
-      <Loaded answer={answer}>
-        {({ uploads }) => (
-          <Table
-            label="Uploads"
-            rows={uploads}
-            empty="There is none."
-            columns={[
-              { title: "File", cell: ({ id, name }) => <PartLink part={`upload/${id}`}>{name}</PartLink> },
-              { title: "Jobs", cell: (upload) => upload.jobs.join(", ") },
-              { title: "Received", cell: (upload) => moment(upload.received) },
-              { title: "Size", numeric: true, cell: (upload) => quantity(upload.bytes, "B") },
-            ]}
-          />
-        )}
-      </Loaded>
-    </>
-  );
+/** Such as job-4471. */
+function subjectOf(question: Query): string | undefined {
+  const kind = ["incident", "gpu", "port", "host", "job"].find((name) => question[name]);
+  return kind && `${kind}-${String(question[kind]).replace(`${kind}/`, "")}`;
 }
 
 function Explanation({ question }: { question: Query }): JSX.Element {
   const answer = useDocument<Report>(url("api/v1/report", question));
+  const uploads = useDocument<Uploads>(question.upload ? "api/v1/evidence" : null);
+  const drop = dropsOf(uploads.data?.uploads ?? []).find(({ files }) => files.some(({ id }) => id === question.upload));
+  const job = answer.data?.verdict.job;
+  const title = question.incident ? <a href={`incidents/${encodeURIComponent(question.incident)}`}>The verdict of incident {question.incident}</a> : "Asked just now";
   return (
-    <PartUrls.Provider value={(part) => partUrl(part, parameters("job", "upload", "from", "to"))}>
+    <PartUrls.Provider value={(part) => partUrl(part, pageContext())}>
+      <div class="controls heading">
+        <strong>{question.upload ? (drop?.label ?? "Uploaded files") : title}</strong>
+        {job && <PartLink part={job}>job {nameOf(job)}</PartLink>}
+        {answer.data && <Downloads question={question} name={drop?.title ?? subjectOf({ ...question, job }) ?? drop?.label ?? "upload"} />}
+      </div>
+      {drop && <AboutDrop drop={drop} onSent={() => uploads.reload().then(answer.reload)} />}
       <Loaded answer={answer}>
         {({ verdict, charts, times }) => (
-          <>
-            <div class="controls heading">
-              <strong>{question.upload ? "Uploaded files" : "Asked just now"}</strong>
-              {verdict.job && <PartLink part={verdict.job}>job {nameOf(verdict.job)}</PartLink>}
-              <Downloads question={question} name="walkdown" />
-            </div>
-            <VerdictView verdict={verdict}>
-              <Timeline charts={charts} times={times} onset={verdict.findings[0]?.onset} />
-            </VerdictView>
-          </>
+          <VerdictView verdict={verdict}>
+            <Timeline charts={charts} times={times} onset={verdict.findings[0]?.onset} />
+          </VerdictView>
         )}
       </Loaded>
     </PartUrls.Provider>
@@ -67,7 +45,7 @@ function Explanation({ question }: { question: Query }): JSX.Element {
 }
 
 export function ExplainPage(): JSX.Element {
-  const question = parameters("job", "host", "gpu", "port", "upload", "from", "to");
+  const question = { ...pageContext(), ...parameters("host", "gpu", "port") };
   useTitle("Explain");
   return Object.values(question).some(Boolean) ? <Explanation question={question} /> : <FilePicker />;
 }

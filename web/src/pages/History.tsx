@@ -21,13 +21,14 @@ export function HistoryPage(): JSX.Element {
   const question = { from, ...parameters("to", "cause", ...FILTERS) };
   const path = (format: string): string => url("api/v1/history", { ...question, format });
   const answer = useDocument<History>(path("page"));
+  const name = ["history", ...["cause", ...FILTERS].map(parameter)].filter(Boolean).join("-");
   useTitle("History");
   return (
     <PartUrls.Provider value={(part) => partUrl(part)}>
       <div class="controls">
         <form class="controls" action="history">
-          <Choice label="Period" value={from} options={PERIODS} onChange={setFrom} />
-          <input type="hidden" name="from" value={from} />
+          <Choice label="Period" name="from" value={from} options={PERIODS} onChange={setFrom} />
+          {["to", "cause"].map((name) => parameter(name) && <input key={name} type="hidden" name={name} value={parameter(name)} />)}
           {FILTERS.map((name) => (
             <label key={name}>
               {name} <input name={name} size={10} defaultValue={parameter(name)} />
@@ -37,8 +38,8 @@ export function HistoryPage(): JSX.Element {
         </form>
         <FileButtons
           files={[
-            { title: "CSV", path: path("csv"), name: "history.csv" },
-            { title: "Report", path: path("html"), name: "history.html" },
+            { title: "CSV", path: path("csv"), name: `${name}.csv` },
+            { title: "Report", path: path("html"), name: `${name}.html` },
           ]}
         />
       </div>

@@ -1,52 +1,22 @@
 import type { JSX } from "preact";
-import type { IncidentDetail, Report } from "../api/verdict";
+import type { IncidentDetail, Report, Verdict } from "../api/verdict";
 import { Downloads } from "../app/Downloads";
-import { request, useDocument } from "../app/requests";
+import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
-import { Loaded, useTask } from "../app/Status";
+import { Loaded } from "../app/Status";
 import { Table } from "../app/Table";
 import { pagePath, partUrl, url } from "../app/urls";
 import { PartLink, PartUrls } from "../components/PartLink";
 import { Timeline } from "../components/Timeline";
 import { VerdictView } from "../components/VerdictView";
 import { moment, nameOf } from "../format";
-import { Feedback, OWNER } from "./incident/Feedback";
+import { Actions } from "./incident/Actions";
+import { Feedback } from "./incident/Feedback";
 import { IncidentState } from "./Incidents";
 import { JobProfiles } from "./runs/Profiles";
 
-function Actions({ incident, onDone }: { incident: IncidentDetail; onDone: () => void }): JSX.Element {
-  const { run, status } = useTask();
-  const submit = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
-    event.preventDefault();
-    const action = (event.submitter as HTMLButtonElement).value;
-    const claim = Object.fromEntries(new FormData(event.currentTarget));
-    localStorage.setItem(OWNER, String(claim.owner));
-    run("Sending", () => request(`api/v1/incidents/${incident.id}/${action}`, JSON.stringify(claim)).then(onDone));
-  };
-  return (
-    <details class="actions">
-      <summary>Acknowledge, silence or resolve</summary>
-      <form class="controls" onSubmit={submit}>
-        <label>
-          Your name <input name="owner" required defaultValue={localStorage.getItem(OWNER) ?? ""} />
-        </label>
-        <label>
-          Comment <input name="comment" />
-        </label>
-        <label>
-          For <input name="for" size={4} required defaultValue="2h" />
-        </label>
-        <button value="acknowledge">Acknowledge</button>
-        <button value="silence">Silence</button>
-        <button value="resolve">Resolve</button>
-      </form>
-      {status}
-    </details>
-  );
-}
-
 function Heading({ incident }: { incident: IncidentDetail }): JSX.Element {
-  const { id, job, ci_run, opened, resolved, acknowledged, silenced } = incident;
+  const { id, job, ci_run, opened, resolved } = incident;
   return (
     <div class="controls heading">
       <strong>Incident {id}</strong>
@@ -56,13 +26,7 @@ function Heading({ incident }: { incident: IncidentDetail }): JSX.Element {
       <span>{resolved ? `${moment(opened)} to ${moment(resolved)}` : `since ${moment(opened)}`}</span>
       {job && <PartLink part={job}>job {nameOf(job)}</PartLink>}
       {ci_run && <span>CI run {ci_run}</span>}
-      <a href={url("topology", { job: job && nameOf(job), at: resolved && opened, colour: "errors" })}>topology</a>
-      {acknowledged && <span>acknowledged by {acknowledged.owner}</span>}
-      {silenced && (
-        <span>
-          silenced by {silenced.owner} until {moment(silenced.until)}
-        </span>
-      )}
+      <a href={url("topology", { job: job && nameOf(job), at: resolved && opened, incident: id, colour: "errors" })}>topology</a>
       <Downloads question={{ incident: id }} name={`incident-${id}`} />
     </div>
   );
@@ -93,6 +57,12 @@ function Verdicts({ incident }: { incident: IncidentDetail }): JSX.Element {
   );
 }
 
+/** One verdict may have opened several incidents. */
+function ownFirst({ verdict, cause, part }: IncidentDetail): Verdict {
+  const isOwn = (finding: Verdict["findings"][number]): number => Number(finding.cause === cause && finding.part === part);
+  return { ...verdict, findings: [...verdict.findings].sort((a, b) => isOwn(b) - isOwn(a)) };
+}
+
 export function IncidentPage(): JSX.Element {
   const id = nameOf(pagePath());
   const answer = useDocument<IncidentDetail>(`api/v1/incidents/${id}`, 2);
@@ -103,11 +73,11 @@ export function IncidentPage(): JSX.Element {
         {(incident) => (
           <>
             <Heading incident={incident} />
-            {incident.state === "open" && <Actions incident={incident} onDone={answer.reload} />}
+            <Actions incident={incident} onDone={answer.reload} />
             {incident.repeats.length === 0 && <Feedback incident={incident} onDone={answer.reload} />}
             {incident.state === "resolved" && <p class="notice">This incident is over. What follows is the last verdict that named its cause.</p>}
             {incident.summary !== incident.verdict.summary && <p class="notice">{incident.summary}</p>}
-            <VerdictView verdict={incident.verdict}>
+            <VerdictView verdict={ownFirst(incident)}>
               <Charts incident={incident} />
             </VerdictView>
             {incident.job && <JobProfiles of={{ job: nameOf(incident.job) }} />}

@@ -52,7 +52,7 @@ export function IncidentsPage(): JSX.Element {
             <IncidentTable incidents={incidents} empty="There has been none." />
             {next !== null && (
               <p>
-                <a href={url("incidents/", { before: next })}>Older incidents</a>
+                <a href={url("incidents", { before: next })}>Older incidents</a>
               </p>
             )}
           </>

@@ -1,13 +1,15 @@
 import type { JSX } from "preact";
-import type { Incidents } from "../api/verdict";
+import type { Incidents, Verdict } from "../api/verdict";
 import type { Job } from "../api/views";
+import { ContextNote } from "../app/ContextNote";
 import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
-import { parameter, parameters, partUrl, url } from "../app/urls";
+import { pageContext, parameter, partUrl, url, type Query } from "../app/urls";
 import { Facts } from "../components/Facts";
 import { PartLinks, PartUrls } from "../components/PartLink";
 import { ChartGrid } from "../components/Timeline";
+import { Lead } from "../components/VerdictView";
 import { count, moment } from "../format";
 import { IncidentTable } from "./Incidents";
 import { HeatMap } from "./job/HeatMap";
@@ -24,11 +26,17 @@ function ItsIncidents({ job }: { job: string }): JSX.Element {
   );
 }
 
+/** It is judged once, and again when it ends. */
+function ItsVerdict({ question }: { question: Query }): JSX.Element {
+  return <Loaded answer={useDocument<Verdict>(url("api/v1/explain", question))}>{(verdict) => <Lead verdict={verdict} Title="h2" />}</Loaded>;
+}
+
 export function JobPage(): JSX.Element {
   const id = parameter("id");
-  const question = { job: id, ...parameters("upload", "from", "to") };
+  const question = { ...pageContext(), job: id };
   const live = !parameter("upload");
-  const answer = useDocument<Job>(url("api/v1/job", question), live ? 15 : 0);
+  const answer = useDocument<Job>(url("api/v1/job", question), live && !parameter("incident") ? 15 : 0);
+  const until = parameter("to") || answer.data?.end;
   useTitle(`Job ${id}`);
   return (
     <PartUrls.Provider value={(part) => partUrl(part, question)}>
@@ -37,12 +45,15 @@ export function JobPage(): JSX.Element {
         <a class="button primary" href={url("explain", question)}>
           Explain
         </a>
-        {live && <a href={url("topology", { job: id, at: answer.data?.end })}>its paths</a>}
-        {live && <a href={url("storage", { job: id, to: answer.data?.end })}>its storage</a>}
+        {live && <a href={url("topology", { job: id, at: until, incident: parameter("incident") })}>its paths</a>}
+        {live && <a href={url("storage", { job: id, to: until })}>its storage</a>}
+        <ContextNote context={question} now={partUrl(`job/${id}`)} />
       </div>
       <Loaded answer={answer}>
         {(job) => (
           <>
+            <ItsVerdict key={job.end} question={question} />
+            <h2>Its run</h2>
             <Facts
               facts={[
                 ["State", job.state],

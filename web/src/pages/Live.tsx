@@ -9,6 +9,7 @@ import { Loaded } from "../app/Status";
 import { Table, type Column } from "../app/Table";
 import { PartLink, PartLinks } from "../components/PartLink";
 import { Plot, Scrubber, type Axis } from "../components/Plot";
+import { useAxis } from "../components/Timeline";
 import { count, quantity, whole } from "../format";
 
 function End({ end }: { end: FlowEnd }): JSX.Element {
@@ -65,10 +66,8 @@ function Legend({ title, rows, axis, unit, empty }: Conversations): JSX.Element 
 
 function Plots({ live }: { live: Live }): JSX.Element {
   const last = live.times.length - 1;
-  // The cursor keeps its distance from the newest second.
-  const [behind, setBehind] = useState(0);
+  const axis = useAxis(live.times, last);
   if (last < 1) return <p class="empty">The server has only just started.</p>;
-  const axis = { times: live.times, cursor: Math.max(last - behind, 0), onCursor: (position: number) => setBehind(last - position) };
   const reporting = live.reporting[axis.cursor] ?? 0;
   const unsampled = "No sFlow or IPFIX has arrived, so this is unknown. Set sflow in the configuration, and point the switches at it.";
   const flows = { title: "Top flows", rows: ordered(live.flows), axis, unit: "B/s", empty: live.sampled ? "No packet was sampled in this time." : unsampled };

@@ -1,18 +1,21 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import type { Incident, Incidents } from "../api/verdict";
 import type { Optic, Part } from "../api/views";
 import { Badge } from "../app/Badge";
+import { ContextNote } from "../app/ContextNote";
 import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
 import { Table } from "../app/Table";
-import { parameter, parameters, partUrl, url, type Query } from "../app/urls";
+import { pageContext, parameter, partUrl, url, type Query } from "../app/urls";
 import { Chain } from "../components/Chain";
 import { Facts, type Fact } from "../components/Facts";
 import { Evidence } from "../components/Findings";
 import { PartLink, PartLinks, PartUrls } from "../components/PartLink";
 import { ChartGrid } from "../components/Timeline";
-import { kindOf, nameOf } from "../format";
+import { kindOf, moment, nameOf } from "../format";
+import { IncidentTable } from "./Incidents";
 
 function Level({ power: { lanes_dbm, floor_dbm }, lane }: { power: Optic["transmit"]; lane: number }): JSX.Element {
   const dbm = lanes_dbm[lane];
@@ -67,34 +70,70 @@ function factsOf({ part, identity, children, jobs, ranks }: Part): Fact[] {
   ];
 }
 
-function questionAbout({ part, identity }: Part): Query | null {
+/** An incident's or an upload's own verdict, or else a fresh one on this part, in the same job and time. */
+function questionAbout({ part, identity }: Part, context: Query): Query | null {
+  if (context.incident || context.upload) return context;
   const kind = kindOf(part);
-  if (kind === "gpu" || kind === "port") return { [kind]: part };
-  return identity.host === undefined ? null : { host: identity.host };
+  const device = identity.host ?? identity.switch;
+  if (kind === "gpu" || kind === "port") return { ...context, [kind]: part };
+  if (kind === "link") return { ...context, port: nameOf(part).split("~")[0] };
+  if (kind === "rank") return { ...context, job: nameOf(part).replace(/\/\d+$/, "") };
+  return device ? { ...context, host: device } : null;
 }
 
-function Detail({ part, context }: { part: Part; context: Query }): JSX.Element {
-  const question = context.upload ? null : questionAbout(part);
-  const device = part.identity.host ?? part.identity.switch;
+function State({ incidents }: { incidents: Incident[] }): JSX.Element {
+  const open = incidents.filter(({ state }) => state === "open");
+  const gravest = open.find(({ role }) => role === "root_cause") ?? open[0];
+  if (!gravest) return <span class="faint">no incident is open on it</span>;
+  return (
+    <a href={`incidents/${gravest.id}`}>
+      <Badge state={gravest.role === "warning" ? "warning" : "fault"}>
+        {gravest.cause}, incident {gravest.id}
+      </Badge>
+    </a>
+  );
+}
+
+function Links({ part, context }: { part: Part; context: Query }): JSX.Element {
+  const question = questionAbout(part, context);
+  const { host, switch: device } = part.identity;
+  const place = { device: host ? `host/${host}` : device && `switch/${device}`, at: part.at ?? context.to, job: context.job, incident: context.incident };
   return (
     <>
-      <div class="controls heading">
-        <h1 >{part.name}</h1>
-        {question && (
-          <a class="button primary" href={url("explain", { ...question, from: context.from, to: context.to })}>
-            Explain
-          </a>
-        )}
-        {device && !context.upload && <a href={url("topology", { device: `${part.identity.host ? "host" : "switch"}/${device}` })}>topology</a>}
-        {context.incident && (
-          <span>
-            as it was in <a href={`incidents/${encodeURIComponent(context.incident)}`}>incident {context.incident}</a>; <a href={partUrl(part.part)}>see it now</a>
-          </span>
-        )}
-      </div>
-      <Facts facts={factsOf(part)} />
-      {part.chain.length > 1 && <Chain hops={part.chain} here={part.part} />}
+      {question && (
+        <a class="button primary" href={url("explain", question)}>
+          Explain
+        </a>
+      )}
+      {!context.upload && <a href={url("topology", place)}>topology</a>}
+    </>
+  );
+}
+
+function Detail({ part }: { part: Part }): JSX.Element {
+  const { from, to } = part.window;
+  return (
+    <>
       {part.optics.length > 0 && <Optics optics={part.optics} />}
+      <h2>Events {from && to && <small>{`${moment(from)} to ${moment(to)}`}</small>}</h2>
+      <Table
+        label="Events"
+        rows={part.events}
+        first={5}
+        empty="No log names it in this time."
+        columns={[
+          { title: "Time", cell: ({ time }) => (time ? moment(time) : "undated") },
+          {
+            title: "Event",
+            cell: ({ text, source }) => (
+              <span class="prose">
+                {text}
+                <code class="source">{source}</code>
+              </span>
+            ),
+          },
+        ]}
+      />
       <h2>Against its peers</h2>
       <ChartGrid charts={part.charts} times={part.times} />
       {part.evidence.length > 0 && <h2>How the chain is known</h2>}
@@ -105,12 +144,28 @@ function Detail({ part, context }: { part: Part; context: Query }): JSX.Element 
 
 export function PartPage(): JSX.Element {
   const id = parameter("id");
-  const context = parameters("incident", "job", "upload", "from", "to");
-  const answer = useDocument<Part>(url("api/v1/part", { part: id, ...context }), context.incident || context.upload ? 0 : 15);
+  const context = pageContext();
+  const answer = useDocument<Part>(url("api/v1/part", { part: id, ...context }), context.incident || context.upload || context.to ? 0 : 15);
+  // They outlast the part's samples. An upload has none.
+  const past = useDocument<Incidents>(context.upload ? null : url("api/v1/incidents", { part: answer.data?.part ?? id, role: "all" }), 15);
+  const part = answer.data;
   useTitle(id);
   return (
-    <PartUrls.Provider value={(part) => partUrl(part, context)}>
-      <Loaded answer={answer}>{(part) => <Detail part={part} context={context} />}</Loaded>
+    <PartUrls.Provider value={(other) => partUrl(other, context)}>
+      {(part || answer.failure) && (
+        <div class="controls heading">
+          <h1>{part?.name ?? id}</h1>
+          {past.data && <State incidents={past.data.incidents} />}
+          {part && <Links part={part} context={context} />}
+          <ContextNote context={context} now={partUrl(id)} />
+        </div>
+      )}
+      {part && <Facts facts={factsOf(part)} />}
+      {part && part.chain.length > 1 && <Chain hops={part.chain} here={part.part} />}
+      {past.data && <h2>Incidents</h2>}
+      {past.data && <IncidentTable incidents={past.data.incidents} first={5} empty="None has named it." />}
+      {past.failure && !answer.failure && <Loaded answer={past}>{() => null}</Loaded>}
+      <Loaded answer={answer}>{(loaded) => <Detail part={loaded} />}</Loaded>
     </PartUrls.Provider>
   );
 }

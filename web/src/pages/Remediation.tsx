@@ -1,21 +1,18 @@
 import type { JSX } from "preact";
-import type { Ledger, Plan, Remediation, RemediationReport } from "../api/remediation";
-import { Badge } from "../app/Badge";
-import { request, useDocument } from "../app/requests";
+import type { Ledger, Remediation, RemediationReport } from "../api/remediation";
+import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
-import { Loaded, useTask } from "../app/Status";
+import { Loaded } from "../app/Status";
 import { Table } from "../app/Table";
 import { parameter, url } from "../app/urls";
-import { PartLink } from "../components/PartLink";
-import { count, moment, whole } from "../format";
+import { count, lapse, moment, whole, words } from "../format";
 import { PrecisionTable } from "./incident/Feedback";
-
-const OWNER = "walkdown.owner";
-const STAGES = ["dry-run", "cordon", "drain", "repair"];
+import { Ladder } from "./remediation/Ladder";
+import { Plans } from "./remediation/Plans";
 
 function State({ status: { stage, armed_by, armed_at, scheduler, paused, coverage, breaker } }: { status: Remediation }): JSX.Element {
   return (
-    <ul class="tiles">
+    <ul class="tiles steady">
       <li>
         Stage <strong>{stage}</strong>
         <small>
@@ -26,7 +23,7 @@ function State({ status: { stage, armed_by, armed_at, scheduler, paused, coverag
       <li class={breaker.tripped ? "fault" : "ok"}>
         Breaker <strong>{breaker.tripped ? "tripped" : "closed"}</strong>
         <small>
-          {breaker.why ?? (breaker.limits && `${breaker.limits.out_of_service} of at most ${breaker.limits.cap} out of service; ${breaker.limits.taken_lately} of at most ${breaker.limits.rate_limit} taken out lately`)}
+          {breaker.cannot_reset ? `It cannot be reset, since ${breaker.cannot_reset}.` : breaker.why ?? (breaker.limits && `${breaker.limits.out_of_service} of at most ${breaker.limits.cap} out of service; ${breaker.limits.taken_lately} of at most ${breaker.limits.rate_limit} taken out lately`)}
         </small>
       </li>
       <li class={paused ? "blind" : "ok"}>
@@ -69,7 +66,7 @@ function Fortnight({ dry }: { dry: boolean }): JSX.Element {
                 empty="No node has returned to service."
                 columns={[
                   { title: "Fault class", cell: ([name]) => name },
-                  { title: "Mean time to repair", numeric: true, cell: ([, seconds]) => (seconds < 7200 ? `${whole(seconds / 60)} min` : `${whole(seconds / 3600)} h`) },
+                  { title: "Mean time to repair", numeric: true, cell: ([, seconds]) => lapse(seconds) },
                 ]}
               />
             </div>
@@ -80,79 +77,14 @@ function Fortnight({ dry }: { dry: boolean }): JSX.Element {
   );
 }
 
-function Buttons({ plan: { id, dry_run, needs_approval, phase, cordoned } }: { plan: Plan }): JSX.Element | null {
-  const verbs = [needs_approval && "approve", phase === "escalated" && "retry", cordoned && "return", "cancel"];
-  if (dry_run) return null;
-  return (
-    <>
-      {verbs.map(
-        (verb) =>
-          verb && (
-            <button key={verb} value={`plans/${id}/${verb}`} aria-label={`${verb} plan ${id}`}>
-              {verb}
-            </button>
-          ),
-      )}
-    </>
-  );
-}
-
-function Plans({ status, onDone }: { status: Remediation; onDone: () => void }): JSX.Element {
-  const { run, status: sending } = useTask();
-  const submit = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
-    event.preventDefault();
-    const order = Object.fromEntries(new FormData(event.currentTarget));
-    const path = `api/v1/remediation/${(event.submitter as HTMLButtonElement).value}`;
-    localStorage.setItem(OWNER, String(order.owner));
-    run("Sending", async () => {
-      await request(path, JSON.stringify(order)).finally(onDone);
-    });
-  };
-  return (
-    <form onSubmit={submit}>
-      {/* Enter in a field would press the first button. */}
-      <button disabled hidden />
-      <h2>Open plans</h2>
-      <div class="controls">
-        <label>
-          Your name <input name="owner" required defaultValue={localStorage.getItem(OWNER) ?? ""} />
-        </label>
-        <label>
-          Comment <input name="comment" />
-        </label>
-        <label>
-          Stage{" "}
-          <select name="stage">
-            {STAGES.map((stage) => (
-              <option key={stage}>{stage}</option>
-            ))}
-          </select>
-        </label>
-        <button value="arm">Arm</button>
-        {status.breaker.tripped && <button value="reset-breaker">Reset the breaker</button>}
-        {sending}
-      </div>
-      <Table
-        label="Open plans"
-        rows={status.plans}
-        empty="No fault stands."
-        columns={[
-          { title: "Plan", cell: ({ id, dry_run }) => <a href={url("remediation", { plan: id })}>{dry_run ? `${id}, dry run` : id}</a> },
-          { title: "Host", cell: ({ host }) => host && <PartLink part={`host/${host}`} /> },
-          { title: "Faults", cell: ({ faults }) => faults.map(({ cause, incident }, i) => <div key={i}>{incident ? <a href={`incidents/${incident}`}>{cause}</a> : cause}</div>) },
-          { title: "Reached", cell: (plan) => (plan.phase === "escalated" ? <Badge state="fault">escalated</Badge> : plan.reached) },
-          { title: "Why it waits", cell: ({ why }) => <span class="prose">{why}</span> },
-          { title: "Orders", cell: (plan) => <Buttons plan={plan} /> },
-        ]}
-      />
-    </form>
-  );
-}
-
 export function RemediationPage(): JSX.Element {
   const plan = parameter("plan");
   const status = useDocument<Remediation>("api/v1/remediation", 5);
   const ledger = useDocument<Ledger>(url("api/v1/remediation/history", { plan, limit: 300 }), 5);
+  const reload = (): Promise<void> => {
+    void ledger.reload();
+    return status.reload();
+  };
   useTitle("Remediation");
   const history = (
     <>
@@ -167,7 +99,7 @@ export function RemediationPage(): JSX.Element {
               { title: "Time", cell: ({ time }) => moment(time) },
               { title: "Plan", cell: (entry) => entry.plan && <a href={url("remediation", { plan: entry.plan })}>{entry.plan}</a> },
               { title: "Host", cell: ({ host }) => host },
-              { title: "What", cell: ({ what, dry_run, owner, credential }) => `${what}${owner ? `, by ${owner}` : ""}${credential ? ` (${credential})` : ""}${dry_run ? " (dry run)" : ""}` },
+              { title: "What", cell: ({ what, dry_run, owner, credential }) => `${words(what)}${owner ? `, by ${owner}` : ""}${credential ? ` (${credential})` : ""}${dry_run ? " (dry run)" : ""}` },
               { title: "Why", cell: ({ why }) => <span class="prose">{why}</span> },
             ]}
           />
@@ -182,9 +114,10 @@ export function RemediationPage(): JSX.Element {
         {(data) => (
           <>
             <State status={data} />
+            <Ladder status={data} onSent={reload} />
+            <Plans plans={[...data.plans, ...data.abandoned].filter(({ id }) => !plan || String(id) === plan)} empty={plan ? `Plan ${plan} has ended.` : "No fault stands."} onSent={reload} />
             {!plan && <PrecisionTable />}
             {!plan && <Fortnight dry={data.stage === "dry-run"} />}
-            <Plans status={plan ? { ...data, plans: data.plans.filter(({ id }) => String(id) === plan) } : data} onDone={() => [status, ledger].forEach(({ reload }) => reload())} />
           </>
         )}
       </Loaded>

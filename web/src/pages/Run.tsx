@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Comparison, RunDetail } from "../api/runs";
 import { FileButtons } from "../app/Downloads";
 import { useDocument } from "../app/requests";
@@ -10,7 +11,7 @@ import { parameter, partUrl } from "../app/urls";
 import { Facts, type Fact } from "../components/Facts";
 import { PartLink } from "../components/PartLink";
 import { ChartGrid } from "../components/Timeline";
-import { moment, quantity } from "../format";
+import { moment, quantity, words } from "../format";
 import { Waterfalls } from "./job/Records";
 import { Commit, RunState } from "./Runs";
 import { FlameGraph } from "./runs/FlameGraph";
@@ -46,7 +47,7 @@ function Answer({ comparison }: { comparison: Comparison }): JSX.Element {
   const bad = verdict === "code" || run.state !== "passed";
   return (
     <div class={`answer ${bad ? "fault" : verdict === "same" ? "healthy" : ""}`}>
-      <p class="outcome">{verdict.replace("_", " ")}</p>
+      <p class="outcome">{words(verdict)}</p>
       <h1>{summary}</h1>
       <Facts facts={facts} />
     </div>
@@ -77,6 +78,22 @@ function History({ history: { figure, unit, points } }: { history: RunDetail["hi
   );
 }
 
+function changeOf(worseBy: number): string {
+  // Less would read as 0.0%.
+  const least = 0.0005;
+  return Math.abs(worseBy) < least ? "none" : `${quantity(Math.abs(worseBy), "ratio")} ${worseBy > 0 ? "worse" : "better"}`;
+}
+
+function LogEnd({ lines }: { lines: string[] }): JSX.Element {
+  const box = useRef<HTMLPreElement>(null);
+  useLayoutEffect(() => box.current?.scrollTo(0, box.current.scrollHeight), []);
+  return (
+    <pre ref={box} class="log" tabIndex={0}>
+      {lines.join("\n")}
+    </pre>
+  );
+}
+
 function Detail({ detail }: { detail: RunDetail }): JSX.Element {
   const { comparison, files, profile, good_profile, spans, log } = detail;
   const { run } = comparison;
@@ -92,7 +109,7 @@ function Detail({ detail }: { detail: RunDetail }): JSX.Element {
         {run.commit && <Commit of={run} />}
         {run.ci_job_id && <PartLink part={`ci_job/${run.ci_job_id}`}>CI job {run.ci_job_id}</PartLink>}
         {run.ci_url && <a href={run.ci_url}>in the CI system</a>}
-        <FileButtons files={exports.map(([title, name]) => ({ title, path: `api/v1/runs/${run.id}/${name}`, name: `${run.id}-${name}` }))} />
+        <FileButtons files={exports.map(([title, name]) => ({ title, path: `api/v1/runs/${run.id}/${name}`, name: `${run.test}-${run.id}-${name}` }))} />
       </div>
       <Answer comparison={comparison} />
       <History history={detail.history} />
@@ -105,8 +122,8 @@ function Detail({ detail }: { detail: RunDetail }): JSX.Element {
           { title: "Figure", cell: ({ name, regressed }) => `${regressed ? "▲ " : ""}${name}` },
           { title: "This run", numeric: true, cell: ({ value, unit }) => quantity(value, unit) },
           { title: "Usual", numeric: true, cell: ({ usual, unit }) => quantity(usual, unit) },
-          { title: "Worse by", numeric: true, cell: ({ worse }) => quantity(worse, "ratio") },
-          { title: "Counts from", numeric: true, cell: ({ noticeable }) => quantity(noticeable, "ratio") },
+          { title: "Change", numeric: true, cell: ({ worse_by }) => changeOf(worse_by) },
+          { title: "Counts from", numeric: true, cell: ({ noticeable_from }) => quantity(noticeable_from, "ratio") },
         ]}
       />
       <Section id="profile" title="Profile">
@@ -117,13 +134,7 @@ function Detail({ detail }: { detail: RunDetail }): JSX.Element {
       </Section>
       <div class="halves">
         <Section id="log" title="The end of its log">
-          {log.length === 0 ? (
-            <p class="empty">It has none.</p>
-          ) : (
-            <pre class="log" tabIndex={0}>
-              {log.join("\n")}
-            </pre>
-          )}
+          {log.length === 0 ? <p class="empty">It has none.</p> : <LogEnd lines={log} />}
         </Section>
         <Section id="traces" title="Traces">
           <Waterfalls spans={spans} empty="Its spans were not among those that are kept." />

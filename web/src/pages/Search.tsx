@@ -6,8 +6,7 @@ import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
 import { Table } from "../app/Table";
 import { parameter, partUrl, url } from "../app/urls";
-import { PartLink } from "../components/PartLink";
-import { kindOf, whole } from "../format";
+import { kindOf, nameOf, whole, words } from "../format";
 
 export function SearchPage(): JSX.Element {
   const typed = parameter("q");
@@ -15,7 +14,7 @@ export function SearchPage(): JSX.Element {
   useTitle(`Search for ${typed}`);
   useEffect(() => {
     const [only, another] = answer.data?.results.filter((result) => result.exact) ?? [];
-    if (only && !another) location.replace(partUrl(only.part));
+    if (only && !another) location.replace(partUrl(only.part, { upload: only.upload }));
   }, [answer.data]);
   return (
     <>
@@ -29,8 +28,8 @@ export function SearchPage(): JSX.Element {
               first={results.length}
               empty="Nothing matches. A job that is over a week old is found by its whole id, and a port is written leaf01:swp3."
               columns={[
-                { title: "Kind", cell: (result) => kindOf(result.part) },
-                { title: "Name", cell: (result) => <PartLink part={result.part} /> },
+                { title: "Kind", cell: (result) => words(kindOf(result.part)) },
+                { title: "Name", cell: ({ part, upload }) => <a href={partUrl(part, { upload })}>{nameOf(part)}</a> },
                 { title: "Detail", cell: (result) => result.detail },
               ]}
             />

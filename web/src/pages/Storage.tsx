@@ -1,16 +1,17 @@
 import type { JSX } from "preact";
 import type { Latency, Storage } from "../api/views";
 import { Choice } from "../app/Choice";
+import { ContextNote } from "../app/ContextNote";
 import { linesOf, MOST_LINES, Swatch } from "../app/lines";
 import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
 import { Table, type Column } from "../app/Table";
-import { parameter, parameters, url, useParameter } from "../app/urls";
-import { PartLink } from "../components/PartLink";
+import { parameter, parameters, partUrl, url, useParameter } from "../app/urls";
+import { PartLink, PartUrls } from "../components/PartLink";
 import { Plot, Scrubber, type Axis } from "../components/Plot";
 import { useAxis } from "../components/Timeline";
-import { count, quantity, whole } from "../format";
+import { count, moment, quantity, whole } from "../format";
 
 const RANGES: [string, string][] = [
   ["", "15 minutes"],
@@ -44,10 +45,15 @@ function Latencies({ kind, rows, axis, empty }: { kind: "device" | "job"; rows: 
   );
 }
 
-function Tables({ storage: { times, devices, jobs, hosts, hosts_read } }: { storage: Storage }): JSX.Element {
+function Tables({ storage: { times, devices, jobs, hosts, hosts_read, window } }: { storage: Storage }): JSX.Element {
   const axis = useAxis(times, times.length - 1);
+  const isPresent = !parameter("job") && !parameter("from") && !parameter("to");
   return (
-    <>
+    <PartUrls.Provider value={(part) => partUrl(part, isPresent ? {} : { ...window, job: parameter("job") })}>
+      <p class="faint">
+        From {window.from && moment(window.from)} to {window.to && moment(window.to)}
+        {parameter("job") && `, on the hosts of job ${parameter("job")} while it ran`}.
+      </p>
       {hosts_read < hosts && (
         <p class="notice">
           Only {hosts_read} of {count(hosts, "host")} were read, the flagged ones first. Name a job or a host to see the others.
@@ -57,7 +63,7 @@ function Tables({ storage: { times, devices, jobs, hosts, hosts_read } }: { stor
       <Latencies kind="device" rows={devices} axis={axis} empty="No disk or mount reported a request in this time." />
       <Latencies kind="job" rows={jobs} axis={axis} empty="No job's requests were timed." />
       <p class="faint">Percentiles and jobs need the agent's eBPF histograms, whose buckets double in width. Without them, a device has only its mean.</p>
-    </>
+    </PartUrls.Provider>
   );
 }
 
@@ -69,8 +75,8 @@ export function StoragePage(): JSX.Element {
     <>
       <form class="controls heading" action="storage">
         <h1>Storage</h1>
-        {parameter("to") ? <span>up to {parameter("to")}</span> : <Choice label="The last" value={from} options={RANGES} onChange={setFrom} />}
-        <input type="hidden" name="from" value={from} />
+        {parameter("to") ? <input type="hidden" name="from" value={from} /> : <Choice label="The last" name="from" value={from} options={RANGES} onChange={setFrom} />}
+        {parameter("to") && <input type="hidden" name="to" value={parameter("to")} />}
         <label>
           Job <input name="job" size={10} defaultValue={parameter("job")} />
         </label>
@@ -78,6 +84,7 @@ export function StoragePage(): JSX.Element {
           Host <input name="host" size={10} defaultValue={parameter("host")} />
         </label>
         <button>Filter</button>
+        <ContextNote context={parameters("to")} now={url("storage", parameters("host"))} />
       </form>
       <Loaded answer={answer}>{(storage) => <Tables storage={storage} />}</Loaded>
     </>

@@ -7,9 +7,10 @@ import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
 import { Table, type Column } from "../app/Table";
-import { url, useParameter } from "../app/urls";
-import { PartLink } from "../components/PartLink";
+import { parameter, partUrl, url, useParameter } from "../app/urls";
+import { PartLink, PartUrls } from "../components/PartLink";
 import { count, kindOf, moment, nameOf, quantity, whole } from "../format";
+import { IncidentTable } from "./Incidents";
 import { Fabric, Nvlinks } from "./topology/Drawings";
 import { shader } from "./topology/shading";
 
@@ -68,7 +69,13 @@ function Cabling({ cabling }: { cabling: Topology["cabling"] }): JSX.Element {
   );
 }
 
-function stateOf({ up, basis }: Link): JSX.Element | string {
+function stateOf({ up, basis, incident }: Link): JSX.Element | string {
+  if (incident !== null)
+    return (
+      <a href={`incidents/${incident}`}>
+        <Badge state="fault">{`${up === false ? "down, " : ""}incident ${incident}`}</Badge>
+      </a>
+    );
   if (up === false) return <Badge state="fault">down</Badge>;
   return `${up ? "up" : "unknown"}${basis === "observed" ? "" : ", only planned"}`;
 }
@@ -87,21 +94,22 @@ function View({ topology, byErrors, device, onSelect }: { topology: Topology; by
   const unplanned = new Set(topology.cabling.differences.map((difference) => difference.found));
   const links = topology.links
     .filter((link) => !device || link.devices.includes(device))
-    .map((link) => ({ link, weight: shadeOf(link).weight, urgent: Number(link.up === false || unplanned.has(link.part)), onPath: Number(link.job === "yes") }))
+    .map((link) => ({ link, weight: shadeOf(link).weight, urgent: 2 * Number(link.incident !== null) + Number(link.up === false || unplanned.has(link.part)), onPath: Number(link.job === "yes") }))
     .sort((a, b) => b.urgent - a.urgent || b.onPath - a.onPath || b.weight - a.weight)
     .map(({ link }) => link);
   return (
     <div class={byErrors ? "" : "by-load"}>
+      {topology.incidents.length > 0 && <IncidentTable incidents={topology.incidents} first={3} empty="" />}
       <Fabric topology={topology} links={links} shadeOf={shadeOf} selected={device} onSelect={onSelect} />
       <p class="faint">
         A thicker line has more {byErrors ? "errors" : "load, beside the busiest link"}; a dotted one was not measured. Rates are means over two minutes.
         {topology.job_runs && " The job's paths are outlined, and links that cannot carry it are faded."}
       </p>
-      <h2>NVLinks{kindOf(device) === "host" && ` of ${nameOf(device)}`}</h2>
+      <h2>NVLinks{topology.nvlinks_of && ` of ${nameOf(topology.nvlinks_of)}`}</h2>
       {topology.nvlinks.length > 0 ? (
         <Nvlinks gpus={topology.nvlinks} byErrors={byErrors} />
       ) : (
-        <p class="empty">{kindOf(device) === "host" ? "No source names this host's GPUs." : "Choose a host to see its NVLinks."}</p>
+        <p class="empty">{topology.nvlinks_of ? "No source names this host's GPUs." : "Choose a host to see its NVLinks."}</p>
       )}
       <Cabling cabling={topology.cabling} />
       <h2>Links{device && ` of ${nameOf(device)}`}</h2>
@@ -117,9 +125,16 @@ export function TopologyPage(): JSX.Element {
   const [colour, setColour] = useParameter("colour");
   const answer = useDocument<Topology>(url("api/v1/topology", { at, job, host: kindOf(device) === "host" ? device : "" }), at ? 0 : 10);
   const devices = answer.data?.devices.map(({ part }) => [part, nameOf(part)] as const) ?? [];
+  // A job or an incident is carried on for as long as it fits the time that is shown.
+  const context = {
+    incident: answer.data?.incidents.find(({ id }) => String(id) === parameter("incident"))?.id,
+    job: answer.data?.job_runs ? job : "",
+    to: at && answer.data?.at,
+  };
+  const accused = new Set([...(answer.data?.links ?? []), ...(answer.data?.nvlinks ?? [])].filter(({ incident }) => incident === context.incident).map(({ part }) => part));
   useTitle("Topology");
   return (
-    <>
+    <PartUrls.Provider value={(part) => partUrl(part, accused.has(part) ? { incident: context.incident } : { ...context, incident: null })}>
       <div class="controls heading">
         <h1>Topology</h1>
         <Choice label="Colour by" value={colour} options={[["", "load"], ["errors", "errors"]]} onChange={setColour} />
@@ -131,12 +146,12 @@ export function TopologyPage(): JSX.Element {
       <Loaded answer={answer}>
         {(topology) => (
           <>
-            <TimeSlider now={topology.now} at={at && (Number.isNaN(Date.parse(at)) ? topology.at : at)} onChange={setAt} />
+            <TimeSlider now={topology.now} at={at && (answer.loading && !Number.isNaN(Date.parse(at)) ? at : topology.at)} onChange={setAt} />
             {job && !topology.job_runs && !answer.loading && <p class="notice">Job {job} did not run at that time.</p>}
             <View topology={topology} byErrors={colour === "errors"} device={device} onSelect={setDevice} />
           </>
         )}
       </Loaded>
-    </>
+    </PartUrls.Provider>
   );
 }

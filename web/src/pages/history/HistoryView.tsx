@@ -56,16 +56,17 @@ function Lemons({ history: { offenders, undecided, exclude, repeats } }: Props):
 
 function Groups({ history: { groups } }: Props): JSX.Element {
   const [by, setBy] = useState<keyof History["groups"]>("cause");
+  const titleOf = (name: string): string => (name === "owner" ? "team" : name);
   return (
     <>
       <h2>Attempts</h2>
-      <Choice label="Group by" value={by} options={Object.keys(groups).map((name) => [name, name])} onChange={(name) => setBy(name as typeof by)} />
+      <Choice label="Group by" value={by} options={Object.keys(groups).map((name) => [name, titleOf(name)])} onChange={(name) => setBy(name as typeof by)} />
       <Table
         label="Groups"
         rows={groups[by]}
         empty="There are none."
         columns={[
-          { title: by, cell: ({ key, owner }) => (key ?? "(not given)") + (owner && owner !== "none" ? ` (owner: ${owner})` : "") },
+          { title: titleOf(by), cell: ({ key, owner }) => (key ?? "(not given)") + (owner && owner !== "none" ? ` (team: ${owner})` : "") },
           { title: "Attempts", numeric: true, cell: ({ attempts }) => whole(attempts) },
           { title: "Failed", numeric: true, cell: ({ failed }) => whole(failed) },
           { title: "GPU-hours", numeric: true, cell: ({ gpu_hours }) => hours(gpu_hours.allocated) },

@@ -2,29 +2,44 @@ import type { JSX } from "preact";
 import type { Precision } from "../../api/history";
 import type { IncidentDetail } from "../../api/verdict";
 import { FileButtons } from "../../app/Downloads";
-import { request, useDocument } from "../../app/requests";
-import { Loaded, useTask } from "../../app/Status";
+import { NameField, OrderForm } from "../../app/OrderForm";
+import { post, useDocument } from "../../app/requests";
+import { Loaded } from "../../app/Status";
 import { Table } from "../../app/Table";
 import { url } from "../../app/urls";
 import { figure, moment } from "../../format";
 
-/** Where the browser keeps the name of whoever gives orders. */
-export const OWNER = "walkdown.owner";
-
 const MARKS = { right: "right", wrong_part: "wrong about the part", wrong_cause: "wrong about the cause" };
 
-export function Feedback({ incident, onDone }: { incident: IncidentDetail; onDone: () => void }): JSX.Element {
+export function Feedback({ incident, onDone }: { incident: IncidentDetail; onDone: () => Promise<void> }): JSX.Element {
   const { id, feedback, cause, part, verdict } = incident;
-  const { run, status } = useTask();
-  const submit = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
-    event.preventDefault();
-    const said = Object.fromEntries(new FormData(event.currentTarget));
-    localStorage.setItem(OWNER, String(said.owner));
-    run("Sending", () => request(`api/v1/incidents/${id}/feedback`, JSON.stringify(said)).then(onDone));
-  };
   const causes = new Set(["none", "other", ...[...verdict.findings, ...verdict.ruled_out, ...verdict.not_checked].map((one) => one.cause).sort()]);
   return (
     <>
+      <details class="feedback">
+        <summary>Record the true cause</summary>
+        <OrderForm label="Feedback" orderOf={(_, said) => ({ send: () => post(`api/v1/incidents/${id}/feedback`, said) })} onSent={onDone}>
+          <div class="controls">
+            <NameField label="Recorded by" />
+            <label>
+              True cause <input name="actual_cause" required list="causes" placeholder={cause} />
+            </label>
+            <datalist id="causes">
+              {[...causes].map((name) => (
+                <option key={name} value={name} />
+              ))}
+            </datalist>
+            <label>
+              True part <input name="actual_part" placeholder={part} />
+            </label>
+            <label>
+              What was found <input name="comment" />
+            </label>
+            <button>Record</button>
+          </div>
+        </OrderForm>
+        <p class="faint">Give none for a false alarm, and other for a cause that is not listed.</p>
+      </details>
       {feedback && (
         <div class="notice controls">
           <span role="status">
@@ -34,31 +49,6 @@ export function Feedback({ incident, onDone }: { incident: IncidentDetail; onDon
           <FileButtons files={[{ title: "Test case", path: url("api/v1/report", { incident: id, format: "case" }), name: `incident-${id}-case.tar.gz` }]} />
         </div>
       )}
-      <details class="feedback">
-        <summary>Record the true cause</summary>
-        <form class="controls" aria-label="Feedback" onSubmit={submit}>
-          <label>
-            Recorded by <input name="owner" required defaultValue={localStorage.getItem(OWNER) ?? ""} />
-          </label>
-          <label>
-            True cause <input name="actual_cause" required list="causes" placeholder={cause} />
-          </label>
-          <datalist id="causes">
-            {[...causes].map((name) => (
-              <option key={name} value={name} />
-            ))}
-          </datalist>
-          <label>
-            True part <input name="actual_part" placeholder={part} />
-          </label>
-          <label>
-            What was found <input name="comment" />
-          </label>
-          <button>Record</button>
-        </form>
-        <p class="faint">Give none for a false alarm, and other for a cause that is not listed.</p>
-        {status}
-      </details>
     </>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import type { Link, Topology } from "../../api/views";
-import { partUrl } from "../../app/urls";
+import { PartUrls } from "../../components/PartLink";
 import { nameOf, quantity, whole } from "../../format";
 import { layOut, WIDTH, type Box } from "./layout";
 import { shader, type Carrier, type Shade } from "./shading";
@@ -20,8 +20,9 @@ interface WireProps {
 
 function Wire({ from: [x1, y1], to: [x2, y2], part, carrier, shade, mark = shade.mark }: WireProps): JSX.Element {
   const ends = { x1, y1, x2, y2 };
+  const urlOf = useContext(PartUrls);
   return (
-    <g class={`wire ${shade.tone} job-${carrier.job}`} onClick={() => location.assign(partUrl(part))}>
+    <g class={`wire ${shade.tone} job-${carrier.job}`} onClick={() => urlOf && location.assign(urlOf(part))}>
       <title>{`${nameOf(part)}\nload ${quantity(carrier.bytes_per_second, "B/s")}, errors ${quantity(carrier.errors_per_second, "/s")}`}</title>
       <line {...ends} class="halo" stroke-width={shade.width + 6} />
       <line {...ends} stroke-width={shade.width} />
@@ -101,9 +102,9 @@ export function Fabric({ topology, links, shadeOf, selected, onSelect }: FabricP
           </text>
         ))}
         {drawn.map(wire).reverse()}
-        {topology.devices.map(({ part, job }) => {
+        {topology.devices.map(({ part, job, incident }) => {
           const box = boxes.get(part);
-          return box && <Device key={part} box={box} name={nameOf(part)} worst={worst.get(part)} tone={`job-${job} ${part === selected ? "selected" : ""}`} onClick={() => onSelect(part === selected ? "" : part)} />;
+          return box && <Device key={part} box={box} name={`${incident === null ? "" : "✕ "}${nameOf(part)}`} worst={worst.get(part)} tone={`job-${job} ${incident === null ? "" : "accused"} ${part === selected ? "selected" : ""}`} onClick={() => onSelect(part === selected ? "" : part)} />;
         })}
       </svg>
       {links.length > drawn.length && (
@@ -125,10 +126,11 @@ export function Nvlinks({ gpus, byErrors }: { gpus: Topology["nvlinks"]; byError
       {gpus.map((gpu, i) => {
         const x = (i + 0.5) * pitch;
         const shade = shadeOf({ ...gpu, up: gpu.down.length === 0 });
-        const mark = gpu.down.length > 0 ? `✕ ${gpu.down.length} down` : byErrors ? quantity(gpu.errors_per_second, "/s") : quantity(gpu.bytes_per_second, "B/s");
+        const rate = byErrors ? quantity(gpu.errors_per_second, "/s") : quantity(gpu.bytes_per_second, "B/s");
+        const mark = gpu.down.length > 0 ? `✕ ${gpu.down.length} down` : gpu.incident === null ? rate : shade.mark;
         return [
           <Wire key={gpu.part} from={[x, 20]} to={[x, 130]} part={gpu.part} carrier={gpu} shade={shade} mark={mark} />,
-          <Device key={i} box={{ x, y: 130, width: Math.min(150, pitch - 4), height: 34, labelled: true }} name={`GPU ${gpu.index ?? i}`} tone={`job-${gpu.job}`} />,
+          <Device key={i} box={{ x, y: 130, width: Math.min(150, pitch - 4), height: 34, labelled: true }} name={`GPU ${gpu.index ?? i}`} tone={`job-${gpu.job} ${gpu.incident === null ? "" : "accused"}`} />,
         ];
       })}
       <Device box={{ x: WIDTH / 2, y: 20, width: WIDTH - pitch + 150, height: 30, labelled: true }} name="NVLink fabric" tone="" />

@@ -5,10 +5,11 @@ export interface Carrier {
   bytes_per_second: number | null;
   errors_per_second: number | null;
   up?: boolean | null;
+  incident: number | null;
 }
 
 export interface Shade {
-  /** A class: down, unknown, or level-0 to level-4. */
+  /** A class: accused, down, unknown, or level-0 to level-4. */
   tone: string;
   width: number;
   /** What is written on it, where it needs attention. */
@@ -23,7 +24,8 @@ const FIRST_ERROR_LEVEL = 0.1;
 /** Load is relative to the busiest of `all`, since few sources tell a link's speed. */
 export function shader(all: Carrier[], byErrors: boolean): (carrier: Carrier) => Shade {
   const busiest = all.reduce((most, one) => Math.max(most, one.bytes_per_second ?? 0), 1);
-  return ({ bytes_per_second: bytes, errors_per_second: errors, up }) => {
+  return ({ bytes_per_second: bytes, errors_per_second: errors, up, incident }) => {
+    if (incident !== null) return { tone: up === false ? "down" : "accused", width: 5, mark: `✕ incident ${incident}`, weight: Infinity };
     if (up === false) return { tone: "down", width: 3, mark: "✕ down", weight: Infinity };
     const value = byErrors ? errors : bytes;
     if (value === null) return { tone: "unknown", width: 1, mark: "", weight: -1 };
