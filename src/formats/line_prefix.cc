@@ -90,8 +90,10 @@ std::string PlainText(std::string_view text) {
 }
 
 std::string AsLastDrawn(std::string_view line) {
-  for (; !line.empty(); line = line.substr(0, line.contains('\r') ? line.rfind('\r') : 0)) {
-    if (std::string drawn = PlainText(line.substr(line.rfind('\r') + 1)); !Trim(drawn).empty()) return drawn;
+  while (!line.empty()) {
+    const std::size_t start = line.rfind('\r') + 1;
+    if (std::string drawn = PlainText(line.substr(start)); !Trim(drawn).empty()) return drawn;
+    line = line.substr(0, start == 0 ? 0 : start - 1);
   }
   return {};
 }

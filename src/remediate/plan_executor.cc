@@ -12,6 +12,8 @@ Result<void> PlanExecutor::Load() {
   TRY_ASSIGN(std::vector<Plan> plans, ledger_.OpenPlans());
   book_ = std::move(book);
   plans_.clear();
+  dealt_with_.clear();
+  abandoned_.clear();
   for (const Plan& plan : plans) {
     if (plan.dry_run == dry_run_) plans_[plan.id] = plan;
   }

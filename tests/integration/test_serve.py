@@ -273,5 +273,5 @@ time.sleep(120)"""
         log = subprocess.run("walkdown demo --live --listen 127.0.0.1:0 --speed 50 --faults 10".split(), capture_output=True, text=True, timeout=600, check=True).stderr
         before, *faults = log.split("(simulator) injecting ")
         self.assertNotRegex(before, r" incident \d")
-        self.assertEqual([len(re.findall(r" incident \d+ (?:opened|is back)", fault)) for fault in faults], [1] * 10, log)
+        self.assertEqual([len(re.findall(r" incident \d+ (?:opened|now hurts|is back)", fault)) for fault in faults], [1] * 10, log)
         self.assertRegex(faults[0], "(?s)went idle .* switch leaf01 is dropping.* incident 1 resolved")

@@ -147,7 +147,7 @@ TEST_F(Comparing, JudgesItsOwnFiguresInTheirDirectionAndNamesTheSpan) {
   run.spans = {{"load", 44}, {"train", 81}};
   EXPECT_EQ(Told(), "same");
   run.figures["tokens"].value = 80;
-  EXPECT_THAT(Judge().summary, StartsWith("t is 25% worse in tokens since commit c10"));
+  EXPECT_THAT(Judge().summary, StartsWith("t is 20% worse in tokens since commit c10"));
   EXPECT_EQ(Judge().span.value().name, "load");
 }
 

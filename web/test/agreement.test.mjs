@@ -59,8 +59,8 @@ test("the topology of a past time marks the GPU of an NVLink, in UTC, and its li
   const inBerlin = `${new Date(Date.parse(opened) + 7200_000).toISOString().slice(0, 19)}+02:00`;
   const { page } = await open(browser, `${demo.url}/topology?at=${inBerlin}`);
   t.after(() => page.close());
-  await page.locator(".device.accused", { hasText: host.slice("host/".length) }).waitFor();
-  await page.getByRole("img", { name: "NVLinks" }).locator(".device.accused").waitFor();
+  await page.locator(".device.fault", { hasText: host.slice("host/".length) }).waitFor();
+  await page.getByRole("img", { name: "NVLinks" }).locator(".device.fault").waitFor();
   await page.getByRole("table", { name: "Incidents" }).getByRole("link", { name: `${id}: ` }).waitFor();
   assert.equal(await page.textContent(".scrubber time"), `${opened.slice(0, 10)} ${opened.slice(11, 19)} UTC`);
   await page.getByRole("table", { name: "Links" }).locator("tbody tr").last().getByRole("link").first().click();
@@ -89,4 +89,6 @@ test("every id in a verdict is found", async (t) => {
     await page.keyboard.press("Enter");
     await page.locator(".facts code", { hasText: found ?? typed }).waitFor();
   }
+  await page.goto(`${demo.url}/search?q=incident 1`);
+  await page.waitForURL(`${demo.url}/incidents/1`);
 });

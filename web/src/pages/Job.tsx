@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import type { Incidents, Verdict } from "../api/verdict";
 import type { Job } from "../api/views";
 import { ContextNote } from "../app/ContextNote";
 import { useDocument } from "../app/requests";
 import { useTitle } from "../app/Shell";
 import { Loaded } from "../app/Status";
-import { pageContext, parameter, partUrl, url, type Query } from "../app/urls";
+import { pageContext, parameter, partUrl, url } from "../app/urls";
 import { Facts } from "../components/Facts";
 import { PartLinks, PartUrls } from "../components/PartLink";
 import { ChartGrid } from "../components/Timeline";
@@ -16,26 +17,20 @@ import { HeatMap } from "./job/HeatMap";
 import { LogLines, TraceList } from "./job/Records";
 import { JobProfiles } from "./runs/Profiles";
 
-function ItsIncidents({ job }: { job: string }): JSX.Element {
-  const answer = useDocument<Incidents>(url("api/v1/incidents", { job, role: "all" }), 10);
-  return (
-    <>
-      <h2>Incidents</h2>
-      <Loaded answer={answer}>{({ incidents }) => <IncidentTable incidents={incidents} empty="None has named this job." />}</Loaded>
-    </>
-  );
-}
-
-/** It is judged once, and again when it ends. */
-function ItsVerdict({ question }: { question: Query }): JSX.Element {
-  return <Loaded answer={useDocument<Verdict>(url("api/v1/explain", question))}>{(verdict) => <Lead verdict={verdict} Title="h2" />}</Loaded>;
-}
-
 export function JobPage(): JSX.Element {
   const id = parameter("id");
   const question = { ...pageContext(), job: id };
   const live = !parameter("upload");
   const answer = useDocument<Job>(url("api/v1/job", question), live && !parameter("incident") ? 15 : 0);
+  const named = useDocument<Incidents>(live ? url("api/v1/incidents", { job: id, role: "all" }) : null, 10);
+  const judged = useDocument<Verdict>(answer.data ? url("api/v1/explain", question) : null);
+  // A diagnosis is costly, so it is repeated only when the job ends or its incidents change.
+  const news = answer.data && named.data && JSON.stringify([answer.data.end, named.data.incidents.map(({ revision }) => revision)]);
+  const known = useRef(news);
+  useEffect(() => {
+    if (known.current) void judged.reload();
+    known.current = news;
+  }, [news]);
   const until = parameter("to") || answer.data?.end;
   useTitle(`Job ${id}`);
   return (
@@ -52,7 +47,7 @@ export function JobPage(): JSX.Element {
       <Loaded answer={answer}>
         {(job) => (
           <>
-            <ItsVerdict key={job.end} question={question} />
+            <Loaded answer={judged}>{(verdict) => <Lead verdict={verdict} Title="h2" />}</Loaded>
             <h2>Its run</h2>
             <Facts
               facts={[
@@ -63,7 +58,8 @@ export function JobPage(): JSX.Element {
                 ["Hosts", job.hosts.length > 0 && <PartLinks parts={job.hosts} />],
               ]}
             />
-            {live && <ItsIncidents job={id} />}
+            {live && <h2>Incidents</h2>}
+            {live && <Loaded answer={named}>{({ incidents }) => <IncidentTable incidents={incidents} empty="None has named this job." />}</Loaded>}
             <h2>Pace</h2>
             <ChartGrid charts={job.charts} times={job.times} />
             <h2>Lateness by rank</h2>

@@ -115,7 +115,7 @@ export function RemediationPage(): JSX.Element {
           <>
             <State status={data} />
             <Ladder status={data} onSent={reload} />
-            <Plans plans={[...data.plans, ...data.abandoned].filter(({ id }) => !plan || String(id) === plan)} empty={plan ? `Plan ${plan} has ended.` : "No fault stands."} onSent={reload} />
+            <Plans plans={[...data.plans, ...data.abandoned].filter(({ id }) => !plan || String(id) === plan)} empty={plan ? `Plan ${plan} has ended.` : "No fault has a plan."} onSent={reload} />
             {!plan && <PrecisionTable />}
             {!plan && <Fortnight dry={data.stage === "dry-run"} />}
           </>

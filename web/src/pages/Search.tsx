@@ -14,7 +14,9 @@ export function SearchPage(): JSX.Element {
   useTitle(`Search for ${typed}`);
   useEffect(() => {
     const [only, another] = answer.data?.results.filter((result) => result.exact) ?? [];
-    if (only && !another) location.replace(partUrl(only.part, { upload: only.upload }));
+    const [, kind, id] = /^\s*(incident|plan)[ /#]*(\d+)\s*$/i.exec(typed) ?? [];
+    if (kind) location.replace(kind.toLowerCase() === "plan" ? url("remediation", { plan: id }) : `incidents/${id}`);
+    else if (only && !another) location.replace(partUrl(only.part, { upload: only.upload }));
   }, [answer.data]);
   return (
     <>

@@ -12,7 +12,7 @@ import { PartLink, PartUrls } from "../components/PartLink";
 import { count, kindOf, moment, nameOf, quantity, whole } from "../format";
 import { IncidentTable } from "./Incidents";
 import { Fabric, Nvlinks } from "./topology/Drawings";
-import { shader } from "./topology/shading";
+import { accusation, shader } from "./topology/shading";
 
 const SLIDER_STEPS = 120;
 // An arrow key that is held asks only for where it stops.
@@ -69,32 +69,35 @@ function Cabling({ cabling }: { cabling: Topology["cabling"] }): JSX.Element {
   );
 }
 
-function stateOf({ up, basis, incident }: Link): JSX.Element | string {
-  if (incident !== null)
+function stateOf({ up, basis, incident }: Link, { incidents }: Topology): JSX.Element | string {
+  if (incident !== null) {
+    const { state, name } = accusation(incidents, incident);
     return (
       <a href={`incidents/${incident}`}>
-        <Badge state="fault">{`${up === false ? "down, " : ""}incident ${incident}`}</Badge>
+        <Badge state={state}>{up === false ? `down, ${name}` : name}</Badge>
       </a>
     );
+  }
   if (up === false) return <Badge state="fault">down</Badge>;
   return `${up ? "up" : "unknown"}${basis === "observed" ? "" : ", only planned"}`;
 }
 
-const LINK_COLUMNS: Column<Link>[] = [
+const linkColumns = (topology: Topology): Column<Link>[] => [
   { title: "Link", cell: (link) => <PartLink part={link.part} /> },
-  { title: "State", cell: stateOf },
+  { title: "State", cell: (link) => stateOf(link, topology) },
   { title: "Load", numeric: true, cell: (link) => quantity(link.bytes_per_second, "B/s") },
   { title: "Errors and discards", numeric: true, cell: (link) => quantity(link.errors_per_second, "/s") },
+  ...(topology.job_runs ? [{ title: "Carries the job", cell: (link: Link) => link.job }] : []),
 ];
-const JOB_COLUMN: Column<Link> = { title: "Carries the job", cell: (link) => link.job };
 
 function View({ topology, byErrors, device, onSelect }: { topology: Topology; byErrors: boolean; device: string; onSelect: (device: string) => void }): JSX.Element {
   if (topology.devices.length === 0) return <p class="empty">The server knows of no host or switch at that time.</p>;
-  const shadeOf = shader(topology.links, byErrors);
+  const shadeOf = shader(topology.links, byErrors, topology.incidents);
   const unplanned = new Set(topology.cabling.differences.map((difference) => difference.found));
+  const gravity = ({ incident }: Link): number => (incident === null ? 0 : 1 + Number(accusation(topology.incidents, incident).state === "fault"));
   const links = topology.links
     .filter((link) => !device || link.devices.includes(device))
-    .map((link) => ({ link, weight: shadeOf(link).weight, urgent: 2 * Number(link.incident !== null) + Number(link.up === false || unplanned.has(link.part)), onPath: Number(link.job === "yes") }))
+    .map((link) => ({ link, weight: shadeOf(link).weight, urgent: 2 * gravity(link) + Number(link.up === false || unplanned.has(link.part)), onPath: Number(link.job === "yes") }))
     .sort((a, b) => b.urgent - a.urgent || b.onPath - a.onPath || b.weight - a.weight)
     .map(({ link }) => link);
   return (
@@ -107,13 +110,13 @@ function View({ topology, byErrors, device, onSelect }: { topology: Topology; by
       </p>
       <h2>NVLinks{topology.nvlinks_of && ` of ${nameOf(topology.nvlinks_of)}`}</h2>
       {topology.nvlinks.length > 0 ? (
-        <Nvlinks gpus={topology.nvlinks} byErrors={byErrors} />
+        <Nvlinks topology={topology} byErrors={byErrors} />
       ) : (
         <p class="empty">{topology.nvlinks_of ? "No source names this host's GPUs." : "Choose a host to see its NVLinks."}</p>
       )}
       <Cabling cabling={topology.cabling} />
       <h2>Links{device && ` of ${nameOf(device)}`}</h2>
-      <Table label="Links" first={10} rows={links} empty="No cable is known. Run lldpd beside the agent, or post a cabling plan." columns={topology.job_runs ? [...LINK_COLUMNS, JOB_COLUMN] : LINK_COLUMNS} />
+      <Table label="Links" first={10} rows={links} empty="No cable is known. Run lldpd beside the agent, or post a cabling plan." columns={linkColumns(topology)} />
     </div>
   );
 }

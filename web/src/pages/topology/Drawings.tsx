@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { useContext, useMemo } from "preact/hooks";
 import type { Link, Topology } from "../../api/views";
+import { SIGNS } from "../../app/Badge";
 import { PartUrls } from "../../components/PartLink";
 import { nameOf, quantity, whole } from "../../format";
 import { layOut, WIDTH, type Box } from "./layout";
-import { shader, type Carrier, type Shade } from "./shading";
+import { accusation, shader, type Carrier, type Shade } from "./shading";
 
 // More lines than this hide each other.
 const MOST_DRAWN = 300;
@@ -39,16 +40,18 @@ interface DeviceProps {
   box: Box;
   name: string;
   tone: string;
+  state?: "fault" | "warning" | false;
   /** Of its most notable link. A small box is filled by it, the higher the more. */
   worst?: Shade;
   onClick?: () => void;
 }
 
-function Device({ box, name, tone, worst, onClick }: DeviceProps): JSX.Element {
+function Device({ box, name: own, tone, state, worst, onClick }: DeviceProps): JSX.Element {
+  const name = state ? `${SIGNS[state]} ${own}` : own;
   const filled = !box.labelled && worst && worst.tone !== "unknown" ? (box.height * worst.width) / 5 : 0;
   const fits = Math.floor(box.width / 8.5);
   return (
-    <g class={`device ${tone}`} onClick={onClick}>
+    <g class={`device ${tone} ${state || ""}`} onClick={onClick}>
       <title>{name}</title>
       <rect x={box.x - box.width / 2} y={box.y - box.height / 2} width={box.width} height={box.height} rx={box.labelled ? 5 : 1} />
       {filled > 0 && <path class={worst?.tone} d={`M${box.x - box.width / 2} ${box.y + box.height / 2}v${-filled}h${box.width}v${filled}z`} />}
@@ -104,7 +107,7 @@ export function Fabric({ topology, links, shadeOf, selected, onSelect }: FabricP
         {drawn.map(wire).reverse()}
         {topology.devices.map(({ part, job, incident }) => {
           const box = boxes.get(part);
-          return box && <Device key={part} box={box} name={`${incident === null ? "" : "✕ "}${nameOf(part)}`} worst={worst.get(part)} tone={`job-${job} ${incident === null ? "" : "accused"} ${part === selected ? "selected" : ""}`} onClick={() => onSelect(part === selected ? "" : part)} />;
+          return box && <Device key={part} box={box} name={nameOf(part)} state={incident !== null && accusation(topology.incidents, incident).state} worst={worst.get(part)} tone={`job-${job} ${part === selected ? "selected" : ""}`} onClick={() => onSelect(part === selected ? "" : part)} />;
         })}
       </svg>
       {links.length > drawn.length && (
@@ -118,8 +121,8 @@ export function Fabric({ topology, links, shadeOf, selected, onSelect }: FabricP
 }
 
 /** Each GPU's NVLinks together, as one line to the fabric between them. */
-export function Nvlinks({ gpus, byErrors }: { gpus: Topology["nvlinks"]; byErrors: boolean }): JSX.Element {
-  const shadeOf = shader(gpus, byErrors);
+export function Nvlinks({ topology: { nvlinks: gpus, incidents }, byErrors }: { topology: Topology; byErrors: boolean }): JSX.Element {
+  const shadeOf = shader(gpus, byErrors, incidents);
   const pitch = WIDTH / gpus.length;
   return (
     <svg class="drawing" viewBox={`0 0 ${WIDTH} 150`} role="img" aria-label="The host's GPUs and their NVLinks">
@@ -130,7 +133,7 @@ export function Nvlinks({ gpus, byErrors }: { gpus: Topology["nvlinks"]; byError
         const mark = gpu.down.length > 0 ? `✕ ${gpu.down.length} down` : gpu.incident === null ? rate : shade.mark;
         return [
           <Wire key={gpu.part} from={[x, 20]} to={[x, 130]} part={gpu.part} carrier={gpu} shade={shade} mark={mark} />,
-          <Device key={i} box={{ x, y: 130, width: Math.min(150, pitch - 4), height: 34, labelled: true }} name={`GPU ${gpu.index ?? i}`} tone={`job-${gpu.job} ${gpu.incident === null ? "" : "accused"}`} />,
+          <Device key={i} box={{ x, y: 130, width: Math.min(150, pitch - 4), height: 34, labelled: true }} name={`GPU ${gpu.index ?? i}`} tone={`job-${gpu.job}`} state={gpu.incident !== null && accusation(incidents, gpu.incident).state} />,
         ];
       })}
       <Device box={{ x: WIDTH / 2, y: 20, width: WIDTH - pitch + 150, height: 30, labelled: true }} name="NVLink fabric" tone="" />
