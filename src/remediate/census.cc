@@ -97,8 +97,7 @@ std::string WhyResetCannotHold(const Census& census, const Book& book,
   });
   const Headroom room = HeadroomOf("", census, book, plans, policy, now);
   if (!book.tripped || waiting == plans.end() || room.Refusal(policy).empty()) return {};
-  const std::string why =
-      fmt::format("plan {} would trip it again: {}", waiting->first, room.Refusal(policy));
+  std::string why = fmt::format("plan {} would trip it again: {}", waiting->first, room.Refusal(policy));
   if (room.out >= room.cap) return why + ". Return a node, cancel the plan, or raise the cap";
   // The cordons are in the order of their times.
   const auto leaves_room = std::ranges::find_if(book.cordons, [&](const Deed& deed) {
