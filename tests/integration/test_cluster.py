@@ -293,5 +293,6 @@ class Cluster(Incident):
             eventually(lambda: server.call("/api/v1/remediation")[0] == 401, "no reload")
             self.assertEqual(server.call("/peer/samples", b"")[0], 401)
         for server in servers:
-            run("walkdown", "remediate", "arm", "dry-run", "--server", server.url, "--owner", "ana", env=environment)
-        self.assertEqual(run("walkdown", "remediate", "history", "--server", servers[0].url, env=environment).count(b"armed dry-run"), 2)
+            refusal = attempt("walkdown", "remediate", "arm", "cordon", "--server", server.url, "--owner", "ana", env=environment)
+            self.assertIn(b"names no remediation.scheduler", refusal.stderr)
+        self.assertEqual(run("walkdown", "remediate", "history", "--server", servers[0].url, env=environment).count(b"refused to arm cordon"), 2)

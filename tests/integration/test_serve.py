@@ -274,4 +274,5 @@ time.sleep(120)"""
         before, *faults = log.split("(simulator) injecting ")
         self.assertNotRegex(before, r" incident \d")
         self.assertEqual([len(re.findall(r" incident \d+ (?:opened|now hurts|is back)", fault)) for fault in faults], [1] * 10, log)
-        self.assertRegex(faults[0], "(?s)went idle .* switch leaf01 is dropping.* incident 1 resolved")
+        # The fleet's one noisy link gets a warning, which may take the first number.
+        self.assertRegex(faults[0], r"(?s) incident (\d+) [^\n]*went idle [^\n]*switch leaf01 is dropping.* incident \1 resolved")
