@@ -16,7 +16,7 @@ set(object ${PROJECT_BINARY_DIR}/block_latency.bpf.o)
 add_custom_command(
   OUTPUT ${object}.cc
   COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
-          -I${PROJECT_SOURCE_DIR}/src -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -c ${program} -o ${object}
+          -I${PROJECT_SOURCE_DIR}/src -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -c ${program} -o ${object}
   COMMAND ${CMAKE_COMMAND} -DOBJECT=${object} -DSOURCE=${object}.cc -P ${CMAKE_CURRENT_LIST_FILE}
   DEPENDS ${program} ${PROJECT_SOURCE_DIR}/src/collect/host/block_latency_map.h ${CMAKE_CURRENT_LIST_FILE}
   COMMENT "Compiling the eBPF program")

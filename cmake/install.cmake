@@ -1,4 +1,4 @@
-# What `cmake --install` puts under the prefix. tools/package wraps the same tree.
+# What `cmake --install` puts under the prefix. tools/bundle adds the libraries to it.
 include(GNUInstallDirs)
 
 install(TARGETS walkdown)
@@ -24,4 +24,4 @@ install(FILES deploy/systemd/walkdown-agent.service deploy/systemd/walkdown-serv
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME walkdown.conf)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
-install(DIRECTORY deploy/ DESTINATION ${CMAKE_INSTALL_DATADIR}/walkdown USE_SOURCE_PERMISSIONS REGEX "/(debian|source|Containerfile|rules_test.yml)$" EXCLUDE)
+install(DIRECTORY deploy/ DESTINATION ${CMAKE_INSTALL_DATADIR}/walkdown USE_SOURCE_PERMISSIONS REGEX "/(debian|rpm|source|Containerfile|rules_test.yml)$" EXCLUDE)

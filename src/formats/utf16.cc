@@ -1,9 +1,8 @@
 #include "formats/utf16.h"
 
-#include <iconv.h>
-
-#include <cerrno>
-#include <memory>
+#include <bit>
+#include <cstring>
+#include <locale>
 #include <string>
 
 namespace walkdown::inline formats {
@@ -21,20 +20,26 @@ std::optional<std::endian> Utf16Order(std::string_view head) {
 }
 
 ByteStream DecodeUtf16(ByteStream& stream, std::endian order) {
-  const std::shared_ptr<void> converter(
-      iconv_open("UTF-8", order == std::endian::little ? "UTF-16LE" : "UTF-16BE"), iconv_close);
-  return ByteStream([&stream, converter](std::span<char> buffer) -> Result<std::size_t> {
+  // Unlike iconv, it loads no module of the host's.
+  using Converter = std::codecvt<char16_t, char8_t, std::mbstate_t>;
+  return ByteStream([&stream, order](std::span<char> buffer) -> Result<std::size_t> {
     // Two bytes become three at most, so half the buffer always fits.
-    std::string block(stream.Peek(buffer.size() / 2));
-    char* in = block.data();
-    char* out = buffer.data();
-    std::size_t in_left = block.size();
-    std::size_t out_left = buffer.size();
-    iconv(converter.get(), &in, &in_left, &out, &out_left);
-    const bool broken = errno == EILSEQ;
-    stream.Take(block.size() - in_left);
-    if (out_left < buffer.size() || block.empty()) return buffer.size() - out_left;
-    if (!broken) return Failure(ErrorKind::kTruncated, "the UTF-16 text ends inside a character");
+    const std::string_view block = stream.Peek(buffer.size() / 2).substr(0, buffer.size() / 2);
+    if (block.empty()) return 0;
+    std::u16string units(block.size() / 2, 0);
+    std::memcpy(units.data(), block.data(), 2 * units.size());
+    for (char16_t& unit : units) unit = order == std::endian::native ? unit : std::byteswap(unit);
+    std::mbstate_t state{};
+    auto* const out = reinterpret_cast<char8_t*>(buffer.data());
+    const char16_t* read = nullptr;
+    char8_t* written = nullptr;
+    const Converter::result result =
+        std::use_facet<Converter>(std::locale::classic())
+            .out(state, units.data(), units.data() + units.size(), read, out, out + buffer.size(), written);
+    stream.Take(2 * static_cast<std::size_t>(read - units.data()));
+    if (written != out) return static_cast<std::size_t>(written - out);
+    if (result != Converter::error)
+      return Failure(ErrorKind::kTruncated, "the UTF-16 text ends inside a character");
     stream.Take(2);
     return std::string_view("\xef\xbf\xbd").copy(buffer.data(), buffer.size());
   });

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 
@@ -76,8 +77,20 @@ std::unexpected<Error> Explained(CURLcode code, std::string_view reason) {
   }
 }
 
+// A package's libcurl knows only Debian's place for them. The others are RHEL's and SUSE's.
+std::string HostsCertificates() {
+  std::error_code ignored;
+  for (const char* const path :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (std::filesystem::exists(path, ignored)) return path;
+  }
+  return {};
+}
+
 void SetTls(CURL* curl, const HttpSettings& settings) {
-  if (!settings.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_file.c_str());
+  if (const std::string file = settings.ca_file.empty() ? HostsCertificates() : settings.ca_file;
+      !file.empty())
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   for (auto [option, pem] :
        {std::pair(CURLOPT_CAINFO_BLOB, settings.ca), std::pair(CURLOPT_SSLCERT_BLOB, settings.certificate),
         std::pair(CURLOPT_SSLKEY_BLOB, settings.key)}) {

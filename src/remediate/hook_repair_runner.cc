@@ -13,6 +13,7 @@
 #include "formats/tree.h"
 #include "net/http_client.h"
 #include "process/command.h"
+#include "process/own_program.h"
 #include "remediate/documents.h"
 
 namespace walkdown::inline remediate {
@@ -137,7 +138,7 @@ Result<void> HookRepairRunner::Start(const Plan& plan, const Hook& hook) {
     if (written) written = SyncFolder(above);
   }
   if (!written) return written;
-  const CommandResult ran = RunCommand({"/proc/self/exe", "remediate", "perform", folder}, 30s);
+  const CommandResult ran = RunCommand({OwnProgram(), "remediate", "perform", folder}, 30s);
   if (ran.probe.status != ProbeStatus::kOk)
     return Failure(ErrorKind::kUnavailable, "its process " + ran.probe.detail);
   return {};

@@ -4,17 +4,19 @@
 
 #include <algorithm>
 
+#include "process/own_program.h"
+
 namespace walkdown::inline remediate {
 
 Hook HookFor(Action action, const RemediationPolicy& policy, const SchedulerNode& node) {
   Hook hook = policy.hooks.at(action);
   if (!hook.via) return hook;
-  hook.command = {"/proc/self/exe", "hook", std::string(ToString(action)), "--nodes", "{node}"};
+  hook.command = {OwnProgram(), "hook", std::string(ToString(action)), "--nodes", "{node}"};
   const auto add = [&](const char* flag, const std::string& value) {
     if (!value.empty()) hook.command.insert(hook.command.end(), {flag, value});
   };
   if (action == Action::kLoadTest) {
-    hook.command = {"/proc/self/exe", "check", "--nodes", "{node}", "--level", "load", "--repaired"};
+    hook.command = {OwnProgram(), "check", "--nodes", "{node}", "--level", "load", "--repaired"};
     add("--duration", fmt::format("{}ms", policy.load / 1ms));
     hook.timeout += policy.load;
   }

@@ -8,6 +8,7 @@
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "process/own_program.h"
 #include "schedulers/slurm_commands.h"
 
 namespace walkdown::inline schedulers {
@@ -63,7 +64,7 @@ Result<NodeLauncher> MakeLauncher(Launch launch, const NodeProgram& program,
   if (launch == Launch::kKubernetes) return KubernetesLauncher(program, kubernetes);
   std::error_code ignored;
   const std::string path =
-      program.path.empty() ? std::filesystem::read_symlink("/proc/self/exe", ignored).string() : program.path;
+      program.path.empty() ? std::filesystem::canonical(OwnProgram(), ignored).string() : program.path;
   return NodeLauncher{std::bind_front(launch == Launch::kSsh ? RunOverSsh : RunInSlurm, path), kTimeToLaunch};
 }
 

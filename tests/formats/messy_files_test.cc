@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "formats/utf16.h"
 #include "support/files.h"
 
 namespace walkdown {
@@ -19,6 +20,31 @@ std::string Utf16(const std::string& ascii, bool little) {
   std::string bytes;
   for (const char c : ascii) bytes += little ? std::string{c, '\0'} : std::string{'\0', c};
   return bytes;
+}
+
+TEST(MessyFiles, Utf16KeepsPairsAcrossBlocksAndReplacesHalfOfOne) {
+  using namespace std::string_literals;
+  const auto decoded = [](const std::string& bytes) {
+    ByteStream raw = ByteStream::Of(bytes);
+    ByteStream text = DecodeUtf16(raw, std::endian::little);
+    std::string all;
+    for (std::string_view block = text.Peek(1); !block.empty(); block = text.Peek(1)) {
+      all += block;
+      text.Take(block.size());
+    }
+    return all;
+  };
+  std::string pairs = "a\0"s;
+  std::string expected = "a";
+  for (int i = 0; i < 100'000; ++i) {
+    pairs += "\x3d\xd8\x80\xde";
+    expected += "\U0001F680";
+  }
+  EXPECT_TRUE(decoded(pairs) == expected);
+  EXPECT_EQ(decoded("\x80\xde"
+                    "a\0\x3d\xd8"
+                    "b\0"s),
+            "\uFFFDa\uFFFDb");
 }
 
 TEST(MessyFiles, ADocumentReadsTheSameHoweverItWasSaved) {

@@ -6,10 +6,14 @@ import re
 import select
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
-from support import Incident, attempt, eventually, run
+from roots import SYSROOTS, Root, kinds_for
+from sampling import Agent, GpuHost
+from serving import Serve
+from support import Incident, attempt, eventually, run, verdict_of
 
 SOURCE = Path(__file__).parents[2]
 BUILD = Path(shutil.which("walkdown")).parent
@@ -19,7 +23,8 @@ class Packages(Incident):
     @classmethod
     def setUpClass(cls):
         folder = cls.enterClassContext(tempfile.TemporaryDirectory())
-        cls.deb, cls.tarball = run(SOURCE / "tools/package", BUILD, folder).decode().splitlines()
+        made = subprocess.run([SOURCE / "tools/package", BUILD, folder], stdout=subprocess.PIPE, text=True, check=True)
+        cls.deb, cls.rpm, cls.tarball = made.stdout.splitlines()
 
     def assert_demo(self, binary):
         self.assertIn("Cause   link.errors", run(binary, "demo", cwd=self.scratch, env={}).decode())
@@ -34,7 +39,7 @@ class Packages(Incident):
     def test_the_deb_installs_keeps_an_edited_configuration_and_leaves_the_store(self):
         self.dpkg("--install", self.deb)
         self.assert_demo(self.scratch / "usr/bin/walkdown")
-        self.assertIn("libcurl4", run("dpkg-deb", "--field", self.deb, "Depends").decode())
+        self.assertEqual(run("dpkg-deb", "--field", self.deb, "Depends"), b"libc6 (>= 2.28)\n")
         self.assertIn("walkdown:x:", (self.scratch / "etc/passwd").read_text())
         for unit in ("server", "agent"):
             text = (self.scratch / f"lib/systemd/system/walkdown-{unit}.service").read_text()
@@ -53,13 +58,71 @@ class Packages(Incident):
         self.dpkg("--purge", "walkdown")
         self.assertEqual((edited.exists(), store.exists()), (False, True))
 
-    def test_the_tarball_needs_only_the_c_and_cpp_runtimes(self):
+    def test_the_rpm_installs_and_keeps_an_edited_configuration(self):
+        needs = run("rpm", "--query", "--package", "--requires", self.rpm).decode().splitlines()
+        self.assertEqual({need for need in needs if not need.startswith(("rpmlib(", "/bin/sh"))}, {"glibc >= 2.28"})
+        # The root has no shell for the scripts.
+        install = ["rpm", f"--root={self.scratch}", "--upgrade", "--replacepkgs", "--nodeps", "--noscripts", "--force-debian", self.rpm]
+        run(*install)
+        self.assert_demo(self.scratch / "usr/bin/walkdown")
+        (self.scratch / "etc/walkdown/agent.yml").write_text("interval: 2s\n")
+        run(*install)
+        self.assertEqual((self.scratch / "etc/walkdown/agent.yml").read_text(), "interval: 2s\n")
+
+    def test_the_tarball_has_the_licence_and_version_of_all_that_it_bundles(self):
         run("tar", "-xf", self.tarball, "--strip-components=1", "-C", self.scratch)
-        self.assert_demo(self.scratch / "bin/walkdown")
-        loaded = re.findall(r"(\S+)\.so\S* => (\S+)", run("ldd", self.scratch / "bin/walkdown").decode())
-        outside = {name for name, path in loaded if not path.startswith(str(self.scratch))}
-        self.assertLessEqual(outside, {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"})
-        self.assertTrue(list(self.scratch.glob("share/doc/walkdown/libraries/libcurl4_*")))
+        folder = self.scratch / "share/doc/walkdown/libraries"
+        versions = dict(line.split() for line in (folder / "VERSIONS").read_text().splitlines())
+        self.assertLessEqual({"libc6", "libstdc++6", "libcurl4", "libcli11-dev", "uplot"}, set(versions))
+        self.assertEqual({path.name for path in folder.iterdir()}, {*versions, "VERSIONS", "common-licenses"})
+
+    def test_the_tarball_works_in_roots_that_hold_only_a_glibc(self):
+        tarball = os.environ.get("OTHER_TARBALL") or self.tarball
+        for kind in kinds_for(tarball):
+            with self.subTest(kind):
+                (self.scratch / kind).mkdir()
+                root = Root(self.scratch / kind, kind, tarball)
+                self.check_reading(root)
+                self.check_children(root)
+                self.check_server_and_agent(root)
+
+    def check_reading(self, root):
+        log = self.scratch / "windows.log"
+        log.write_text((SOURCE / "examples/failed-job.log").read_text(), encoding="utf-16")
+        self.assertEqual(verdict_of(log, env=root.environment), verdict_of(log))
+
+    def check_children(self, root):
+        (root.path / "bin").mkdir()
+        root.compile(SOURCE / "tests/fakes/tell.cc", root.path / "bin/ssh", "-static")
+        told = self.scratch / "told"
+        given = {"PATH": root.environment["PATH"] + ":/bin", "TELL": str(told), "LD_LIBRARY_PATH": "/the/users"}
+        attempt("walkdown", "check", "--nodes", "n1", "--via", "ssh", env=given)
+        self.assertIn("/opt/any folder/bin/walkdown", told.read_text())
+        variables = dict(re.findall(r"^([A-Z_]+)=(.*)", told.read_text(), re.M))
+        self.assertEqual({name: value for name, value in variables.items() if name.startswith(("LD_", "GCONV", "SSL_"))}, {"LD_LIBRARY_PATH": "/the/users"})
+
+    def check_server_and_agent(self, root):
+        """The agent finds the server by its name, trusts it by the host's certificates, and loads the host's NVML."""
+        folder = root.path.parent
+        certificates = root.path / ("etc/pki/tls/certs/ca-bundle.crt" if root.kind in SYSROOTS else "etc/ssl/certs/ca-certificates.crt")
+        certificates.parent.mkdir(parents=True)
+        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=head", "-addext", "subjectAltName=DNS:head", "-keyout", folder / "key", "-out", folder / "crt")
+        shutil.copy(folder / "crt", certificates)
+        (root.path / "etc/hosts").write_text("127.0.0.1 head\n")
+        root.compile(SOURCE / "tests/fakes/nvml.cc", root.libraries / "libnvidia-ml.so.1", "-shared", "-fPIC", "-Wl,--no-as-needed", "-ldl", "-lpthread")
+        (folder / "serve.yml").write_text(json.dumps({"external_url": "https://head", "tls": {"certificate": "crt", "key": "key"}}))
+        server = Serve(folder / "server", "--config", folder / "serve.yml", "--no-tokens", env=root.environment)
+        self.addCleanup(server.stop)
+        url = server.url.replace("127.0.0.1", "head")
+        host = GpuHost(folder / "host", gpus=2)
+        environment = {**root.environment, "FAKE_GPUS": host.environment["FAKE_GPUS"]}
+        agent = Agent(folder / "agent", "--push", url, config={**host.config, "commands": {}}, env=environment)
+        self.addCleanup(agent.stop)
+        agent.await_series("walkdown_gpu_temperature_celsius", gpu=1)
+        eventually(lambda: b"host/node01" in attempt("walkdown", "inspect", "--json", "--server", url, "--host", "node01", env=root.environment).stdout, "the server did not hear the agent", pause=1)
+        # Only a host that is too old runs on the package's glibc.
+        bundled = "/lib/walkdown/glibc/libc.so.6" in Path(f"/proc/{agent.process.pid}/maps").read_text()
+        self.assertEqual(bundled, root.kind in (*SYSROOTS, "arm64-bare"))
 
     def test_cmake_installs_a_binary_and_a_manual_of_every_command(self):
         page = self.installed() / "man/man1/walkdown.1"
