@@ -23,13 +23,15 @@ inline void AddNodeFlags(CLI::App& command, NodeArguments& where, const char* no
   add("--program", where.program.path, "PATH", "Where walkdown is on them; by default where it is here")
       ->needs(nodes);
   add("--image", where.program.image, "IMAGE", "The container image that holds walkdown");
-  add("--namespace", where.program.space, "NAME", "For the Jobs; by default walkdown")->needs(nodes);
-  add("--runtime-class", where.program.runtime_class, "NAME", "The one that gives a container the GPUs")
+  add("--namespace", where.program.space, "NAME", "The namespace of the Jobs; by default walkdown")
+      ->needs(nodes);
+  add("--runtime-class", where.program.runtime_class, "NAME",
+      "The runtime class that gives a container the GPUs")
       ->needs(nodes);
   add("--kubeconfig", where.kubernetes.kubeconfig, "FILE",
-      "By default KUBECONFIG, ~/.kube/config or the pod's account")
+      "The cluster's kubeconfig; by default KUBECONFIG, ~/.kube/config or the pod's account")
       ->needs(nodes);
-  add("--context", where.kubernetes.context, "NAME", "Of that file")->needs(nodes);
+  add("--context", where.kubernetes.context, "NAME", "The context in that kubeconfig")->needs(nodes);
 }
 
 inline void AddCheckFlags(CLI::App& command, CheckArguments& check) {
@@ -42,8 +44,8 @@ inline void AddCheckFlags(CLI::App& command, CheckArguments& check) {
       .add_option("--level", check.level, "The default is safe beside a job; the others need an idle node")
       ->check(CLI::IsMember({"default", "quick", "load"}))
       ->capture_default_str();
-  add("--duration", check.duration, "DURATION", "Of the load")->capture_default_str();
-  add("--deadline", check.deadline, "DURATION", "For each reading of the node's state")
+  add("--duration", check.duration, "DURATION", "How long the load level runs")->capture_default_str();
+  add("--deadline", check.deadline, "DURATION", "The longest that one reading of the node's state may take")
       ->capture_default_str();
   add("--spec", check.spec, "FILE", "What the node should have; by default /etc/walkdown/spec.json");
   add("--write-spec", check.write_spec, "FILE", "Write what this node has, if it shows no fault");
@@ -53,13 +55,14 @@ inline void AddCheckFlags(CLI::App& command, CheckArguments& check) {
   command.add_flag("--all", check.all, "List each cause that could not be checked, with what it needs");
   CLI::Option* const server =
       add("--server", check.server.walkdown, "URL", "Take peers and the cabling from `walkdown serve`");
-  add("--token-file", check.server.token_file, "FILE", "Holds its token; or set WALKDOWN_TOKEN")
+  add("--token-file", check.server.token_file, "FILE",
+      "A file with the server's token; or set WALKDOWN_TOKEN")
       ->needs(server);
   add("--ca-file", check.server.ca_file, "FILE", "The certificate of a private authority, in PEM")
       ->needs(server);
   AddNodeFlags(command, check.where, "Check these nodes, and test them in pairs");
   add("--interface", check.interface, "NAME",
-      "Test pairs with TCP on this one; by default RDMA, or else the fastest");
+      "Test pairs with TCP on this interface; by default RDMA, or else the fastest");
   command.add_flag("--reply", check.reply)->group("");
   command.add_flag("--for-pairs", check.for_pairs)->group("");
   command.add_flag("--compute", check.compute)->group("");
@@ -76,13 +79,13 @@ inline void AddHookFlags(CLI::App& command, HookArguments& hook) {
                              "init-container", "admission", "reset", "reboot"}))
       ->required();
   command.add_option("PATH", hook.paths, "For advice, the job's logs; by default the Slurm job's output");
-  add("--config", hook.config, "FILE", "For Slurm's hooks; by default /etc/walkdown/slurm.yml");
+  add("--config", hook.config, "FILE", "The settings of Slurm's hooks; by default /etc/walkdown/slurm.yml");
   add("--gpu", hook.gpu, "UUID", "The GPU to reset");
   add("--boot", hook.boot, "ID", "Reboot only while this is the node's boot id");
   AddNodeFlags(command, hook.where, "The one node to reset or reboot; by default this one");
-  add("--listen", hook.listen, "ADDR", "For admission")->capture_default_str();
-  add("--certificate", hook.certificate, "FILE", "For admission, in PEM");
-  add("--key", hook.key, "FILE", "Its key");
+  add("--listen", hook.listen, "ADDR", "The address of the admission webhook")->capture_default_str();
+  add("--certificate", hook.certificate, "FILE", "The admission webhook's certificate, in PEM");
+  add("--key", hook.key, "FILE", "The key of that certificate");
   command.footer(
       "Exit status of advice and init-container: 75 retry, 76 retry elsewhere, 77 stop. Slurm's four hooks "
       "exit with 0.");

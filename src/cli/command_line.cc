@@ -12,12 +12,12 @@
 #include "cli/history_flags.h"
 #include "cli/incident_flags.h"
 #include "cli/manual.h"
+#include "cli/reference_pages.h"
 #include "cli/remediate_flags.h"
 #include "cli/rules.h"
 #include "cli/run_flags.h"
 #include "cli/service_flags.h"
 #include "cli/source_flags.h"
-#include "diagnose/catalogue.h"
 #include "report/reference.h"
 #include "sources/files.h"
 
@@ -42,6 +42,12 @@ Error Unexpected(CLI::App& app) {
                                  meant ? fmt::format("did you mean {}?", *meant) : "see --help")};
 }
 
+// CLI11 appends what it checks to the name, as in "N:INT in [1 - 64]". A name may hold a colon too.
+std::string ValueName(std::string_view type) {
+  for (const std::string_view checked : {":{", ":INT", ":FLOAT", ":POSITIVE"}) type = Before(type, checked);
+  return std::string(type);
+}
+
 Manual ManualOf(CLI::App& app) {
   Manual manual{WALKDOWN_VERSION, app.get_description()};
   for (const CLI::App* const command : app.get_subcommands({})) {
@@ -50,9 +56,8 @@ Manual ManualOf(CLI::App& app) {
     for (const CLI::Option* const option : command->get_options()) {
       if (option->get_group().empty()) continue;
       const std::string type = option->get_items_expected_max() == 0 ? "" : option->get_type_name();
-      Manual::Flag& flag =
-          entry.flags.emplace_back(Manual::Flag{option->get_name(), std::string(Before(type, ":")),
-                                                option->get_description(), option->get_default_str()});
+      Manual::Flag& flag = entry.flags.emplace_back(Manual::Flag{
+          option->get_name(), ValueName(type), option->get_description(), option->get_default_str()});
       if (!type.contains(":{")) continue;
       for (const std::string_view word : Split(Before(After(type, ":{"), "}"), ','))
         flag.choices.emplace_back(word);
@@ -77,22 +82,23 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   CLI::App* const check =
       app.add_subcommand("check", "Test this node now, or several nodes and the fabric between them");
   CLI::App* const hook =
-      app.add_subcommand("hook", "Act in a job's life on Slurm or Kubernetes, or reset or reboot a node");
+      app.add_subcommand("hook", "Run as a Slurm or Kubernetes hook, or reset a GPU or reboot a node");
   CLI::App* const serve =
       app.add_subcommand("serve", "Watch a fleet live, and open an incident for each cause");
   CLI::App* const incidents = app.add_subcommand(
       "incidents", "List, acknowledge and resolve a server's incidents, and record their true causes");
-  CLI::App* const agent =
-      app.add_subcommand("agent", "Sample every layer of this node, with its identity attached");
-  CLI::App* const token =
-      app.add_subcommand("token", "Make the tokens with which agents speak for their own hosts");
+  CLI::App* const agent = app.add_subcommand(
+      "agent", "Sample this node's GPUs, network, storage and jobs, and export them with common labels");
+  CLI::App* const token = app.add_subcommand(
+      "token", "Make each host's token, with which its agent may send only that host's data");
   CLI::App* const run = app.add_subcommand("run", "Run a test, and record what its machine did meanwhile");
-  CLI::App* const compare =
-      app.add_subcommand("compare", "Judge a run against its history: the commit, or the machine?");
+  CLI::App* const compare = app.add_subcommand(
+      "compare",
+      "Compare a test run with earlier ones, and say whether the commit or the machine made it worse");
   CLI::App* const runs =
       app.add_subcommand("runs", "List runs, SLOs and flaky GPUs, and export a run's data");
-  CLI::App* const remediate =
-      app.add_subcommand("remediate", "Rehearse, arm and follow the taking out and return of faulty nodes");
+  CLI::App* const remediate = app.add_subcommand(
+      "remediate", "Show and control how the server drains, repairs and returns faulty nodes");
   CLI::App* const cardinality = app.add_subcommand(
       "cardinality", "Show which metrics and labels cost what, and what a preset would save");
   CLI::App* const rules = app.add_subcommand("rules", "Test a site's own rules on their examples");
@@ -100,8 +106,7 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
       app.add_subcommand("inspect", "Show what was read from the files, without judging it");
   CLI::App* const demo = app.add_subcommand("demo", "Explain a simulated incident");
   CLI::App* const sim = app.add_subcommand("sim", "Write the files of a simulated incident");
-  CLI::App* const reference =
-      app.add_subcommand("reference", "Print the causes, metric names and Xids, as Markdown");
+  CLI::App* const reference = app.add_subcommand("reference", "Print a page of the reference");
   explain->footer("Exit status: 0 healthy, 1 fault, 2 could not run, 3 inconclusive.");
   SourceArguments sources;
   SimArguments simulation;
@@ -124,6 +129,7 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   HistoryArguments past;
   IncidentArguments on_call;
   std::string rules_file;
+  std::string page(kReferencePages.front());
   std::string format = "markdown";
   bool json = false;
   for (CLI::App* const command : {explain, doctor, topo, inspect}) AddSourceFlags(*command, sources);
@@ -156,9 +162,13 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
         ->add_option("--rules", rules_file,
                      "The site's rules; by default WALKDOWN_RULES, or /etc/walkdown/rules.yaml")
         ->type_name("FILE");
+  reference->add_option("page", page, "Which page to print")
+      ->check(CLI::IsMember(std::vector<std::string>(kReferencePages.begin(), kReferencePages.end())))
+      ->capture_default_str();
   reference
-      ->add_option("--format", format,
-                   "Or the metric names as JSON, the manual page, or the completions of a shell")
+      ->add_option(
+          "--format", format,
+          "In place of Markdown, print the metric names as JSON, the manual page, or a shell's completions")
       ->check(CLI::IsMember({"markdown", "signals", "man", "bash", "zsh", "fish"}))
       ->capture_default_str();
   for (CLI::App* const command :
@@ -214,7 +224,7 @@ ExitStatus Dispatch(std::vector<std::string> arguments, const Console& console) 
   if (sim->parsed()) return RunSim(simulation, json, console);
   if (reference->parsed() && format == "signals") return console.Answer(SignalsJson());
   if (reference->parsed())
-    return console.Answer(format == "markdown" ? ReferenceMarkdown(CatalogueInUse().causes())
+    return console.Answer(format == "markdown" ? ReferencePage(page, ManualOf(app))
                                                : RenderManual(ManualOf(app), format));
   console.err << app.help();
   return ExitStatus::kCouldNotRun;

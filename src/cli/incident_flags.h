@@ -13,7 +13,7 @@ inline void AddIncidentFlags(CLI::App& command, IncidentArguments& incidents) {
     return command.add_option(flag, value, help)->type_name(type);
   };
   command.add_option("verb", incidents.verb, "One of those below")->capture_default_str();
-  command.add_option("subject", incidents.subject, "Its incident or hosts");
+  command.add_option("subject", incidents.subject, "The verb's incident or hosts");
   AddOrderFlags(command, incidents.server, incidents.owner, incidents.comment);
   add("--for", incidents.lasts, "DURATION",
       "How long an acknowledgement, a silence or maintenance lasts; 0s takes it back")
@@ -27,11 +27,11 @@ inline void AddIncidentFlags(CLI::App& command, IncidentArguments& incidents) {
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();
   command.add_flag("--leaving", incidents.leaving, "For maintenance: the hosts leave the fleet for good");
-  add("--out", incidents.out, "FILE", "For export; by default incident-ID-case.tar.gz");
+  add("--out", incidents.out, "FILE", "The file that export writes; by default incident-ID-case.tar.gz");
   command.footer(R"(Verbs:
   list                  The open incidents and warnings
   show ID               One of them, with its verdict and its history
-  acknowledge ID        Say that you are on it
+  acknowledge ID        Record that you are working on it
   silence ID            Stop its alert, and its remediation
   resolve ID            End it; --cause and --part record the truth too
   reopen ID             Take back a resolve

@@ -31,7 +31,7 @@ std::string ManPage(const Manual& manual) {
       if (name == "--help") continue;
       const std::string shown = choices.empty() ? value : Join(choices, "|");
       page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", Roff(name),
-                          Roff(name.starts_with('-') ? shown : ""),
+                          Roff(name.starts_with('-') || !choices.empty() ? shown : ""),
                           Roff(usual.empty() ? help : fmt::format("{} ({})", help, usual)));
     }
     if (!command.footer.empty()) page += fmt::format(".PP\n.nf\n{}\n.fi\n", Roff(command.footer));

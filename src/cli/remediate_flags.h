@@ -10,7 +10,7 @@ namespace walkdown::inline cli {
 
 inline void AddRemediateFlags(CLI::App& command, RemediateArguments& remediate) {
   command.add_option("verb", remediate.verb, "One of those below")->capture_default_str();
-  command.add_option("subject", remediate.subject, "Its stage, plan or trace");
+  command.add_option("subject", remediate.subject, "The verb's stage, plan or trace");
   AddOrderFlags(command, remediate.server, remediate.owner, remediate.comment);
   command.add_option("--limit", remediate.limit, "The most ended plans or entries to list")
       ->check(CLI::Range(1, 10000))
@@ -31,7 +31,7 @@ inline void AddRemediateFlags(CLI::App& command, RemediateArguments& remediate) 
   report          What the dry run would have done
   arm STAGE       dry-run, cordon, drain or repair
   approve PLAN    Allow its next step
-  retry PLAN      Test an escalated node again, or renew an expired plan
+  retry PLAN      Test an escalated node again, or renew a plan that expired or was cancelled
   return PLAN     Put its node back in service, untested
   cancel PLAN     End it, and leave its node as it is
   reset-breaker   Allow new cordons

@@ -14,13 +14,15 @@ inline void AddRunsFlags(CLI::App& command, RunsArguments& where) {
   CLI::Option* const server =
       command.add_option("--server", where.server.walkdown, "A `walkdown serve` that holds the runs")
           ->type_name("URL");
-  command.add_option("--token-file", where.server.token_file, "Holds its token; or set WALKDOWN_TOKEN")
+  command
+      .add_option("--token-file", where.server.token_file,
+                  "A file with the server's token; or set WALKDOWN_TOKEN")
       ->type_name("FILE")
       ->needs(server);
   command.add_option("--ca-file", where.server.ca_file, "The certificate of a private authority, in PEM")
       ->type_name("FILE")
       ->needs(server);
-  command.add_option("--timeout", where.server.timeout, "For each request")
+  command.add_option("--timeout", where.server.timeout, "The longest that one request may take")
       ->type_name("DURATION")
       ->capture_default_str()
       ->needs(server);
@@ -32,10 +34,11 @@ inline void AddRunFlags(CLI::App& command, RunArguments& run) {
                   "A JSON or JUnit file that the test writes; repeat it for several")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  command.add_option("--commit", run.commit, "By default the CI system's")->type_name("SHA");
-  command.add_option("--branch", run.branch, "By default the CI system's")->type_name("NAME");
-  command.add_option("--host", run.host, "In place of this host's name")->type_name("NAME");
-  command.add_option("--interval", run.interval, "Between samples, from 100ms to 2s")
+  command.add_option("--commit", run.commit, "The commit under test; by default the CI system's")
+      ->type_name("SHA");
+  command.add_option("--branch", run.branch, "Its branch; by default the CI system's")->type_name("NAME");
+  command.add_option("--host", run.host, "The name to record for this host")->type_name("NAME");
+  command.add_option("--interval", run.interval, "The time between samples, from 100ms to 2s")
       ->type_name("DURATION")
       ->capture_default_str();
   command
@@ -61,15 +64,18 @@ inline void AddRunFlags(CLI::App& command, RunArguments& run) {
 
 inline void AddCompareFlags(CLI::App& command, CompareArguments& compare) {
   CLI::Option* const run =
-      command.add_option("--run", compare.run, "By default the test's newest")->type_name("ID");
-  command.add_option("--commit", compare.commit, "The newest run whose commit starts so")
+      command.add_option("--run", compare.run, "The run to judge; by default the test's newest")
+          ->type_name("ID");
+  command.add_option("--commit", compare.commit, "Judge the newest run whose commit starts with this")
       ->type_name("SHA")
       ->excludes(run);
   command.add_flag("--accept", compare.accept,
                    "Make this run's figures the baseline of later runs; a server needs an admin token");
   command.add_option("--branch", compare.branch, "Take only this branch's runs as the history")
       ->type_name("NAME");
-  command.add_option("--least-change", compare.least_change, "A smaller share is never a regression")
+  command
+      .add_option("--least-change", compare.least_change,
+                  "A change of less than this share is never a regression")
       ->check(CLI::Range(0.001, 100.0))
       ->capture_default_str();
   command.add_option("--junit", compare.junit, "Also write JUnit")->type_name("FILE");
@@ -82,8 +88,9 @@ inline void AddCompareFlags(CLI::App& command, CompareArguments& compare) {
 }
 
 inline void AddListFlags(CLI::App& command, ListArguments& list) {
-  command.add_option("--ci-job", list.ci_job, "Only this CI job's")->type_name("ID");
-  command.add_option("--commit", list.commit, "Only those whose commit starts so")->type_name("SHA");
+  command.add_option("--ci-job", list.ci_job, "List only this CI job's runs")->type_name("ID");
+  command.add_option("--commit", list.commit, "List only the runs whose commit starts with this")
+      ->type_name("SHA");
   command.add_option("--limit", list.limit, "The most to list")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();

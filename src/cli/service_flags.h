@@ -10,10 +10,12 @@ namespace walkdown::inline cli {
 
 inline void AddCollectFlags(CLI::App& command, CollectArguments& collect) {
   command
-      .add_option("--out", collect.out, "The archive to write. %h is the host's name, and - standard output")
+      .add_option(
+          "--out", collect.out,
+          "The archive to write. %h is the host's name, a folder gets HOST.tar.gz, and - is standard output")
       ->type_name("FILE")
       ->required();
-  command.add_option("--interval", collect.interval, "Between the two snapshots of the counters")
+  command.add_option("--interval", collect.interval, "The time between the two snapshots of the counters")
       ->type_name("DURATION")
       ->capture_default_str();
   command.add_option("--deadline", collect.deadline, "How long one probe may take")
@@ -58,16 +60,20 @@ inline void AddSimFlags(CLI::App& command, SimArguments& sim) {
 }
 
 inline void AddAgentFlags(CLI::App& command, AgentArguments& agent) {
-  command.add_option("--listen", agent.listen, "For /metrics and /healthz; by default 127.0.0.1:9477")
+  command
+      .add_option("--listen", agent.listen, "The address of /metrics and /healthz; by default 127.0.0.1:9477")
       ->type_name("ADDR");
   command
       .add_option(
           "--push", agent.push,
           "A walkdown server, or remote_write=URL, otlp_http=URL or otlp_grpc=URL; repeat it for several")
       ->type_name("URL");
-  command.add_option("--interval", agent.interval, "Between samples while a job runs; by default 1s")
+  command
+      .add_option("--interval", agent.interval, "The time between samples while a job runs; by default 1s")
       ->type_name("DURATION");
-  command.add_option("--idle-interval", agent.idle_interval, "The same on an idle node; by default 30s")
+  command
+      .add_option("--idle-interval", agent.idle_interval,
+                  "The time between samples on an idle node; by default 30s")
       ->type_name("DURATION");
   command.add_option("--root", agent.root, "The folder that holds proc, sys and dev, in place of /")
       ->type_name("DIR");
@@ -81,11 +87,13 @@ inline void AddAgentFlags(CLI::App& command, AgentArguments& agent) {
 inline void AddServeFlags(CLI::App& command, ServeArguments& serve) {
   command.add_option("--data", serve.data, "The folder of the embedded store; by default walkdown-data")
       ->type_name("DIR");
-  command.add_option("--listen", serve.listen, "For HTTP; by default 127.0.0.1:9476")->type_name("ADDR");
-  command.add_option("--sflow", serve.sflow, "For sFlow over UDP, such as :6343")->type_name("ADDR");
-  command.add_option("--ipfix", serve.ipfix, "For IPFIX and NetFlow v9 over UDP, such as :4739")
+  command.add_option("--listen", serve.listen, "The address of HTTP; by default 127.0.0.1:9476")
       ->type_name("ADDR");
-  command.add_option("--otlp-grpc", serve.otlp_grpc, "For OTLP over gRPC, such as 127.0.0.1:4317")
+  command.add_option("--sflow", serve.sflow, "The address of sFlow over UDP, such as :6343")
+      ->type_name("ADDR");
+  command.add_option("--ipfix", serve.ipfix, "The address of IPFIX and NetFlow v9 over UDP, such as :4739")
+      ->type_name("ADDR");
+  command.add_option("--otlp-grpc", serve.otlp_grpc, "The address of OTLP over gRPC, such as 127.0.0.1:4317")
       ->type_name("ADDR");
   command
       .add_option("--prometheus", serve.prometheus,
@@ -117,7 +125,7 @@ inline void AddTokenFlags(CLI::App& command, TokenArguments& token) {
 inline void AddDemoFlags(CLI::App& command, DemoArguments& demo) {
   CLI::Option* const live =
       command.add_flag("--live", demo.live, "Serve a simulated fleet, and inject faults in turn");
-  command.add_option("--listen", demo.listen, "For HTTP")
+  command.add_option("--listen", demo.listen, "The address of HTTP")
       ->type_name("ADDR")
       ->capture_default_str()
       ->needs(live);

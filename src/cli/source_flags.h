@@ -19,17 +19,18 @@ inline void AddAccessFlags(CLI::App& command, ServerArguments& server, const CLI
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
     return command.add_option(flag, value, help)->type_name(type)->check(needs_server);
   };
-  add("--tenant", server.tenant, "ID", "The tenant in Mimir, Cortex or Thanos");
+  add("--tenant", server.tenant, "ID",
+      "The tenant in Mimir, Cortex or Thanos, sent as X-Scope-OrgID and THANOS-TENANT");
   add("--token-file", server.token_file, "FILE",
-      "Holds a bearer token; or set WALKDOWN_PROMETHEUS_TOKEN, or for --server WALKDOWN_TOKEN");
-  add(user_flag, server.user, "NAME", "For basic authentication")->excludes("--token-file");
+      "A file with a bearer token; or set WALKDOWN_PROMETHEUS_TOKEN, or for --server WALKDOWN_TOKEN");
+  add(user_flag, server.user, "NAME", "The user name for basic authentication")->excludes("--token-file");
   add("--password-file", server.password_file, "FILE",
-      "Holds that user's password; or set WALKDOWN_PROMETHEUS_PASSWORD")
+      "A file with that user's password; or set WALKDOWN_PROMETHEUS_PASSWORD")
       ->needs(user_flag);
   add("--header", server.headers, "'NAME: VALUE'", "Any other header; repeat it for several")
       ->allow_extra_args(false);
   add("--ca-file", server.ca_file, "FILE", "The certificate of a private authority, in PEM");
-  add("--timeout", server.timeout, "DURATION", "For each query")->capture_default_str();
+  add("--timeout", server.timeout, "DURATION", "The longest that one query may take")->capture_default_str();
 }
 
 // Of a command that gives orders to a server.
@@ -38,13 +39,14 @@ inline void AddOrderFlags(CLI::App& command, ServerArguments& server, std::strin
   command.add_option("--server", server.walkdown, "The `walkdown serve` to ask")
       ->type_name("URL")
       ->capture_default_str();
-  command.add_option("--token-file", server.token_file, "Holds its token; or set WALKDOWN_TOKEN")
+  command
+      .add_option("--token-file", server.token_file, "A file with the server's token; or set WALKDOWN_TOKEN")
       ->type_name("FILE");
   command.add_option("--ca-file", server.ca_file, "The certificate of a private authority, in PEM")
       ->type_name("FILE");
   command.add_option("--owner", owner, "Who gives an order, for the record; by default $USER")
       ->type_name("NAME");
-  command.add_option("--comment", comment, "Why")->type_name("TEXT");
+  command.add_option("--comment", comment, "A comment to record with the order")->type_name("TEXT");
 }
 
 inline void AddServerFlags(CLI::App& command, ServerArguments& server) {
@@ -63,10 +65,11 @@ inline void AddServerFlags(CLI::App& command, ServerArguments& server) {
     return command.add_option(flag, value, help)->type_name(type)->check(needs_server);
   };
   add("--from", server.from, "TIME",
-      "Such as -2h or 2026-03-02T13:50:00Z; by default the job's start, or an hour ago");
-  add("--to", server.to, "TIME", "By default the job's end, or now");
+      "The start of the time to read, such as -2h or 2026-03-02T13:50:00Z; by default the job's start, or an "
+      "hour ago");
+  add("--to", server.to, "TIME", "The end of that time; by default the job's end, or now");
   AddAccessFlags(command, server, needs_server);
-  add("--concurrency", server.concurrency, "N", "Queries at a time")
+  add("--concurrency", server.concurrency, "N", "How many queries to send at a time")
       ->check(CLI::Range(1, 64))
       ->capture_default_str();
 }
@@ -74,7 +77,11 @@ inline void AddServerFlags(CLI::App& command, ServerArguments& server) {
 inline void AddSourceFlags(CLI::App& command, SourceArguments& sources) {
   command.add_option("PATH", sources.paths,
                      "Files, folders, archives, or - for standard input (the default in a pipe)");
-  command.add_option("--job", sources.job, "Which job to ask about")->type_name("ID");
+  command
+      .add_option("--job", sources.job,
+                  "Which job to ask about; by default the newest that has a log, else the newest that a "
+                  "scheduler lists, else the only one in hpc_job labels")
+      ->type_name("ID");
   command
       .add_option("--attempt", sources.attempt,
                   "Which attempt of a job that was requeued or restarted, from 1; by default the last")
@@ -87,13 +94,19 @@ inline void AddSourceFlags(CLI::App& command, SourceArguments& sources) {
       .add_option("--timezone", sources.timezone,
                   "The zone of times that name none: UTC, +05:30, Europe/Berlin")
       ->type_name("ZONE");
-  CLI::Option* const pod = command.add_option("--pod", sources.pod, "Ask about the job of this pod")
-                               ->type_name("NAME")
-                               ->excludes("--job");
-  CLI::Option* const gpu = command.add_option("--gpu", sources.gpu, "Ask about a GPU, and the job on it")
+  CLI::Option* const pod =
+      command
+          .add_option(
+              "--pod", sources.pod,
+              "Ask about the job of this pod; where two namespaces have the name, give NAMESPACE/NAME")
+          ->type_name("NAME")
+          ->excludes("--job");
+  CLI::Option* const gpu = command
+                               .add_option("--gpu", sources.gpu,
+                                           "Ask about a GPU, by its UUID or id, and about the last job on it")
                                ->type_name("UUID")
                                ->excludes(pod);
-  command.add_option("--port", sources.port, "Ask about a switch port, and the job behind it")
+  command.add_option("--port", sources.port, "Ask about a switch port, and about the last job behind it")
       ->type_name("SWITCH:PORT")
       ->excludes(pod, gpu);
   AddServerFlags(command, sources.server);
@@ -125,16 +138,18 @@ inline void AddDoctorFlags(CLI::App& command, DoctorArguments& doctor) {
 
 inline void AddTopoFlags(CLI::App& command, TopoArguments& topo) {
   CLI::Option* const part =
-      command.add_option("--part", topo.part, "Its whole chain, and the ranks and jobs that cross it")
+      command
+          .add_option("--part", topo.part,
+                      "Show this part's chain from rank to cable, and the ranks and jobs that use it")
           ->type_name("ID");
   CLI::Option* const flow =
-      command.add_option("--flow", topo.flow, "The path between two NICs, addresses, ranks or GPUs")
+      command.add_option("--flow", topo.flow, "Show the path between two NICs, addresses, ranks or GPUs")
           ->type_name("FROM,TO")
           ->excludes(part);
   command.add_option("--export", topo.export_as, "Print the whole graph")
       ->check(CLI::IsMember({"dot", "json", "prometheus"}))
       ->excludes(part, flow);
-  command.add_option("--at", topo.at, "As things were at this time; by default the latest state")
+  command.add_option("--at", topo.at, "Show the wiring at this time; by default the latest state")
       ->type_name("TIME");
 }
 
@@ -142,9 +157,9 @@ inline void AddCardinalityFlags(CLI::App& command, CardinalityArguments& cardina
   command.add_option("PAGE", cardinality.pages,
                      "Metrics in the text format: files, URLs, or - for standard input");
   CLI::Option* const url =
-      command.add_option("--prometheus", cardinality.server.url, "Count the series that it has now")
+      command.add_option("--prometheus", cardinality.server.url, "Count the series that this server has now")
           ->type_name("URL");
-  command.add_option("--match", cardinality.match, "Which of them")
+  command.add_option("--match", cardinality.match, "Which of its series to count")
       ->type_name("SELECTOR")
       ->capture_default_str()
       ->needs(url);
@@ -152,7 +167,7 @@ inline void AddCardinalityFlags(CLI::App& command, CardinalityArguments& cardina
       command, cardinality.server,
       CLI::Validator([url](const std::string&) -> std::string { return *url ? "" : "requires --prometheus"; },
                      ""));
-  command.add_option("--interval", cardinality.interval, "Between samples as they are")
+  command.add_option("--interval", cardinality.interval, "The time between samples before any reduction")
       ->type_name("DURATION")
       ->capture_default_str();
   CLI::Option* const config = command

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "config/cardinality_fields.h"
+#include "config/descriptions.h"
 #include "config/service_fields.h"
 #include "model/observations/node_facts.h"
 
@@ -24,59 +25,94 @@ class AgentConfigReader : public ServiceFields {
   AgentConfigReader(const std::string& path, const FileReader& read) : ServiceFields(path, read) {}
 
   Result<AgentConfig> ReadAll(const std::string& text, const std::vector<std::string>& names) {
+    TRY(Parse(text, Whole(names)));
+    return config_;
+  }
+
+  Reader Whole(const std::vector<std::string>& names) {
     Table collectors;
     for (const std::string& name : names)
       collectors.emplace_back(
           name, [this, name](const Node& node) { ReadCollector(node, config_.collectors[name]); });
     const Table table{
-        {"hostname", Text(config_.hostname)},
+        {"hostname", Text(config_.hostname),
+         "This host's name. By default it is the kernel's, without its domain"},
         {"role",
          [this](const Node& node) {
            config_.is_switch = Choice(node, std::array<std::string_view, 2>{"host", "switch"}) == 1;
-         }},
-        {"root", Path(config_.root)},
-        {"state", Path(config_.state)},
-        {"listen", Address(config_.listen)},
-        {"external_url", Url(config_.external_url)},
-        {"tls", Tls(config_.tls)},
-        {"plain_text", Flag(config_.plain_text)},
-        {"read_token_file", Secrets(config_.tokens)},
-        {"receive", Map({{"otlp_http", Loopback(config_.otlp_http)},
-                         {"otlp_grpc", Loopback(config_.otlp_grpc)},
-                         {"remote_write", Loopback(config_.remote_write)},
-                         {"remote_write_token_file", Secrets(config_.write_tokens)}})},
-        {"interval", Length(config_.interval)},
-        {"idle_interval", Length(config_.idle_interval)},
-        {"push_interval", Length(config_.push_interval)},
-        {"grace", Length(config_.grace)},
-        {"spool_cap", Amount(config_.spool_cap)},
-        {"push", Each([this](const Node& node) { ReadDestination(node); })},
-        {"cardinality", CardinalityFields(*this, config_.cardinality)},
-        {"collectors", Map(collectors)},
-        {"commands", [this](const Node& node) { ReadCommands(node); }},
-        {"environment", [this](const Node& node) { ReadEnvironment(node); }},
-        {"interfaces", Texts(config_.interfaces)},
-        {"disks", Texts(config_.disks)},
+         },
+         "`host` or `switch`. SONiC and Cumulus Linux are detected as switches"},
+        {"root", Path(config_.root),
+         "The folder that holds `proc`, `sys`, `dev`, `etc` and `var`. It does not apply to netlink, eBPF or "
+         "commands"},
+        {"state", Path(config_.state),
+         "The folder of the spool, by default `walkdown-spool`. It is made only when there is a destination"},
+        {"listen", Address(config_.listen), "The address of `/metrics`, `/healthz` and `/route`"},
+        {"external_url", Url(config_.external_url),
+         "The address at which others reach the agent, if that is not the bound one"},
+        {"tls", Tls(config_.tls), "The PEM files with which the agent serves HTTPS"},
+        {"plain_text", Flag(config_.plain_text), "Allows a token beyond loopback without `tls`"},
+        {"read_token_file", Secrets(config_.tokens),
+         "Tokens, one on each line. A request then needs one, except for the status of `/healthz`"},
+        {"receive",
+         Map({{"otlp_http", Loopback(config_.otlp_http)},
+              {"otlp_grpc", Loopback(config_.otlp_grpc)},
+              {"remote_write", Loopback(config_.remote_write)},
+              {"remote_write_token_file", Secrets(config_.write_tokens)}}),
+         "Loopback addresses at which the agent takes data from its host's programs, to [relay "
+         "it](../agent.md#relaying)"},
+        {"interval", Length(config_.interval), "The time between samples while the host works"},
+        {"idle_interval", Length(config_.idle_interval), "The time between samples while it is idle"},
+        {"push_interval", Length(config_.push_interval), "How often samples are packed for the destinations"},
+        {"grace", Length(config_.grace), "How long the agent goes on sending after SIGTERM"},
+        {"spool_cap", Amount(config_.spool_cap), "The largest size of the spool"},
+        {"push", Each([this](const Node& node) { ReadDestination(node); }),
+         "The destinations. `protocol` is `walkdown` (the default), `remote_write`, `otlp_http` or "
+         "`otlp_grpc`"},
+        {"cardinality", CardinalityFields(*this, config_.cardinality),
+         "Reduces the series and samples that are exported. It has the same keys as [the "
+         "server's](#the-server)"},
+        {"collectors", Map(collectors),
+         "Gives each [collector](../collectors.md) `false`, or a map of `enabled`, `deadline` and "
+         "`interval`"},
+        {"commands", [this](const Node& node) { ReadCommands(node); },
+         "What to run in place of a program, such as `lldpctl: [docker, exec, lldp, lldpctl]`"},
+        {"environment", [this](const Node& node) { ReadEnvironment(node); },
+         "More variables of a job's processes, each with the [label](../agent.md#labels) that it gives"},
+        {"interfaces", Texts(config_.interfaces),
+         "Patterns of the network interfaces to read. By default, those with hardware behind them are read"},
+        {"disks", Texts(config_.disks),
+         "Patterns of the disks to read. By default, all but loop, ram and zram devices are read"},
         {"nflog_group",
          [this](const Node& node) {
            const int group = ParseInt(Scalar(node)).value_or(-1);
            config_.nflog_group = static_cast<std::uint16_t>(group);
            if (config_.nflog_group != group) Fail(node, "expected a number from 0 to 65535");
-         }},
-        {"logs", Each([this](const Node& node) { config_.logs.push_back(PathAt(node)); })},
-        {"flows", Each([this](const Node& node) { ReadFlow(node); })},
+         },
+         "On a switch, the NFLOG group to which its filter logs the packets that it drops"},
+        {"logs", Each([this](const Node& node) { config_.logs.push_back(PathAt(node)); }),
+         "Patterns of jobs' logs to follow"},
+        {"flows", Each([this](const Node& node) { ReadFlow(node); }),
+         "Flows whose route through this device is exported. Each has `src` and `dst`, and may have `iif`, "
+         "`proto`, `sport` and `dport`"},
         {"inference",
-         Each([this](const Node& node) { ReadEndpoint(node, config_.inference.emplace_back()); })},
-        {"dcgm_exporter", [this](const Node& node) { ReadEndpoint(node, config_.dcgm_exporter.emplace()); }},
-        {"profiles", Map({{"enabled", Flag(config_.profiles.enabled)},
-                          {"length", Length(config_.profiles.length)},
-                          {"every", Length(config_.profiles.every)},
-                          {"command", Texts(config_.profiles.command)}})},
-        {"clock_limit", Length(config_.clock_limit)},
-        {"peak_tflops", Positive(config_.peak_tflops)},
-        {"prices", PriceList(config_.prices)}};
-    TRY(Parse(text, Map(table)));
-    return config_;
+         Each([this](const Node& node) { ReadEndpoint(node, config_.inference.emplace_back()); }),
+         "The addresses of this host's inference servers"},
+        {"dcgm_exporter", [this](const Node& node) { ReadEndpoint(node, config_.dcgm_exporter.emplace()); },
+         "The address of an exporter on this host, which is then read in place of NVML"},
+        {"profiles",
+         Map({{"enabled", Flag(config_.profiles.enabled), "Whether the agent takes them"},
+              {"length", Length(config_.profiles.length), "How long one lasts"},
+              {"every", Length(config_.profiles.every), "The shortest time between two on this host"},
+              {"command", Texts(config_.profiles.command),
+               "An outside profiler to run in place of perf events, as an argument list"}}),
+         "[Profiles](../test-fleets.md#profiles) of jobs that have an incident"},
+        {"clock_limit", Length(config_.clock_limit),
+         "The largest offset at which the host's clock counts as synchronised"},
+        {"peak_tflops", Positive(config_.peak_tflops),
+         "One GPU's peak, which gives the MFU of a trainer that prints only TFLOP/s"},
+        {"prices", PriceList(config_.prices), "For [what GPUs cost](../agent.md#cost)"}};
+    return Map(table);
   }
 
  private:
@@ -172,6 +208,12 @@ Result<FlowQuestion> ParseFlowQuestion(const std::map<std::string, std::string>&
       flow.source.contains(':') != flow.destination.contains(':'))
     return Failure(ErrorKind::kUsage, "expected src and dst, both IPv4 or both IPv6");
   return flow;
+}
+
+KeyDescription DescribeAgentConfig(const std::vector<std::string>& collectors) {
+  const FileReader no_files = [](const std::string&) -> Result<std::string> { return ""; };
+  AgentConfigReader reader("", no_files);
+  return reader.Describe(reader.Whole(collectors));
 }
 
 Result<AgentConfig> ReadAgentConfig(const std::string& path, const FileReader& read,

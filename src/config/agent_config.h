@@ -1,6 +1,6 @@
 #pragma once
 
-// What `walkdown agent` can be told. docs/agent.md describes each field.
+// What `walkdown agent` can be told. agent_config.cc describes each key.
 #include <map>
 #include <optional>
 #include <string>

@@ -21,16 +21,21 @@ class CardinalityReader {
     const auto done = [](const YAML::Node&) {};
     // The other keys replace the preset's, wherever they stand.
     if (node.IsMap()) ReadPreset(node["preset"], node["gpus"]);
-    yaml_.ReadMap(node,
-                  {{"preset", done},
-                   {"gpus", done},
-                   {"interval", [this](const YAML::Node& value) { ReadInterval(value); }},
-                   {"drop", LabelNames(into_.drop)},
-                   {"info", LabelNames(into_.info)},
-                   {"allow", Entries(into_.allow, [this](auto& patterns) { return yaml_.Texts(patterns); })},
-                   {"hash", Entries(into_.hash, [this](auto& buckets) { return yaml_.Amount(buckets); })},
-                   {"keep", [this](const YAML::Node& value) { ReadSummaries(value); }},
-                   {"budget", yaml_.Amount(into_.budget)}});
+    yaml_.ReadMap(
+        node, {{"preset", done, "`none` (the default), `30s`, `60s` or `60s-pruned`"},
+               {"gpus", done, "The fleet's size, which chooses the preset"},
+               {"interval", [this](const YAML::Node& value) { ReadInterval(value); },
+                "One sample of each series goes out in this time, from `1s` to `4m`"},
+               {"drop", LabelNames(into_.drop), "Labels to drop"},
+               {"info", LabelNames(into_.info), "Labels to move to an info series"},
+               {"allow", Entries(into_.allow, [this](auto& patterns) { return yaml_.Texts(patterns); }),
+                "For each label, patterns of the values to keep, such as `{branch: [main, \"release/*\"]}`. "
+                "Other values become `other`"},
+               {"hash", Entries(into_.hash, [this](auto& buckets) { return yaml_.Amount(buckets); }),
+                "For each label, the number of values to hash it into, such as `{commit: 1024}`"},
+               {"keep", [this](const YAML::Node& value) { ReadSummaries(value); },
+                "For each metric, what an interval keeps: `mean`, `max`, `min`, `last`, `bits` or `counter`"},
+               {"budget", yaml_.Amount(into_.budget), "The most series that this one process exports"}});
   }
 
  private:

@@ -11,7 +11,7 @@
 #include "base/time.h"
 #include "model/verdict/verdict.h"
 
-// The `remediation` section of the server's configuration. docs/remediation.md describes each field.
+// The `remediation` section of the server's configuration. remediation_fields.cc describes each key.
 namespace walkdown::inline config {
 
 // The three repairs are in order of strength.

@@ -18,7 +18,7 @@
 #include "net/http_client.h"
 #include "net/http_server.h"
 
-// What `walkdown serve` can be told. docs/serve.md describes each field.
+// What `walkdown serve` can be told. server_config.cc describes each key.
 namespace walkdown::inline config {
 
 struct Tokens {

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <cmath>
+#include <utility>
+
 #include "base/text.h"
 
 namespace walkdown::inline config {
@@ -17,7 +18,7 @@ std::string ServiceFields::PathAt(const Node& node) {
 }
 
 YamlFields::Reader ServiceFields::Path(std::string& into) {
-  return [this, &into](const Node& node) { into = PathAt(node); };
+  return [this, &into](const Node& node) { NoteDefault(std::exchange(into, PathAt(node))); };
 }
 
 YamlFields::Reader ServiceFields::Url(std::string& into) {
@@ -80,6 +81,7 @@ YamlFields::Reader ServiceFields::Positive(std::optional<double>& into) {
 
 YamlFields::Reader ServiceFields::Share(double& into) {
   return [this, &into](const Node& node) {
+    NoteDefault(fmt::format("{}", into));
     into = ParseDouble(Scalar(node)).value_or(-1);
     if (std::isnan(into) || into < 0 || into > 1)
       Fail(node, fmt::format(R"(expected a share from 0 to 1, found "{}")", Excerpt(Scalar(node))));
@@ -87,7 +89,8 @@ YamlFields::Reader ServiceFields::Share(double& into) {
 }
 
 YamlFields::Reader ServiceFields::PriceList(Prices& into) {
-  return Map({{"gpu_hour", Positive(into.gpu_hour)}, {"kilowatt_hour", Positive(into.kilowatt_hour)}});
+  return Map({{"gpu_hour", Positive(into.gpu_hour), "The price of one GPU for an hour, in your currency"},
+              {"kilowatt_hour", Positive(into.kilowatt_hour), "The price of energy, in the same currency"}});
 }
 
 YamlFields::Reader ServiceFields::Headers(HttpSettings& into) {

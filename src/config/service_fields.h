@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "config/file_reader.h"
 #include "config/prices.h"
 #include "config/yaml_fields.h"
@@ -33,7 +35,10 @@ class ServiceFields : public YamlFields {
   std::vector<std::string> SecretsAt(const YAML::Node& node);
 
   Reader Address(auto& into) {
-    return [this, &into](const YAML::Node& node) { into = Checked(node, ParseListenAddress(Scalar(node))); };
+    return [this, &into](const YAML::Node& node) {
+      if constexpr (std::is_same_v<decltype(into), ListenAddress&>) NoteDefault(ToString(into));
+      into = Checked(node, ParseListenAddress(Scalar(node)));
+    };
   }
 
  private:

@@ -38,15 +38,24 @@ YamlFields::Reader ClusterFields(ServiceFields& yaml, std::optional<ClusterConfi
     const auto client = [&](HttpSettings& http) {
       return [&](const YAML::Node& own) { yaml.ReadClient(own, http); };
     };
-    yaml.ReadMap(node, {{"postgres", yaml.Text(cluster.postgres)},
-                        {"postgres_file",
-                         [&](const YAML::Node& file) { cluster.postgres = Join(yaml.SecretsAt(file), " "); }},
-                        {"remote_write", client(cluster.write)},
-                        {"query", client(cluster.query)},
-                        {"name", yaml.Text(cluster.name)},
-                        {"advertise", yaml.Url(cluster.advertise)},
-                        {"ca_file", yaml.Path(cluster.peers.ca_file)},
-                        {"lease", yaml.Length(cluster.lease)}});
+    yaml.ReadMap(
+        node,
+        {{"postgres", yaml.Text(cluster.postgres),
+          "A libpq connection string. libpq's own variables and password file work too"},
+         {"postgres_file",
+          [&](const YAML::Node& file) { cluster.postgres = Join(yaml.SecretsAt(file), " "); },
+          "A file that holds that string"},
+         {"remote_write", client(cluster.write), "Where samples are written"},
+         {"query", client(cluster.query),
+          "Where samples are read. `url` is the address before `/api/v1/query`"},
+         {"name", yaml.Text(cluster.name),
+          "Tells clusters apart in one database and one sample store. Give each cluster its own `cold`"},
+         {"advertise", yaml.Url(cluster.advertise),
+          "This server's own URL, for the other servers. It is required when the server listens on every "
+          "interface"},
+         {"ca_file", yaml.Path(cluster.peers.ca_file), "The authority of the other servers' certificates"},
+         {"lease", yaml.Length(cluster.lease),
+          "How long a server may be silent before the others take its work. It is at least `3s`"}});
     if (cluster.postgres.empty() || cluster.write.url.empty() || cluster.query.url.empty()) {
       yaml.Fail(node, "expected postgres or postgres_file, remote_write and query");
       return;
@@ -61,8 +70,9 @@ YamlFields::Reader ClusterFields(ServiceFields& yaml, std::optional<ClusterConfi
 
 YamlFields::Reader ColdFields(ServiceFields& yaml, ColdConfig& into) {
   return [&](const YAML::Node& node) {
-    yaml.ReadMap(node, {{"folder", yaml.Path(into.folder)},
-                        {"s3", [&](const YAML::Node& s3) { ReadS3(yaml, s3, into.s3); }}});
+    yaml.ReadMap(node, {{"folder", yaml.Path(into.folder), "In a cluster, every server must mount it"},
+                        {"s3", [&](const YAML::Node& s3) { ReadS3(yaml, s3, into.s3); },
+                         "A bucket. `credentials_file` has two lines: an access key's id and its secret"}});
     if (into.folder.empty() == into.s3.url.empty()) yaml.Fail(node, "expected either a folder or s3");
   };
 }

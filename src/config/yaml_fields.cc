@@ -4,7 +4,9 @@
 
 #include <absl/strings/str_replace.h>
 #include <algorithm>
+#include <array>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 
@@ -15,6 +17,20 @@ Error At(const std::string& path, const YAML::Mark& mark, std::string message) {
   return {ErrorKind::kUsage, path, static_cast<std::uint32_t>(mark.line + 1),
           static_cast<std::uint32_t>(mark.column + 1), std::move(message)};
 }
+
+using Unit = std::pair<std::int64_t, std::string_view>;
+
+// As a person writes it in the file. Zero stands for no default.
+std::string InLargestUnit(std::int64_t amount, std::span<const Unit> units) {
+  for (const auto& [size, name] : units) {
+    if (amount != 0 && amount % size == 0) return fmt::format("{}{}", amount / size, name);
+  }
+  return "";
+}
+
+constexpr auto kMillisecondUnits =
+    std::to_array<Unit>({{86'400'000, "d"}, {3'600'000, "h"}, {60'000, "m"}, {1'000, "s"}, {1, "ms"}});
+constexpr auto kAmountUnits = std::to_array<Unit>({{1 << 30, "GiB"}, {1 << 20, "MiB"}, {1, ""}});
 
 }  // namespace
 
@@ -29,21 +45,43 @@ Result<void> YamlFields::Parse(const std::string& text, const Reader& read) {
   return {};
 }
 
+KeyDescription YamlFields::Describe(const Reader& read) {
+  KeyDescription whole;
+  // Each reader finds its value missing, and only the first error has a place.
+  error_ = Error{.kind = ErrorKind::kUsage};
+  describing_ = &whole;
+  read(YAML::Node());
+  describing_ = nullptr;
+  return whole;
+}
+
+void YamlFields::NoteDefault(std::string value) {
+  if (describing_ != nullptr) describing_->value = std::move(value);
+}
+
 void YamlFields::Fail(const YAML::Node& node, std::string message) {
   if (!error_) error_ = At(path_, node.Mark(), std::move(message));
 }
 
 void YamlFields::ReadMap(const YAML::Node& node, const Table& table) {
+  if (KeyDescription* const parent = describing_) {
+    for (const Field& field : table) {
+      describing_ = &parent->keys.emplace_back(KeyDescription{field.key, std::string(field.help)});
+      field.read(node);
+    }
+    describing_ = parent;
+    return;
+  }
   if (!node.IsMap()) {
     if (!node.IsNull()) Fail(node, "expected lines of 'key: value'");
     return;
   }
   std::vector<std::string> keys;
-  for (const auto& [key, read] : table) keys.push_back(key);
+  for (const Field& field : table) keys.push_back(field.key);
   std::set<std::string> seen;
   for (const auto& entry : node) {
     const std::string key = Scalar(entry.first);
-    const auto found = std::ranges::find(table, key, &Table::value_type::first);
+    const auto found = std::ranges::find(table, key, &Field::key);
     if (found == table.end()) {
       const std::optional<std::string> meant = ClosestMatch(key, keys);
       Fail(entry.first, fmt::format(R"(unknown key "{}"; {})", Excerpt(key),
@@ -52,7 +90,7 @@ void YamlFields::ReadMap(const YAML::Node& node, const Table& table) {
     } else if (!seen.insert(key).second) {
       Fail(entry.first, key + " is given twice");
     } else if (!entry.second.IsNull()) {
-      found->second(entry.second);
+      found->read(entry.second);
     }
   }
 }
@@ -76,7 +114,10 @@ YamlFields::Reader YamlFields::Map(Table table) {
 
 YamlFields::Reader YamlFields::Each(Reader item) {
   return [this, item = std::move(item)](const YAML::Node& node) {
-    if (node.IsSequence()) {
+    if (describing_ != nullptr) {
+      describing_->is_list = true;
+      item(node);
+    } else if (node.IsSequence()) {
       for (const YAML::Node& one : node) item(one);
     } else if (!node.IsNull()) {
       Fail(node, "expected a list");
@@ -85,7 +126,7 @@ YamlFields::Reader YamlFields::Each(Reader item) {
 }
 
 YamlFields::Reader YamlFields::Text(std::string& into) {
-  return [this, &into](const YAML::Node& node) { into = Scalar(node); };
+  return [this, &into](const YAML::Node& node) { NoteDefault(std::exchange(into, Scalar(node))); };
 }
 
 YamlFields::Reader YamlFields::Texts(std::vector<std::string>& into) {
@@ -104,12 +145,14 @@ YamlFields::Reader YamlFields::Pairs(std::map<std::string, std::string>& into) {
 
 YamlFields::Reader YamlFields::Flag(bool& into) {
   return [this, &into](const YAML::Node& node) {
+    NoteDefault(into ? "true" : "false");
     if (!YAML::convert<bool>::decode(node, into)) Fail(node, "expected true or false");
   };
 }
 
 YamlFields::Reader YamlFields::Length(Duration& into) {
   return [this, &into](const YAML::Node& node) {
+    NoteDefault(InLargestUnit(into / 1ms, kMillisecondUnits));
     into = ParseDuration(Scalar(node)).value_or(0s);
     if (into < 1ms)
       Fail(node,
@@ -119,6 +162,7 @@ YamlFields::Reader YamlFields::Length(Duration& into) {
 
 YamlFields::Reader YamlFields::Amount(std::uint64_t& into) {
   return [this, &into](const YAML::Node& node) {
+    NoteDefault(InLargestUnit(static_cast<std::int64_t>(into), kAmountUnits));
     constexpr double kLargest = 1e18;
     const std::map<std::string_view, double> units{{"", 1},         {"KiB", 0x1p10}, {"MiB", 0x1p20},
                                                    {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"MB", 1e6},

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/key_description.h"
 #include "base/result.h"
 #include "base/time.h"
 
@@ -18,11 +19,18 @@ namespace walkdown::inline config {
 class YamlFields {
  public:
   using Reader = std::function<void(const YAML::Node&)>;
-  using Table = std::vector<std::pair<std::string, Reader>>;
+  struct Field {
+    std::string key;
+    Reader read;
+    std::string_view help;  // In Markdown, for the reference.
+  };
+  using Table = std::vector<Field>;
 
   explicit YamlFields(std::string path) : path_(std::move(path)) {}
 
   Result<void> Parse(const std::string& text, const Reader& read);
+  // Calls every reader once with no value, and notes the keys that it takes. Nothing can be parsed after it.
+  KeyDescription Describe(const Reader& read);
   void Fail(const YAML::Node& node, std::string message);
   // The value, or an empty one after noting the error at the node.
   template <typename T>
@@ -47,8 +55,13 @@ class YamlFields {
   // A count, or bytes with a unit such as MiB.
   Reader Amount(std::uint64_t& into);
 
+ protected:
+  // While describing, what the current key's field holds is its default.
+  void NoteDefault(std::string value);
+
  private:
   std::string path_;
+  KeyDescription* describing_ = nullptr;
   std::optional<Error> error_;
 };
 

@@ -29,6 +29,24 @@ void WriteFunnel(Page& page, Value document) {
   page.Line("Mean time to repair: " + Tally(document["mttr_seconds"], true));
 }
 
+std::string ProgressOf(Value plan) {
+  const bool dry_run = plan["dry_run"].Integer() == 1;
+  std::vector<std::string> actions;
+  for (const Value action : plan["actions"].Items()) actions.push_back(action.Text());
+  std::string text = fmt::format("{} the step \"{}\".", dry_run ? "It would have reached" : "It reached",
+                                 plan["reached"].Text());
+  if (!actions.empty())
+    text += fmt::format(" {}: {}.", dry_run ? "It would have run" : "It ran", Join(actions, ", "));
+  return dry_run ? text + " Nothing was changed." : text;
+}
+
+std::string StateOf(Value plan) {
+  const std::string why = plan["why"] ? ": " + plan["why"].Text() : "";
+  if (plan["outcome"])
+    return fmt::format("It ended at {} as \"{}\"{}", plan["since"].Text(), plan["outcome"].Text(), why);
+  return fmt::format("Since {} its phase is \"{}\"{}", plan["since"].Text(), plan["phase"].Text(), why);
+}
+
 void WritePlans(Page& page, Value plans) {
   for (const Value plan : plans.Items()) {
     const Value fault = plan["faults"].First();
@@ -38,13 +56,8 @@ void WritePlans(Page& page, Value plans) {
                           plan["host"] ? plan["host"].Text() : "no host", fault["cause"].Text(),
                           fault["part"].Text(), others > 0 ? fmt::format(", and {} more", others) : ""),
               Tone::kStrong);
-    std::vector<std::string> actions;
-    for (const Value action : plan["actions"].Items()) actions.push_back(action.Text());
-    page.Line(fmt::format("    reached {}{}; {} {} {}{}", plan["reached"].Text(),
-                          actions.empty() ? "" : " (" + Join(actions, ", ") + ")",
-                          (plan["outcome"] ? plan["outcome"] : plan["phase"]).Text(),
-                          plan["outcome"] ? "at" : "since", plan["since"].Text(),
-                          plan["why"] ? ": " + plan["why"].Text() : ""));
+    page.Line("    " + ProgressOf(plan));
+    page.Line("    " + StateOf(plan));
   }
   if (plans.Items().empty()) page.Line("  none");
 }
@@ -63,7 +76,7 @@ void WriteStatus(Page& page, Value status) {
               Tone::kBad);
   if (breaker["cannot_reset"]) page.Line("It cannot be reset now, since " + breaker["cannot_reset"].Text());
   if (const Value limits = breaker["limits"]) {
-    page.Line(fmt::format("Out of service: {} of at most {}. Taken out lately: {} of at most {}",
+    page.Line(fmt::format("Out of service: {} of at most {}. Cordoned within rate_window: {} of at most {}",
                           limits["out_of_service"].Text(), limits["cap"].Text(),
                           limits["taken_lately"].Text(), limits["rate_limit"].Text()));
     page.Line(fmt::format("Coverage: {} of {} nodes in service. Scheduler: {}",

@@ -48,7 +48,7 @@ bool PlanExecutor::Consider(Plan& plan, CountedNode* node) {
     return Wait(plan, objection->reason, objection->detail);
   if (plan.reached < Milestone::kProcessed)
     return Record(plan, Reach(plan, Milestone::kProcessed),
-                  "the fault stands, and nothing speaks for sparing the node");
+                  "the fault stands, and there is no reason to spare the node");
   return Permits(plan, Stage::kCordon, true) && Approved(plan, "cordon") && WithinLimits(plan, *node) &&
          Cordon(plan, *node);
 }

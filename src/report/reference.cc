@@ -79,7 +79,7 @@ std::string XidTable(std::span<const XidInfo> catalogue) {
 }  // namespace
 
 std::string ReferenceMarkdown(std::span<const CauseSpec> causes) {
-  return fmt::format(R"(# Reference
+  return fmt::format(R"(# Causes, metrics, tools and Xids
 
 `walkdown reference` prints this page from the tables in the binary.
 
@@ -91,7 +91,7 @@ A part that is in no host, such as a link between switches or a mount, drains no
 ## Signals
 
 `#` in a metric name stands for a number. A signal with no metric name comes from command output or sFlow.
-A gauge's type says what [an interval](cardinality.md) keeps of it.
+A gauge's type says what [an interval](../cardinality.md) keeps of it.
 
 {}
 ## Tools
@@ -104,7 +104,7 @@ published, with which the reader was compared. Other versions are read where the
 
 The codes are facts from NVIDIA's catalogue. The wording and the classes are model-labelled. A code that is not
 listed is shown by `inspect` and accuses nothing. For Xids 144 to 150 the line overrules this table:
-see [how a verdict is reached](diagnosis.md#nvlink-xids).
+see [how a verdict is reached](../diagnosis.md#nvlink-xids).
 
 {}
 ## SXids

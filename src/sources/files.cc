@@ -178,6 +178,7 @@ class PathReader {
 
 Result<void> ReadPaths(std::span<const std::string> paths, const ReadCallbacks& callbacks) {
   for (const std::string& path : paths) {
+    if (path.empty()) return Failure(ErrorKind::kUsage, "a path is empty; is a shell variable not set?");
     if (path != "-" && ::access(path.c_str(), F_OK) != 0)
       return Failure(ErrorKind::kUnreadable, LastSystemError(), path);
   }

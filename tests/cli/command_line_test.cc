@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "cli/reference_pages.h"
 #include "support/cluster.h"
 #include "support/command_line.h"
 
@@ -187,10 +188,28 @@ TEST_F(CommandLine, WhatSimWritesExplainReads) {
 }
 
 TEST_F(CommandLine, TheReferenceInTheDocsIsCurrent) {
-  Run({"reference"});
-  std::ostringstream page;
-  page << std::ifstream(WALKDOWN_SOURCE_DIR "/docs/reference.md").rdbuf();
-  EXPECT_EQ(page.str(), out_) << "Run: build/release/walkdown reference > docs/reference.md";
+  for (const std::string_view name : kReferencePages) {
+    Run({"reference", std::string(name)});
+    std::ostringstream page;
+    page << std::ifstream(WALKDOWN_SOURCE_DIR "/docs/reference/" + std::string(name) + ".md").rdbuf();
+    EXPECT_EQ(page.str(), out_) << "Run: ./dev reference";
+  }
+}
+
+TEST_F(CommandLine, TheReferenceTakesDefaultsAndNamesFromTheDefinitions) {
+  Run({"reference", "configuration"});
+  EXPECT_THAT(out_, HasSubstr("| `store.disk_cap` | 50GiB |"));
+  EXPECT_THAT(out_, HasSubstr("| `scrape[].job` |"));
+  // A key with no help of its own would stand there.
+  EXPECT_THAT(out_, testing::Not(HasSubstr("Other keys")));
+  Run({"reference", "commands"});
+  EXPECT_THAT(out_, HasSubstr("`--port SWITCH:PORT`"));
+  EXPECT_THAT(out_, HasSubstr("`--concurrency N` | `4` |"));
+}
+
+TEST_F(CommandLine, SaysThatAPathIsEmpty) {
+  EXPECT_EQ(Run({"explain", ""}), 2);
+  EXPECT_THAT(err_, HasSubstr("a path is empty"));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// What is known of the messages of jobs, kernels and services, as a table. docs/job-logs.md and
-// docs/node-pastes.md describe a row.
+// What is known of the messages of jobs, kernels and services, as a table. CONTRIBUTING.md
+// describes a row.
 #pragma once
 
 #include <map>

@@ -7,6 +7,9 @@ export const text = (description?: string): TString => Type.String({ description
 export const orNull = <T extends TSchema>(schema: T): TUnion<[T, TNull]> => Type.Union([schema, Type.Null()]);
 export const oneOf = <const T extends string>(...words: T[]): TUnion<TLiteral<T>[]> => Type.Union(words.map((word) => Literal(word)));
 
+/** The same schema, with what it means in this place. The reference lists the fields and the documents that have this. */
+export const about = <T extends TSchema>(description: string, schema: T): T => ({ ...schema, description });
+
 export const Time = Type.String({ format: "date-time" });
 export const PartId = text("A part's id, such as nic/node06/mlx5_6");
 export const Texts = Type.Record(Type.String(), Type.String());

@@ -1,5 +1,5 @@
 import type { Static } from "@sinclair/typebox";
-import { Fields, Flag, Integer, List, Literal, orNull, PartId, Real, text, Time, Window } from "./fields";
+import { about, Fields, Flag, Integer, List, Literal, orNull, PartId, Real, text, Time, Window } from "./fields";
 import { Verdict } from "./verdict";
 
 const GpuHours = Fields({
@@ -61,16 +61,16 @@ export const History = Fields({
   schema: Literal("walkdown.history/1"),
   summary: text(),
   window: Window,
-  counts: Fields({ jobs: Integer(), failed_jobs: Integer(), attempts: Integer(), failed_attempts: Integer(), without_gpu_count: Integer() }),
-  gpu_hours: GpuHours,
+  counts: about("How many jobs and attempts were read", Fields({ jobs: Integer(), failed_jobs: Integer(), attempts: Integer(), failed_attempts: Integer(), without_gpu_count: Integer() })),
+  gpu_hours: about("The GPU-hours that were allocated and lost", GpuHours),
   assumed: Fields({ checkpoint_interval_seconds: Real(), checkpoint_time_seconds: Real() }),
-  offenders: List(Offender),
-  exclude: orNull(text("A host list")),
+  offenders: about("The lemons", List(Offender)),
+  exclude: about("The host list of the lemons that have not recovered", orNull(text())),
   undecided: List(Offender, { description: "One of the hosts of each is a lemon" }),
-  repeats: List(Fields({ part: PartId, first: Fault, returned: Time, again: Fault })),
+  repeats: about("Parts that came back from a repair and failed again", List(Fields({ part: PartId, first: Fault, returned: Time, again: Fault }))),
   ranking: List(Fields({ part: PartId, score: Real() }), { description: "The likeliest to fail next first" }),
-  groups: Fields({ cause: Groups, owner: Groups, user: Groups, account: Groups, partition: Groups, host: Groups }),
-  errors: List(
+  groups: about("The attempts and hours, grouped in each way", Fields({ cause: Groups, owner: Groups, user: Groups, account: Groups, partition: Groups, host: Groups })),
+  errors: about("The errors. Those that differ only in numbers and folders are one", List(
     Fields({
       cause: orNull(text()),
       error: text(),
@@ -82,8 +82,8 @@ export const History = Fields({
       lost_gpu_hours: Real(),
       examples: List(PartId),
     }),
-  ),
-  sizes: List(
+  )),
+  sizes: about("The mean time to failure, by job size", List(
     Fields({
       fewest_hosts: Integer(),
       most_hosts: Integer(),
@@ -94,11 +94,11 @@ export const History = Fields({
       expected_mttf_hours: orNull(Real()),
       checkpoint_interval_hours: orNull(Real()),
     }),
-  ),
-  timeline: orNull(Timeline),
+  )),
+  timeline: about("The data of the plots", orNull(Timeline)),
   notes: List(text()),
   unread: Verdict.properties.unread,
-  jobs: List(
+  jobs: about("Each job with its last attempt. What is unknown is null", List(
     Fields({
       job: PartId,
       name: orNull(text()),
@@ -108,7 +108,7 @@ export const History = Fields({
       ...Attempt.properties,
       earlier_attempts: List(Attempt),
     }),
-  ),
+  )),
 });
 
 export const Precision = Fields({

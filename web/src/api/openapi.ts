@@ -1,6 +1,6 @@
 // What /api/v1/openapi.json serves.
 import type { TSchema } from "@sinclair/typebox";
-import { Fields, Flag, List, Optional, PartId, text, Time } from "./fields";
+import { about, Fields, Flag, List, Optional, PartId, text, Time } from "./fields";
 import { History, Precision } from "./history";
 import { Amendment, Files, Flows, Logs, Traces, Upload, Uploads } from "./records";
 import { Ledger, Order, Plans, Remediation, RemediationReport } from "./remediation";
@@ -8,23 +8,27 @@ import { Profiles, RunDetail, Runs, RunStored, Stacks, WantedProfiles } from "./
 import { Incident, IncidentDetail, Incidents, Report, Verdict } from "./verdict";
 import { Fleet, Job, Live, Part, Search, Storage, Topology } from "./views";
 
-const lapse = { for: Optional(text("A duration such as 2h. 0s takes it back")), until: Optional(text("A time")) };
-const who = { owner: text(), comment: Optional(text()) };
+const lapse = { for: Optional(text("A duration such as 2h. 0s takes it back")), until: Optional(text("A time, in place of `for`")) };
+const who = { owner: text("Who gives the order"), comment: Optional(text()) };
 
 const schemas = {
-  ...{ Files, Fleet, Flows, Incident, IncidentDetail, Incidents, Job, Live, Logs, Part, Report, Search, Storage, Topology, Traces, Upload, Uploads, Verdict },
+  ...{ Files, Fleet, Flows, IncidentDetail, Incidents, Job, Live, Logs, Part, Report, Search, Storage, Topology, Traces, Upload, Uploads },
   ...{ Profiles, RunDetail, Runs, RunStored, Stacks, WantedProfiles },
-  ...{ Amendment, History, Precision },
-  ...{ Ledger, Order, Plans, Remediation, RemediationReport },
-  Claim: Fields({ ...who, ...lapse, actual_cause: Optional(text("A cause, none or other")), actual_part: Optional(PartId) }),
-  Maintenance: Fields({ hosts: text("A host list such as node[01-04]"), leaving: Optional(Flag()), ...who, ...lapse }),
+  ...{ Amendment, Precision },
+  ...{ Ledger, Plans, Remediation, RemediationReport },
+  Verdict: about("What `explain --json` and `check --json` print", Verdict),
+  History: about("What `history --json` prints", History),
+  Incident: about("An incident, as the routes and a webhook give it", Incident),
+  Claim: about("The body of an order on an incident", Fields({ ...who, ...lapse, actual_cause: Optional(text("A cause, none or other")), actual_part: Optional(PartId) })),
+  Order: about("The body of an order to remediation", Order),
+  Maintenance: about("The body that announces maintenance", Fields({ hosts: text("A host list such as node[01-04]"), leaving: Optional(Flag({ description: "The hosts leave the fleet for good" })), ...who, ...lapse })),
   Planned: Fields({ hosts: List(PartId), until: Time, leaving: Flag() }),
   Receipt: Fields({ schema: text("walkdown.receipt/1"), detail: Flag() }),
   Error: Fields({ error: text("The place and the cause"), message: text("The same") }),
 } satisfies Record<string, TSchema>;
 
 const PARAMETERS = {
-  id: "Its id",
+  id: "The id of the incident, upload, run or profile",
   job: "A job's id",
   attempt: "Which attempt of that job, from 1. By default, the last",
   host: "A host's name",
@@ -33,10 +37,10 @@ const PARAMETERS = {
   incident: "An incident's id: what its last diagnosis read",
   verdict: "The number of one of that incident's verdicts. By default, the last",
   upload: "An upload's id",
-  from: "A time: RFC 3339, Unix seconds, or now-2h",
-  to: "A time",
+  from: "The start of a time: RFC 3339, Unix seconds, or now-2h",
+  to: "The end of that time",
   at: "A time. By default, now",
-  part: "A part's id",
+  part: "A part's id. For incidents it also matches what is inside the part, and a link matches its ends",
   q: "A job, CI run, host, pod, UUID, address or port, or a piece of one",
   format: "The form of the answer, as the summary lists them, with the default first",
   file: "run.json, output.log, metrics.csv, traces.otlp, profile.folded, profile.pb.gz or profile.raw",
@@ -46,7 +50,7 @@ const PARAMETERS = {
   commit: "The start of a commit",
   seconds: "How far back, up to 300",
   limit: "The most to return",
-  before: "An incident's id",
+  before: "List only incidents older than this id: the `next` of the last page",
   state: "open, resolved or all (the default)",
   role: "root_cause (the default), warning or all",
   cause: "A cause, such as link.errors",
@@ -55,7 +59,7 @@ const PARAMETERS = {
   user: "A job's user",
   account: "A job's account or namespace",
   partition: "A job's partition",
-  checkpoint_interval: "Of jobs whose logs show no checkpoint. By default, 1h",
+  checkpoint_interval: "The assumed time between checkpoints, for jobs whose logs show none. By default, 1h",
   checkpoint_time: "How long a checkpoint takes to write. By default, 5m",
   plan: "A plan's id",
   mode: "dry-run (the default) or armed",
@@ -182,6 +186,7 @@ function describe({ token, summary, parameters = [], required, takes, status = 2
   return {
     summary,
     description: token ? `Where the server has tokens, it needs one of kind ${token}.` : "It needs no token.",
+    "x-token": token ?? "none",
     security: token ? [{ bearer: [] }, { basic: [] }] : [],
     parameters: parameters.map((name) => ({
       name,
