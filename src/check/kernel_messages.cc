@@ -83,7 +83,8 @@ void CheckKernelLog(const CheckOptions& options, std::optional<std::int64_t> aft
   const Time boot = options.now() - uptime;
   std::string log;
   const auto add = [&](Duration at, std::string_view text) {
-    log += fmt::format("{} {}\n", FormatTime("%Y-%m-%dT%H:%M:%E6S+00:00", boot + at), text);
+    // dmesg's comma is what marks the line as a kernel's.
+    log += fmt::format("{} {}\n", FormatTime("%Y-%m-%dT%H:%M:%S,%E6f+00:00", boot + at), text);
   };
   for (const KernelMessage& message : *messages) {
     if (message.number <= after) continue;

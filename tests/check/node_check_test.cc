@@ -214,8 +214,10 @@ TEST_F(CheckOnNode, AdviceFollowsTheCause) {
   EXPECT_EQ(advice("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"), "77 stop\n");
   EXPECT_EQ(advice("nothing that is known"), "77 stop\n");
   EXPECT_THAT(err_, testing::StartsWith("INCONCLUSIVE"));
-  EXPECT_EQ(advice("RuntimeError: CUDA error: uncorrectable ECC error encountered"),
-            "76 retry-elsewhere n1\n");
+  const std::string ecc = "RuntimeError: CUDA error: uncorrectable ECC error encountered";
+  EXPECT_EQ(advice(ecc), "77 stop\n") << "the host's whole kernel log has no such error";
+  fs::remove(folder_ + "/root/dev/kmsg");
+  EXPECT_EQ(advice(ecc), "76 retry-elsewhere n1\n");
 }
 
 TEST_F(CheckOnNode, SlurmsHooksNeverFail) {

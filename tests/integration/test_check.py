@@ -39,7 +39,8 @@ class Check(Incident):
 
     def test_the_default_level_reads_the_state_beside_a_job_and_the_others_wait(self):
         self.node.set(pid=os.getpid(), utilisation=99)
-        self.assertEqual(self.node.check()["verdict"], "healthy")
+        verdict = self.node.check()
+        self.assertEqual((verdict["verdict"], verdict["unread"]), ("healthy", []))
         self.node.program("nvbandwidth", f"touch {self.scratch}/ran")
         verdict = self.node.check("--level", "quick")
         self.assertEqual((verdict["verdict"], verdict["status"]["host-to-gpu"], (self.scratch / "ran").exists()), ("inconclusive", "unfinished", False))
