@@ -6,7 +6,7 @@
 namespace walkdown {
 namespace {
 
-using std::string_literals::operator""s;
+using namespace std::string_literals;
 
 constexpr std::string_view kTimes = "2026-03-02T12:00:00|2026-03-02T12:15:00";
 

@@ -44,7 +44,7 @@ TEST_F(VerdictRevisions, EachIsWhatItsBundleGivesAndSaysWhyItChanged) {
 }
 
 TEST_F(VerdictRevisions, OfAnOldWarningWaitsForADiagnosisThatHoldsItsEvidence) {
-  Incidents& incidents = server_->monitor().incidents;
+  live::Incidents& incidents = server_->monitor().incidents;
   const auto apply = [&](Confidence confidence) {
     const Finding finding{
         .role = Role::kWarning, .cause = "gpu.thermal"_cause, .part = "gpu/n1/0", .confidence = confidence};

@@ -6,14 +6,13 @@
 #include <sstream>
 
 #include "cli/command_line.h"
+#include "report/json_values.h"
 #include "support/files.h"
 
 // Runs commands in this process, on files in a folder of their own.
 namespace walkdown {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
-
 class CommandLine : public ::testing::Test {
  protected:
   void SetUp() override {

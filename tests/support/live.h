@@ -2,13 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/json_values.h"
 #include "support/bench_server.h"
 #include "support/files.h"
 
 // A server on the simulator's clock, and small fleets to feed it.
 namespace walkdown {
-
-using Json = nlohmann::json;
 
 // Remote write for lines of Prometheus's text format, all at one time.
 std::string WriteRequest(const std::string& page, Time time);
