@@ -8,6 +8,14 @@
 #include "net/guard.h"
 #include "wire/compression.h"
 
+/// @formats The agent's routes
+/// - `/metrics` has the newest sample of each series. It answers 503 if sampling is stuck, as does
+///   `/healthz`.
+/// - `/healthz` is `walkdown.agent-health/1`: each collector's state and the reason for it, and any problem
+///   of delivery.
+/// - `/route?src=IP&dst=IP` is `walkdown.route/1`: the interface, gateway and neighbour that the kernel picks
+///   for a flow. It also takes `iif`, `proto`, `sport` and `dport`.
+
 namespace walkdown::inline agent {
 namespace {
 
@@ -28,8 +36,7 @@ bool MayRead(const AgentConfig& config, const HttpCall& call) {
 }
 
 HttpReply Metrics(Agent& agent, const HttpCall& call) {
-  if (!agent.health().sampling)
-    return Refusal(503, "sampling is stuck, and old readings would pass for health");
+  if (!agent.health().sampling) return Refusal(503, "sampling is stuck, so the agent serves no readings");
   HttpReply reply{.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = agent.Page()};
   if (call.Header("accept-encoding").contains("gzip")) {
     reply.body = Gzip(reply.body);

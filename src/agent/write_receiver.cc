@@ -5,6 +5,12 @@
 #include "net/guard.h"
 #include "wire/compression.h"
 
+/// @limits The agent
+/// - It takes 256 connections, and answers 503 to more.
+/// - An OTLP request takes at most {kLargestOtlpRequest bytes}. A remote write takes
+///   {kLargestRemoteWrite bytes}, and {kLargestUnpacked bytes} unpacked. A larger one gets 413, and a series
+///   with over {kMostLabels} labels gets 400.
+
 namespace walkdown::inline agent {
 namespace {
 

@@ -8,6 +8,9 @@
 
 #include "base/text.h"
 
+/// @limits Files
+/// - A Slurm host list has at most {kMaxHosts} names of {kMaxNameBytes bytes}. A larger one is refused.
+
 namespace walkdown::inline base {
 namespace {
 

@@ -11,6 +11,21 @@
 #include "base/secret_forms.h"
 #include "base/text.h"
 
+/// @formats Secrets
+/// These are redacted:
+///
+/// - The value of a name that ends in password, passphrase, secret, token, credential, cookie or
+///   authorization. Examples are `rd.iscsi.password=X`, `"hub_token": "X"`, `--token X`, `Authorization:
+///   Bearer X`, `NCCL_X_TOKEN set by environment to X`, and a Kubernetes `name` and `value`.
+/// - The same for key, pass, pwd, auth and signature, in a variable, in a URL's query, or behind a word such
+///   as api, access or private. Examples are `WANDB_KEY=X`, `DB_PASS=X`, `--api-key X` and `?sig=X`.
+/// - The user and password of a URL.
+/// - A token with the prefix of Hugging Face, GitHub, GitLab, OpenAI, Slack, AWS, Google, NGC or W&B, a host
+///   token of walkdown, a JSON web token, and the path of a Slack or Discord webhook.
+/// - The body of a PEM or OpenSSH private key, on one line or on several.
+///
+/// Figures and sentences stay, as in `ms/token: 1.25` and `cannot read the secret: No space left on device`.
+
 namespace walkdown::inline base {
 namespace {
 

@@ -60,7 +60,7 @@ Result<std::vector<Observations>> ReadSpec(const std::string& path, const std::s
       return std::unexpected(Error{.source = source.report.path, .line = line, .message = message});
     }
     if (source.spec.empty())
-      return Failure(ErrorKind::kMalformed, "it is no spec; `walkdown check --write-spec` writes one",
+      return Failure(ErrorKind::kMalformed, "it is not a spec; `walkdown check --write-spec` writes one",
                      source.report.path);
   }
   return read;

@@ -9,6 +9,36 @@
 #include "check/tool_tests.h"
 #include "formats/fabric/rdma_name.h"
 
+/// @collectors The tests of `check`
+/// The default level has these tests. A reading of the node's state gets `--deadline`.
+///
+/// - `gpus` reads NVML or AMD SMI, and `nvidia-smi`, `amd-smi` or `hl-smi`: count, state, ECC, remaps,
+///   NVLinks, the fabric and versions.
+/// - `kernel-log` reads `/dev/kmsg` since the last repair, and needs root.
+/// - `pcie` reads the widths in `/sys`. `acs` reads the PCIe switches above the GPUs, and needs root.
+/// - `rdma-ports` reads each port's state and rate.
+/// - `limits` reads the limits on locked memory and open files. `mounts` asks each shared file system for an
+///   answer. `disk-space` reads the room in `/`, `/tmp`, `/var` and `/dev/shm`. `clock` asks chrony, ptp4l or
+///   the kernel.
+///
+/// The level `quick` adds these. Each program gets two minutes.
+///
+/// - `diagnostic` runs `dcgmi diag --run 1`.
+/// - `host-to-gpu`, `gpu-to-host` and `gpu-to-gpu` run `nvbandwidth`. On AMD they run `TransferBench`, or
+///   else `rocm-bandwidth-test`.
+/// - `rdma-loopback` runs `ib_write_bw` on each active port, from CPUs near its adapter.
+/// - `all-reduce` runs `all_reduce_perf` of nccl-tests or rccl-tests, with 1 GiB.
+/// - `same-results` runs one computation for 5 s on each NVIDIA GPU, with tensor cores from Ampere on. It
+///   needs only the driver.
+///
+/// The level `load` adds the test `load`, which runs that computation for `--duration`, or `rvs` on AMD.
+/// `dcgmi` then runs its level 2, and gets twelve minutes.
+///
+/// Reading the GPUs and the computation are tested on fake libraries. Their declarations are checked against
+/// NVIDIA's headers, and `ptxas` compiles the kernel. The other programs are scripts that replay published
+/// output, among which was no passing `dcgmi diag --json`. PCIe, ACS and RDMA ports are tested on made-up
+/// `/sys` trees, and the rest on the kernel.
+
 namespace walkdown::inline check {
 namespace {
 

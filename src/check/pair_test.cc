@@ -223,7 +223,7 @@ Result<PairOrder> ParsePairOrder(const std::string& argument) {
                   .patience = FromSeconds(root["patience"].Number().value_or(0))};
   for (const Value port : root["rdma_ports"].Items()) order.rdma_ports.push_back(port.Text());
   if (order.own.end.ip.empty() || order.partner.end.ip.empty() || order.token.empty() || order.flows == 0)
-    return Failure(ErrorKind::kUsage, "it is not an order of this version of walkdown", "--pair");
+    return Failure(ErrorKind::kUsage, "the request is from another version of walkdown", "--pair");
   return order;
 }
 

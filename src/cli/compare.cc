@@ -107,7 +107,7 @@ ExitStatus StatusOf(const Comparison& comparison) {
 ExitStatus RunCompare(const RunsArguments& where, const CompareArguments& arguments, bool json,
                       const Console& console) {
   if (json && arguments.markdown == "-")
-    return console.Fail({.message = "--json and --markdown - both want standard output"});
+    return console.Fail({.message = "--json and --markdown - cannot both write to standard output"});
   if (arguments.accept && where.test.empty() && arguments.run.empty())
     return console.Fail({.kind = ErrorKind::kUsage, .message = "--accept needs --test or --run"});
   Result<Shelf> run_store = Open(where, arguments.run);

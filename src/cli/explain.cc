@@ -26,7 +26,7 @@ ExitStatus RunExplain(const SourceArguments& sources, const ExplainArguments& ar
                       const Console& console) {
   if (const Result<void> safe = CheckOutputs(sources, arguments); !safe) return console.Fail(safe.error());
   if (json && arguments.ticket == "-")
-    return console.Fail({.message = "--json and --ticket - both want standard output"});
+    return console.Fail({.message = "--json and --ticket - cannot both write to standard output"});
   // Left for the end of the process to reclaim: freeing it piece by piece takes a twentieth of a large run.
   static std::optional<Inputs>& inputs = *new std::optional<Inputs>;
   inputs = ReadEvidence(

@@ -122,7 +122,7 @@ ExitStatus RunHistory(HistoryArguments arguments, bool json, const Console& cons
   }
   if (arguments.html == "-") return console.Fail({.message = "only --csv can go to standard output"});
   if (json && arguments.csv == "-")
-    return console.Fail({.message = "--json and --csv - both want standard output"});
+    return console.Fail({.message = "--json and --csv - cannot both write to standard output"});
   const Result<HistoryQuestion> question =
       IfOk(CheckNothingIsOverwritten(arguments.paths, {arguments.html, arguments.csv}),
            [&] { return QuestionOfHistory(arguments, console.now()); });

@@ -16,6 +16,12 @@
 #include "sources/prometheus.h"
 #include "sources/prometheus_jobs.h"
 
+/// @limits `history`
+/// - With `--prometheus`, it reads the last hour of the {kMostJobsWithMetrics} largest attempts that may have
+///   failed.
+/// - With `--kubeconfig`, it reads the last 500 lines of up to {kMostContainersOfAJob} failed containers of
+///   each job.
+
 namespace walkdown::inline cli {
 namespace {
 

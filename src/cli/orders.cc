@@ -28,7 +28,8 @@ Result<HttpRequest> OrderRequest(std::string path, const std::string& owner, con
                                  Json body) {
   const char* const user = std::getenv("USER");
   const std::string name = owner.empty() && user != nullptr ? user : owner;
-  if (name.empty()) return Failure(ErrorKind::kUsage, "give your name, for the record", "--owner");
+  if (name.empty())
+    return Failure(ErrorKind::kUsage, "give your name, which is recorded with the order", "--owner");
   body["owner"] = name;
   body["comment"] = comment;
   return HttpRequest{.path = std::move(path),
@@ -41,7 +42,8 @@ Result<Json> AskForDocument(const ServerArguments& server, const HttpRequest& re
   TRY_ASSIGN(const std::string answer, AskServer(server, request));
   Json document = Json::parse(answer, nullptr, false);
   if (document.is_object() && (request.post || document["schema"].is_string())) return document;
-  return Failure(ErrorKind::kUnreadable, "its answer is not walkdown's", WithoutCredentials(server.walkdown));
+  return Failure(ErrorKind::kUnreadable, "the answer is not from a walkdown server",
+                 WithoutCredentials(server.walkdown));
 }
 
 }  // namespace walkdown::inline cli

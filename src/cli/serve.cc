@@ -60,7 +60,7 @@ Result<ServerConfig> ConfigOf(const ServeArguments& arguments) {
   if (config && !config->prometheus.kubeconfig.empty() && config->prometheus.http.url.empty())
     return Failure(ErrorKind::kUsage, "requires --prometheus", "--kubeconfig");
   if (config && config->cluster && arguments.replay)
-    return Failure(ErrorKind::kUsage, "recorded faults must stay out of a cluster's stores", "--replay");
+    return Failure(ErrorKind::kUsage, "a replay may not write to a cluster's stores", "--replay");
   if (!config || arguments.advertise.empty()) return config;
   if (!config->cluster || !IsHttpUrl(arguments.advertise))
     return Failure(ErrorKind::kUsage, "expected a URL, and `cluster` in the configuration", "--advertise");

@@ -11,6 +11,10 @@
 #include "sources/archive.h"
 #include "sources/files.h"
 
+/// @limits `history`
+/// - With `--slurm`, it takes up to 512 MiB from `sacct`, searches up to {kMostEntriesSearched} names and
+///   {kDeepestSearch} levels under a working folder, and reads up to {kMostLogsOfAJob} logs of a job.
+
 namespace walkdown::inline cli {
 namespace {
 
@@ -91,7 +95,7 @@ std::vector<Observations> SlurmLogs::Read(const std::string& job) {
   for (const std::string& path : Find(job, place)) {
     if (path == "/dev/null") continue;
     if (IsOfLaterJob(path, job, place)) {
-      logs.push_back(Refused(path, "it was written after the job ended, so it is another job's log by now"));
+      logs.push_back(Refused(path, "it was written after the job ended, so it belongs to a later job"));
     } else {
       ReadFileOfUser(path, place.user, {.source = [&](Observations log) { logs.push_back(std::move(log)); }});
     }

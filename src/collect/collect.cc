@@ -13,6 +13,24 @@
 #include "collect/host_files.h"
 #include "process/command.h"
 
+/// @collectors The probes of `collect`
+/// - It first runs `nvidia-smi -L`, `amd-smi list` and `hl-smi`. If one of these passes its deadline,
+///   `explain` takes that as a hung driver.
+/// - It reads these twice: the RDMA and interface counters in `/sys`, `ethtool -S` and `nvidia-smi nvlink
+///   -e`.
+/// - It reads these once: `nvidia-smi -q -x`, `topo -m` and `nvlink -s`; `amd-smi static` and `metric`;
+///   `dmesg`, or else `journalctl`; `lspci -Dvv`; `lldpctl`; `chronyc tracking`; `ethtool -m`; the RDMA
+///   devices in `/sys`; and the ranks in `/proc`.
+/// - It skips these if they fail: `dcgmi health -c`; `systemctl status nvidia-fabricmanager` and the last MiB
+///   of `/var/log/fabricmanager.log`; `ibstat`; `amd-smi bad-pages`; hl-smi's ECC count; and the last 2,000
+///   lines of the previous boot's kernel log.
+/// - `dcgmi health -c` answers only where the site has set watches, with `dcgmi health -s a`. The previous
+///   boot needs a persistent journal, and a `journalctl` that has `--grep`.
+/// - A process with `RANK` and `WORLD_SIZE`, or Open MPI's equivalents, is a rank. The names of its variables
+///   are kept. A value is kept only for `NCCL_*`, `RCCL_*`, `TORCH_NCCL_*`, `CUDA_*`, `GLOO_*`, `UCX_*`,
+///   `FI_*`, `OMP_*`, and the job's ids, ranks and master address. Even these are redacted when the name
+///   suggests a secret, or the value holds a URL or an `@`.
+
 namespace walkdown::inline collect {
 namespace {
 

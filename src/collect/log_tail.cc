@@ -10,6 +10,11 @@
 #include "base/text.h"
 #include "collect/skimmed_log.h"
 
+/// @limits The agent
+/// - It follows {kMostFiles} logs. Where a log is over {kLongestBacklog bytes} ahead, only its error lines
+///   and the six lines after each are parsed. The job's verdict lists that stretch under "Not read in full",
+///   and `walkdown_agent_skipped_log_bytes_total` counts the other lines.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -7,6 +7,12 @@
 #include "base/text.h"
 #include "formats/read_source.h"
 
+/// @limits The agent
+/// - A file of `/proc` or `/sys`, or an exporter's page, is not read if it is over {kLargestPage bytes}. A
+///   command's output beyond {kMostOutputBytes bytes} is dropped.
+/// - Only {kMostSockets} sockets, {kMostHistograms} block latency histograms, {kMostCgroups} cgroups and
+///   {kMostFlows} filtered flows get series of their own.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -73,12 +73,13 @@ class AgentConfigReader : public ServiceFields {
          "Reduces the series and samples that are exported. It has the same keys as [the "
          "server's](#the-server)"},
         {"collectors", Map(collectors),
-         "Gives each [collector](../collectors.md) `false`, or a map of `enabled`, `deadline` and "
+         "Gives each [collector](collectors.md) `false`, or a map of `enabled`, `deadline` and "
          "`interval`"},
         {"commands", [this](const Node& node) { ReadCommands(node); },
          "What to run in place of a program, such as `lldpctl: [docker, exec, lldp, lldpctl]`"},
         {"environment", [this](const Node& node) { ReadEnvironment(node); },
-         "More variables of a job's processes, each with the [label](../agent.md#labels) that it gives"},
+         "More variables of a job's processes, each with the [label](metrics.md#the-agents-labels) that it "
+         "gives"},
         {"interfaces", Texts(config_.interfaces),
          "Patterns of the network interfaces to read. By default, those with hardware behind them are read"},
         {"disks", Texts(config_.disks),
@@ -111,7 +112,7 @@ class AgentConfigReader : public ServiceFields {
          "The largest offset at which the host's clock counts as synchronised"},
         {"peak_tflops", Positive(config_.peak_tflops),
          "One GPU's peak, which gives the MFU of a trainer that prints only TFLOP/s"},
-        {"prices", PriceList(config_.prices), "For [what GPUs cost](../agent.md#cost)"}};
+        {"prices", PriceList(config_.prices), "For [what GPUs cost](metrics.md#the-cost-of-gpus)"}};
     return Map(table);
   }
 

@@ -4,6 +4,16 @@
 #include <array>
 #include <limits>
 
+/// @settings Presets of cardinality
+/// - `none` is the default, and is for under 100 GPUs.
+/// - `30s` keeps one sample of each series in 30 s, and is for up to 1,000 GPUs.
+/// - `60s` keeps one in 60 s, and is for up to 10,000 GPUs.
+/// - `60s-pruned` is for more. It also drops the labels `nvlink_id`, `nvlink`, `rank`, `pid`, `process`,
+///   `cgroup`, `sport`, `dport`, `lane`, `cpu`, `commit` and `test_run_id`. It moves a GPU's UUID, bus id,
+///   model and driver to an info series, and allows the branches `main` and `master`.
+///
+/// No rule of your own may name `hostname`, `Hostname`, `instance`, `job`, `counted_by`, `le` or `quantile`.
+
 namespace walkdown::inline config {
 
 std::span<const CardinalityPreset> CardinalityPresets() {

@@ -103,7 +103,7 @@ class ConfigReader : public ServiceFields {
                "A further exporter's datagrams are counted and not read"},
               {"connections", Amount(limits.connections),
                "A further connection gets 503. A change needs a restart"}}),
-         "Bounds on what is sent. [Other limits](../limits.md) are fixed"},
+         "Bounds on what is sent. [Other limits](limits.md) are fixed"},
         {"scrape", Each([this](const Node& node) { ReadScrapeJob(node); }), "Exporters to scrape"},
         {"prometheus", [this](const Node& node) { ReadWatchedServer(node); },
          "[A metrics server to watch](../serve.md#watching-a-prometheus). A change needs a restart"},

@@ -4,6 +4,14 @@
 
 #include "model/catalogue/gpu_families.h"
 
+/// @metrics The cost of GPUs
+/// With `prices`, the agent gives these:
+///
+/// - `walkdown_gpu_spend_total` adds up each GPU's hours and energy, and `walkdown_gpu_idle_spend_total` the
+///   part under 5% utilisation.
+/// - `walkdown_inference_cost_per_token` and `walkdown_inference_energy_per_token_joules` divide all of the
+///   host's GPUs among its generated tokens of the last five minutes.
+
 namespace walkdown::inline exporting {
 namespace {
 
@@ -12,7 +20,8 @@ constexpr Family kSpend{"walkdown_gpu_spend_total",
 constexpr Family kIdleSpend{"walkdown_gpu_idle_spend_total", "The part of that in which it was idle"};
 constexpr Family kTokenCost{"walkdown_inference_cost_per_token",
                             "The spend of the host's GPUs over its tokens, in the last five minutes"};
-constexpr Family kTokenEnergy{"walkdown_inference_energy_per_token_joules", "The same for their energy"};
+constexpr Family kTokenEnergy{"walkdown_inference_energy_per_token_joules",
+                              "The energy of the host's GPUs for each token, in the last five minutes"};
 
 constexpr Duration kWindow = 5min;
 constexpr double kJoulesInAKilowattHour = 3.6e6;

@@ -4,6 +4,21 @@
 
 #include "model/catalogue/gpu_families.h"
 
+/// @metrics The health score
+/// `walkdown_gpu_health_score` is 0 while any fatal condition holds. Otherwise it is 100 less the penalties,
+/// and at least 1. A GPU with no readings has no score. The weights are a judgement, and were not fitted to
+/// failures. `walkdown_gpu_health_penalty` names each `reason`:
+///
+/// - `not_responding` is fatal. The GPU is lost, or a call to it has passed its deadline.
+/// - `fatal_xid` is fatal. It is [an Xid](catalogue.md#xids) of its memory, bus or firmware, or a fatal one
+///   of NVLink, since {kOldestXid} before the agent started.
+/// - `uncorrectable_ecc`, `remap_failed` and `fabric_failed` are fatal.
+/// - `hardware_slowdown`, by heat or by the power brake, takes 40. So does `nvlink_down`, for a link that was
+///   up.
+/// - `remap_pending` takes 30. So does `narrow_pcie`, which is fewer lanes than the slot allows.
+/// - `thermal_throttle`, the driver's own slowdown, takes 20.
+/// - `nvlink_errors` takes 15 and `pcie_replays` 10, when the count rose in the last {kRecent}.
+
 namespace walkdown::inline exporting {
 namespace {
 

@@ -13,6 +13,10 @@
 #include "formats/stream/splice.h"
 #include "model/evidence/graph.h"
 
+/// @limits Files
+/// - The first {kProblemsListed} problems of a file are listed, and the rest are counted.
+/// - JSON that is over 1,024 levels deep is refused.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -13,6 +13,11 @@
 #include "formats/registry.h"
 #include "formats/section.h"
 
+/// @limits Files
+/// - At most {kHeldLineBytes bytes} of a line is held in memory. A longer Prometheus answer or progress bar
+///   is read in parts. Of any other such line, the first and last {kEndBytes bytes} are read, and one of over
+///   {kMaxLineBytes bytes} ends its file. The verdict lists both under "Not read in full".
+
 namespace walkdown::inline formats {
 namespace {
 

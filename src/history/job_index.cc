@@ -12,6 +12,17 @@
 #include "resolve/attempts/job_choice.h"
 #include "resolve/attempts/slurm_ids.h"
 
+/// @formats Which job a log belongs to
+/// In the files of `history`, a log belongs to the first of these: the job that it names, the job whose
+/// `StdOut` has its name, a job whose number or pod is in its path, and the only job in its folder. Any other
+/// log is a job of its own, named by its path. The logs of numbered ranks, nodes or workers in one folder are
+/// one job. A host's file goes with the jobs that failed on that host, or that have a log.
+///
+/// `--slurm` takes a log's path from `StdOut`, which Slurm has from 24.05, or from the `sbatch` command line.
+/// Otherwise it searches the job's working folder for names with the job's number, if that has three digits
+/// or more or the name is Slurm's default. It refuses a log that was written after the job ended and lacks
+/// the job's number in its path.
+
 namespace walkdown::inline history {
 namespace {
 

@@ -8,6 +8,21 @@
 
 #include "history/lemon_model.h"
 
+/// @rules When `history` names a lemon
+/// 1. An attempt's usual chance of failing comes from its age, user, name, size and partition, and from
+///    whether it is a retry. An error that would recur anywhere, such as running out of memory, counts
+///    against no host. A fault that a diagnosis puts on one host counts against only that one.
+/// 2. walkdown computes how much likelier each host's record is if, from some day on, the host added to the
+///    hazard of its jobs. The odds must exceed 50 times the number of hosts.
+/// 3. One crash under many jobs is one failure. A script that fails again on the same host is not counted
+///    again. The odds must still be 100 without the user who failed most there.
+/// 4. The surest host takes the blame for its failures, and the hosts that shared those jobs are weighed
+///    again without them. Hosts that cannot be told apart are listed as `undecided`, and none of them is
+///    named.
+///
+/// The part is a GPU or a link when two thirds of the host's diagnosed faults name it. A link between
+/// switches needs three separate episodes, and more than an even share of such faults.
+
 namespace walkdown::inline history {
 namespace {
 

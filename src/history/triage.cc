@@ -6,6 +6,10 @@
 
 #include "base/text.h"
 
+/// @limits `history`
+/// - It diagnoses the last {kMostAttemptsDiagnosed} attempts of a job. Earlier ones get the cause that the
+///   last verdict lists for them.
+
 namespace walkdown::inline history {
 namespace {
 

@@ -9,6 +9,18 @@
 #include "base/text.h"
 #include "formats/job/pod_gpus.h"
 
+/// @settings The admission webhook
+/// It sets each label and its variable from the first of those two that the pod has, or else from the first
+/// of the other labels, annotations and variables.
+///
+/// - `walkdown/ci-run` and `WALKDOWN_CI_RUN` come from `CI_JOB_ID`, `GITHUB_RUN_ID`, `BUILDKITE_JOB_ID`,
+///   `job.runner.gitlab.com/id`, `buildkite.com/job-uuid`, `tekton.dev/pipelineRun` or
+///   `workflows.argoproj.io/workflow`.
+/// - `walkdown/commit` and `WALKDOWN_COMMIT` come from `CI_COMMIT_SHA`, `GITHUB_SHA`, `BUILDKITE_COMMIT`,
+///   `job.runner.gitlab.com/sha` or `pipelinesascode.tekton.dev/sha`.
+/// - `walkdown/test` and `WALKDOWN_TEST` come from `TEST_RUN_ID`, `job.runner.gitlab.com/name` or
+///   `tekton.dev/pipelineTask`.
+
 namespace walkdown::inline hooks {
 namespace {
 

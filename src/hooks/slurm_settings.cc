@@ -4,6 +4,16 @@
 
 #include "config/service_fields.h"
 
+/// @settings Slurm's hooks
+/// `/etc/walkdown/slurm.yml` has these keys:
+///
+/// - `hold_nodes` (0) is how many faulty nodes the hooks may hold at once, in the whole cluster.
+/// - `requeues` (0) lets a job be requeued while it has had fewer restarts than this.
+/// - `epilog_level` is `default`, or `quick`, which keeps the node from its next job for a minute or two.
+/// - `timeout` (50s) is for each hook. A `quick` epilog gets five minutes more.
+/// - `spec` (`/etc/walkdown/spec.json`) is [the spec](../check.md#the-spec).
+/// - `server` has the `url`, `token_file` and `ca_file` of a server.
+
 namespace walkdown::inline hooks {
 
 Result<SlurmHookSettings> ReadSlurmHookSettings(const std::string& path, const FileReader& read) {

@@ -7,6 +7,33 @@
 #include "base/disk.h"
 #include "store/store_condition.h"
 
+/// @formats The server's data folder
+/// - `log/` has the samples of the hot window, in checksummed frames. `log-index/` has each file's
+///   acknowledged length, and a copy of its series' labels. The hot window moves from memory to its day's
+///   file every 30 minutes, or sooner when the log passes {kLongLog bytes} and {kBytesOfASeries bytes} for
+///   each series.
+/// - `samples/DATE.db` has one day of samples, compressed without loss, with times to the millisecond.
+///   `DATE.rollup.db` has the minimum, maximum and mean of each interval.
+/// - `records.db` has inventory and wiring with their history, events, steps, collectives, flows, logs and
+///   spans.
+/// - `state.db` has incidents, what each receiver was told, hosts, jobs and the list of uploads.
+/// - `remediation.db` has the ledger and posted health events. `remediation/` has each plan's evidence and
+///   its hooks' output.
+/// - `incidents/ID.tar.gz` is the evidence of an incident, and `diagnoses/` has that of each verdict.
+/// - `uploads/`, `runs/` and `profiles/` have what was read of posted evidence, test runs, and the profiles
+///   of jobs.
+/// - `unconfirmed/` has the samples that a cluster's remote store has not shown yet.
+///
+/// Each SQLite file has its schema version in `user_version`. `records.db` is at version 3, and the other
+/// three schemas at version 2. The log is `walkdown.log/2`, the agent's spool `walkdown.spool/1`, and a
+/// stored verdict is at version 2. In PostgreSQL each schema has a table `migrations`, and all three are at
+/// version 1.
+///
+/// Each 4 KiB page of a database has a checksum. A file from before checksums gets them when start-up reads
+/// all of it. Start-up reads the whole log and the header of every database. It reads all of `state.db`,
+/// `records.db`, `remediation.db` and the two newest days, where they are under {kLargestScanned bytes}.
+/// Damage elsewhere is mended when it is read.
+
 namespace walkdown::inline live {
 namespace {
 

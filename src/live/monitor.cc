@@ -38,7 +38,7 @@ Result<std::unique_ptr<Monitor>> Monitor::Open(const ServerConfig& config, const
   TRY_ASSIGN(File lock, File::Lock(config.data + "/lock"));
   auto monitor = std::make_unique<Monitor>(config, log, std::move(lock));
   Stores& stores = monitor->stores;
-  monitor->Complain("close the data to other users", CloseToOtherUsers(config.data), now());
+  monitor->Complain("make the data folder private", CloseToOtherUsers(config.data), now());
   const Result<std::vector<std::string>> damage = stores.Open(config, now);
   monitor->ReportDamage(damage ? *damage : stores.TakeDamage());
   TRY(damage);
@@ -94,7 +94,7 @@ void Monitor::Confer(Time now) {
   }
   Result<void> done = replicator.Tell();
   if (done) done = replicator.Hear(now);
-  Complain("confer with the other servers", done ? incidents.CatchUp() : done, now);
+  Complain("exchange fleet updates with the other servers", done ? incidents.CatchUp() : done, now);
 }
 
 void Monitor::ConfirmSamples(Time now, const std::function<bool()>& go_on) {

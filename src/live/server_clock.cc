@@ -59,10 +59,10 @@ Result<void> ServerClock::Start(Clock wall, Clock steady, Log log, StateStore& s
   TRY_ASSIGN(const std::optional<Document> saved, state.Get("clock", ""));
   if (saved) TRY(FromDocument(saved->body, FollowerFields(ageing_)));
   if (IsJump(last_wall_ - ageing_.time))
-    log_(fmt::format(
-        "the clock reads {}, and the store was last used at {}: data ages by the earlier of the two "
-        "until the clock has kept its time for a day",
-        Rfc3339(last_wall_), Rfc3339(ageing_.time)));
+    log_(
+        fmt::format("the clock reads {}, and the store was last used at {}: retention uses the earlier time "
+                    "until the clock has run for a day without a jump",
+                    Rfc3339(last_wall_), Rfc3339(ageing_.time)));
   return {};
 }
 
@@ -79,10 +79,11 @@ Interval ServerClock::Read() {
   const Time steady = steady_ ? steady_() : wall;
   const Duration elapsed = steady - std::exchange(last_steady_, steady);
   if (const Time expected = std::exchange(last_wall_, wall) + elapsed; IsJump(wall - expected))
-    log_(fmt::format("the clock jumped from {} to {}: nothing ages by a jump until it has lasted a day",
-                     Rfc3339(expected), Rfc3339(wall)));
+    log_(fmt::format(
+        "the clock jumped from {} to {}: no data is deleted by the new time until it has lasted a day",
+        Rfc3339(expected), Rfc3339(wall)));
   if (ageing_.Advance(wall, elapsed, kPatienceOfAgeing))
-    log_("the clock has kept its time for a day, and data now ages by it");
+    log_("the clock has run for a day without a jump, so retention now uses it");
   present_.Advance(wall, elapsed, kPatienceOfThePresent);
   // The server started on a wrong clock, which is right again.
   if (ageing_.time == wall) present_ = {wall};

@@ -25,6 +25,15 @@
 #include "base/text.h"
 #include "net/socket_owner.h"
 
+/// @limits The server's requests
+/// - Headers take at most {kLongestHeaders bytes}. A request with more is refused.
+/// - A client has {kFirstRequest} to begin its first request, two idle minutes between requests, and five
+///   minutes for a body. Its connection is then closed.
+/// - Bodies in flight take at most 256 MiB for uploads, and 256 MiB for the rest. Beyond that, a body that
+///   has stalled for 0.5 s or taken 10 s is closed. If there is none, the new request gets 429. Orders have
+///   room and threads of their own.
+/// - At most {kMostSlowCalls} questions wait. More get 429.
+
 namespace walkdown::inline net {
 namespace {
 

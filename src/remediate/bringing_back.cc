@@ -103,7 +103,7 @@ bool PlanExecutor::Decide(Plan& plan, const CountedNode& node) {
   }
   if (action != Action::kLoadTest && policy_->hooks.contains(Action::kCollect) &&
       std::ranges::count(plan.actions, Action::kCollect) == 0)
-    return Begin(plan, Action::kCollect, "a repair would destroy what the node holds");
+    return Begin(plan, Action::kCollect, "a repair would destroy the evidence on the node");
   if (Disrupts(action) && (!Permits(plan, Stage::kRepair, true) || !Approved(plan, "repair"))) return false;
   if (policy_->hooks.contains(action)) return Begin(plan, action, why);
   if (action == Action::kLoadTest) return Wait(plan, "no load test is configured");
@@ -175,13 +175,15 @@ bool PlanExecutor::Recover(Plan& plan, const CountedNode& node) {
       (plan.boot.empty() ? node.seen.booted > plan.since : !node.boot.empty() && node.boot != plan.boot);
   const bool back = booted && node.ready && node.seen.heard;
   if (!back && !Passed(plan.since + policy_->recovery))
-    return Wait(plan, booted ? "it is not yet ready and heard" : "it has not yet booted");
+    return Wait(plan,
+                booted ? "it is not ready yet, or its telemetry has not arrived" : "it has not yet booted");
   plan.boot = node.boot;
   repair_runner_.Excuse(plan, now_);
   if (back)
     return Retest(plan, "repaired", fmt::format("it is back from its {}", ToString(plan.actions.back())));
-  return Fail(plan, fmt::format("it {} within {}", booted ? "was not ready and heard" : "did not boot",
-                                FormatDuration(policy_->recovery)));
+  return Fail(plan,
+              fmt::format("it {} within {}", booted ? "did not become ready with telemetry" : "did not boot",
+                          FormatDuration(policy_->recovery)));
 }
 
 bool PlanExecutor::Settle(Plan& plan, const CountedNode& node) {
@@ -191,7 +193,7 @@ bool PlanExecutor::Settle(Plan& plan, const CountedNode& node) {
   if (stands) return Wait(plan, "the fault has not yet cleared");
   if (!node.seen.heard || !node.ready) {
     plan.clear_since.reset();
-    return Wait(plan, "it is not yet ready and heard");
+    return Wait(plan, "it is not ready yet, or its telemetry has not arrived");
   }
   if (!plan.clear_since) plan.clear_since = now_;
   if (!Passed(*plan.clear_since + policy_->settle))

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "model/catalogue/xid.h"
 
+/// @limits What the server takes in
+/// - At most {kMostReports} health events may stand. More get 503.
+
 namespace walkdown::inline remediate {
 namespace {
 
@@ -38,7 +41,7 @@ std::string WhySpared(const HealthEvent& event, const std::string& words,
   if (event.store_only || event.skip_quarantine) return "its monitor asks for no action";
   if (!event.fatal) return "its monitor calls it not fatal";
   if (words.contains("connectivity"))
-    return "its monitor has lost sight of the GPUs, and blind is not broken";
+    return "its monitor cannot read the GPUs, which does not show that they are faulty";
   if (!xids.empty() && std::ranges::all_of(xids, blameless))
     return std::ranges::count(xids, FaultClass::kApplication) > 0 ? "it is an application's error"
                                                                   : "its Xid accuses no part";

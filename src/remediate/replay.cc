@@ -120,7 +120,8 @@ Result<Json> ReplayTrace(const std::string& path, const std::string& trace, std:
   for (const Spell& spell : spells) names.insert(spell.fault.host);
   if (names.size() > fleet)
     return Failure(ErrorKind::kUsage,
-                   fmt::format("the trace names {}, which is more", Count(names.size(), "node")), "--fleet");
+                   fmt::format("it is less than the {} that the trace names", Count(names.size(), "node")),
+                   "--fleet");
   for (std::size_t i = 0; names.size() < fleet; ++i) names.insert(fmt::format("faultless{}", i));
 
   Ledger ledger;

@@ -4,6 +4,11 @@
 #include "base/text.h"
 #include "remediate/plan_executor.h"
 
+/// @rules Which repair is tried first
+/// - `gpu.memory`, `nvlink.degraded` and `nvlink.down` get a `reset`.
+/// - `gpu.lost`, `gpu.driver`, `nvswitch.error`, `pcie.degraded` and `nic.pause_storm` get a `reboot`.
+/// - Any other cause, such as heat or a bad cable, gets a `ticket`.
+
 namespace walkdown::inline remediate {
 
 bool PlanExecutor::Consider(Plan& plan, CountedNode* node) {
@@ -18,7 +23,7 @@ bool PlanExecutor::Consider(Plan& plan, CountedNode* node) {
   const Time told = (*std::ranges::max_element(standing, {}, &NodeFault::told))->told;
   if (Passed(std::max(told, plan.renewed) + policy_->plan_expiry))
     return End(plan, "expired",
-               fmt::format("the news of the fault is over {} old{}", FormatDuration(policy_->plan_expiry),
+               fmt::format("the report of the fault is over {} old{}", FormatDuration(policy_->plan_expiry),
                            plan.waiting.empty() ? "" : ", and " + plan.waiting));
   if (node == nullptr) return Wait(plan, "the scheduler has no GPU node of that name");
   if (node->ambiguous) return Wait(plan, "several of the scheduler's nodes go by that name");
@@ -62,13 +67,13 @@ std::optional<PlanExecutor::Hindrance> PlanExecutor::Objection(const Plan& plan,
   std::optional<Hindrance> objection;
   for (const NodeFault* const fault : Standing(plan)) {
     if (const std::string shared = SharedCause(*fault, faults_, census_); !shared.empty()) {
-      objection = {"it may share its cause", shared};
+      objection = {"its fault may have a cause outside this host", shared};
       continue;
     }
     // A diagnosis of ours has looked at the neighbours already.
     if ((!fault->posted && fault->fault_class != "fabric") || Passed(plan.opened + policy_->gather))
       return {};
-    objection = {"it gathers what the neighbours report"};
+    objection = {"it waits to see whether its neighbours report faults too"};
   }
   return objection;
 }
@@ -137,7 +142,7 @@ bool PlanExecutor::Drain(Plan& plan, const CountedNode& node) {
   if (standing.empty() || !node.seen.heard || (!cheap && !overdue) ||
       std::ranges::all_of(*work, &NodeWork::leaving)) {
     plan.evicting = false;
-    return Wait(plan, "it lets its work finish",
+    return Wait(plan, "it waits for its jobs to finish",
                 fmt::format("{}{}", work->front().name,
                             work->size() > 1 ? fmt::format(" and {} more", work->size() - 1) : ""));
   }

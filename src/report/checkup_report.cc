@@ -11,6 +11,21 @@
 #include "report/page.h"
 #include "report/terminal.h"
 
+/// @formats The JSON of `doctor`
+/// Its schema is `walkdown.doctor/1`. `window`, `notes[]` and `unread[]` are as in a verdict.
+///
+/// - `coverage` has `expected`, `seen` (with GPU telemetry), `missing[]` (`host`, `why`), `unexpected[]` and
+///   `layers[]` (`layer`, `seen`, `missing[]`). The layers are `gpu`, `nvlink`, `nvlink_traffic`,
+///   `sm_activity`, `correctable_ecc`, `host`, `nic`, `rdma_sequence`, `link_rate`, `credit_wait`, `switch`,
+///   `optic`, `storage`, `clock` and `kernel_log`.
+/// - `series[]` has the devices that are `stale`, whose series end five minutes before the newest. It also
+///   has those that are `frozen`, whose power reading or clock repeats for five minutes.
+/// - `clocks` has `measured`, and in `off[]` the hosts that are a second from the scraper or 0.1 s from their
+///   own source.
+/// - `broken_hops[]` has each step from job to switch port that is unknown for some `parts`, with its `fix`.
+/// - `not_checked[]` has each `cause` that cannot be detected, what it `needs`, and in `fixes[]` the `line`
+///   to add and `where`.
+
 namespace walkdown::inline report {
 namespace {
 

@@ -2,6 +2,20 @@
 
 #include "report/json_values.h"
 
+/// @formats The JSON of `inspect`
+/// Its schema is `walkdown.inspect/1`.
+///
+/// - `sources[]` has `path`, `formats`, `status` (`read`, `partial`, `unrecognised` or `refused`), and
+///   `problems[]` with `line` and `message`. `line` is null for a problem of the whole file.
+/// - `parts[]` has `id`, and where known `host` or `switch`, `pci`, `pid`, `model`, `netdev`, `addresses`,
+///   `aliases` and `properties`.
+/// - `events[]` has `kind`, `code`, `speaker` (`host`, or `job` when a job's output holds it), `part`,
+///   `time`, `text` and `source`. Repeats of an Xid within a minute are one event.
+/// - `messages[]` is what the job's log says, with `class`, `cause`, `speaker`, `part`, `time`, `text` and
+///   `source`. What a process repeats is listed once.
+/// - `counts` has `series`, `samples`, `steps`, `collectives`, `flow_samples`, `counter_samples`,
+///   `drop_samples` and `flow_records`.
+
 namespace walkdown::inline report {
 namespace {
 

@@ -104,7 +104,7 @@ published, with which the reader was compared. Other versions are read where the
 
 The codes are facts from NVIDIA's catalogue. The wording and the classes are model-labelled. A code that is not
 listed is shown by `inspect` and accuses nothing. For Xids 144 to 150 the line overrules this table:
-see [how a verdict is reached](../diagnosis.md#nvlink-xids).
+see [the rules](rules.md#nvlinkdown-and-nvswitcherror).
 
 {}
 ## SXids

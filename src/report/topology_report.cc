@@ -7,6 +7,19 @@
 #include "report/page.h"
 #include "report/terminal.h"
 
+/// @formats The JSON of `topo`
+/// - `--part` gives `walkdown.topo/1`, with `evidence[]`, and with `chain[]`, `ranks[]` and `jobs[]`, each of
+///   which has `part` and `basis`. A chain ends in its NIC's queue, `queue/HOST/DEVICE/N`, when sFlow or
+///   IPFIX gives the DSCP of the NIC's RoCE traffic, and the agent or `mlnx_qos -i` gives its map. A queue is
+///   no part, so `--part` does not take one.
+/// - `--flow` gives `walkdown.flow/1`, whose `path[]` has `ports[]`, `basis` and `source`.
+/// - With neither, it gives `walkdown.fabric/1`, with `cabling` and `hashing`. A cable is `miscabled` when
+///   the plan has another in one of its ports, and `unplanned` when the plan has neither port. A planned one
+///   is `missing` when it was not found, though one of its devices reported other neighbours.
+/// - Equal-cost ports are polarised when one has under half or over one and a half times its share of the
+///   sampled flows, and fair hashing would do that in under one survey in a thousand.
+/// - `--export json` gives `walkdown.graph/1`, with `parts[]` and `edges[]`.
+
 namespace walkdown::inline report {
 namespace {
 
@@ -74,9 +87,10 @@ std::string SurveyText(const FabricSurvey& survey, bool colour) {
   page.Write("Cabling  ", Tone::kStrong)
       .Line(survey.planned == 0
                 ? "not checked: give a plan as DOT, containerlab or CSV"
-                : fmt::format("{} of {} planned are as planned; {}; {} not checked, for want of LLDP",
-                              survey.as_planned, survey.planned,
-                              Count(survey.differences.size(), "difference"), survey.unverified));
+                : fmt::format(
+                      "{} of {} planned are as planned; {}; {} not checked, because they have no LLDP output",
+                      survey.as_planned, survey.planned, Count(survey.differences.size(), "difference"),
+                      survey.unverified));
   page.Write("Hashing  ", Tone::kStrong)
       .Line(survey.groups_tested == 0
                 ? "not checked: needs sampled flows, the NICs' addresses, and the cables"

@@ -7,6 +7,10 @@
 
 #include "runs/compare/compare.h"
 
+/// @limits `run`
+/// - It keeps the profiles of {kMostInAnHour} failed or slow runs of one test in an hour, and of one good run
+///   in ten.
+
 namespace walkdown::inline runs {
 
 bool KeepsProfile(const TestRun& run, std::span<const TestRun> all) {

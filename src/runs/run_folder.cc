@@ -14,6 +14,16 @@
 #include "sources/case.h"
 #include "wire/compression.h"
 
+/// @formats A test run
+/// - `run.json` (`walkdown.run/1`) has the context, hardware, driver, kernel, `NCCL_*` and thread settings,
+///   the figures, and what the run used and waited for.
+/// - `evidence` has the GPU, NVLink, RDMA, network, storage and host samples and the kernel's events, in the
+///   agent's spool frames.
+/// - `output.log` has the first 16 MiB of the output, up to 4 MiB of the error lines that follow, and about
+///   the last 1 MiB. `explain` lists the gap under "Not read in full".
+/// - `traces` has the run's span, and those that the command exported.
+/// - `profile.folded` is its CPU profile, and `profile.raw` an outside profiler's own file.
+
 namespace walkdown::inline runs {
 namespace {
 

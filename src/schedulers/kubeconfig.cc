@@ -101,7 +101,8 @@ Result<ApiAccess> AccessOf(const SchedulerSettings& settings) {
   const char* const host = std::getenv("KUBERNETES_SERVICE_HOST");
   const char* const port = std::getenv("KUBERNETES_SERVICE_PORT");
   if (host == nullptr || port == nullptr)
-    return Failure(ErrorKind::kUsage, "this is no pod of a cluster, so give a kubeconfig", "remediation");
+    return Failure(ErrorKind::kUsage, "walkdown is not running in a pod, so give a kubeconfig",
+                   "remediation");
   const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
   access.http.url = std::string_view(host).contains(':') ? fmt::format("https://[{}]:{}", host, port)
                                                          : fmt::format("https://{}:{}", host, port);

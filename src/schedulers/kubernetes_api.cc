@@ -28,7 +28,7 @@ Result<void> ListKubernetes(
     TRY_ASSIGN(const Tree page, KubernetesDocument(answer));
     // Else any other server would pass for a cluster with no nodes, or a node with no pods.
     if (!page.Root()["kind"].Text().ends_with("List"))
-      return Failure(ErrorKind::kUnavailable, "its answer is no list", "Kubernetes");
+      return Failure(ErrorKind::kUnavailable, "its answer is not a list", "Kubernetes");
     visit(page.Root()["items"].Items(), answer->body);
     next = page.Root()["metadata"]["continue"].Text();
     if (next.empty()) return {};

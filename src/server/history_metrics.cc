@@ -3,6 +3,11 @@
 #include "history/summary.h"
 #include "live/fleet/stored_attempts.h"
 
+/// @metrics The history's metrics
+/// These cover 28 days, and are made every five minutes: `walkdown_history_allocated_gpu_seconds`,
+/// `walkdown_history_lost_gpu_seconds{cause,owner,basis}`, `walkdown_history_failed_attempts{cause,owner}`
+/// and `walkdown_history_lemon{part}`.
+
 namespace walkdown::inline server {
 
 Result<void> HistoryMetrics::Refresh(StateStore& state, Time now) {

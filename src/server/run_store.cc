@@ -9,6 +9,12 @@
 #include "runs/compare/compare.h"
 #include "runs/keeping.h"
 
+/// @limits What the server keeps
+/// - It keeps {kMostRuns} test runs, in up to an eighth of `store.disk_cap`, and drops the oldest. A run
+///   whose manifest is over {kLargestManifest bytes} is refused. A run's files go after `full_resolution`,
+///   and its manifest and profiles after `retention`.
+/// - The profiles of jobs take up to a sixteenth of the cap, and go after `full_resolution`.
+
 namespace walkdown::inline server {
 namespace {
 

@@ -2,6 +2,9 @@
 
 #include "wire/compression.h"
 
+/// @limits What the server keeps
+/// - What waits for an `export` destination takes up to a sixteenth of `store.disk_cap`.
+
 namespace walkdown::inline server {
 
 Result<std::unique_ptr<SampleExport>> SampleExport::Start(const ServerConfig& config, const Clock& wall,

@@ -58,7 +58,8 @@ class RunningServer : public Server {
     if (export_) export_->Stop(options_.wall());
     monitor_->StoreTraffic(Now(), true);
     if (const Result<void> sealed = monitor_->samples.Seal(); !sealed)
-      options_.log("the hot window stays in the log: " + ToString(sealed.error()));
+      options_.log("the newest samples could not be stored, and stay in the log: " +
+                   ToString(sealed.error()));
     if (!monitor_->stores.shared()) return;
     monitor_->Confer(Now());
     monitor_->Complain("hand the lease back", monitor_->stores.leases->Leave(), Now());

@@ -14,6 +14,10 @@
 #include "store/stored_json.h"
 #include "wire/compression.h"
 
+/// @limits What the server keeps
+/// - Uploads are never dropped, and are refused beyond a quarter of `store.disk_cap`. The search finds
+///   {kMostParts} hosts, switches and GPUs of each file.
+
 namespace walkdown::inline server {
 namespace {
 

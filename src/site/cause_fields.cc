@@ -7,6 +7,18 @@
 #include "base/text.h"
 #include "net/address.h"
 
+/// @settings Site rules: causes
+/// A new cause has a `name` that starts with `site.`, and is taken to be able to end a job. It needs `owner`,
+/// `says` and `action`, and a signature that uses it. A built-in cause takes only `owner`, `action`,
+/// `runbook` and `drain`.
+///
+/// - `owner` is `hardware`, `network`, `storage`, `platform` or `job`.
+/// - `action` says what to do, and `runbook` is a link that follows it.
+/// - `drain: true` lets a root cause drain the host of its part.
+/// - `says` follows the part's name in the summary, and `confirm` is the cheapest test of it.
+/// - `part` is who answers for it in a job's log: `rank` (the default), `job`, `host` or `gpu`.
+/// - `rerun` is `helps`, `helps_elsewhere`, `fails_again` or `may_help` (the default).
+
 namespace walkdown::inline site {
 namespace {
 

@@ -10,6 +10,37 @@
 #include "config/yaml_fields.h"
 #include "site/cause_fields.h"
 
+/// @settings Site rules
+/// The file's `version` is 1, and may be left out. It holds at most 1 MiB and {kMostRules} rules. Each
+/// signature, step pattern, metric and GPU rule has a `name` and `examples`, and may have `counter_examples`.
+///
+/// Each of `signatures` has these keys:
+///
+/// - `log` is `job` (the default) for a job's output, or `host` for a kernel's or a service's log.
+/// - `match` is an [RE2](https://github.com/google/re2/wiki/Syntax) pattern. It sees the message without the
+///   time, rank and level in front of it. In a job's log, the named groups `rank`, `local`, `host` and
+///   `adapter` say who is meant. In a host's log, `pci`, `uuid` and `name` say which part.
+/// - `cause` is [a built-in cause](catalogue.md#causes) or one of the file's. In its place, `harmless: true`
+///   says that the line is no error.
+/// - `says` follows the part's name in the summary.
+/// - For a host's log, `weight` is [`proof`, `minor`, `symptom` or
+///   `warning`](rules.md#what-one-line-of-a-hosts-log-shows). The default is `minor` for a built-in cause,
+///   and `proof` for the file's own.
+/// - For a host's log, `part` is `host` (the default), `gpu`, `nic`, `disk` or `mount`. With `times`, the
+///   rule holds only once the message has come that often.
+///
+/// The other sections have these:
+///
+/// - `steps` has `match`, with the group `step`, and any of `total`, `loss`, and the step's time as `seconds`
+///   or `ms`.
+/// - In `metrics`, `name` is the site's metric, and `same_as` [a built-in one](catalogue.md#signals) with the
+///   same unit and labels. An example is a line of Prometheus's text format.
+/// - In `gpus`, `model` is a part of the model's name, and the first rule that fits holds. `hot_celsius` and
+///   `hot_memory_celsius` are where a GPU that clocks down counts as hot. `corrected_errors` is how many make
+///   a warning. An example is a model's name.
+/// - `turn_off` has a `cause`, which is then neither found nor ruled out. Or it has a `line`, and the
+///   built-in signatures that match it become harmless.
+
 namespace walkdown::inline site {
 namespace {
 

@@ -11,6 +11,9 @@
 #include "base/text.h"
 #include "formats/read_source.h"
 
+/// @limits Files
+/// - Archives may be {kDeepestNesting} deep. One that lies deeper is refused.
+
 namespace walkdown::inline sources {
 namespace {
 

@@ -12,6 +12,16 @@
 #include "formats/tree.h"
 #include "sources/archive.h"
 
+/// @formats A bundle
+/// - Text in a known format, and each Prometheus answer, has its lines at their own numbers, redacted, in
+///   UTF-8 and without colour codes.
+/// - A file in no known format, or one that was refused, has only its name, in the manifest.
+/// - A command in a transcript whose output is in no known format has its prompt, its name, and an empty line
+///   for each line of output that is not a date.
+/// - A packet capture has its sFlow, IPFIX and NetFlow packets. The others are empty.
+/// - The last member, `walkdown-bundle.json` (`walkdown.bundle/1`), has the original paths, the problems met,
+///   and the flags that decide the verdict.
+
 namespace walkdown::inline sources {
 namespace {
 

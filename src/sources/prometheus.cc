@@ -12,6 +12,15 @@
 #include "formats/read_source.h"
 #include "sources/archive.h"
 
+/// @limits Asking a Prometheus
+/// - Each query starts as one metric, {kLongestRange} and 100 targets. One that is over the server's limit or
+///   times out is halved, down to two minutes.
+/// - After eight queries have failed in a row, no more are sent.
+/// - A job, a host or a GPU is fetched with up to eight other hosts as peers, selected by `instance`. Switch
+///   metrics come from every switch. With no subject, or no `instance` labels, everything is fetched.
+/// - When the server refuses to list the whole fleet's GPUs, as VictoriaMetrics does above
+///   `-search.maxSeries`, a job gets no peers.
+
 namespace walkdown::inline sources {
 namespace {
 

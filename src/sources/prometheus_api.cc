@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "formats/tree.h"
 
+/// @limits Asking a Prometheus
+/// - A query that gets 429, a 5xx or a broken transfer is tried five times. walkdown waits 0.25 to 2 s, or as
+///   `Retry-After` says up to {kLongestWait}.
+
 namespace walkdown::inline sources {
 namespace {
 
@@ -46,7 +50,7 @@ Error Refusal(const HttpResponse& response, const HttpRequest& request) {
     error.message = fmt::format(
         "there is no Prometheus API at {} ({}). Mimir needs /prometheus after the address, and a "
         "VictoriaMetrics cluster /select/0/prometheus",
-        request.path, response.status == 200 ? "the answer is not its JSON" : words);
+        request.path, response.status == 200 ? "the answer is not the JSON of a Prometheus API" : words);
   } else if (!response.location.empty()) {
     error.message =
         fmt::format("the server redirects to {}: give that address, or the credentials that it asks for",

@@ -6,6 +6,21 @@
 #include "store/stored_json.h"
 #include "wire/compression.h"
 
+/// @formats The cold store
+/// These are deleted after `store.retention`:
+///
+/// - `rollups/DATE/` has one object for each device (`walkdown.rollups/1`), with the minimum, maximum and
+///   mean of each series. They move after the hot period, or from a remote store six hours after the day
+///   ends.
+/// - `incidents/ID.tar.gz` is an incident's evidence. It moves when the incident resolves, or after 20
+///   minutes.
+/// - `traces/DATE/` has the kept spans (`walkdown.spans/1`), which move after the hot period.
+///   `/api/v1/traces` reads them by `trace`, `job` or `ci_run`.
+/// - `runs/ID/` and `profiles/` are as in the data folder. They move after the hot period, and in a cluster
+///   at once.
+///
+/// Rollups and spans have checksums, and a read of damaged ones fails.
+
 namespace walkdown::inline store {
 
 Document ColdStore::EntryOf(const std::string& entry, const std::vector<std::string>& paths, Time time) {

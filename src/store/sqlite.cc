@@ -37,7 +37,8 @@ class Sqlite : public SqlEngine {
 
   Result<void> Run(std::string_view sql, std::span<const Argument> arguments,
                    const RowVisitor& visit) override {
-    if (!connection_) return Failure(ErrorKind::kUnavailable, "it is damaged, and not mended yet", path_);
+    if (!connection_)
+      return Failure(ErrorKind::kUnavailable, "it is damaged, and is not repaired yet", path_);
     Result<void> done = connection_->Run(sql, arguments, visit);
     ReportRepairs();
     return done;
@@ -119,7 +120,7 @@ class Sqlite : public SqlEngine {
     if (!salvage)
       return Failure(
           ErrorKind::kUnavailable,
-          fmt::format("it is damaged ({}), and cannot be mended: {}", why, salvage.error().message), path_);
+          fmt::format("it is damaged ({}), and cannot be repaired: {}", why, salvage.error().message), path_);
     Report(fmt::format(
         "it is damaged ({}); a new file has the {} that could be read, and the old one is kept as {}", why,
         Count(static_cast<std::size_t>(salvage->rows), "row"), salvage->kept_as));

@@ -7,6 +7,19 @@
 #include "base/text.h"
 #include "model/observations/scheduling.h"
 
+/// @limits What the server takes in
+/// - An OTLP item has at most {kMostAttributes} attributes, and a request at most 128 MiB once each item has
+///   its resource's. More gets 400. Values in maps that are over 14 deep are left out.
+
+/// @metrics OTLP's attributes
+/// - The host of a log or a span is `k8s.node.name`, `host.name`, or the journal's `_HOSTNAME`.
+/// - Its file is `log.file.path` or `log.file.name`.
+/// - Its job is `slurm.job.id`, `hpc_job`, `job.id`, the owner of `k8s.pod.name`, or the number of a file
+///   named `slurm-ID.out`. Without these, it is the job on its host, or else `unknown`.
+/// - Its CI run is `cicd.pipeline.run.id`, `ci_run`, `ci_job_id` or `github_run_id`. The same labels work on
+///   GPU metrics.
+/// - The names of metrics are translated as Prometheus does it. Sums must be cumulative.
+
 namespace walkdown::inline wire {
 
 using protozero::pbf_reader;

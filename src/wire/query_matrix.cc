@@ -29,7 +29,7 @@ Result<SampleBatch> DecodeQueryMatrix(const std::string& body) {
       batch.Add(KeyOf(std::move(labels)), samples);
     }
   } catch (const simdjson::simdjson_error& failure) {
-    return Failure(ErrorKind::kUnreadable, fmt::format("its answer is no matrix: {}", failure.what()));
+    return Failure(ErrorKind::kUnreadable, fmt::format("its answer is not a matrix: {}", failure.what()));
   }
   return batch;
 }

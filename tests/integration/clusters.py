@@ -1,5 +1,4 @@
 """A real Kubernetes API server and a real Slurm, on loopback."""
-import ctypes
 import getpass
 import http.server
 import json
@@ -10,8 +9,6 @@ import threading
 from pathlib import Path
 
 from support import Incident, attempt, eventually, free_port, run
-
-CLONE_NEWNET = 0x40000000
 
 
 class Clusters(Incident):
@@ -74,15 +71,6 @@ class Clusters(Incident):
         self.start("slurmdbd", "-D", env=environment)
         eventually(lambda: attempt("sacctmgr", "-i", "add", "cluster", "test", env=environment).returncode == 0, "slurmdbd did not start")
         return lines
-
-    def enter_a_network_namespace(self):
-        """Slurm resolves no name unless some address is not loopback's."""
-        libc, home = ctypes.CDLL(None), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
-        self.assertEqual(libc.unshare(CLONE_NEWNET), 0)
-        self.addCleanup(os.close, home)
-        self.addCleanup(libc.setns, home, CLONE_NEWNET)
-        run("ip", "link", "set", "lo", "up")
-        run("ip", "address", "add", "192.0.2.1/32", "dev", "lo")
 
     def slurm(self, *command):
         return run(*command, env=self.environment, cwd=self.scratch).decode().strip()

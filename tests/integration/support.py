@@ -1,6 +1,8 @@
 """Starts real servers, on loopback only, and loads simulated incidents into them."""
 import contextlib
+import ctypes
 import json
+import os
 import socket
 import subprocess
 import tempfile
@@ -11,6 +13,7 @@ import urllib.request
 from pathlib import Path
 
 LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+CLONE_NEWNET = 0x40000000
 EVERYTHING = '{__name__=~".+"}'
 START_OF_INCIDENT = "2026-03-02T13:45:00Z"
 END_OF_INCIDENT = "2026-03-02T14:30:00Z"
@@ -95,6 +98,15 @@ class Incident(unittest.TestCase):
         process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
+
+    def enter_a_network_namespace(self):
+        """Fixed ports are free there. It has an address besides loopback's, without which Slurm resolves no name."""
+        libc, home = ctypes.CDLL(None), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+        self.assertEqual(libc.unshare(CLONE_NEWNET), 0)
+        self.addCleanup(os.close, home)
+        self.addCleanup(libc.setns, home, CLONE_NEWNET)
+        run("ip", "link", "set", "lo", "up")
+        run("ip", "address", "add", "192.0.2.1/32", "dev", "lo")
 
     def simulate(self, fault, encoding="export"):
         self.folder = Path(tempfile.mkdtemp(dir=self.scratch))

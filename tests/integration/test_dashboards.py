@@ -35,8 +35,7 @@ class Dashboards(Incident):
         self.assertEqual((self.scratch / "prometheus/exporters.yml").read_text(), (RULES / "exporters.yml").read_text())
         self.assertEqual(len(dashboards()), 7)
         self.assertEqual(dashboards(), dashboards(self.scratch / "grafana"))
-        documented = re.findall(r"```promql\n(.*?)\n```", (ROOT / "docs/grafana.md").read_text(), re.S)
-        self.assertEqual(documented, [PATTERNS["plain"](pattern) for pattern in PATTERNS["ALL"]])
+        self.assertEqual((self.scratch / "promql.md").read_text(), (ROOT / "docs/reference/promql.md").read_text())
 
     def test_the_agent_or_the_server_exports_every_metric_and_not_only_the_simulator(self):
         source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.*") if path.parent.name != "sim")
@@ -83,7 +82,7 @@ class Dashboards(Incident):
             for panel in dashboard["panels"]:
                 answered(as_grafana_sends(panel["targets"][0]["expr"], dashboard))
 
-        pods, links, reads, bound, slow = (answered(PATTERNS["plain"](pattern)) for pattern in PATTERNS["ALL"])
+        pods, links, reads, bound, slow = (answered(PATTERNS["plain"](pattern)) for pattern in PATTERNS["EXPLAINED"])
         self.assertEqual([(one["metric"]["pod"], round(float(one["value"][1]), 2)) for one in pods], [("p2p-test-0", 0.22)])
         self.assertEqual(len(links), 18 * 18)
         self.assertEqual({one["metric"]["ci_job_id"] for one in reads}, {"run-4471", "88231"})

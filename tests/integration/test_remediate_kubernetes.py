@@ -110,7 +110,7 @@ class Kubernetes(Remediating):
 
         self.remediate("arm", "drain")
         self.plan("n1", why="a disruption budget protects its work: default/guarded")
-        self.plan("n2", why="it lets its work finish")
+        self.plan("n2", why="it waits for its jobs to finish")
         self.kubectl("delete", "pdb", "budget")
         self.plan("n1", reached="drained", why="the repair stage is not armed")
         self.assertEqual(self.kubectl("get", "pods", "-o", "name").split(), ["pod/daemon", "pod/training"])

@@ -70,7 +70,7 @@ exec {real} "$@"
 
         self.remediate("arm", "drain")
         self.plan("n1", reached="drained")
-        self.plan("n2", why=f"it lets its work finish: job {training}")
+        self.plan("n2", why=f"it waits for its jobs to finish: job {training}")
         self.assertEqual([self.job_state(spot), self.job_state(training)], ["PENDING", "RUNNING"])
         self.slurm("scontrol", "update", f"JobId={spot}", "StartTime=now")
         eventually(lambda: "ReqNodeNotAvail" in self.slurm("squeue", "--noheader", "--jobs", spot, "--format=%r"), "a job may start on n1")

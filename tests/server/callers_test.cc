@@ -52,7 +52,7 @@ class Callers : public Live {
 TEST_F(Callers, AHostsTokenSaysNothingOfAnotherHost) {
   const std::string maintenance =
       "PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST\nmain up infinite 1 maint n3\n";
-  const auto refusal = HasSubstr("speaks only for n1, and not for n3");
+  const auto refusal = HasSubstr("may send data only for n1, and not for n3");
 
   EXPECT_THAT(AsN1("/api/v1/files", XidOn("n3")).body, refusal);
   EXPECT_THAT(AsN1("/api/v1/files?host=n3", kXid).body, refusal);

@@ -173,6 +173,7 @@ DASHBOARDS = {
 def main() -> None:
     deploy = Path(__file__).parents[2]
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else deploy
+    ((folder if len(sys.argv) > 1 else deploy.parent / "docs/reference") / "promql.md").write_text(patterns.reference_page())
     queries = [(deploy / "prometheus" / name).read_text() for name in ("recording.yml", "alerts.yml")]
     for name, (title, panels) in DASHBOARDS.items():
         (folder / "grafana" / f"{name}.json").write_text(json.dumps(dashboard_json(name, title, panels), indent=1) + "\n")

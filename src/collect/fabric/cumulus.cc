@@ -13,6 +13,10 @@
 #include "collect/registry.h"
 #include "formats/tree.h"
 
+/// @collectors `cumulus`
+/// It reads what `sonic` does through `nv show`, one port every 2 s. It is tested on made-up output, whose
+/// keys are inferred from the manual's tables.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -6,6 +6,10 @@
 #include "collect/registry.h"
 #include "model/catalogue/traffic_class.h"
 
+/// @collectors `dscp`
+/// Every 60 s it reads the DSCP map where that is not DSCP / 8, each priority's queue, and the priorities
+/// with PFC. It is tested on made-up netlink answers.
+
 namespace walkdown::inline collect {
 namespace {
 

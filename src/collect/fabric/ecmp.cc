@@ -10,6 +10,10 @@
 #include "collect/registry.h"
 #include "formats/fabric/ip_address.h"
 
+/// @collectors `ecmp`
+/// Every 5 s it asks the kernel for the next hop of each of `flows`. A switch's ASIC hashes in its own way.
+/// It is tested on the kernel.
+
 namespace walkdown::inline collect {
 namespace {
 

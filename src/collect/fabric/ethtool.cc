@@ -13,6 +13,9 @@
 #include "collect/registry.h"
 #include "formats/fabric/ethtool_statistics.h"
 
+/// @collectors `ethtool`
+/// Every 5 s it reads the PFC, FEC and wire errors of mlx5 and ionic. It is tested on a made-up driver.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -11,6 +11,10 @@
 #include "collect/registry.h"
 #include "formats/fabric/packet.h"
 
+/// @collectors `filter_log`
+/// On a switch, it counts as dropped by a filter the packets that rules such as `log group 7 drop` send to
+/// `nflog_group`. It needs `CAP_NET_ADMIN`, and is tested on the kernel in [the lab](../lab.md).
+
 namespace walkdown::inline collect {
 namespace {
 
@@ -37,7 +41,7 @@ class FilterLogCollector : public Collector {
 
   Result<void> Collect(const NodeFacts&, CollectorOutput& out) override {
     const std::optional<std::uint16_t> group = config().nflog_group;
-    if (!group || !machine().is_switch()) return Absent("this is no switch with an nflog_group");
+    if (!group || !machine().is_switch()) return Absent("this host is not a switch with an nflog_group");
     TRY(listener_.Subscribe(Binding(*group)));
     std::map<PacketKey, std::uint32_t> flows;
     listener_.Drain([&](std::string_view message) {

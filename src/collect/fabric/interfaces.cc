@@ -13,6 +13,10 @@
 #include "collect/registry.h"
 #include "formats/fabric/ip_address.h"
 
+/// @collectors `interfaces`
+/// It reads each interface's carrier, carrier drops, MTU, addresses and traffic without RDMA. A switch's own
+/// addresses tie its sFlow to its name. It is tested on the kernel, against node_exporter.
+
 namespace walkdown::inline collect {
 namespace {
 

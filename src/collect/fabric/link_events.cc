@@ -7,6 +7,9 @@
 
 #include "collect/registry.h"
 
+/// @collectors `link_events`
+/// It reports each change of carrier as an OTLP log record, and is tested on the kernel.
+
 namespace walkdown::inline collect {
 namespace {
 

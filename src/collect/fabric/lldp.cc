@@ -4,6 +4,9 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
+/// @collectors `lldp`
+/// It runs `lldpctl` every 30 s, and needs lldpd's group. It is tested on a real lldpd.
+
 namespace walkdown::inline collect {
 namespace {
 

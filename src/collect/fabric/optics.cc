@@ -6,6 +6,10 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
+/// @collectors `optics`
+/// It runs `ethtool -m` on each interface every 60 s, one at a time, and needs `CAP_NET_ADMIN`. It is tested
+/// on made-up output.
+
 namespace walkdown::inline collect {
 namespace {
 

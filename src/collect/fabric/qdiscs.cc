@@ -9,6 +9,10 @@
 #include "base/text.h"
 #include "collect/registry.h"
 
+/// @collectors `qdiscs`
+/// Every 2 s it reads each root qdisc's drops and backlog. On a switch, these are the port's discards. It is
+/// tested on the kernel.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -11,6 +11,9 @@
 #include "formats/fabric/rdma_name.h"
 #include "formats/tree.h"
 
+/// @collectors `queue_pairs`
+/// It runs `rdma resource show qp` every 30 s, and is tested on made-up output.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -9,6 +9,11 @@
 #include "formats/fabric/ip_address.h"
 #include "formats/fabric/rdma_name.h"
 
+/// @collectors `rdma`
+/// It reads each port's state, traffic and GIDs in each sample, and its rate, width, waits for credit and
+/// error counters every 5 s. A counter that sticks at its maximum is left out. It is tested on copies of real
+/// `/sys` trees.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -5,6 +5,10 @@
 #include "collect/fabric/tcp_sockets.h"
 #include "collect/registry.h"
 
+/// @collectors `sockets`
+/// It reads the retransmits of the host, and of the jobs' TCP sockets in the agent's network namespace. It
+/// does so every 5 s, or every 15 s while there are none. It is tested on the kernel, against node_exporter.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -18,6 +18,11 @@
 #include "formats/ruled_table.h"
 #include "formats/table.h"
 
+/// @collectors `sonic`
+/// Every 16 s it reads counters, queue drops, WRED, watermarks, PFC and its watchdog, pre-FEC error rates and
+/// What Just Happened, with one `show` command at a time. It is tested on made-up output in the layout of
+/// SONiC's own tests.
+
 namespace walkdown::inline collect {
 namespace {
 

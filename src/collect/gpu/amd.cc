@@ -11,6 +11,10 @@
 #include "collect/registry.h"
 #include "model/catalogue/gpu_families.h"
 
+/// @collectors `amd`
+/// It reads AMD SMI in each sample, or else `amd-smi --json` every 10 s, and each GPU's processes from
+/// `/sys/class/kfd`. It is tested on a fake library and made-up output.
+
 namespace walkdown::inline collect {
 namespace {
 

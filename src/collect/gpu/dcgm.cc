@@ -3,6 +3,11 @@
 #include "collect/registry.h"
 #include "formats/read_source.h"
 
+/// @collectors `dcgm`
+/// It reads the configured `dcgm_exporter` every 5 s, and is tested on made-up output. That lists no
+/// processes. So a rank gets the GPU of its local rank, if the host has one rank for each GPU and
+/// `CUDA_VISIBLE_DEVICES`, `HIP_VISIBLE_DEVICES` and `ROCR_VISIBLE_DEVICES` hide none.
+
 namespace walkdown::inline collect {
 namespace {
 

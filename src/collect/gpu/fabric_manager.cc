@@ -2,6 +2,9 @@
 #include "collect/log_tail.h"
 #include "collect/registry.h"
 
+/// @collectors `fabric_manager`
+/// Every 5 s it reads whether Fabric Manager runs, and the errors in its log. It is tested on a made-up root.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -2,6 +2,9 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
+/// @collectors `gaudi`
+/// It runs `hl-smi` every 5 s, and is tested on made-up output. Like `dcgm`, it lists no processes.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -7,6 +7,18 @@
 #include "collect/gpu/reset_notice.h"
 #include "collect/registry.h"
 
+/// @collectors `nvidia`
+/// Each sample reads NVML: utilisation, SM clock, throttle reasons, power, Xids, and each NVLink's bytes,
+/// share of capacity, errors, state and far end. Every fifth, at most 5 s apart, also reads memory,
+/// temperature, energy, ECC, remapping, PCIe, processes, MIG, the fabric state, and from Hopper on the SM,
+/// tensor and engine activity.
+///
+/// Under MIG, NVML tells an agent without privileges only of the Xids that affect the whole GPU. The agent
+/// keeps NVML open, which blocks a reset, until `walkdown hook reset` asks it to let go through
+/// `/run/walkdown/gpu-reset`.
+///
+/// It is tested on a fake library. Its declarations are checked against NVIDIA's `nvml.h`.
+
 namespace walkdown::inline collect {
 namespace {
 

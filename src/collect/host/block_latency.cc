@@ -12,6 +12,13 @@
 #include "collect/registry.h"
 #include "model/catalogue/latency_bucket.h"
 
+/// @collectors `block_latency`
+/// It keeps eBPF histograms by device, and by process of a job. It needs `CAP_BPF`, `CAP_PERFMON` and BTF,
+/// and is tested on the kernel. Without it, `disks` still gives each device's mean.
+///
+/// Buffered writes count for the kernel's thread and not for the job. A cgroup's I/O limit delays a read
+/// before it becomes a request, so it shows as pressure and not as latency.
+
 namespace walkdown::inline collect {
 
 // The compiled program. cmake/bpf.cmake writes it.

@@ -7,6 +7,10 @@
 #include "collect/registry.h"
 #include "model/observations/placement.h"
 
+/// @collectors `cgroups`
+/// Every 5 s it reads the CPU, throttling, memory and pressure of each job's cgroup. It needs cgroup v2, and
+/// is tested on a made-up root.
+
 namespace walkdown::inline collect {
 namespace {
 

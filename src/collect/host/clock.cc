@@ -9,6 +9,10 @@
 #include "collect/programs.h"
 #include "collect/registry.h"
 
+/// @collectors `clock`
+/// Every 15 s it compares chrony, ptp4l and `adjtimex` with `clock_limit`. Reading ptp4l through `pmc` needs
+/// root. It is tested on the kernel against node_exporter, on a real chronyd, and on made-up output of `pmc`.
+
 namespace walkdown::inline collect {
 namespace {
 
@@ -41,7 +45,7 @@ class ClockCollector : public Collector {
     for (const Result<ClockView>& view : {AskChrony(), AskPtp(), AskKernel()}) {
       if (out.Checked(view)) views.push_back(*view);
     }
-    if (views.empty()) return Absent("no clock can be asked");
+    if (views.empty()) return Absent("no source of the clock's state answers");
     for (const ClockView& view : views) {
       out.Add(kSourceOffset, host_.With("source", view.source), view.offset_seconds);
       out.Add(kSourceSynced, host_.With("source", view.source), view.synced ? 1 : 0);

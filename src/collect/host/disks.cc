@@ -8,6 +8,10 @@
 #include "collect/host/storage_families.h"
 #include "collect/registry.h"
 
+/// @collectors `disks`
+/// It reads each disk's throughput, IOPS, time and queue depth. It is tested on the kernel, against
+/// node_exporter.
+
 namespace walkdown::inline collect {
 namespace {
 

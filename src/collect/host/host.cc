@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "collect/registry.h"
 
+/// @collectors `host`
+/// It reads CPU, steal, interrupts, memory, NUMA and pressure. It is tested on the kernel, against
+/// node_exporter.
+
 namespace walkdown::inline collect {
 namespace {
 
@@ -15,7 +19,7 @@ constexpr Family kSoftInterrupts{"walkdown_host_soft_interrupts_total", "Softwar
 constexpr Family kSwitches{"walkdown_host_context_switches_total", "Context switches"};
 constexpr Family kMemorySize{"walkdown_host_memory_size_bytes", "All memory"};
 constexpr Family kMemoryAvailable{"walkdown_host_memory_available_bytes",
-                                  "Memory that can be had without swapping"};
+                                  "Memory that is available without swapping"};
 constexpr Family kMemoryWaiting{"walkdown_host_memory_waiting_seconds_total",
                                 "Time in which a task waited for memory"};
 constexpr Family kMajorFaults{"walkdown_host_major_page_faults_total", "Page faults that needed a read"};

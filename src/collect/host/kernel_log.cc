@@ -14,6 +14,10 @@
 #include "collect/registry.h"
 #include "formats/log_stream.h"
 
+/// @collectors `kernel_log`
+/// It reads Xid, SXid, AER, mlx5, NVMe and OOM messages from `/dev/kmsg`, and maps their times to wall time.
+/// It needs `CAP_SYSLOG`, and is tested on the kernel.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -9,6 +9,9 @@
 #include "collect/host/storage_families.h"
 #include "collect/registry.h"
 
+/// @collectors `nfs`
+/// Every 2 s it reads what `disks` does for each NFS export. It is tested on a made-up root.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "collect/registry.h"
 
+/// @collectors `pci`
+/// Every 10 s it reads where GPUs and NICs sit, and each NIC's width. It is tested on a made-up root.
+
 namespace walkdown::inline collect {
 namespace {
 

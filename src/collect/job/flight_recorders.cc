@@ -13,6 +13,10 @@
 #include "model/observations/jobs_output.h"
 #include "model/observations/placement.h"
 
+/// @collectors `flight_recorders`
+/// Every 2 s it looks for the dump that a rank's PyTorch writes in a hang, at `TORCH_FR_DUMP_TEMP_FILE` or in
+/// its usual places. It is tested on real PyTorch with Gloo, in the lab.
+
 namespace walkdown::inline collect {
 namespace {
 

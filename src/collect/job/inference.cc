@@ -8,6 +8,10 @@
 #include "formats/metrics/exposition.h"
 #include "model/catalogue/gpu_families.h"
 
+/// @collectors `inference`
+/// Every 5 s it reads vLLM, SGLang, TGI and Triton, and gives their outputs, latency, time to first token,
+/// queue and cache as `walkdown_inference_*`. It is tested on made-up pages.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -12,6 +12,15 @@
 #include "model/observations/placement.h"
 #include "model/observations/scheduling.h"
 
+/// @collectors `job_logs`
+/// Every 2 s it reads collective time and bandwidth by rank, step time, and the last minute's mean MFU and
+/// largest gradient norm. It is tested on made-up logs.
+///
+/// It follows a rank's standard output and error where they are files, the batch script's on rank 0's host, a
+/// pod's log, NCCL Inspector's folder, `NCCL_DEBUG_FILE`, `WALKDOWN_LOG` and the patterns in `logs`. A file
+/// that a process names must belong to that process's user. Of a busy communicator, the server gets every
+/// second, fourth or further operation, and the metrics count them all.
+
 namespace walkdown::inline collect {
 namespace {
 

@@ -18,6 +18,10 @@
 #include "formats/stream/protobuf.h"
 #include "net/grpc_client.h"
 
+/// @collectors `kubelet`
+/// Every 10 s it asks the pod-resources socket for the GPUs of device plugins, also GKE's, and of NVIDIA's
+/// and AMD's DRA drivers. It is tested on a stand-in gRPC server.
+
 namespace walkdown::inline collect {
 namespace {
 

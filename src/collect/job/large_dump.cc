@@ -11,6 +11,11 @@
 
 #include "base/text.h"
 
+/// @limits The agent
+/// - Of a flight-recorder dump over {kLargestWholeDump bytes}, it reads the groups, their progress, the
+///   newest {kMostOperations} unfinished operations and each group's last finished one. A dump over
+///   {kLargestDump bytes} is not read. The verdict says so in both cases.
+
 namespace walkdown::inline collect {
 namespace {
 
@@ -46,7 +51,7 @@ class KeptOperations {
   }
 
   Result<ShortenedDump> Close(DumpValue root) const {
-    if (!root.is_object()) return Failure(ErrorKind::kMalformed, "it is cut short, or is no dump");
+    if (!root.is_object()) return Failure(ErrorKind::kMalformed, "it is cut short, or is not a dump");
     std::map<std::uint64_t, std::string> kept(unfinished_.begin(), unfinished_.end());
     for (const auto& [group, numbered] : finished_) kept.insert(numbered);
     std::vector<std::string> entries;

@@ -7,6 +7,13 @@
 #include "collect/job/process_context.h"
 #include "collect/registry.h"
 
+/// @collectors `processes`
+/// Every 2 s it reads [the labels](metrics.md#the-agents-labels) of each process. It needs `CAP_SYS_PTRACE`
+/// for other users' processes, and is tested on the kernel.
+///
+/// From Slurm 26.05, a job's cgroup does not hold its number. The agent then reads it from the title of the
+/// step's `slurmstepd`, or else from the process's environment.
+
 namespace walkdown::inline collect {
 namespace {
 

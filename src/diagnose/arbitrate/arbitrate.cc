@@ -7,6 +7,20 @@
 #include "diagnose/arbitrate/jobs_word.h"
 #include "diagnose/arbitrate/timing.h"
 
+/// @rules When a suspect is a root cause
+/// It must lie on the job's path, nothing deeper may explain it, and one of these must hold:
+///
+/// - The job's log or its scheduler gives it as the reason, and no host's evidence overrules that.
+/// - It can stop a job, and began within 150 s and one step of the stop. For a kernel log on an unmeasured
+///   clock, that is 15 minutes.
+/// - It can slow a job, began as near to the slowdown or moves with the step time, and accounts for the
+///   slowdown.
+/// - It is undated, and the job's log has the same process id or the same error.
+/// - No job escapes it, as with a throttled GPU or a TCP fallback, and the step times do not show that this
+///   job did.
+/// - It began while another fault already slowed the job, and a second signal agrees.
+/// - It was there from the start, and the timings point at it.
+
 namespace walkdown::inline diagnose {
 namespace {
 
@@ -42,7 +56,7 @@ std::optional<Reason> FitToSymptom(const RuleInput& input, Ruling& ruling) {
   if (goes_by_time && stop->onset) ruling.grounds.push_back(GroundOfTime(input, suspect, *stop->onset));
   if (ruling.Fails(Aspect::kTime) && FailedUnderTheJob(input, suspect))
     ruling.grounds.push_back(
-        {Aspect::kPlace, true, "the job ran on it, and cannot outlive the failure that it reports"});
+        {Aspect::kPlace, true, "the job ran on it, and it reports a failure that ends any job"});
   return tied ? Reason::kTiedToStop : Reason::kFitsStop;
 }
 

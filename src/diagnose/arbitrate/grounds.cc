@@ -9,6 +9,30 @@
 #include "diagnose/arbitrate/timing.h"
 #include "diagnose/significance.h"
 
+/// @rules When a suspect accounts for a slowdown
+/// A suspect that fails one of these grounds is a warning. One that may cost {kHarmfulAlone percent} of a
+/// job's time, and has a second sign, stays a root cause beside a larger fault.
+///
+/// - Mechanism: the GPUs wait, if the cause slows computation or transfers. They go idle, if it starves their
+///   input.
+/// - Size: its greatest possible cost is at least {kLeastShareOfHarm percent} of the slowdown.
+/// - Place: the late rank runs on it, or the slow transfers pass through it.
+/// - Course: it moves with a step time that creeps or comes and goes, over {kFewestPairs} samples or more. It
+///   fails if it ended and the job stayed slow.
+/// - Rivals: it fails if it only began at the same time, and another suspect holds on place, course or size,
+///   or has two signals to its one.
+///
+/// The greatest costs are generous estimates, and were not measured on hardware. Filters, congestion and
+/// imbalance have none.
+///
+/// - A low clock or a narrow PCIe link costs the share of its speed that it lost.
+/// - A bad frame costs {kSecondsAResend} s, and an acknowledgement timeout {kSecondsATimeout} s. Where
+///   timeouts are not counted, one frame in 30 is taken to cause one.
+/// - An NVLink replay or CRC error costs 5 ms, and a recovery 10 s.
+/// - Each drop of a flapping link costs {kLongestOutageSeconds} s.
+/// - Pause and CPU pressure cost twice their share of the time. Slow reads and a late rank cost the time that
+///   is spent waiting.
+
 namespace walkdown::inline diagnose {
 namespace {
 

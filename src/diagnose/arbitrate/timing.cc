@@ -108,7 +108,7 @@ Ground GroundOfTime(const RuleInput& input, const Suspect& suspect, Time symptom
   const bool inescapable = suspect.effect.IsCertain() && onset <= symptom_onset + kSameMoment &&
                            input.symptom.last_progress <= onset + kSameMoment;
   if (IsOnUnmeasuredClock(input, suspect) && !inescapable)
-    return {Aspect::kTime, false, nearness + ", by a clock that nothing measured"};
+    return {Aspect::kTime, false, nearness + ", but the offset of that host's clock is unknown"};
   return {Aspect::kTime, true, nearness};
 }
 

@@ -10,6 +10,26 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules What one line of a host's log shows
+/// Each known message has a weight.
+///
+/// - A `proof` is a root cause, and drains the host if [its cause](catalogue.md#causes) asks for that.
+///   Examples are a GPU that is off the bus, a failed remap, a panic, a multi-bit DIMM error and a removed
+///   NVMe controller.
+/// - A `minor` fault is a root cause, and drains nothing. Examples are Xid 94 alone, a pending remap, one
+///   failed initialisation and a file server that does not answer.
+/// - A `symptom` is quoted in an inconclusive verdict. Examples are one soft lock-up, a fatal AER error with
+///   no GPU below it and an unknown Xid.
+/// - A `warning` is only that. An example is a flood of corrected DIMM or PCIe errors.
+///
+/// An AER error is given to the GPU below the bridge, an NFS or Lustre error to the mount, and an IOMMU fault
+/// to the host's settings. Only the last state of each NFS server, each Lustre target and Fabric Manager
+/// counts.
+///
+/// With no job, age is measured from the log's last line. An application's Xid, an OOM kill and whatever is
+/// less than a proof are ignored after a day. A broken part stays broken until a reboot. A panic or a machine
+/// check counts for a day after its reboot.
+
 namespace walkdown::inline diagnose {
 namespace {
 

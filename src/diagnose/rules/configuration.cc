@@ -7,6 +7,13 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `config.transport` and `config.mtu`
+/// - The transport is suspected when NCCL uses sockets between hosts, or has no GPUDirect channel on a host.
+///   With no NCCL log, the sign is that all RDMA NICs idle while collectives cross hosts. A job on one host
+///   is not suspected.
+/// - An MTU is suspected when it differs from its peers', and one of them is below RoCE's full size.
+///   Management ports are left out.
+
 namespace walkdown::inline diagnose {
 namespace {
 
@@ -135,7 +142,7 @@ void JudgeIdleRdma(const RuleInput& input, const Job& job, Judgements& out) {
   if (between_hosts != collectives.end() && !input.symptom.stop) {
     suspect.effect = {.harm = Harm::kSlows, .exposure = Exposure::kCertain};
     suspect.Corroborate(
-        {Layer::kCollective, "its collectives went between hosts all the same", between_hosts->origin});
+        {Layer::kCollective, "its collectives still went between hosts", between_hosts->origin});
   }
   out.suspects.push_back(std::move(suspect));
 }

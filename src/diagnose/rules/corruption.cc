@@ -9,6 +9,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `gpu.corruption`
+/// - A GPU is suspected when gpu-burn calls it faulty, or when its results in `check` differ from most
+///   others'. That explains a loss that is NaN. When all GPUs of a host fail at once, none is suspected.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -4,6 +4,15 @@
 
 #include <algorithm>
 
+/// @rules `fabric.congestion` on InfiniBand
+/// - An InfiniBand port that cannot send counts `port_xmit_wait`, and so do the ports that feed its switch.
+///   Waits that rise tenfold, to ten million ticks a second, are followed along the cables. They name the
+///   last waiting port if it leads to a host, or else the only port of the next switch that sends at
+///   {kFullShare percent} of its rate.
+/// - The waits of switch ports come from infiniband_exporter. With the NICs' counters alone, the verdict
+///   quotes the waits and names no port. The counter sticks at 32 bits, and then shows nothing until it is
+///   cleared.
+
 namespace walkdown::inline diagnose {
 namespace {
 

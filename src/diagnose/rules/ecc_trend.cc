@@ -5,6 +5,10 @@
 #include "diagnose/catalogue.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `gpu.memory`, as a warning
+/// - A GPU gets a warning for {kCorrectionsToWarn} corrected errors in three different minutes, at one a
+///   minute or more. An old count and a single burst get none.
+
 namespace walkdown::inline diagnose {
 namespace {
 

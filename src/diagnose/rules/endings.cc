@@ -62,7 +62,7 @@ CauseSpec HostDownCause() {
           .texts = {.predicate = "went down",
                     .needs = kSchedulersWord,
                     .confirm = "`scontrol show node` gives the reason, and `journalctl -b -1 -k` on the host "
-                               "its last words. It does not disturb the job.",
+                               "shows its last messages. It does not disturb the job.",
                     .action = "Keep the host out of service, and read its console and its BMC's event log."},
           .owner = Owner::kHardware,
           .drain = Drain::kAlways,

@@ -10,6 +10,11 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `fabric.imbalance` and `fabric.congestion`
+/// - A port is imbalanced when its share of the traffic rises {kSurgeFactor} times at its siblings' expense.
+/// - A port is congested when its ECN marks or discards rise tenfold, or when sFlow shows drops in its queue.
+/// - Neither is reported unless the job slowed at that moment.
+
 namespace walkdown::inline diagnose {
 namespace {
 

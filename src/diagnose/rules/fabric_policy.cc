@@ -7,6 +7,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `fabric.acl` and `fabric.miscabled`
+/// - A switch is suspected when its filter drops {kFilteredToSuspect} of the job's own packets.
+/// - A cable is suspected when it is found where the plan has another.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -11,6 +11,13 @@
 #include "diagnose/rules/registry.h"
 #include "diagnose/symptom/shift.h"
 
+/// @rules `gpu.thermal` and `gpu.power`
+/// - A GPU is suspected when its clock under load is 7% below its peers' or its own past, or when it reports
+///   a throttle reason. Under MIG, the graphics engine's activity is the load.
+/// - The cause is heat from {kHotNvidiaCelsius} C, or on AMD's GPUs from a hotspot of 95 C or an edge of 90
+///   C. A slow GPU with no temperature makes the verdict inconclusive.
+/// - An idle GPU is not suspected, and neither are GPUs that all meet their power cap.
+
 namespace walkdown::inline diagnose {
 namespace {
 
@@ -261,7 +268,7 @@ void AddForHost(const RuleInput& input, PartIndex host, std::vector<Suspect> sus
     suspects[0].part = host;
     const Fact all{
         Layer::kHost,
-        fmt::format("all {} of {} are held down alike", Count(braked, "GPU"), input.graph[host].name),
+        fmt::format("all {} of {} are throttled alike", Count(braked, "GPU"), input.graph[host].name),
         suspects[0].facts[0].origin};
     suspects[0].facts.insert(suspects[0].facts.begin(), all);
   }

@@ -7,6 +7,19 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `gpu.memory`, `gpu.lost`, `gpu.driver` and `job.gpu_error`
+/// - A GPU is suspected on [an Xid](catalogue.md#xids), a rising ECC or remap count, the CUDA error that
+///   ended the job, the end of its readings alone, or a driver call of the agent's that hangs for it alone. A
+///   hung `nvidia-smi -L` names the host.
+/// - Xid 63, an old Xid, DCGM's last Xid while it does not change, and a whole exporter that stops are not
+///   suspected.
+/// - Newer versions of DCGM have no Xid series for a GPU until its first Xid. So a series that appears while
+///   the GPU is being read is a new Xid.
+/// - Xid 94 drains a host only with a further sign: another memory Xid, a second error later, or a row that
+///   waits for its remap.
+/// - An Xid 45 that was "caused by previous Xid 149" counts as that Xid. A request for a reset is dropped
+///   when another GPU of the host has failed, or a GPU of any host at the same moment.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -8,6 +8,13 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `host.cpu`, `host.oom` and `host.clock`
+/// - A host is short of CPU when its pressure or steal is 5%, and four times its peers'. Pressure on every
+///   host is the job's own load.
+/// - An OOM kill counts when it fits the job's end, or when the scheduler reports it. One that the job
+///   survived does not.
+/// - A clock is wrong when it is unsynchronised, or {kWrongClock} from the scraper's.
+
 namespace walkdown::inline diagnose {
 namespace {
 

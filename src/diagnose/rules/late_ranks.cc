@@ -6,6 +6,17 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `rank.slow`, `job.pauses` and `job.imbalance`
+/// - `rank.slow` is one rank that is always late. `job.pauses` is different ranks that pause in turn.
+///   `job.imbalance` is lateness that follows a pipeline stage or the data.
+/// - A late host in which no rank stands out is given only as a lead. Pauses are not suspected while
+///   transfers are slow or the job's connections retransmit.
+/// - In profiler traces, a rank is late when its group waits for it for {kTracedLateShare percent} of each
+///   step, and for more than the steps' noise. Healthy GPUs of one model differ by up to about 3%. With under
+///   {kStepsToShowNoise} steps, it must be {kLateShareOfFewSteps percent} in every step.
+/// - Traces also say where the time goes: to GPU kernels, data loading or the host. A late rank that runs 5%
+///   more or fewer kernels than the others is `job.imbalance`.
+
 namespace walkdown::inline diagnose {
 namespace {
 
@@ -19,8 +30,8 @@ CauseSpec RankSlowCause() {
       .id = kRankSlow,
       .texts = {.predicate = "is always late, and no part explains it",
                 .needs = "per-rank timings (NCCL Inspector or a timing table), or GPU activity by rank",
-                .confirm = "Run the rank on another GPU: a slow device stays behind, and slow code moves "
-                           "with the rank. This needs a restart.",
+                .confirm = "Run the rank on another GPU: if the rank is still late its code is slow, and "
+                           "otherwise the GPU is. This needs a restart.",
                 .action =
                     "Restart without its host, then compare that GPU with a good one on a matrix benchmark."},
       .owner = Owner::kUnknown,

@@ -7,6 +7,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `link.errors`
+/// - A link is suspected on {kErrorsToSuspect} or more bad frames or symbols at either end. Corrected bits
+///   are not enough, and neither are a sender's retransmissions.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -9,6 +9,12 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `link.degraded`
+/// - A port is suspected when its rate is below its own past, or below that of the same port on two like
+///   hosts.
+/// - Ports that are down, ports below {kSlowestFabricRate} Gb/s, and a host whose ports are all slower are
+///   not suspected.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -8,6 +8,32 @@
 #include "diagnose/rules/registry.h"
 #include "model/catalogue/hardware_norms.h"
 
+/// @rules What one reading of a bus or a port shows
+/// A symptom is quoted in an inconclusive verdict, and names no part.
+///
+/// - In `lspci`, `rev ff` or `Unknown header type 7f` on a GPU or a NIC is a fault. ACS is a symptom in a
+///   paste that is about ACS, and harmless in a whole listing.
+/// - A narrow PCIe link is a fault on an SXM or OAM GPU, or beside three like cards at full width. At a
+///   quarter of its width it is a fault that drains nothing. Any other is a symptom, or a warning in a whole
+///   listing. An idle GPU's speed, virtual functions and bridges are harmless.
+/// - A whole list of GPUs shows a fault of the host when it has seven of a model that is built in fours and
+///   eights, or fewer than two like hosts have. Fewer than one like host has is a symptom. Half as many is
+///   harmless.
+/// - An InfiniBand port that is down with a LID and an SM LID is a fault. One that is Initializing has no
+///   subnet manager, which is `config.network`. Polling with no LID is a symptom beside three active ports of
+///   its kind, and so is a paste in which all ports are down. Disabled with no LID, unused switch ports and
+///   `Down` in `ibdev2netdev` are harmless.
+/// - A port's rate is a fault with `Could be` in `iblinkinfo`, on one lane, at SDR, below what both ends
+///   advertise, or as the slow one of a host's four or eight like adapters. That last is only a symptom at
+///   full width and with an unknown type. A ninth adapter is harmless, and so is one of another type or link
+///   layer.
+/// - A cable, module or signal fault that `ethtool` or `mlxlink` names is a fault that drains nothing. A bit
+///   error ratio above 1e-12 after correction is a symptom. The raw ratio is harmless.
+/// - One count of 1,000 errors is a fault beside a cable error of that NIC. Alone it is a symptom, as are
+///   {kHeavyDropCount} drops. Any count is harmless while the work keeps its pace.
+/// - In nccl-tests, `#wrong` above zero and values out of bounds are symptoms, except for the rounding error
+///   of old versions.
+
 namespace walkdown::inline diagnose {
 namespace {
 

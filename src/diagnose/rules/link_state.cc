@@ -9,6 +9,13 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `link.flap`, `link.down` and `switch.down`
+/// - A link flaps when it drops {kDropsToSuspect} times. It is also suspected on one drop that lasts or that
+///   stalls the job, and when NCCL used a port that is down now.
+/// - Unused ports and drops in the first {kSettlingTime} after a boot are not suspected.
+/// - Links that fall together are not suspected. When they are most of a switch's links, and at least
+///   {kLinksForSharedCause}, the switch is.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -7,6 +7,10 @@
 #include "diagnose/rules/registry.h"
 #include "model/catalogue/traffic_class.h"
 
+/// @rules `config.network`, as a warning
+/// - A NIC gets a warning when it sends RoCE in a priority without PFC, and has PFC on another. Congestion
+///   notifications are left out, and so is a NIC with no PFC.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -8,6 +8,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `job.mismatch`
+/// - It is suspected when ranks of one process group time out or are dumped in different operations under one
+///   number. Sends and receives are left out.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -8,6 +8,15 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `nvlink.down` and `nvswitch.error`
+/// - These are suspected on a fatal NVLink Xid or SXid, a link that is inactive on only one GPU, or a failed
+///   Fabric Manager. An unhealthy fabric route names the NVLink domain.
+/// - The line of Xids 144 to 150 gives their severity. A non-fatal line is routine or a consequence, except
+///   for a bit-error-rate event. A fatal line whose subcode points at the peer or at software is a
+///   consequence. A line that gives no reason counts only when no other line of that moment gives one.
+/// - Links that fail on {kHostsForSharedCause} hosts together are blamed on their domain's switch. They are
+///   blamed on nothing when `nvidia-smi -q` does not name the domain.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -10,6 +10,17 @@
 #include "diagnose/rules/nvlink_capacity.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `nvlink.degraded` and `nvlink.saturated`
+/// - A link is degraded when its replays, recoveries or CRC errors rise, or when it is slower than its
+///   siblings. Old counts do not count, and neither does a rate that is {kEchoShare percent} of another
+///   link's.
+/// - Links are saturated when traffic on a few hosts rises by half as the job slows, to
+///   {kSaturatedShare percent} of their capacity. The same rise on most hosts is the job's own.
+/// - A link carries data at {kNvlinkPayloadShare percent} of the speed that it reports, because the counters
+///   leave out headers. The speed comes from the agent or `nvidia-smi nvlink -s`, or else from the model, for
+///   SXM boards from V100 to B300. When it is unknown, the rise alone counts and the finding says so.
+/// - DCGM's `NVLINK_BANDWIDTH` and `NVLINK_THROUGHPUT` fields add both directions, so they are halved.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -6,6 +6,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `nic.pause_storm`
+/// - A NIC is suspected when it sends pause 2.5% of the time, or trips its switch's PFC watchdog. NICs that
+///   receive pause are victims.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -9,6 +9,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `pcie.degraded`
+/// - A device is suspected when its width or generation is below its peers' or its own past, and on replays,
+///   stalls or bus errors. An idle GPU is not, and neither are cards that are all narrow.
+
 namespace walkdown::inline diagnose {
 namespace {
 

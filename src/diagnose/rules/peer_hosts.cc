@@ -9,6 +9,10 @@
 #include "model/catalogue/hardware_norms.h"
 #include "model/observations/property_names.h"
 
+/// @rules `config.software`, as a warning
+/// - A host gets a warning when its driver, VBIOS or NIC firmware differs from that of {kHostsThatSetTheNorm}
+///   or more like hosts, unless more than a tenth of the hosts differ.
+
 namespace walkdown::inline diagnose {
 namespace {
 

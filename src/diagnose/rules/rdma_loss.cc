@@ -5,6 +5,11 @@
 
 #include "diagnose/rules/registry.h"
 
+/// @rules `link.errors`
+/// - RDMA NICs count retransmissions for no single flow. When one NIC's `out_of_sequence` and another's
+///   sequence errors rise as the job slows, the verdict gives those two as the ends of the lossy path, and
+///   names no link.
+
 namespace walkdown::inline diagnose {
 namespace {
 

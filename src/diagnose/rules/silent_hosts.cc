@@ -7,6 +7,14 @@
 #include "base/text.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `host.down`
+/// - A host is suspected when all its readings end as the job stops or as all its links go down, while its
+///   peers' readings go on. With only one known link, the finding is `possible`.
+/// - Several hosts that fall silent at once are not suspected. Neither is a host whose GPU exporter alone
+///   stops, or whose readings return without a reboot.
+/// - A server waits 150 s for the links. Where Slurm reports a node failure in the job's log, it waits three
+///   intervals and 30 s.
+
 namespace walkdown::inline diagnose {
 namespace {
 

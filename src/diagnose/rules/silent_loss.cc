@@ -12,6 +12,13 @@
 #include "diagnose/localise/routes.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `link.errors`
+/// - Loss that no port counts is found from the TCP retransmissions that agents report, and the ports on
+///   which sFlow saw those flows. A link between switches is a candidate when {kFlowsToSuspect} of its flows
+///   resend {kRetransmitsToSuspect} segments, at {kOverOthers} times the share of the flows that avoid it.
+/// - Of two links that carry the same flows, the one whose far end receives fewer packets than were sent is
+///   named. Without those counts, the verdict lists both.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -8,6 +8,19 @@
 #include "diagnose/localise/slow_pairs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules What `check` calls a fault between nodes
+/// A transfer is slow under {kSlowShareWithRdma percent} of the usual speed with RDMA, and
+/// {kSlowShareWithTcp percent} with TCP. The usual speed is that of transfers at the same port rate that
+/// cross as many leaves. RDMA under half of the port's rate is slow too. What is slow with two partners gives
+/// the verdict:
+///
+/// - One NIC is `link.degraded` on its cable. Its host is drained, unless an uplink could be the cause.
+/// - A host that is also slow in TCP to itself is `host.cpu`, and is drained.
+/// - A host whose RDMA ports are all slow is `pcie.degraded`, and is drained.
+/// - A NIC that passes no traffic is `config.network`.
+/// - All hosts of a leaf are `link.degraded` on that switch.
+/// - The connections through one uplink are `link.degraded` on that link.
+
 namespace walkdown::inline diagnose {
 namespace {
 

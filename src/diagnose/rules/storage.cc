@@ -10,6 +10,12 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `storage.slow`
+/// - A disk is suspected when it is busy and its reads are three times slower, and on NVMe resets. A mount is
+///   suspected when that holds for half of its clients.
+/// - A late host that waits for I/O three times as long as its one disk works is being throttled.
+/// - Writes are not judged, because a checkpoint makes them slow.
+
 namespace walkdown::inline diagnose {
 namespace {
 

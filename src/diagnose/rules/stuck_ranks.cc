@@ -7,6 +7,14 @@
 #include "diagnose/rules/registry.h"
 #include "diagnose/rules/wait_graph.h"
 
+/// @rules `rank.stuck`
+/// - The suspect is the rank that others wait for and that waits for nobody, or the one that they report
+///   missing, or the one that RAS finds behind or missing.
+/// - It may also be the only rank whose stack is outside a collective, the only one with no timeout, or the
+///   only one whose GPU is idle.
+/// - A rank is never suspected because its dump is missing. Its silence counts only in a log that shows the
+///   job's start or its steps.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -10,6 +10,20 @@
 #include "diagnose/rules/likeness.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules What `check` calls a fault
+/// - Within a node, a part is at fault when its speed is under {kShareOfSiblings percent} of the median of
+///   {kFewestSiblings} or more like parts. So is a GPU whose results differ from most others', or from its
+///   own. Two GPUs that disagree leave the verdict inconclusive. ACS, and little locked memory beside RDMA,
+///   are warnings.
+/// - Among {kFewestLikeHosts} or more nodes with as many GPUs of one model, a speed under
+///   {kShareOfNorm percent} of their median is a fault. So are a port, NVLinks or ACS that differ from two
+///   thirds of them. Another version is a warning.
+/// - A spec replaces both comparisons. A speed under {kShareOfNorm percent} of it is a fault. So are fewer
+///   GPUs or NVLinks, ACS, a missing mount, and a port that is missing, down or slower. Another version and a
+///   lower limit are warnings.
+/// - Each speed is measured twice, and the better one counts. A GPU counts by its best copy with any partner,
+///   so one slow link between two GPUs does not show.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -2,6 +2,10 @@
 #include "diagnose/rules/needs.h"
 #include "diagnose/rules/registry.h"
 
+/// @rules `job.workload`
+/// - It is suspected when steps grow longer while the GPUs' clocks and their tensor or SM activity hold. GPU
+///   power alone is not enough. A late rank or a slow transfer rules it out.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -6,6 +6,12 @@
 
 #include "base/text.h"
 
+/// @rules `job.numerics`
+/// - A job has diverged when its last {kBadLosses} losses are NaN or infinite, or {kTooMany} of its last
+///   {kRecentLosses}, or its last {kBadGradients} gradient norms.
+/// - Overflows are normal while a loss scaler still has a scale above {kCollapsedScale}, or above 4 after its
+///   first {kStepsOfScaleSearch} steps.
+
 namespace walkdown::inline diagnose {
 namespace {
 

@@ -6,6 +6,20 @@
 
 #include "base/text.h"
 
+/// @rules Which error ended a job
+/// An error is fatal unless two more steps, a server's answers or the end of training follow it. A warning, a
+/// retry and an exception that Python ignored are never fatal. Of the fatal origins the strongest is the
+/// cause, and of equals the first. These are the strengths, from the weakest:
+///
+/// - `signal` is a request to stop. After an error it is clean-up.
+/// - `weak` is also seen after another process's failure, so an earlier echo or any timeout cancels it.
+/// - `indirect` says how the process ended and not why, as SIGKILL does, or retries that ran out.
+/// - `outside` is the scheduler's reason. It does not count if the job had hung.
+/// - `generic` is any exception or crash.
+/// - `bare` is specific, but is also what a GPU says after it has failed.
+/// - `specific` names a cause of its own.
+/// - `decisive` explains whatever else the job says.
+
 namespace walkdown::inline diagnose {
 namespace {
 

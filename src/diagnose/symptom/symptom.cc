@@ -5,6 +5,22 @@
 #include "diagnose/symptom/divergence.h"
 #include "diagnose/symptom/stop.h"
 
+/// @rules Symptoms
+/// - A job has slowed when its step time rises beyond its own noise, or when it has three irregular long
+///   steps. Two last steps are enough if they are {kSmallestActivitySlowdown percent} slower and the GPUs did
+///   that much less work in them.
+/// - Without steps, it has slowed when tensor activity or GPU power falls by
+///   {kSmallestActivitySlowdown percent}, or when an inference server's latency or throughput is
+///   {kSmallestServingSlowdown percent} worse.
+/// - It has hung when it has timeouts with no origin, unfinished operations in its flight recorders, two
+///   equal RAS reports 30 s apart, or high utilisation at idle power. The hang is dated back by the timeout.
+/// - It has died when its log has a fatal error, when the scheduler says so, or when its GPUs went idle.
+///   Errors arrive late, so that is dated at the last step.
+/// - Warm-up, checkpoints, evaluation and long steps at a fixed period are set aside. So is a rise of under
+///   3% in the first {kUntilWarm}. A new batch size restarts the baseline.
+/// - The steps of a progress bar have no times. They are dated only when together they last as long as the
+///   GPUs worked.
+
 namespace walkdown::inline diagnose {
 
 std::vector<PartIndex> WorkingGpus(const Evidence& evidence) {

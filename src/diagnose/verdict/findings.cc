@@ -65,8 +65,8 @@ std::string ActionFor(const RuleInput& input, const Ruling& ruling) {
                         "below, and run walkdown again if the fault returns.";
   }
   if (host && !input.graph[*host].unnamed && !WantsDrain(input, ruling))
-    return "Leave the host in service until the check below confirms this: the evidence is too thin to take "
-           "it out.";
+    return "Leave the host in service until the check below confirms this: there is too little evidence to "
+           "take it out.";
   const PartKind kind = input.graph[suspect.part].kind;
   const bool host_unknown =
       host ? input.graph[*host].unnamed

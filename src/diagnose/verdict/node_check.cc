@@ -108,7 +108,7 @@ void ConcludeNodeCheck(const Evidence& evidence, Verdict& verdict) {
     verdict.next_step = {missing->why,
                          missing->status == TestStatus::kNothingToTest
                              ? "for a node that is meant to have no GPU, write a spec with --write-spec"
-                             : "put that right, and run walkdown check again"};
+                             : "fix that, and run walkdown check again"};
     return;
   }
   std::vector<std::string> names;

@@ -9,6 +9,13 @@
 #include "diagnose/localise/job_path.h"
 #include "diagnose/symptom/symptom.h"
 
+/// @formats What a baseline compares
+/// - `version`: the driver, VBIOS, NCCL, NIC firmware and kernel.
+/// - `setting`: the `NCCL_*` variables, power limit, clock under load, MTU, FEC and link layer.
+/// - `transport`: NCCL's network, and GPUDirect RDMA.
+/// - `topology`: the hosts, ranks, GPU model, NICs in use, leaf switches, and the far end of each cable.
+/// - `bandwidth`: step time, nccl-tests at the largest shared size, link speed, PCIe width and NVLink speed.
+
 namespace walkdown::inline diagnose {
 namespace {
 

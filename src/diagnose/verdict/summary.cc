@@ -204,7 +204,7 @@ void Conclude(const RuleInput& input, const std::vector<Ruling>& rulings, const 
   } else if (verdict.summary = TellDoubt(input, verdict, subject, unseen); verdict.summary.empty()) {
     verdict.outcome = Outcome::kHealthy;
     verdict.summary = fmt::format(
-        "{} kept a steady pace{}, and no fault touches it.", subject,
+        "{} kept a steady pace{}, and no fault affects it.", subject,
         symptom.step_time ? fmt::format(" of {} a step", FormatDuration(*symptom.step_time)) : "");
     if (symptom.smallest_detectable)
       verdict.summary += fmt::format(" A lasting slowdown of {} would have shown.",

@@ -5,6 +5,28 @@
 #include "base/text.h"
 #include "model/observations/placement.h"
 
+/// @metrics The agent's labels
+/// Every series has `hostname`, which OTLP also gets as `host.name`. Other names in brackets are OTLP's.
+///
+/// - A GPU and its NVLinks have `gpu_uuid` (`gpu.uuid`), `gpu`, `pci_bus_id` and `nvlink_id` (`nvlink.id`).
+/// - A NIC has `ibdev` and `netdev`. It has `switch` and `port` from LLDP, as do a switch's own ports. The
+///   last neighbour stays while a link is down.
+/// - A disk has `storage_device` (`storage.device`), and a mount `nfs_export`.
+/// - Where two sources count one thing, `counted_by` tells them apart, so do not add its values up.
+///
+/// The following are on GPUs and their NVLinks, cgroups, sockets, a process's block latency and a job's log.
+/// A GPU with several tenants has the labels on which they agree, and `walkdown_gpu_tenant_info` lists each.
+///
+/// - `rank` is `RANK`, `OMPI_COMM_WORLD_RANK` or `SLURM_PROCID`.
+/// - `slurm_job_id` (`slurm.job.id`) comes from the cgroup, or else from `SLURM_JOB_ID`.
+/// - `job_id` (`job.id`) is `WALKDOWN_JOB_ID`. With no other id, it is `TORCHELASTIC_RUN_ID`.
+/// - `ci_job_id` (`ci.job.id`), `commit` (`vcs.ref.head.revision`) and `branch` (`vcs.ref.head.name`) come
+///   from the variables of GitHub Actions, GitLab, Buildkite or Jenkins, or else from `WALKDOWN_CI_RUN` and
+///   `WALKDOWN_COMMIT`. GitHub's id is that of the run.
+/// - `test_run_id` (`test.run.id`) is `TEST_RUN_ID` or `WALKDOWN_TEST`.
+/// - `pod`, `namespace` and `container` (`k8s.pod.name`, `k8s.namespace.name` and `k8s.container.name`) come
+///   from the kubelet's pod-resources API, and from the cgroup with `/var/log/containers`.
+
 namespace walkdown::inline exporting {
 
 Enricher::Enricher(std::string hostname, bool is_switch, std::shared_ptr<const NodeFacts> node)

@@ -8,6 +8,16 @@
 
 #include "export/reduce/pruning.h"
 
+/// @metrics What an interval keeps
+/// - A counter, and a histogram's bucket, sum and count, keep their increase exactly, also across a restart.
+///   When a dropped label merges several, their increases are added. One that joins later counts from its
+///   first sample.
+/// - A gauge keeps its mean. Merged gauges are added if they are bytes, watts or rates, and else averaged.
+/// - A gauge whose spike matters, such as a temperature or a link's state, keeps its extreme or the union of
+///   its bits, as [the catalogue](catalogue.md#signals) marks it. A summary's quantile keeps its maximum.
+/// - An unknown metric is a counter if its name ends in `_total`. Use `keep` for a counter that is named
+///   otherwise.
+
 namespace walkdown::inline exporting {
 namespace {
 

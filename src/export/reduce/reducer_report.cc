@@ -11,7 +11,7 @@ void DescribeReduction(const Reducer::Report& report, CollectorOutput& out) {
   static constexpr Family kShedSeries{"walkdown_export_shed_series",
                                       "Series that the budget has no room for"};
   static constexpr Family kLeftOut{"walkdown_export_skipped_samples_total",
-                                   "Samples that no exported one stands for"};
+                                   "Samples that came late or found no room, and were not exported"};
   out.Add(kExportedSeries, LabelSet(), static_cast<double>(report.exported));
   for (const auto& [metric, series] : MostShed(report))
     out.Add(kShedSeries, LabelSet().With("metric", metric), static_cast<double>(series));

@@ -7,6 +7,19 @@
 #include "formats/stream/stream.h"
 #include "wire/compression.h"
 
+/// @metrics What a budget sheds
+/// A process that is over its budget sheds in this order, and within a class it first sheds the metric with
+/// the most series. A histogram goes whole or not at all.
+///
+/// 1. Histograms, and what is counted for each NVLink, process, socket or cgroup.
+/// 2. Other metrics that no diagnosis reads.
+/// 3. The signals of [the catalogue](catalogue.md#signals), and the info series that join them.
+/// 4. What shows that a host and its GPUs are heard.
+///
+/// It logs when it begins and stops. `walkdown_export_series` counts what goes out, and
+/// `walkdown_export_shed_series` what does not, by `metric`. `walkdown_export_skipped_samples_total` counts
+/// the samples that came late or found no room.
+
 namespace walkdown::inline exporting {
 namespace {
 

@@ -20,7 +20,8 @@ namespace {
 
 constexpr Family kSent{"walkdown_agent_sent_items_total",
                        "Samples, events and spans that a destination took"};
-constexpr Family kDropped{"walkdown_agent_dropped_items_total", "Those that it will never get"};
+constexpr Family kDropped{"walkdown_agent_dropped_items_total",
+                          "Samples, events and spans that were dropped before a destination took them"};
 constexpr Family kFailures{"walkdown_agent_push_failures_total", "Requests that will be tried again"};
 constexpr Family kSpoolBytes{"walkdown_agent_spool_bytes", "The size of the spool"};
 constexpr Family kSpoolDamage{"walkdown_agent_spool_damaged_bytes_total",

@@ -11,6 +11,11 @@
 #include "formats/tree.h"
 #include "wire/compression.h"
 
+/// @limits The agent
+/// - A failed request is tried again after at most {kLongestPause}, or after its `Retry-After`.
+/// - Remote writes that have waited together go in one request of up to 4 MiB unpacked. If that is refused,
+///   they go singly.
+
 namespace walkdown::inline exporting {
 namespace {
 

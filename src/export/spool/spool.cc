@@ -9,6 +9,9 @@
 
 #include "base/text.h"
 
+/// @limits The agent
+/// - While the spool's folder cannot be written, {kMostInMemory bytes} are held in memory.
+
 namespace walkdown::inline exporting {
 namespace {
 

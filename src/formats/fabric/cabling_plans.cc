@@ -13,6 +13,12 @@
 #include "formats/table.h"
 #include "formats/whole_document.h"
 
+/// @formats Other inputs
+/// - A cabling plan in Graphviz DOT has edges such as `"device":"port" -- "device":"port"`. One in CSV has
+///   NetBox's columns `side_a_device`, `side_a_name`, `side_b_device` and `side_b_name`, or `switch`, `port`,
+///   `host` and `interface`. In a containerlab plan, the ports of SR Linux, cEOS and SONiC nodes take the
+///   names that those switches use.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -12,6 +12,16 @@
 #include "formats/fabric/packet.h"
 #include "formats/registry.h"
 
+/// @formats Other inputs
+/// - sFlow version 5, IPFIX and NetFlow version 9 may be in pcap or pcapng, or bare datagrams. An IPFIX
+///   template applies to its exporter's records in every file given. IPFIX may carry flows, or the heads of
+///   sampled packets.
+/// - sFlow gives interface, Ethernet, optics, PFC, CPU steal and NVML counters, sampled packets, and drops
+///   with their reasons. Packets are read through VLAN tags and VXLAN, in IPv4 and IPv6, down to RoCEv2's
+///   opcode and queue pair. A server dates datagrams when they arrive.
+/// - A sampled packet gives a flow only if it names its output port. Linux sets none on ingress, so sample on
+///   egress, as `deploy/examples/hsflowd.conf` does.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -14,6 +14,11 @@
 #include "formats/tree.h"
 #include "model/evidence/graph.h"
 
+/// @formats Other inputs
+/// - SONiC's `show interfaces counters`, `status` and `alias` are read, and its FEC, PFC, `pfcwd`, queue and
+///   transceiver tables. It gives its neighbours a port's alias, such as `etp1`, and counts under its name,
+///   such as `Ethernet0`. Add `show interfaces status` to join the two.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -10,6 +10,19 @@
 #include "formats/pattern.h"
 #include "model/catalogue/xid.h"
 
+/// @rules What DCGM's results show
+/// - A GPU that fails a test of `dcgmi diag`, while at least half of the GPUs pass it, is `gpu.diagnostic`.
+///   Where the message gives the reason, the cause is that one: memory, heat, the power brake, PCIe or
+///   NVLink. A GPU that reaches 95% of a performance target is named and not drained.
+/// - A whole run that passes rules `gpu.diagnostic` out, unless it ran only the Deployment checks.
+/// - A test that fails on most GPUs, or on the only one, accuses a GPU only for a reason of its own, such as
+///   a double-bit error.
+/// - A missing library or a driver that does not fit is `config.software`. Other failures of the set-up, such
+///   as persistence mode or a GPU in use, are quoted in an inconclusive verdict.
+/// - `dcgmi health` gives the same causes, and its Warning drains nothing. A power violation is a busy GPU at
+///   its cap, and is ignored, as is IMEX's status. "Healthy" rules nothing out, because DCGM reports it for
+///   some GPUs that need a reset.
+
 namespace walkdown::inline formats {
 namespace {
 

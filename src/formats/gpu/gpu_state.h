@@ -22,7 +22,7 @@ inline constexpr GpuState kGpuPagesPending{"gpu.memory"_cause, Weight::kMinor,
 inline constexpr GpuState kGpuNeedsReset{"gpu.driver"_cause, Weight::kProof, "requires a reset"};
 inline constexpr GpuState kGpuInforomCorrupt{"gpu.driver"_cause, Weight::kWarning, "has a corrupt InfoROM"};
 inline constexpr GpuState kGpuBraked{"gpu.power"_cause, Weight::kProof,
-                                     "is held down by the hardware power brake"};
+                                     "is throttled by the hardware power brake"};
 inline constexpr GpuState kGpuOverheats{"gpu.thermal"_cause, Weight::kProof, "is slowed down by heat"};
 
 // The GPU with these keys, or its host when there are none.

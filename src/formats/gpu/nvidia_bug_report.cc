@@ -15,6 +15,11 @@
 #include "formats/section.h"
 #include "formats/timestamps.h"
 
+/// @formats Other inputs
+/// - `nvidia-bug-report.log` may be whole, compressed or in part. It gives the host, the date, and its
+///   sections of the kernel log, nvidia-smi, lspci and Fabric Manager. X's log, the installer's log and core
+///   dumps are left out.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -5,6 +5,32 @@
 #include "formats/gpu/gpu_state.h"
 #include "formats/gpu/nvidia_smi_block.h"
 
+/// @rules What one reading of a GPU shows
+/// `nvidia-smi -q`, its XML, its CSV, and one block or a `grep` of it are judged alike. Where the output
+/// names no GPU, the finding names the host. In a CSV loop, an ECC count matters only if it rises. These
+/// drain the host:
+///
+/// - `gpu.lost`: no device handle, or "GPU is lost".
+/// - `gpu.driver`: `ERR!` or "Unknown Error" for both temperature and performance state, or for three
+///   readings other than the fan. Also "GPU requires reset", Reset Required, or a recovery action of Reset,
+///   Reboot or Drain P2P.
+/// - `gpu.memory`: a volatile uncorrectable ECC count, a failed remap, the SRAM threshold, Drain and Reset,
+///   60 retired pages, or a page that AMD cannot reserve.
+/// - `gpu.power`, or `gpu.thermal` for heat: the power brake or a hardware slowdown.
+/// - `nvswitch.error`: a fabric state of Completed with a status other than Success.
+/// - `nvlink.down`: all NVLinks inactive on an SXM module whose neighbours' are up.
+///
+/// These do not:
+///
+/// - A pending remap, page retirement or repair, or AMD's deferred errors, are `gpu.memory`.
+/// - 1,000 errors or 10 recoveries on a few NVLinks, in an undated `nvlink -e`, are `nvlink.degraded`.
+/// - "Driver/library version mismatch" is `config.software`.
+/// - Another failure of NVML, "No devices were found", two `ERR!` cells and a fabric state of In Progress are
+///   quoted in an inconclusive verdict.
+/// - A corrupt InfoROM, a memory bank with no spare row and five lifetime SRAM errors are warnings.
+/// - `ERR!` for only the fan or the power, rows that were remapped earlier and the software power cap mean
+///   nothing.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -17,6 +17,17 @@
 #include "formats/pattern.h"
 #include "formats/timestamps.h"
 
+/// @formats A host's log
+/// - `dmesg` may be plain, or have `-t`, `-T` in most languages, `-H`, `-d`, `--decode`, `--raw` or
+///   `--time-format iso`. `/dev/kmsg` and `talosctl dmesg` are read too.
+/// - syslog may be RFC 3164 or 5424, with `#012` for a line end. `journalctl -o` may have `short`,
+///   `short-iso`, `short-full`, `short-monotonic`, `short-unix` or `cat`.
+/// - Before those may stand grep's file name and line number, an editor's line numbers, a mail's `> ` or
+///   another program's words.
+/// - The host in a line wins over the prompt's. A line with an unknown prefix gets no host from the prompt,
+///   unless the command prints that host's own log. If a word of the prefix is a host that another file, a
+///   folder or `--host` names, the line is that host's.
+
 namespace walkdown::inline formats {
 namespace {
 

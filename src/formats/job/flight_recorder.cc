@@ -14,6 +14,10 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
+/// @formats Other inputs
+/// - A flight-recorder dump takes its rank from the end of its file name, as in `trace_12`. A pickle is read
+///   as plain data, and is refused if it would import or call anything.
+
 namespace walkdown::inline formats {
 namespace {
 

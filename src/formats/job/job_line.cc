@@ -14,6 +14,15 @@
 #include "formats/line_prefix.h"
 #include "formats/timestamps.h"
 
+/// @formats A job's log
+/// - The known launchers are srun, pyxis, torchrun with its closing table and `--log-dir` folders,
+///   `mp.spawn`, Accelerate, DeepSpeed, mpirun, Ray, and `kubectl logs` and `describe`.
+/// - The known frameworks are PyTorch, Lightning, Hugging Face, Megatron, NeMo, JAX, Horovod, vLLM and
+///   SGLang, over NCCL, RCCL, gloo, UCX and EFA, on CUDA and ROCm.
+/// - A line may have these prefixes in any order: a collector's time, a container's stream, a task, an MPI
+///   tag, `[default3]:`, `[rank12]:`, an actor or worker, and a logger's time, level and file. It may also be
+///   a JSON line.
+
 namespace walkdown::inline formats {
 namespace {
 

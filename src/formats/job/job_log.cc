@@ -6,6 +6,12 @@
 #include "formats/host/kernel_log.h"
 #include "formats/tree.h"
 
+/// @limits Files
+/// - Of a long line of a job's log, between carriage returns, the first and last {kLongestJobLine bytes} are
+///   read.
+/// - A line that gives a communicator over {kLargestCommunicator} ranks, or a step or a collective of over a
+///   year, is reported and not used.
+
 namespace walkdown::inline formats {
 namespace {
 

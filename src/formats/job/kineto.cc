@@ -18,6 +18,10 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
+/// @formats Other inputs
+/// - A profiler trace is plain or gzipped UTF-8. It is read as a stream, and one that was cut gives the steps
+///   before the cut.
+
 namespace walkdown::inline formats {
 namespace {
 

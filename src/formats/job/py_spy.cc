@@ -10,6 +10,9 @@
 #include "formats/pattern.h"
 #include "formats/registry.h"
 
+/// @formats Other inputs
+/// - A py-spy dump is joined to its rank by its pid, or by `rank12` in the file's name.
+
 namespace walkdown::inline formats {
 namespace {
 

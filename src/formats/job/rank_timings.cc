@@ -9,6 +9,12 @@
 #include "formats/registry.h"
 #include "formats/table.h"
 
+/// @formats Other inputs
+/// - A table of timings is CSV with the columns `rank`, `step`, and `duration` in seconds or `duration_ms`.
+///   `stage` gives the pipeline stage. With an `optype` column, rows named `forward`, `backward` or
+///   `*compute*` count as work, `gc` and `data*` as pauses, and the rest as waiting. `1,500` is ambiguous,
+///   and is refused.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -8,6 +8,11 @@
 #include "formats/job/signature.h"
 #include "formats/pattern.h"
 
+/// @formats A job's log
+/// - Steps are read from Megatron, NeMo, torchtitan, MaxText, Keras, Hugging Face and tqdm, and from lines
+///   such as `step 5/40 loss 4.6 step_time 0.07s`. A step with no duration of its own lasts from one dated
+///   line to the next.
+
 namespace walkdown::inline formats {
 namespace {
 

@@ -9,6 +9,13 @@
 #include "base/text.h"
 #include "formats/fabric/rdma_name.h"
 
+/// @metrics Labels that name a job
+/// - `hpc_job`, `job_id` and `slurm_job_id` on a GPU's series name a Slurm job.
+/// - `exported_pod`, `pod`, `pod_name` and `k8s_pod_name` name a pod. Its job is its name without the
+///   controller's suffixes, such as `-worker-3` or `-5d8f7c9b4d-x7k2p`.
+/// - Series that differ only in a replica label become one. The longest is kept, and the others fill its
+///   gaps.
+
 namespace walkdown::inline formats {
 namespace {
 

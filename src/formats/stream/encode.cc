@@ -2,6 +2,19 @@
 
 #include "formats/stream/fields.h"
 
+/// @formats The observation stream
+/// A batch is the line `walkdown.observations/2` and one protobuf message, whose schema is
+/// `src/formats/stream/fields.h`. It has an agent, its boot id, a sequence number, and observations of any
+/// kind. The boot id is new at each start of the agent. `explain` reads a batch as a file.
+///
+/// An agent sends its batches in order. One whose number is not above the last for that agent and boot is
+/// acknowledged and dropped. After a restart, the server takes a repeated batch of samples again, and still
+/// keeps each sample once. The answer may be `walkdown.receipt/1`, which asks for every sample.
+///
+/// A server skips fields that it does not know. It also skips and counts a record with an unknown kind, part,
+/// event or signal, and lists its source as partly read. It reads version 1, whose events of a job become
+/// messages, and refuses a later version.
+
 namespace walkdown::inline formats {
 namespace {
 

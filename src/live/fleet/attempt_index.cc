@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+/// @limits What the server takes in
+/// - Of the hosts that only a job's output names, {kMostClaims} are read.
+
 namespace walkdown::inline live {
 namespace {
 

@@ -51,7 +51,7 @@ std::map<std::string, HostStatus> HostsOf(const Fleet& fleet, const ServerConfig
 std::vector<GpuStatus> GpusOf(const Fleet& fleet, Time now);
 std::vector<JobStatus> JobsOf(const Fleet& fleet, Time now);
 std::vector<DeviceSpellings> DevicesOf(const Fleet& fleet);
-// Empty when the server has heard nothing of it.
+// Empty when the server has no data on it.
 std::optional<DeviceSpellings> DeviceNamed(const Fleet& fleet, std::string_view name);
 // The key of the device that goes by the name, also when there is none yet.
 std::string KeyOfDevice(const Fleet& fleet, std::string_view name);

@@ -10,7 +10,7 @@ Result<void> PlanMaintenance(Fleet& fleet, StateStore& state, const std::vector<
   std::vector<Device*> devices;
   for (const std::string& name : hosts) {
     if (devices.emplace_back(index->devices.Find(name)) == nullptr)
-      return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(name), "hosts");
+      return Failure(ErrorKind::kNotFound, "the server has no data on " + Excerpt(name), "hosts");
   }
   for (Device* const host : devices) {
     host->planned =

@@ -8,6 +8,17 @@
 #include "diagnose/triggers.h"
 #include "history/attempt_result.h"
 
+/// @rules When an incident is over
+/// - A lost GPU, a fault of its memory or driver, and a fatal NVLink or NVSwitch error are over when the GPU
+///   works again, or reports after a reboot.
+/// - A link or a switch that is down is over when it is up. A flapping link must not have dropped for 15
+///   minutes.
+/// - Any other fault that drains a host, such as a bad optic or a hot GPU, is over when its signs have
+///   stopped while the part is under load. The end of its job does not resolve it.
+/// - The remaining faults are over when their signs have stopped while the work goes on, or when their job
+///   has ended.
+/// - Any fault is over when its host has left the fleet.
+
 namespace walkdown::inline live {
 namespace {
 

@@ -10,6 +10,12 @@
 #include "live/incidents/stored_verdict.h"
 #include "live/schedule/scope.h"
 
+/// @limits What the server keeps
+/// - An incident keeps {kMostVerdicts} verdicts. Their bundles last for `store.full_resolution`, and the
+///   oldest go once they take an eighth of `store.disk_cap`.
+/// - The bundle of an incident's last verdict lasts as long as the incident, also at the cap. Those of
+///   warnings take up to an eighth of the cap.
+
 namespace walkdown::inline live {
 namespace {
 

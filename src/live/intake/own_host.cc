@@ -111,7 +111,7 @@ Receipt ConfineSamples(Fleet& fleet, std::string_view host, SampleBatch& batch, 
 }
 
 std::string OnlyFor(std::string_view own, std::string_view other) {
-  return fmt::format("this sender speaks only for {}, and not for {}", Excerpt(own), Excerpt(other));
+  return fmt::format("this sender may send data only for {}, and not for {}", Excerpt(own), Excerpt(other));
 }
 
 Result<Receipt> Together(Receipt first, const Result<Receipt>& second) {

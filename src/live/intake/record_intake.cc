@@ -14,6 +14,9 @@
 #include "model/observations/jobs_output.h"
 #include "model/observations/scheduling.h"
 
+/// @limits What the server takes in
+/// - It takes {kMostLogStreams} log files in an hour, and refuses new ones beyond that.
+
 namespace walkdown::inline live {
 namespace {
 

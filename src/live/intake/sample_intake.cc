@@ -8,6 +8,13 @@
 #include "live/intake/job_placement.h"
 #include "wire/otlp.h"
 
+/// @limits What the server takes in
+/// - A series with over {kMostLabels} labels or 16 KiB of them is refused. So is one whose host or job has a
+///   name of over {kLongestName bytes}.
+/// - A sample that is older than `store.retention`, or over {kFurthestAhead} ahead, is refused.
+/// - A sample that is over 40 minutes late is stored, but lies before the window of the diagnosis that it
+///   starts.
+
 namespace walkdown::inline live {
 namespace {
 

@@ -6,6 +6,9 @@
 
 #include "base/text.h"
 
+/// @limits The server's requests
+/// - A question covers at most {kLongestWindow}. A longer one gets 400.
+
 namespace walkdown::inline live {
 namespace {
 
@@ -51,7 +54,7 @@ Result<std::string> DeviceAsked(const FleetIndex& fleet, const Inquiry& inquiry,
     return "";
   }
   if (device == nullptr)
-    return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(question.focus));
+    return Failure(ErrorKind::kNotFound, "the server has no data on " + Excerpt(question.focus));
   return device->key;
 }
 
@@ -142,7 +145,7 @@ Result<Scope> ScopeChooser::OfFabric(const std::string& job, const std::string& 
   const Time at = window.to;
   TRY_ASSIGN(const std::vector<JobRun> runs, job.empty() ? std::vector<JobRun>() : RunsOf(job, Time()));
   if (!job.empty() && runs.empty())
-    return Failure(ErrorKind::kNotFound, "the server has heard nothing of job " + Excerpt(job));
+    return Failure(ErrorKind::kNotFound, "the server has no data on job " + Excerpt(job));
   const auto fleet = fleet_.Read();
   Scope scope = ScopeOfFleet(*fleet, *settings_.Get(), window, at);
   scope.other_jobs.clear();

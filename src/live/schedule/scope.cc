@@ -7,6 +7,20 @@
 
 #include "live/fleet/fleet_views.h"
 
+/// @limits What one diagnosis of the server reads
+/// - It reads the last 40 minutes: the newest {kNewestSamples} samples of each series, and one in 30 s before
+///   those. The store keeps them all.
+/// - It reads at most {kMostSwitchesRead} switches, the flagged and the nearest first. Where there are more
+///   and the wiring is unknown, it reads only those that are flagged or differ from the rest.
+/// - Of a job with over {kMostHostsRead} hosts, it reads the events of every host and the last {kOfALargeJob}
+///   of collectives and flows. It reads the series of 40 hosts, with half as many samples. They are the
+///   flagged hosts, those that differ most, and {kPeers} typical ones.
+/// - When such a job has shown no symptom, error or change of state for ten minutes, it reads 24 hosts and
+///   {kFewSwitchesRead} switches.
+/// - In such a job, a slow step, less work on the GPUs, a change of state and an error are diagnosed at once.
+///   So is a host that differs from nearly all others by twenty deviations. Any other level that moves is
+///   diagnosed within {kRestOfAQuietLargeJob} while the steps come on time, and else within {kRestOfACrowd}.
+
 namespace walkdown::inline live {
 namespace {
 

@@ -6,6 +6,13 @@
 #include "formats/fabric/ipfix.h"
 #include "formats/fabric/ipfix_message.h"
 
+/// @limits What the server takes in
+/// - One exporter has at most {kMostPorts} port names, and further ports go by their index. It has at most
+///   {kMostTemplates} IPFIX templates of {kLongestTemplateMessage bytes}, and records without a template are
+///   counted.
+/// - Of one exporter's traffic, the {kFlowsStored} largest flows of each 30 s and the {kDropsStored}
+///   commonest drops of each second are stored. The other flows count towards their ports.
+
 namespace walkdown::inline live {
 namespace {
 

@@ -6,6 +6,10 @@
 #include "formats/fabric/ipfix.h"
 #include "live/traffic/flow_exporter_state.h"
 
+/// @limits What the server takes in
+/// - It reads {kMostPendingBytes bytes} of sFlow counters, drops and IPFIX a second. Further datagrams are
+///   only counted.
+
 namespace walkdown::inline live {
 namespace {
 

@@ -8,6 +8,11 @@
 #include "resolve/attempts/ending.h"
 #include "resolve/attempts/restarts.h"
 
+/// @formats A job's log
+/// - A new attempt shows as a scheduler's record, an `attempt_N` folder, a GPU container that runs again
+///   after it failed, or a pod that was made after another had failed. In the log itself it shows as a new
+///   process under a known rank, or as a start-up or steps after the processes were reported gone.
+
 namespace walkdown::inline resolve {
 namespace {
 

@@ -7,6 +7,12 @@
 #include "base/text.h"
 #include "resolve/attempts/tenancy.h"
 
+/// @formats A job's log
+/// - Without `NCCL_DEBUG=INFO`, ranks are laid out in blocks, one for each GPU: over Slurm's hosts in the
+///   order of their names, or over pods in the order of their numbers. This is used only when Slurm's task
+///   count, the job's size, the highest rank or the count of processes confirms the total, and no line puts a
+///   rank elsewhere. The chain marks those links `inferred`.
+
 namespace walkdown::inline resolve {
 namespace {
 

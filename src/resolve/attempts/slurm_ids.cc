@@ -8,6 +8,12 @@
 #include "base/text.h"
 #include "resolve/attempts/job_choice.h"
 
+/// @formats A job's log
+/// - An array task's two names, such as `4474` and `4471_3`, are joined by `scontrol`, by sacct's `JobIDRaw`,
+///   or by a `slurm-4471_3.out` in which Slurm names the job.
+/// - The components of a heterogeneous job are one job, under the first one's number. A live server knows
+///   only the numbers in the agents' labels, so there each component is a job of its own.
+
 namespace walkdown::inline resolve {
 namespace {
 

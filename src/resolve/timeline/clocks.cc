@@ -4,6 +4,21 @@
 
 #include "base/statistics.h"
 
+/// @formats Times
+/// The times of samples and captures are taken as right. A host's logs are corrected by the difference
+/// between its `node_time_seconds` and the scrape time.
+///
+/// A time with no year is in the year of the newest dated record, or with none within the last twelve months.
+/// Seconds since boot need `node_boot_time_seconds`, or the event is undated.
+///
+/// A time with no zone is in `--timezone`, or else in the zone that is inferred for its file, or else in UTC.
+/// Only offsets that a real zone has are tried. The zone is inferred from the first of these:
+///
+/// 1. The file's kernel lines, with `node_boot_time_seconds`.
+/// 2. The job's start and end, with the time in which the GPUs worked or the collectives ran.
+/// 3. The zone of the other files.
+/// 4. One end of the job, where only one offset fits it. This counts as an unknown zone.
+
 namespace walkdown::inline resolve {
 namespace {
 

@@ -9,6 +9,29 @@
 #include "base/text.h"
 #include "resolve/topology/host_folders.h"
 
+/// @formats Which host a file came from
+/// It is the first of these that applies:
+///
+/// 1. What the content says: a metric's labels, a syslog prefix or NCCL's prefix.
+/// 2. A `pdsh` or `clush` label on its line, the host after `ssh` or `srun -w` in its command, or the shell
+///    prompt above it.
+/// 3. The name of a known host or switch in the file's name, or else in a folder's.
+/// 4. A GPU UUID that another source places.
+/// 5. Its folder's name, if a sibling folder holds a node's file of the same format. Names such as `run2`,
+///    `before` and `good` do not count.
+/// 6. `--host`.
+/// 7. A name in the path that differs from a known one only in its digits.
+///
+/// Otherwise the host is a stand-in named `unknown...`. So is the host of each task in the output of `srun
+/// -l` or `mpirun`, unless a UUID places it.
+///
+/// A job's log that names no host takes its folder's name, if sibling folders hold logs of the same name.
+/// Otherwise it takes `--host`, unless it holds several tasks or the job has several hosts.
+///
+/// An `instance` address becomes a name through `node_uname_info` or DCGM's host label. Where a host has no
+/// `ibdev2netdev` and at least two others agree on their NICs' names, it is taken to match them, and a note
+/// says so.
+
 namespace walkdown::inline resolve {
 namespace {
 

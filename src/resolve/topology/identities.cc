@@ -9,6 +9,18 @@
 #include "base/text.h"
 #include "resolve/topology/key_sets.h"
 
+/// @formats Part ids
+/// - `host/NAME` and `switch/NAME` have the short name, unless two would collide. An IP address stays whole.
+/// - A GPU is `gpu/UUID`, or else `gpu/HOST/PCI`, or else `gpu/HOST/INDEX`. `nvlink/UUID/N` has the same
+///   fallbacks.
+/// - The owner in `nvswitch/OWNER/N` is a host or a domain, which is `nvdomain/ID`. A domain's switch takes
+///   the number of the links that lead to it.
+/// - `nic/HOST/DEVICE` has the RDMA device, or else the netdev. A second port is `mlx4_0.2`.
+/// - `port/SWITCH/PORT` has `ifindexN` when only the index is known.
+/// - Each end of `link/END~END` is `SWITCH:PORT` or `HOST:DEVICE`, and the two are sorted bytewise.
+/// - Storage is `disk/HOST/DEVICE` or `mount/EXPORT`.
+/// - `job/ID` and `rank/JOB/N` have `unknown` when no source names the job. `N` is the global rank.
+
 namespace walkdown::inline resolve {
 namespace {
 

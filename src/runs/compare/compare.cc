@@ -127,7 +127,7 @@ class Judge {
         out_.notes.emplace_back("The commit is new too. Run the last good one here to tell the two apart.");
     } else if (const std::vector<std::string> missing = Unmeasured(run_, out_.baseline); !missing.empty()) {
       Conclude(RunVerdict::kInconclusive, what,
-               fmt::format("the machine cannot be cleared without {}", Join(missing, " and ")));
+               fmt::format("the machine cannot be ruled out without {}", Join(missing, " and ")));
     } else if (WasGoodBefore(run_, out_.baseline)) {
       Conclude(RunVerdict::kInconclusive, what,
                "this commit has done well before, and the machine shows no cause");
@@ -164,7 +164,7 @@ class Judge {
             ? fmt::format("is {} slower", Percent(worst.worse))
             : fmt::format("is {} worse in {}", Percent(worst.InOwnTerms(worst.worse)), worst.name);
     if (run_.accepted) {
-      Conclude(RunVerdict::kSame, what, "that was accepted, and later runs are held against it");
+      Conclude(RunVerdict::kSame, what, "that was accepted, and later runs are compared with it");
       return;
     }
     const Reruns reruns = FindReruns(run_, all_, worst);

@@ -8,6 +8,30 @@
 #include "diagnose/fact.h"
 #include "model/catalogue/cause.h"
 
+/// @rules When `compare` blames the machine
+/// Each sign is measured against the baseline.
+///
+/// - `host.cpu`: the test waited for a CPU while others used it, or met steal, or met a cgroup's limit with
+///   the same work. A core that takes longer over a fixed loop counts if the run would pass without that.
+/// - `storage.slow`: the host waited for I/O while the test moved the same bytes and was off the CPU.
+/// - `gpu.thermal` and `gpu.power`: the clock under load is lower, with a throttle reason.
+/// - `nvlink.saturated`: its busiest link is nearly full, and the host's GPUs have a neighbour that is
+///   usually not there.
+/// - `rerun`: a good commit was at least half as bad, just before or after it on the same host.
+/// - `flaky_gpu`: three or more failures gather on one UUID, by Fisher's test at 1%, and not only those of
+///   one broken commit.
+/// - Any other cause is the usual diagnosis of the run's own evidence, such as Xids, ECC errors or bad links.
+///
+/// Each run also times three reference loads on the test's core: arithmetic and uncached reads while the test
+/// runs, and reads of 4 MiB of cache once it has ended. A load is slow when it is over its baseline by 5% and
+/// by three deviations.
+///
+/// - A slow load that accounts for a quarter of the loss gives `inconclusive` and asks for a rerun, because
+///   the test may have slowed the load itself.
+/// - One that accounts for half gives `machine`, if this commit has done well before.
+/// - A good commit that did well on the same host, between two slow runs of this commit, gives `code`
+///   whatever the loads say.
+
 namespace walkdown::inline runs {
 namespace {
 

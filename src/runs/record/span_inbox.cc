@@ -12,6 +12,11 @@
 #include "wire/compression.h"
 #include "wire/otlp_redact.h"
 
+/// @limits `run`
+/// - A run keeps {kMostBytes bytes} of spans, from requests of up to {kLargestRequest bytes}.
+/// - It keeps {kMostFigures} figures, and notes it if there are more. A profile's stacks are cut at
+///   {kDeepestStack} frames.
+
 namespace walkdown::inline runs {
 namespace {
 

@@ -10,6 +10,19 @@
 #include "server/incident_json.h"
 #include "store/stored_json.h"
 
+/// @formats Alerts
+/// - Alertmanager gets one alert named `WalkdownIncident` for each incident, again every minute. Its labels
+///   are `incident`, `severity`, `cause`, `owner`, `part`, `host`, `job` and `ci_run`. Its annotations are
+///   `summary`, `action`, `confidence`, `drain`, `acknowledged_by`, `link` and `profiles`. A silence ends the
+///   alert until it lapses. A revised cause or part ends it, and starts another with the same `incident`.
+/// - A webhook gets `{"schema": "walkdown.alert/1", "event": "opened", "text": "...", "incident": {...}}`
+///   with [the incident](api.md#incident), and later `updated` and `resolved`. While an incident is silenced,
+///   only `resolved` is sent.
+/// - A message that is refused with 400, 413 or 422 is sent again each minute, and holds up no other.
+/// - A job's name and words are plain text in every field, as in a ticket. `<!channel>` becomes `‹!channel›`,
+///   `@ops` becomes `[@]ops`, `https://x.com` becomes `https[:]//x[.]com`, and a control character becomes
+///   `\xNN`.
+
 namespace walkdown::inline server {
 namespace {
 

@@ -184,7 +184,7 @@ void Peers::AddMetrics(std::vector<Metric>& metrics) const {
   metrics.insert(
       metrics.end(),
       {{"walkdown_cluster_servers", "Servers that hold a lease", static_cast<double>(leases->servers())},
-       {"walkdown_cluster_lease_held", "Whether this server holds one", leases->Held() ? 1.0 : 0.0},
+       {"walkdown_cluster_lease_held", "Whether this server holds a lease", leases->Held() ? 1.0 : 0.0},
        {"walkdown_cluster_leader", "Whether it sends the alerts and runs remediation",
         leases->Term() ? 1.0 : 0.0},
        {"walkdown_cluster_relayed_total", "Requests that another server answered",

@@ -6,6 +6,28 @@
 #include "report/json.h"
 #include "report/ticket.h"
 
+/// @metrics Remediation's metrics
+/// All start with `walkdown_remediation_`, and most have a `mode` of `dry-run` or `armed`. The names in
+/// brackets are the nearest in NVSentinel.
+///
+/// - `faults_total` counts the faults that reached each `step`. A drop between two steps is faults that
+///   stopped there, and `outcomes_total` says why. The steps are `received`
+///   (`fault_quarantine_events_received_total`), `processed`
+///   (`fault_quarantine_events_successfully_processed_total`), `cordoned`
+///   (`fault_quarantine_cordons_applied_total`, `fault_quarantine_nodes_quarantined_total`), `drained`
+///   (`node_drainer_events_processed_total`), `remediated` (`fault_remediation_events_processed_total`) and
+///   `returned` (`fault_quarantine_nodes_unquarantined_total`). The last leaves out those that a person
+///   returned.
+/// - `backlog` (`fault_quarantine_event_backlog_count`) counts published faults that are not yet cordoned.
+/// - `quarantined_nodes` (`fault_quarantine_current_quarantined_nodes`) counts the nodes that are held.
+/// - `breaker_tripped` (`fault_quarantine_breaker_state`) and `breaker_trips_total` show the breaker.
+///   `breaker_utilization_ratio` (`fault_quarantine_breaker_utilization`) is of the fleet's cap or its rate
+///   limit, whichever is nearer.
+/// - `recovery_seconds_total` divided by `recoveries_total` is the MTTR, from detection to service
+///   (`fault_quarantine_node_remediation_duration_seconds`, `janitor_action_mttr_seconds`). Their `class` is
+///   xid, ecc, thermal, fabric or other.
+/// - `stage`, `paused` and `plans_needing_a_person` show the pipeline itself.
+
 namespace walkdown::inline server {
 namespace {
 

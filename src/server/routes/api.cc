@@ -14,6 +14,9 @@
 #include "server/routes/access.h"
 #include "server/routes/parameters.h"
 
+/// @limits The server's requests
+/// - The body of an order or a note takes at most {kSmallBody bytes}. A larger one gets 413.
+
 namespace walkdown::inline server {
 namespace {
 

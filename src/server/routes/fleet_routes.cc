@@ -13,6 +13,11 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
+/// @limits The web pages
+/// Each page says when it has left something out.
+///
+/// - Fleet shows 96 hosts at first, and has filters by name and state.
+
 namespace walkdown::inline server {
 namespace {
 

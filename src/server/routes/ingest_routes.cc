@@ -13,6 +13,9 @@
 #include "server/uploads.h"
 #include "wire/compression.h"
 
+/// @limits What the server takes in
+/// - An agent's batch with over {kMostRecords} records is refused.
+
 namespace walkdown::inline server {
 namespace {
 

@@ -10,6 +10,29 @@
 #include "server/routes/route_groups.h"
 #include "server/routes/traffic_summary.h"
 
+/// @metrics The server's metrics to alert on
+/// - `walkdown_coverage_ratio` and `walkdown_host_covered` show the expected hosts whose GPU telemetry is
+///   arriving. `walkdown_host_staleness_seconds` and `walkdown_host_clock_offset_seconds` are by host.
+/// - `walkdown_samples_not_kept_total` is by reason, and `walkdown_requests_refused_total` by status.
+/// - `walkdown_udp_datagrams_lost_total` is the loss that sequence numbers show.
+///   `walkdown_udp_socket_drops_total` is the part of it that was in this host's socket. If that rises, raise
+///   `net.core.rmem_max` to 8 MiB.
+/// - `walkdown_kernel_lines_not_believed_total` and `walkdown_flow_exporters_not_believed` count evidence
+///   that was set aside because of [who sent it](../trust.md).
+/// - `walkdown_store_writable` is 0 while writes fail or are refused. The server tries a write of its own
+///   every five seconds. `walkdown_store_damage_total` counts log lines about [damage](../store.md#damage),
+///   and `walkdown_store_damaged_files` the files that were set aside.
+/// - `walkdown_unexplained_jobs` counts jobs with a symptom and no supported cause.
+/// - `walkdown_notifications_failed_total`, `walkdown_scrape_up`, `walkdown_prometheus_up` and
+///   `walkdown_prometheus_watermark_seconds` show the receivers, the targets and a watched Prometheus.
+/// - `walkdown_cluster_servers`, `walkdown_cluster_lease_held` and `walkdown_cluster_leader` show [a
+///   cluster](../cluster.md). `walkdown_samples_resent_total` counts samples that its store lost.
+///   `walkdown_samples_abandoned_total` counts those that the store was sent four times and does not show, as
+///   when it deduplicates.
+///
+/// The dashboards also read `walkdown_incident_info`, and the last minute's 20 largest of
+/// `walkdown_top_flow_bytes_per_second` and `walkdown_top_drop_packets_per_second`.
+
 namespace walkdown::inline server {
 namespace {
 
@@ -172,7 +195,8 @@ void AddCoverage(Monitor& monitor, Time now, std::vector<Metric>& metrics) {
   const auto count = static_cast<double>(expected.size());
   metrics.push_back({"walkdown_hosts_expected", "Hosts that should have GPU telemetry", count});
   metrics.push_back({"walkdown_hosts_covered", "Those that do", seen});
-  metrics.push_back({"walkdown_coverage_ratio", "The one over the other; zero while no host is known",
+  metrics.push_back({"walkdown_coverage_ratio",
+                     "The share of expected hosts that have GPU telemetry; zero while no host is known",
                      count == 0 ? 0 : seen / count});
 }
 

@@ -80,7 +80,7 @@ Result<Interval> WindowIn(const HttpCall& call, Time now) {
     TRY_ASSIGN(const Time moment, ParseMoment(name, call.Query(name), now, {}));
     *end = moment;
   }
-  if (window.from >= window.to) return Failure(ErrorKind::kUsage, "it is not before to", "from");
+  if (window.from >= window.to) return Failure(ErrorKind::kUsage, "it must be earlier than `to`", "from");
   return window;
 }
 

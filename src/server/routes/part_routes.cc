@@ -11,6 +11,9 @@
 #include "survey/lateness_map.h"
 #include "survey/topology.h"
 
+/// @limits The web pages
+/// - Job shows the {kMostRanks} latest ranks.
+
 namespace walkdown::inline server {
 namespace {
 

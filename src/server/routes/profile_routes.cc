@@ -82,8 +82,8 @@ Result<HttpReply> ProfileRoutes::GetProfile(const HttpCall& call, std::string_vi
   if (format == "raw") return Download("profile", "application/octet-stream", std::move(bytes));
   const Result<Stacks> stacks = ParseFolded(bytes);
   if (!stacks)
-    return Failure(ErrorKind::kUsage, "it is in its profiler's own format, and can be had only raw",
-                   "format");
+    return Failure(ErrorKind::kUsage,
+                   "it is in its profiler's own format, and can only be downloaded as it is", "format");
   if (format == "json") return CompactJson(call, *stacks);
   return Download("profile.pb.gz", "application/octet-stream", Pprof(*stacks, profile.time));
 }

@@ -12,6 +12,9 @@
 #include "server/routes/replies.h"
 #include "server/routes/route_groups.h"
 
+/// @limits The web pages
+/// - Storage reads {kMostHosts} hosts, the flagged ones first, and shows the {kMostRows} slowest rows.
+
 namespace walkdown::inline server {
 namespace {
 
@@ -32,8 +35,7 @@ Result<std::optional<JobRun>> RunAsked(const StorageRoutes& routes, const HttpCa
   const std::string job = WithoutPrefix(call.Query("job"), "job/");
   if (job.empty()) return std::nullopt;
   TRY_ASSIGN(const std::vector<JobRun> runs, routes.scopes.RunsOf(job, Time()));
-  if (runs.empty())
-    return Failure(ErrorKind::kNotFound, "the server has heard nothing of job " + Excerpt(job));
+  if (runs.empty()) return Failure(ErrorKind::kNotFound, "the server has no data on job " + Excerpt(job));
   const auto run = std::ranges::find_if(runs, [&](const JobRun& one) { return one.start < window.to; });
   if (run == runs.end())
     return Failure(ErrorKind::kNotFound, fmt::format("job {} had not begun by then", Excerpt(job)));
@@ -62,7 +64,7 @@ Result<Hosts> HostsAsked(const StorageRoutes& routes, const HttpCall& call, cons
   if (const std::string host = WithoutPrefix(call.Query("host"), "host/"); !host.empty()) {
     names = {host};
     if (!DeviceNamed(routes.fleet, host))
-      return Failure(ErrorKind::kNotFound, "the server has heard nothing of " + Excerpt(host));
+      return Failure(ErrorKind::kNotFound, "the server has no data on " + Excerpt(host));
   }
   std::set<std::string> flagged;
   for (const std::string& key : routes.fleet.flags().Flagged(now, Alarm::kFaint))

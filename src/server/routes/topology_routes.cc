@@ -16,6 +16,10 @@
 #include "sources/moment.h"
 #include "survey/topology.h"
 
+/// @limits The web pages
+/// - Above 300 links, Topology shows only those that are down, have errors, differ from the plan, or belong
+///   to the chosen device or a small job. Above 128 devices, it takes the load from the switches.
+
 namespace walkdown::inline server {
 namespace {
 

@@ -7,6 +7,10 @@
 #include "server/uploads.h"
 #include "server/watch/watch_pace.h"
 
+/// @limits Watching a Prometheus
+/// - On Kubernetes it lists all pods, and reads the last 500 lines of each GPU container that failed in the
+///   last ten minutes. A job whose pods are deleted ends as `DELETED`.
+
 namespace walkdown::inline server {
 namespace {
 

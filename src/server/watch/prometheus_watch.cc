@@ -11,6 +11,20 @@
 #include "sources/prometheus_scope.h"
 #include "wire/query_matrix.h"
 
+/// @limits Watching a Prometheus
+/// - The server polls once in each `interval`. After a slow poll it rests nine times as long as its queries
+///   took, up to {kLongestPollRest}.
+/// - A poll sends at most one query for each metric. Up to {kMostMetricsInQuery} metrics share one while the
+///   answers stay under 8 MiB. One query a minute lists the metrics. A query over the watched server's limit
+///   is halved.
+/// - Each poll goes back by `delay` from the newest sample that it has, so by default each sample is read up
+///   to three times.
+/// - The first start reads the last 40 minutes. After a restart or an outage, it goes on from its stored
+///   watermark, {kLongestSlice} at a time, and at most {kLongestCatchUp} back.
+/// - The metrics of GPUs, switch ports and the agent are polled, with any other that a detector watches. The
+///   other metrics of hosts are read only for a diagnosis, over at most six hours. If that fails, the verdict
+///   says so and is not `healthy`.
+
 namespace walkdown::inline server {
 namespace {
 

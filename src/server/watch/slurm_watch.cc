@@ -21,6 +21,12 @@
 #include "server/watch/watch_pace.h"
 #include "store/stored_json.h"
 
+/// @limits Watching a Prometheus
+/// - In each interval it runs one `squeue`, and one `scontrol show job` for at most {kMostJobsInAPoll} jobs
+///   that have begun or ended on a host with GPU telemetry. Where Slurm allocates GPUs, a job with none is
+///   left out. So is one that ended over 40 minutes before it was first seen.
+/// - It follows up to 256 `StdOut` files that this host can read and that the job's user owns.
+
 namespace walkdown::inline server {
 namespace {
 
