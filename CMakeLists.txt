@@ -112,8 +112,8 @@ set_target_properties(fake_nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY fakes/nvidia
 set_target_properties(fake_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY fakes/nvidia OUTPUT_NAME cuda SUFFIX .so.1)
 set_target_properties(fake_amd_smi PROPERTIES LIBRARY_OUTPUT_DIRECTORY fakes/amd OUTPUT_NAME amd_smi)
 set_target_properties(fake_nvml fake_cuda fake_amd_smi PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_SOURCE_DIR}/tests")
-# The tests of the packages compile this for each root. The target gives the linter its flags.
-add_executable(fake_ssh EXCLUDE_FROM_ALL tests/fakes/tell.cc)
+# The tests of the packages compile these for each root. The target gives the linter their flags.
+add_library(fakes_of_roots OBJECT EXCLUDE_FROM_ALL tests/fakes/tell.cc tests/fakes/nss.cc)
 
 option(WALKDOWN_TESTS "Configure the tests, which need GoogleTest and RapidCheck" ON)
 if(WALKDOWN_TESTS)

@@ -28,6 +28,7 @@ PAGES = {
     "settings": ("Site rules, hooks and presets", "[Configuration](configuration.md) has the files of the server and the agent."),
 }
 NOTE = re.compile(r"^/// @(\w+) (.+)\n((?:///(?! @).*\n)+)", re.M)
+FIELD = re.compile(r"\{(k[A-Z]\w+)(?: (bytes|percent))?\}")
 CONSTANT = re.compile(r"constexpr [\w:]+ (k\w+) = ([^;]+);")
 DURATION = re.compile(r"(\d+)(s|min|h)|std::chrono::(days)\((\d+)\)")
 TIME_UNITS = {"s": "second", "min": "minute", "h": "hour", "days": "day"}
@@ -61,6 +62,11 @@ def in_words(expression: str, unit: str) -> str:
     return f"{value:,.10g}"
 
 
+def unwrapped(comment: str) -> str:
+    """Its text, with one line for each paragraph and each item of a list."""
+    return re.sub(r"(?<=\S)\n(?!- |\d+\. ) *(?=\S)", " ", re.sub(r"(?m)^/// ?", "", comment))
+
+
 def pages_from(sources: dict[str, str]) -> dict[str, str]:
     """The text of each page that has notes, from each source's path and text."""
     constants: dict[str, dict[str, str]] = defaultdict(dict)
@@ -80,8 +86,7 @@ def pages_from(sources: dict[str, str]) -> dict[str, str]:
             try:
                 if page not in PAGES:
                     raise BadNote(f"expected one of the pages {', '.join(PAGES)}, found {page}")
-                sections[page][heading] += re.sub(r"\{(k[A-Z]\w+)(?:\s+(bytes|percent))?\}", lambda found: value(path, found[1], found[2]),
-                                                  re.sub(r"(?m)^/// ?", "", body))
+                sections[page][heading] += FIELD.sub(lambda field: value(path, field[1], field[2]), unwrapped(body))
             except BadNote as bad:
                 raise BadNote(f'{path}: the note "{heading}": {bad}') from None
     return {page: "# {}\n\n{} `./dev reference` writes this page from the source.\n".format(*PAGES[page])

@@ -32,7 +32,7 @@ class Root:
         run("tar", "-xf", tarball, "--strip-components=1", "-C", self.prefix)
         self.add_glibc()
         (self.path / "etc").mkdir()
-        (self.path / "etc/nsswitch.conf").write_text("hosts: files dns\npasswd: files sss\n")
+        (self.path / "etc/nsswitch.conf").write_text("hosts: files site\npasswd: files sss\n")
         steps = []
         for place in ("/proc", "/dev", "/sys", "/usr/share/zoneinfo", tempfile.gettempdir(), *shared):
             inside = self.path / str(place).lstrip("/")

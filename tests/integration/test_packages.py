@@ -102,13 +102,13 @@ class Packages(Incident):
         self.assertEqual({name: value for name, value in variables.items() if name.startswith(("LD_", "GCONV", "SSL_"))}, {"LD_LIBRARY_PATH": "/the/users"})
 
     def check_server_and_agent(self, root):
-        """The agent finds the server by its name, trusts it by the host's certificates, and loads the host's NVML."""
+        """The agent finds the server through the host's name service, trusts it by the host's certificates, and loads the host's NVML."""
         folder = root.path.parent
         certificates = root.path / ("etc/pki/tls/certs/ca-bundle.crt" if root.kind in SYSROOTS else "etc/ssl/certs/ca-certificates.crt")
         certificates.parent.mkdir(parents=True)
         run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=head", "-addext", "subjectAltName=DNS:head", "-keyout", folder / "key", "-out", folder / "crt")
         shutil.copy(folder / "crt", certificates)
-        (root.path / "etc/hosts").write_text("127.0.0.1 head\n")
+        root.compile(SOURCE / "tests/fakes/nss.cc", root.libraries / "libnss_site.so.2", "-shared", "-fPIC")
         root.compile(SOURCE / "tests/fakes/nvml.cc", root.libraries / "libnvidia-ml.so.1", "-shared", "-fPIC", "-Wl,--no-as-needed", "-ldl", "-lpthread")
         (folder / "serve.yml").write_text(json.dumps({"external_url": "https://head", "tls": {"certificate": "crt", "key": "key"}}))
         server = Serve(folder / "server", "--config", folder / "serve.yml", "--no-tokens", env=root.environment)
@@ -123,6 +123,15 @@ class Packages(Incident):
         # Only a host that is too old runs on the package's glibc.
         bundled = "/lib/walkdown/glibc/libc.so.6" in Path(f"/proc/{agent.process.pid}/maps").read_text()
         self.assertEqual(bundled, root.kind in (*SYSROOTS, "arm64-bare"))
+
+    def test_dev_says_what_to_do_on_another_system(self):
+        (self.scratch / "os-release").write_text("ID=rocky\n")
+        (self.scratch / "bin").mkdir()
+        for program in ("bash", "dirname", "grep"):
+            (self.scratch / "bin" / program).symlink_to(shutil.which(program))
+        done = attempt("unshare", "--mount", "sh", "-c", f"mount --bind {self.scratch}/os-release /etc/os-release && PATH={self.scratch}/bin {SOURCE}/dev build")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr.decode(), r"\A[^\n]*run it in a debian:12 container[^\n]*Missing: g\+\+ [^\n]*\n\Z")
 
     def test_cmake_installs_a_binary_and_a_manual_of_every_command(self):
         page = self.installed() / "man/man1/walkdown.1"
