@@ -7,6 +7,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/key_description.h"
@@ -20,6 +22,9 @@ class YamlFields {
  public:
   using Reader = std::function<void(const YAML::Node&)>;
   struct Field {
+    Field(std::string name, Reader reader, std::string_view meaning = {})
+        : key(std::move(name)), read(std::move(reader)), help(meaning) {}
+
     std::string key;
     Reader read;
     std::string_view help;  // In Markdown, for the reference.

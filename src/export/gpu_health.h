@@ -8,7 +8,7 @@
 
 namespace walkdown::inline exporting {
 
-// A score from 0 to 100 for each GPU, by the formula in docs/agent.md. A GPU with no readings has none.
+// A score from 0 to 100 for each GPU. A GPU with no readings has none.
 class GpuHealth {
  public:
   void Observe(const CollectorOutput& collected, const NodeFacts& node);

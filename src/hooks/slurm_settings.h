@@ -1,4 +1,4 @@
-// What Slurm's hooks can be told. docs/slurm.md describes each field.
+// What Slurm's hooks can be told. slurm_settings.cc describes each key.
 #pragma once
 
 #include <string>

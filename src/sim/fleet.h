@@ -60,8 +60,6 @@ class SimFleet {
   Slot Previous(Slot slot) const { return {(slot.host + job_hosts_ - 1) % job_hosts_, slot.gpu}; }
 
   int LeafOf(int host) const { return host / hosts_per_leaf_; }
-  // The host whose rings leave this leaf.
-  int LastJobHostOf(int leaf) const { return std::min((leaf + 1) * hosts_per_leaf_, job_hosts_) - 1; }
   std::string Switch(int device) const;
   static std::string PortName(SwitchPort port);
   SwitchPort PortOf(Slot slot) const {

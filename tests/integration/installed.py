@@ -63,7 +63,7 @@ class Installed(Incident):
     def test_an_upgrade_keeps_the_configuration_and_the_data(self):
         self.give(("old.deb", OLD), ("new.deb", NEW))
         root = Path(self.build("mount", self.debian))
-        self.build(*self.inside(self.debian, "sh", "-c", "apt-get update -qq && apt-get install -qq -y --no-install-recommends /given/old.deb && install -d -o walkdown /var/lib/walkdown"))
+        self.build(*self.inside(self.debian, "sh", "-c", "apt-get update -qq && apt-get install -qq -y --no-install-recommends systemd /given/old.deb && install -d -o walkdown /var/lib/walkdown"))
         edited = root / "etc/walkdown/server.yml"
         edited.write_text(settings := edited.read_text() + "resolve_after: 7m\n")
         self.enter_a_network_namespace()
