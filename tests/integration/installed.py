@@ -75,7 +75,7 @@ class Installed(Incident):
         server.wait()
         eventually(lambda: attempt("curl", "--noproxy", "*", SERVER).returncode == 7, "the old server did not stop")
 
-        self.build(*self.inside(self.debian, "apt-get", "install", "-qq", "-y", "/given/new.deb"))
+        self.build(*self.inside(self.debian, "apt-get", "install", "-qq", "-y", "-o", "Dpkg::Options::=--force-confdef", "/given/new.deb"))
         self.assertIn("history", self.build(*self.inside(self.debian, "walkdown", "--help")))
         self.assertEqual(edited.read_text(), settings)
         self.serve(self.debian, "walkdown", "--config", "/etc/walkdown/server.yml")
