@@ -66,7 +66,7 @@ YamlFields::Reader Hooks(ServiceFields& yaml, std::map<Action, Hook>& hooks) {
       if (hook.url.contains('?')) yaml.Fail(node, "expected a url without a query");
       if (!hook.command.empty()) CheckCommand(yaml, node, hook.command);
     };
-    table.push_back({std::string(kActionNames.at(i)), read, kHelp.at(i)});
+    table.emplace_back(std::string(kActionNames.at(i)), read, kHelp.at(i));
   }
   return yaml.Map(table);
 }
