@@ -9,11 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace {
@@ -34,8 +36,11 @@ bool StartsOnThisHost(const std::string& program) {
   std::vector<std::string> words{program, "--version"};
   pid_t child = 0;
   int status = -1;
+  // While SIGCHLD is ignored, the kernel discards the status.
+  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
   if (posix_spawn(&child, program.c_str(), &quiet, nullptr, ArgumentsOf(words).data(), environ) == 0)
     waitpid(child, &status, 0);
+  std::ignore = std::signal(SIGCHLD, inherited);
   posix_spawn_file_actions_destroy(&quiet);
   return status == 0;
 }

@@ -13,6 +13,7 @@
 #include <optional>
 #include <system_error>
 #include <thread>
+#include <tuple>
 
 #include "base/result.h"
 #include "base/text.h"
@@ -64,6 +65,14 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// A parent that ignores SIGCHLD passes that on. The kernel then discards each child's exit status, and a
+// failure would read as a success.
+void KeepExitStatuses() {
+  struct sigaction current{};
+  if (::sigaction(SIGCHLD, nullptr, &current) == 0 && current.sa_handler == SIG_IGN)
+    std::ignore = std::signal(SIGCHLD, SIG_DFL);
+}
+
 Result<pid_t> Spawn(const std::string& program, std::vector<std::string> arguments, const Pipe& out,
                     const Pipe& errors) {
   std::vector<std::string> environment{"LC_ALL=C"};
@@ -84,6 +93,7 @@ Result<pid_t> Spawn(const std::string& program, std::vector<std::string> argumen
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  KeepExitStatuses();
   pid_t pid = 0;
   const int failure = posix_spawn(&pid, program.c_str(), &actions, &attributes, Pointers(arguments).data(),
                                   Pointers(environment).data());

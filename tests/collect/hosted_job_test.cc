@@ -1,6 +1,8 @@
 // What the agent learns of jobs from a host's files, also from inside a container.
 #include <dlfcn.h>
 
+#include <csignal>
+
 #include "collect/gpu/amd_processes.h"
 #include "collect/gpu/host_library.h"
 #include "collect/host_links.h"
@@ -104,6 +106,13 @@ TEST_F(HostedJob, AProgramThatTheHostLacksIsAbsentAndNotBroken) {
             ProbeStatus::kAbsent);
   EXPECT_EQ(status("hl-smi: error while loading shared libraries: libc.so: No such file or directory"),
             ProbeStatus::kFailed);
+}
+
+TEST_F(HostedJob, AProgramsFailureShowsUnderAParentThatIgnoresItsChildren) {
+  ASSERT_NE(std::signal(SIGCHLD, SIG_IGN), SIG_ERR);
+  const CommandResult ran = RunCommand({"sh", "-c", "exit 3"}, 30s);
+  EXPECT_EQ(ran.probe.status, ProbeStatus::kFailed);
+  EXPECT_EQ(ran.exit_status, 3);
 }
 
 TEST_F(HostedJob, ALocalRankGivesItsGpuWhenTheJobSeesThemAll) {
