@@ -118,6 +118,8 @@ ExitStatus RunCompare(const RunsArguments& where, const CompareArguments& argume
           arguments.accept ? AcceptOn(*run_store, where.server, (*run)->id) : Result<void>();
       !accepted)
     return console.Fail(accepted.error());
+  if (arguments.accept)
+    console.err << fmt::format("Accepted run {}. Later runs are compared with it.\n", Printable((*run)->id));
   RunReport report = ReportOn(**run, run_store->list.runs, run_store->files, run_store->place,
                               {arguments.least_change, arguments.branch});
   std::ranges::copy(run_store->list.notes, std::back_inserter(report.comparison.notes));

@@ -107,6 +107,7 @@ TEST_F(Regressing, IsAcceptedInAFolderByACommand) {
   EXPECT_EQ(compare({"--run", "r1", "--accept"}), 2);
   EXPECT_EQ(compare({"--test", "t", "--commit", "c9", "--accept"}), 2);
   EXPECT_EQ(compare({"--test", "t", "--commit", "c5", "--accept"}), 0);
+  EXPECT_THAT(err_, HasSubstr("Accepted run r5"));
   EXPECT_EQ(compare({"--run", "r6"}), 0);
 }
 
