@@ -88,8 +88,8 @@ std::string HostsCertificates() {
 }
 
 void SetTls(CURL* curl, const HttpSettings& settings) {
-  if (const std::string file = settings.ca_file.empty() ? HostsCertificates() : settings.ca_file;
-      !file.empty())
+  static const std::string kHostsFile = HostsCertificates();
+  if (const std::string& file = settings.ca_file.empty() ? kHostsFile : settings.ca_file; !file.empty())
     curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   for (auto [option, pem] :
        {std::pair(CURLOPT_CAINFO_BLOB, settings.ca), std::pair(CURLOPT_SSLCERT_BLOB, settings.certificate),
