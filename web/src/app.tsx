@@ -38,7 +38,7 @@ const PAGES = new Map<string, () => JSX.Element>([
 
 function NoSuchPage(): JSX.Element {
   useTitle("No such page");
-  return <h1>There is no page at this address. The bar above has them all.</h1>;
+  return <h1>There is no page at this address. Choose one in the bar above.</h1>;
 }
 
 const Page = PAGES.get(pagePath()) ?? (pagePath().startsWith("incidents/") ? IncidentPage : NoSuchPage);

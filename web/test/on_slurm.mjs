@@ -77,7 +77,7 @@ test("a cancelled plan's fault stays on the page with a retry, and a reset then 
   for (const node of ["n3", "n2"]) {
     await rowOf(node).getByRole("button", { name: "cancel" }).click();
     await confirm(page, `Cancel the plan for ${node}`);
-    await rowOf(node).getByText("The fault still stands").waitFor();
+    await rowOf(node).getByText("The fault is still there").waitFor();
   }
   await button("Reset the breaker").click();
   await page.locator(".tiles .ok", { hasText: "closed" }).waitFor();

@@ -20,8 +20,8 @@ test("an empty server says what is missing, and one that has gone says how old t
     ["topology", "knows of no host or switch"],
     ["storage", "No disk or mount reported"],
     ["search?q=x", "Nothing matches"],
-    ["incidents/", "There has been none"],
-    ["incidents", "There has been none"],
+    ["incidents/", "No incident is recorded"],
+    ["incidents", "No incident is recorded"],
     ["fleet", "No GPU telemetry has arrived"],
     ["runs/", "Wrap a test in walkdown run"],
     ["no/such/page", "There is no page at this address"],
@@ -107,7 +107,7 @@ test("it works behind nginx under a prefix, with or without its last slash", asy
   await page.getByText("No GPU telemetry has arrived").waitFor();
   assert.equal(page.url(), `${prefix}/?state=ok`);
   await page.getByRole("link", { name: "Incidents" }).click();
-  await page.getByText("There has been none").waitFor();
+  await page.getByText("No incident is recorded").waitFor();
   await page.goto(`${prefix}/explain/`);
   await page.getByLabel("Text to explain").fill("op@n1:~$ dmesg\n[9.0] NVRM: Xid (PCI:0000:18:00): 79, GPU has fallen off the bus.\n");
   await page.getByRole("button", { name: "Explain the text" }).click();
@@ -128,7 +128,7 @@ test("at 10,000 GPUs the blind host comes first, and any other is a few keys awa
 
   const { page, trouble } = await open(browser, server.url);
   await page.getByText("on a fleet of 10,000 GPUs").waitFor();
-  assert.match(await page.locator(".cards li").first().innerText(), /node1250.*blind.*Never heard/s);
+  assert.match(await page.locator(".cards li").first().innerText(), /node1250.*blind.*No data has arrived/s);
   assert.ok((await page.locator("*").count()) < 3000);
   await page.getByLabel("Name").fill("0777");
   await page.locator(".cards li:only-child", { hasText: "node0777" }).waitFor();

@@ -50,7 +50,7 @@ test("a drop with an empty and an unknown file is one upload, which can be descr
   assert.equal(await page.getByRole("table", { name: "Uploads" }).locator("tbody tr").count(), 1);
   await page.getByRole("button", { name: "delete last night" }).click();
   await confirm(page, "Delete last night");
-  await page.getByText("There is none.").waitFor();
+  await page.getByText("Nothing has been uploaded.").waitFor();
   await assertAccessible(page);
 });
 

@@ -38,7 +38,7 @@ export function Slowdown({ verdict }: { verdict: Verdict }): JSX.Element | null 
           </li>
         )}
       </ol>
-      {causes.length > 1 && <p class="faint">A job is as slow as its slowest part, so the shares may add up to more than all of it.</p>}
+      {causes.length > 1 && <p class="faint">The job waits only for its slowest part, so these shares may add up to more than 100%.</p>}
     </section>
   );
 }

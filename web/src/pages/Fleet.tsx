@@ -89,7 +89,7 @@ export function FleetPage(): JSX.Element {
             <IncidentTable
               first={10}
               incidents={[...fleet.incidents].sort((a, b) => a.role.localeCompare(b.role) || b.id - a.id)}
-              empty={fleet.coverage.covered < fleet.coverage.expected ? "None is open, but blind hosts cannot be judged." : "None is open."}
+              empty={fleet.coverage.covered < fleet.coverage.expected ? "No incident is open, but hosts with no GPU telemetry cannot be judged." : "No incident is open."}
             />
             <h2>Running jobs</h2>
             <Jobs jobs={fleet.jobs} />

@@ -45,7 +45,7 @@ function Verdicts({ incident }: { incident: IncidentDetail }): JSX.Element {
       <Table
         label="Verdicts"
         rows={incident.verdicts}
-        empty="None is kept."
+        empty="No verdict of this incident is stored."
         columns={[
           { title: "Time", cell: (one) => moment(one.time) },
           { title: "Why", cell: (one) => <span class="prose">{one.why}</span> },

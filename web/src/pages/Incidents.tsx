@@ -49,7 +49,7 @@ export function IncidentsPage(): JSX.Element {
       <Loaded answer={answer}>
         {({ incidents, next }) => (
           <>
-            <IncidentTable incidents={incidents} empty="There has been none." />
+            <IncidentTable incidents={incidents} empty="No incident is recorded." />
             {next !== null && (
               <p>
                 <a href={url("incidents", { before: next })}>Older incidents</a>

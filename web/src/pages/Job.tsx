@@ -59,7 +59,7 @@ export function JobPage(): JSX.Element {
               ]}
             />
             {live && <h2>Incidents</h2>}
-            {live && <Loaded answer={named}>{({ incidents }) => <IncidentTable incidents={incidents} empty="None has named this job." />}</Loaded>}
+            {live && <Loaded answer={named}>{({ incidents }) => <IncidentTable incidents={incidents} empty="No incident has named this job." />}</Loaded>}
             <h2>Pace</h2>
             <ChartGrid charts={job.charts} times={job.times} />
             <h2>Lateness by rank</h2>

@@ -163,7 +163,7 @@ export function PartPage(): JSX.Element {
       {part && <Facts facts={factsOf(part)} />}
       {part && part.chain.length > 1 && <Chain hops={part.chain} here={part.part} />}
       {past.data && <h2>Incidents</h2>}
-      {past.data && <IncidentTable incidents={past.data.incidents} first={5} empty="None has named it." />}
+      {past.data && <IncidentTable incidents={past.data.incidents} first={5} empty="No incident has named this part." />}
       {past.failure && !answer.failure && <Loaded answer={past}>{() => null}</Loaded>}
       <Loaded answer={answer}>{(loaded) => <Detail part={loaded} />}</Loaded>
     </PartUrls.Provider>

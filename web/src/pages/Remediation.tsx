@@ -94,7 +94,7 @@ export function RemediationPage(): JSX.Element {
           <Table
             label="Ledger"
             rows={entries}
-            empty="It is empty."
+            empty="The ledger has no entries."
             columns={[
               { title: "Time", cell: ({ time }) => moment(time) },
               { title: "Plan", cell: (entry) => entry.plan && <a href={url("remediation", { plan: entry.plan })}>{entry.plan}</a> },

@@ -127,17 +127,17 @@ function Detail({ detail }: { detail: RunDetail }): JSX.Element {
         ]}
       />
       <Section id="profile" title="Profile">
-        {files.includes("profile.folded") ? <FlameGraph profile={profile} good={good_profile} /> : <p class="empty">It has no stacks. Failed and slow runs keep theirs, and one good run in ten.</p>}
+        {files.includes("profile.folded") ? <FlameGraph profile={profile} good={good_profile} /> : <p class="empty">This run has no profile. A profile is kept for each failed or slow run, and for one good run in ten.</p>}
       </Section>
       <Section id="metrics" title="Metrics">
         <ChartGrid charts={detail.charts} times={detail.times} />
       </Section>
       <div class="halves">
         <Section id="log" title="The end of its log">
-          {log.length === 0 ? <p class="empty">It has none.</p> : <LogEnd lines={log} />}
+          {log.length === 0 ? <p class="empty">This run has no log.</p> : <LogEnd lines={log} />}
         </Section>
         <Section id="traces" title="Traces">
-          <Waterfalls spans={spans} empty="Its spans were not among those that are kept." />
+          <Waterfalls spans={spans} empty="No span of this run is stored." />
         </Section>
       </div>
     </>

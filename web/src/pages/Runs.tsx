@@ -32,7 +32,7 @@ function Objective({ slo: { objective, state, budget, measured, unmeasured, offe
       <Badge state={tone}>{state}</Badge>
       <p>{objective}.</p>
       <small>
-        {whole(offending)} of {count(measured, "measured run")} offend, and the budget is {quantity(budget * measured, "")}.{unmeasured > 0 && ` ${whole(unmeasured)} more lack the data.`}
+        {whole(offending)} of {count(measured, "measured run")} missed this objective, and the budget is {quantity(budget * measured, "")}.{unmeasured > 0 && ` ${whole(unmeasured)} more did not measure it.`}
       </small>
       {offenders.length > 0 && (
         <details>
@@ -54,7 +54,7 @@ function RunTable({ runs }: { runs: Run[] }): JSX.Element {
       label="Runs"
       rows={runs}
       first={30}
-      empty="There is none. Wrap a test in walkdown run --server, with this server's address."
+      empty="No run is recorded. Wrap a test in walkdown run --server, with this server's address."
       columns={[
         { title: "Run", cell: (run) => <PartLink part={`run/${run.id}`}>{moment(run.start)}</PartLink> },
         { title: "Test", cell: (run) => <PartLink part={`test/${run.test}`} /> },
@@ -82,7 +82,7 @@ function OfTheFleet({ runs: { slos, flaky_gpus } }: { runs: Runs }): JSX.Element
       <Table
         label="Flaky GPUs"
         rows={flaky_gpus}
-        empty="Failures gather on no GPU."
+        empty="No GPU has more failed runs than chance explains."
         columns={[
           { title: "GPU", cell: (gpu) => <code>{gpu.uuid}</code> },
           { title: "Last in", cell: (gpu) => gpu.host },

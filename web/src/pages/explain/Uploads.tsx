@@ -68,7 +68,7 @@ function Earlier(): JSX.Element {
           <Table
             label="Uploads"
             rows={drops}
-            empty="There is none."
+            empty="Nothing has been uploaded."
             columns={[
               { title: "Name", cell: ({ id, label }) => <span class="prose"><PartLink part={`upload/${id}`}>{label}</PartLink></span> },
               { title: "Jobs", cell: ({ files }) => [...new Set(files.flatMap(({ jobs }) => jobs))].join(", ") },

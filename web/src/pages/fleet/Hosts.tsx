@@ -41,7 +41,7 @@ function Card({ host }: { host: FleetHost }): JSX.Element {
         ))}
       </div>
       <small>
-        {host.state === "blind" && (host.heard ? `Last heard ${moment(host.heard)}. ` : "Never heard. ")}
+        {host.state === "blind" && (host.heard ? `Last data ${moment(host.heard)}. ` : "No data has arrived. ")}
         {host.jobs.length > 0 ? <PartLinks parts={host.jobs} /> : "no job"}
       </small>
     </li>

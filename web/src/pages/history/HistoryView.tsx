@@ -21,7 +21,7 @@ function Lemons({ history: { offenders, undecided, exclude, repeats } }: Props):
       <Table
         label="Lemons"
         rows={[...offenders, ...undecided]}
-        empty="None shows in these attempts. It takes a few dozen on each host to find one."
+        empty="No host fails more jobs than chance explains. Finding one takes a few dozen attempts on each host."
         columns={[
           { title: "Part", cell: ({ part, hosts }) => (part ? <PartLink part={part}>{part}</PartLink> : <span class="prose">one of {hosts.join(", ")}</span>) },
           { title: "Evidence", cell: ({ evidence }) => <span class="prose">{evidence}</span> },
@@ -64,7 +64,7 @@ function Groups({ history: { groups } }: Props): JSX.Element {
       <Table
         label="Groups"
         rows={groups[by]}
-        empty="There are none."
+        empty="No attempt ran in this time."
         columns={[
           { title: titleOf(by), cell: ({ key, owner }) => (key ?? "(not given)") + (owner && owner !== "none" ? ` (team: ${owner})` : "") },
           { title: "Attempts", numeric: true, cell: ({ attempts }) => whole(attempts) },
@@ -85,7 +85,7 @@ function Errors({ history: { errors } }: Props): JSX.Element {
       <Table
         label="Errors"
         rows={errors}
-        empty="No log shows one."
+        empty="No log shows an error."
         first={10}
         columns={[
           { title: "Attempts", numeric: true, cell: ({ attempts }) => whole(attempts) },
@@ -130,7 +130,7 @@ function Jobs({ history: { jobs } }: Props): JSX.Element {
       <Table
         label="Jobs"
         rows={jobs}
-        empty="There are none."
+        empty="No job is known to have had trouble in this time."
         columns={[
           { title: "Job", cell: ({ job }) => <PartLink part={job} /> },
           { title: "User", cell: ({ user }) => user },

@@ -38,7 +38,7 @@ export function Feedback({ incident, onDone }: { incident: IncidentDetail; onDon
             <button>Record</button>
           </div>
         </OrderForm>
-        <p class="faint">Give none for a false alarm, and other for a cause that is not listed.</p>
+        <p class="faint">Enter “none” for a false alarm, or “other” for a cause that is not listed.</p>
       </details>
       {feedback && (
         <div class="notice controls">

@@ -61,8 +61,8 @@ export function HeatMap({ lateness: { times, ranks, rows } }: { lateness: Job["l
         </tbody>
       </table>
       <p class="faint">
-        How long each rank kept another waiting: a full cell is {quantity(scale, "s")}, and a blank one has no record. A late rank may itself be waiting on a fault, so Explain has the
-        last word.{ranks > rows.length && ` These are the ${rows.length} latest of ${whole(ranks)} ranks.`}
+        Each cell shows how long a rank kept another waiting. A full cell is {quantity(scale, "s")}, and a blank one has no record. A late rank may itself be waiting on a faulty part,
+        so use Explain to find the cause.{ranks > rows.length && ` Of ${whole(ranks)} ranks, these ${rows.length} were late by the most.`}
       </p>
     </>
   );

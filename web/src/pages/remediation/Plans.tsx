@@ -46,7 +46,7 @@ function Progress({ plan: { gone, outcome, phase, reached } }: { plan: Row }): J
 
 function whyOf({ gone, ended, why }: Row): string {
   if (gone) return "The ledger says how it ended.";
-  return ended ? `The fault still stands, and nothing acts on it${why ? `: ${why}` : "."}` : (why ?? "");
+  return ended ? `The fault is still there, and no plan is repairing it${why ? `: ${why}` : "."}` : (why ?? "");
 }
 
 export function Plans({ plans, empty, onSent }: { plans: Plan[]; empty: string; onSent: () => Promise<void> }): JSX.Element {

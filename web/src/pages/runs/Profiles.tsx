@@ -22,7 +22,7 @@ export function JobProfiles({ of }: { of: Query }): JSX.Element {
       <Loaded answer={answer}>
         {({ profiles }) => {
           const shown = profiles.find(({ id }) => id === chosen) ?? profiles[0];
-          if (!shown) return <p class="empty">There is none. While a job has an incident, the agent on its suspect host takes one.</p>;
+          if (!shown) return <p class="empty">No profile is stored. While a job has an incident, the agent on the suspect host takes one.</p>;
           const path = `api/v1/profiles/${shown.id}`;
           const raw = { title: shown.folded ? "Folded stacks" : "The profiler's file", path, name: `${shown.id}.${shown.folded ? "folded" : "raw"}` };
           return (
