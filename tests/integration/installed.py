@@ -1,4 +1,4 @@
-"""The .deb and the container image in a bare Debian 12, through buildah. `./dev installed` runs these.
+"""The .deb, the .rpm and the container image in a bare Debian 12, through buildah. `./dev installed` runs these.
 
     installed.py DEBIAN_ROOT NEW_DEB OLD_DEB"""
 import json
@@ -59,6 +59,17 @@ class Installed(Incident):
         self.enter_a_network_namespace()
         self.serve(container, settings["User"])
         self.assertEqual(Path(self.build("mount", container), "var/lib/walkdown/walkdown-data/state.db").stat().st_uid, 9476)
+
+    def test_the_rpms_scripts_add_the_user_and_its_removal_leaves_the_store(self):
+        self.give(("new.rpm", next(NEW.parent.glob("*.x86_64.rpm"))))
+        root = Path(self.build("mount", self.debian))
+        self.build(*self.inside(self.debian, "sh", "-c", "apt-get update -qq && apt-get install -qq -y --no-install-recommends systemd rpm"))
+        rpm = ["rpm", "--force-debian", "--nodeps"]
+        self.build(*self.inside(self.debian, *rpm, "--install", "/given/new.rpm"))
+        self.assertIn("is valid", self.build(*self.inside(self.debian, "walkdown", "serve", "--config", "/etc/walkdown/server.yml", "--check", user="walkdown")))
+        (store := root / "var/lib/walkdown").mkdir()
+        self.build(*self.inside(self.debian, *rpm, "--erase", "walkdown"))
+        self.assertEqual(((root / "usr/lib/walkdown").exists(), store.exists()), (False, True))
 
     def test_an_upgrade_keeps_the_configuration_and_the_data(self):
         self.give(("old.deb", OLD), ("new.deb", NEW))

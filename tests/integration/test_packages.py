@@ -8,6 +8,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from roots import SYSROOTS, Root, kinds_for
@@ -24,7 +26,7 @@ class Packages(Incident):
     def setUpClass(cls):
         folder = cls.enterClassContext(tempfile.TemporaryDirectory())
         made = subprocess.run([SOURCE / "tools/package", BUILD, folder], stdout=subprocess.PIPE, text=True, check=True)
-        cls.deb, cls.rpm, cls.tarball = made.stdout.splitlines()
+        cls.deb, cls.rpm, cls.tarball, cls.single_file = made.stdout.splitlines()
 
     def assert_demo(self, binary):
         self.assertIn("Cause   link.errors", run(binary, "demo", cwd=self.scratch, env={}).decode())
@@ -76,6 +78,37 @@ class Packages(Incident):
         self.assertLessEqual({"libc6", "libstdc++6", "libcurl4", "libcli11-dev", "uplot"}, set(versions))
         self.assertEqual({path.name for path in folder.iterdir()}, {*versions, "VERSIONS", "common-licenses"})
 
+    def as_user(self, **variables):
+        self.scratch.chmod(0o777)
+        if not (self.scratch / "wd").exists():
+            shutil.copy(self.single_file, self.scratch / "wd")
+        return {"cwd": self.scratch, "user": 9477, "group": 9477, "env": {"PATH": "/usr/bin:/bin", "HOME": str(self.scratch / "a home"), **variables}}
+
+    def test_the_single_file_unpacks_once_when_many_start_it_together(self):
+        log = (SOURCE / "examples/failed-job.log").read_bytes()
+        explain = partial(attempt, "./wd", "explain", "-", input=log, **self.as_user())
+        with ThreadPoolExecutor(3) as pool:
+            firsts = [pool.submit(explain) for _ in range(3)]
+        [copy] = (self.scratch / "a home/.cache/walkdown").iterdir()
+        (copy / "mark").touch()
+        for done in [*(first.result() for first in firsts), explain()]:
+            self.assertEqual((done.returncode, done.stderr), (1, b""))
+            self.assertIn(b"Cause   job.exception", done.stdout)
+        self.assertTrue((copy / "mark").exists())
+
+    def test_the_single_file_leaves_no_half_copy_and_root_does_not_use_a_users(self):
+        denied = attempt("./wd", "--version", **self.as_user(XDG_CACHE_HOME="/proc"))
+        self.assertEqual(denied.returncode, 2)
+        self.assertIn(b"cannot unpack and run in /proc/walkdown/", denied.stderr)
+        (self.scratch / "cut").write_bytes((self.scratch / "wd").read_bytes()[:-1_000_000])
+        self.assertEqual(attempt("sh", "cut", "--version", **self.as_user()).returncode, 2)
+        cache = self.scratch / "a home/.cache/walkdown"
+        self.assertEqual(list(cache.iterdir()), [])
+
+        (self.scratch / "var-cache").mkdir()
+        run("unshare", "--mount", "sh", "-c", "mount --bind var-cache /var/cache && ./wd --version", cwd=self.scratch, env=self.as_user()["env"])
+        self.assertEqual((len(list(cache.iterdir())), len(list(self.scratch.glob("var-cache/walkdown/*/bin/walkdown")))), (0, 1))
+
     def test_the_tarball_works_in_roots_that_hold_only_a_glibc(self):
         tarball = os.environ.get("OTHER_TARBALL") or self.tarball
         for kind in kinds_for(tarball):
@@ -123,6 +156,11 @@ class Packages(Incident):
         # Only a host that is too old runs on the package's glibc.
         bundled = "/lib/walkdown/glibc/libc.so.6" in Path(f"/proc/{agent.process.pid}/maps").read_text()
         self.assertEqual(bundled, root.kind in (*SYSROOTS, "arm64-bare"))
+
+    def test_a_parent_that_ignores_its_children_does_not_change_which_glibc_is_used(self):
+        run("tar", "-xf", self.tarball, "--strip-components=1", "-C", self.scratch)
+        loaded = attempt("env", "--ignore-signal=CHLD", "LD_DEBUG=libs", self.scratch / "bin/walkdown", "--version").stderr.decode()
+        self.assertRegex(loaded, r"calling init: (/usr)?/lib/x86_64-linux-gnu/libc\.so\.6")
 
     def test_dev_says_what_to_do_on_another_system(self):
         (self.scratch / "os-release").write_text("ID=rocky\n")
