@@ -54,8 +54,9 @@ class Installed(Incident):
         self.assertEqual(settings["Entrypoint"], ["walkdown"])
         container = self.build("from", "--pull-never", "walkdown")
         self.give(("job.log", SOURCE / "examples/failed-job.log"))
-        explained = attempt(*self.buildah, *self.inside(container, "walkdown", "explain", "/given/job.log", user=settings["User"]))
-        self.assertIn(b"Cause   job.exception", explained.stdout, explained.stderr)
+        # buildah may drop the output of a command that exits with 1, as a fault does.
+        explained = self.build(*self.inside(container, "sh", "-c", "walkdown explain /given/job.log; echo status $?", user=settings["User"]))
+        self.assertRegex(explained, r"(?s)Cause   job\.exception.*status 1$")
         self.enter_a_network_namespace()
         self.serve(container, settings["User"])
         self.assertEqual(Path(self.build("mount", container), "var/lib/walkdown/walkdown-data/state.db").stat().st_uid, 9476)
