@@ -78,13 +78,15 @@ class Packages(Incident):
         self.assertLessEqual({"libc6", "libstdc++6", "libcurl4", "libcli11-dev", "uplot"}, set(versions))
         self.assertEqual({path.name for path in folder.iterdir()}, {*versions, "VERSIONS", "common-licenses"})
 
-    def as_user(self, **variables):
+    def give_a_user_the_single_file(self):
         self.scratch.chmod(0o777)
-        if not (self.scratch / "wd").exists():
-            shutil.copy(self.single_file, self.scratch / "wd")
+        shutil.copy(self.single_file, self.scratch / "wd")
+
+    def as_user(self, **variables):
         return {"cwd": self.scratch, "user": 9477, "group": 9477, "env": {"PATH": "/usr/bin:/bin", "HOME": str(self.scratch / "a home"), **variables}}
 
     def test_the_single_file_unpacks_once_when_many_start_it_together(self):
+        self.give_a_user_the_single_file()
         log = (SOURCE / "examples/failed-job.log").read_bytes()
         explain = partial(attempt, "./wd", "explain", "-", input=log, **self.as_user())
         with ThreadPoolExecutor(3) as pool:
@@ -97,6 +99,7 @@ class Packages(Incident):
         self.assertTrue((copy / "mark").exists())
 
     def test_the_single_file_leaves_no_half_copy_and_root_does_not_use_a_users(self):
+        self.give_a_user_the_single_file()
         denied = attempt("./wd", "--version", **self.as_user(XDG_CACHE_HOME="/proc"))
         self.assertEqual(denied.returncode, 2)
         self.assertIn(b"cannot unpack and run in /proc/walkdown/", denied.stderr)
