@@ -8,7 +8,7 @@ function orderOn({ id, cause, part }: Incident, verb: string, { for: lasts, ...w
   const [action, undo] = verb.split(" ");
   const send = (): Promise<Response> => post(`api/v1/incidents/${id}/${action}`, { ...who, for: undo ? "0s" : lasts });
   if (action !== "resolve") return { send };
-  return { send, confirm: { question: `Resolve incident ${id}, ${cause} on ${nameOf(part)}? Its alert ends, and remediation treats the fault as repaired.`, button: `Resolve incident ${id}` } };
+  return { send, confirm: { question: `Resolve incident ${id}, ${cause} on ${nameOf(part)}? Its alert ends, and remediation treats the fault as ended.`, button: `Resolve incident ${id}` } };
 }
 
 /** Each button keeps its place, whether or not it applies. */
